@@ -1,0 +1,135 @@
+"""Entries: the rows of the log, and how they are appended and read."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, fields, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement
+
+from hitherto.errors import InvalidInput, NotFound
+from hitherto.log import attachments, messages
+from hitherto.log.origins import Origin
+from hitherto.log.parts import Part, Role, Text
+from hitherto.store import Tx
+from hitherto.store.schema.log import entries as table
+from hitherto.store.space import batches
+
+Kind = Literal[
+    "message",  # What a user, an assistant or a tool said.
+    "instructions",  # A system message.
+    "observation",
+    "feedback",
+    "note",  # Remembered outside any conversation.
+    "rule",  # A standing instruction.
+    "revocation",
+    "decision",
+    "resolution",
+    "outcome",
+    "approval",  # A tool call that waits for a yes or a no.
+    "alert",
+    "answer",  # The operator's answer to an approval or an alert.
+    "error",  # Why a run could not go on.
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """One immutable row of the log."""
+
+    id: int = 0
+    kind: Kind
+    role: Role
+    origin: Origin
+    text: str
+    at: datetime
+    message: dict[str, Any] = field(default_factory=dict, repr=False)
+    """The message as it was given. For other kinds, a chat message that holds `text`."""
+    speaker: str | None = None
+    thread_id: int | None = None
+    run_id: int | None = None
+    about_id: int | None = None
+    """The entry or run that this one answers or judges."""
+    key: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    """The caller's own."""
+    data: dict[str, Any] = field(default_factory=dict)
+    """The fields of its kind, such as a decision's reason or an outcome's score."""
+    recall: bool = True
+    withdrawn: bool = False
+    due_at: datetime | None = field(default=None, repr=False, compare=False)
+    digest: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if not self.message:
+            object.__setattr__(self, "message", {"role": self.role, "content": self.text})
+
+    @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        return messages.read(self.message)[1] if self.kind == "message" else (Text(self.text),)
+
+
+_FIELDS = [each.name for each in fields(Entry)]
+_COLUMNS = [table.c[name] for name in _FIELDS]
+LIVE = table.c.withdrawn.is_(False)
+
+
+def append(tx: Tx, drafts: Sequence[Entry]) -> list[Entry]:
+    """Give the drafts their ids and store them."""
+    added = [replace(draft, id=id_) for draft, id_ in zip(drafts, tx.new_ids(len(drafts)), strict=True)]
+    tx.insert(table, [_row(tx, entry) for entry in added])
+    return added
+
+
+def _row(tx: Tx, entry: Entry) -> dict[str, Any]:
+    row = {name: getattr(entry, name) for name in _FIELDS}
+    is_plain = entry.message == {"role": entry.role, "content": entry.text}
+    return row | {"message": None if is_plain else attachments.detach(tx, entry.id, entry.message)}
+
+
+def find(
+    tx: Tx, *where: ColumnElement[bool], limit: int | None = None, newest: bool = False, payloads: bool = True
+) -> list[Entry]:
+    """Matching entries, oldest first. With `newest`, the limit keeps the last ones.
+
+    Without `payloads`, images and files come back empty, which spares reading megabytes that go unused.
+    """
+    order = table.c.id.desc() if newest else table.c.id
+    rows = tx.execute(tx.select(table, *_COLUMNS).where(*where).order_by(order).limit(limit)).all()
+    found = [Entry(**dict(zip(_FIELDS, row, strict=True))) for row in (rows[::-1] if newest else rows)]
+    if payloads:
+        attachments.attach(
+            tx, {e.id: e.message for e in found if not isinstance(e.message.get("content"), str)}
+        )
+    return found
+
+
+def scan(tx: Tx, *where: ColumnElement[bool], payloads: bool = False) -> Iterator[Entry]:
+    """Every matching entry, oldest first, a page in memory at a time."""
+    after = 0
+    while page := find(tx, *where, table.c.id > after, limit=200, payloads=payloads):
+        yield from page
+        after = page[-1].id
+
+
+def by_ids(tx: Tx, ids: Iterable[int], *, payloads: bool = True) -> list[Entry]:
+    return [e for batch in batches(sorted(ids)) for e in find(tx, table.c.id.in_(batch), payloads=payloads)]
+
+
+def get(tx: Tx, entry_id: int, kind: Kind | None = None) -> Entry:
+    found = by_ids(tx, [checked_id(entry_id)])
+    if not found or (kind and (found[0].kind != kind or found[0].withdrawn)):
+        raise NotFound(f"this space has no {kind or 'entry'} with id {entry_id}")
+    return found[0]
+
+
+def latest(tx: Tx, thread_id: int, kind: Kind) -> Entry | None:
+    found = find(tx, table.c.thread_id == thread_id, table.c.kind == kind, LIVE, limit=1, newest=True)
+    return found[0] if found else None
+
+
+def checked_id(value: object) -> int:
+    if not isinstance(value, int) or isinstance(value, bool) or not 0 <= value < 2**63:
+        raise InvalidInput(f"an id or a count must be a whole number from 0 up, not {value!r:.40}")
+    return value

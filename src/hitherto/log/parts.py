@@ -1,0 +1,77 @@
+"""A message's content, in terms that the three wire protocols share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+Protocol = Literal["openai", "responses", "anthropic"]
+Role = Literal["system", "user", "assistant", "tool"]
+
+
+@dataclass(frozen=True)
+class Source:
+    """The item as its protocol wrote it, for the fields that only that protocol knows."""
+
+    protocol: Protocol
+    item: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    source: Source | None = None
+
+
+@dataclass(frozen=True)
+class Image:
+    url: str
+    """An http(s) or data URL."""
+    detail: str | None = None
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    name: str
+    arguments: str
+    source: Source | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    call_id: str
+    parts: tuple["Part", ...]
+    is_error: bool = False
+    source: Source | None = None
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    source: Source
+
+
+@dataclass(frozen=True)
+class Other:
+    """A file, a hosted tool's step, or an unknown part. Only the protocol in `source` can be sent it."""
+
+    label: str
+    source: Source | None = None
+    is_item: bool = field(default=False, kw_only=True)
+    """In Responses it stands alone, rather than inside a message."""
+
+
+Part: TypeAlias = Text | Image | Call | Result | Reasoning | Other
+
+
+def text_of(parts: tuple[Part, ...] | list[Part]) -> str:
+    """What the parts say, for reading, searching and summarising. Reasoning and images say nothing."""
+    lines = []
+    for part in parts:
+        match part:
+            case Text():
+                lines.append(part.text)
+            case Call():
+                lines.append(f"{part.name}({part.arguments})")
+            case Result():
+                lines.append(text_of(part.parts))
+    return "\n".join(line for line in lines if line)

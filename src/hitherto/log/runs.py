@@ -1,0 +1,105 @@
+"""Runs, and the lease by which one at a time holds a thread."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from sqlalchemy import ColumnElement
+
+from hitherto.errors import LeaseLost, NotFound, ThreadBusy
+from hitherto.log.entries import checked_id
+from hitherto.store import Tx
+from hitherto.store.schema.log import runs, threads
+
+LEASE_SECONDS = 30.0
+
+Status = Literal["running", "completed", "interrupted"]
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    id: int
+    thread_id: int
+    started_at: datetime
+    ended_at: datetime | None
+    status: Status
+
+
+def find(tx: Tx, *where: ColumnElement[bool], limit: int | None = None) -> list[RunRecord]:
+    """The latest matching runs, oldest first."""
+    rows = tx.execute(tx.select(runs).where(*where).order_by(runs.c.id.desc()).limit(limit)).all()
+    return [RunRecord(row.id, row.thread_id, row.started_at, row.ended_at, row.status) for row in rows[::-1]]
+
+
+def get(tx: Tx, run_id: int) -> RunRecord:
+    if found := find(tx, runs.c.id == checked_id(run_id)):
+        return found[0]
+    raise NotFound(f"this space has no run with id {run_id}")
+
+
+def start(tx: Tx, thread_id: int, *, local: bool = True) -> int:
+    """Take the thread. A run that is not `local` is held by a client, and outlives this process."""
+    admit(tx, thread_id, None)
+    run_id = tx.new_id()
+    tx.insert(runs, [{"id": run_id, "thread_id": thread_id, "started_at": tx.now, "status": "running"}])
+    process = f"{scope}/{os.getpid()}" if local and (scope := _process_scope()) else None
+    expires = tx.database_time() + LEASE_SECONDS
+    tx.update(
+        threads, threads.c.id == thread_id, lease_run_id=run_id, lease_expires=expires, lease_process=process
+    )
+    return run_id
+
+
+def renew(tx: Tx, thread_id: int, run_id: int) -> None:
+    admit(tx, thread_id, run_id)
+    tx.update(threads, threads.c.id == thread_id, lease_expires=tx.database_time() + LEASE_SECONDS)
+
+
+def end(tx: Tx, thread_id: int, run_id: int, status: Status) -> None:
+    """Free the thread. A run that already lost it stays interrupted."""
+    held = (threads.c.id == thread_id, threads.c.lease_run_id == run_id)
+    if tx.update(threads, *held, lease_run_id=None, lease_expires=None, lease_process=None):
+        tx.update(runs, runs.c.id == run_id, status=status, ended_at=tx.now)
+
+
+def abandoned_by(tx: Tx, thread_id: int, run_id: int | None) -> int | None:
+    """Raise unless `run_id` (None: a caller outside any run) may write. Returns a dead holder's id."""
+    thread = tx.execute(tx.select(threads).where(threads.c.id == thread_id)).first()
+    holder: int | None = thread.lease_run_id if thread else None
+    if run_id is not None and holder != run_id:
+        raise LeaseLost(f"run {run_id} has ended or lost its lease, so it cannot write: start a new run")
+    if thread is None or holder == run_id:
+        return None
+    if thread.lease_expires > tx.database_time() and not _has_exited(thread.lease_process):
+        raise ThreadBusy(
+            f"thread {thread.name!r} is held by run {holder}: write through that run, or wait for it"
+        )
+    return holder
+
+
+def admit(tx: Tx, thread_id: int, run_id: int | None) -> None:
+    """The fence that every write to a thread passes. It clears a lease whose holder is gone."""
+    if holder := abandoned_by(tx, thread_id, run_id):
+        end(tx, thread_id, holder, "interrupted")
+
+
+def _process_scope() -> str | None:
+    """Names the processes that share our process ids: this boot of this kernel, in this container."""
+    with suppress(OSError):  # Only Linux can tell. Elsewhere a dead holder's lease runs out.
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{boot}/{Path('/proc/self/ns/pid').stat().st_ino}"
+    return None
+
+
+def _has_exited(process: str | None) -> bool:
+    scope, _, pid = (process or "").rpartition("/")
+    if not scope or scope != _process_scope():
+        return False
+    try:
+        os.kill(int(pid), 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False

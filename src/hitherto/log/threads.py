@@ -1,0 +1,22 @@
+"""Threads by name."""
+
+from hitherto.store import Tx
+from hitherto.store.schema.log import threads as table
+
+
+def find(tx: Tx, name: str) -> int:
+    """The thread's id, or 0, which no row has, if nothing was ever written to it."""
+    return tx.execute(tx.select(table, table.c.id).where(table.c.name == name)).scalar() or 0
+
+
+def find_or_create(tx: Tx, name: str) -> int:
+    if not (thread_id := find(tx, name)):
+        thread_id = tx.new_id()
+        tx.insert(table, [{"id": thread_id, "name": name, "created_at": tx.now}])
+    return thread_id
+
+
+def names(tx: Tx, *ids: int) -> dict[int, str]:
+    """Names by id, oldest thread first: of these threads, or of all."""
+    query = tx.select(table, table.c.id, table.c.name).order_by(table.c.id)
+    return {row.id: row.name for row in tx.execute(query.where(table.c.id.in_(ids)) if ids else query)}

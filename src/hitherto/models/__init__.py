@@ -1,0 +1,1 @@
+"""The models that hitherto runs or calls: tokenizer, embedder and LLM."""

@@ -1,0 +1,159 @@
+"""The LLM that hitherto itself calls: metered, capped by the day, and held to a deadline."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from hitherto.credentials import mask
+from hitherto.errors import ModelError, needs_extra
+from hitherto.models import usage
+from hitherto.store import Space
+
+if TYPE_CHECKING:
+    from anyio.from_thread import BlockingPortal
+    from pydantic_ai import ModelResponse
+    from pydantic_ai.models import Model
+
+T = TypeVar("T")
+
+DAILY_TOKENS = 1_000_000
+"""What hitherto's own calls may spend in a space per UTC day, unless its `daily_tokens` setting differs."""
+
+
+class OverCap(ModelError):
+    """The space has spent its tokens for the day."""
+
+
+class BadAnswer(ModelError):
+    """The model was reached, but its answer was empty, cut off or malformed."""
+
+
+def usage_of(response: ModelResponse) -> usage.Usage:
+    cost = None
+    with suppress(LookupError, ValueError):  # Local and unlisted models have no price.
+        cost = float(response.cost().total_price) if response.model_name else None
+    used = response.usage
+    return usage.Usage(
+        used.input_tokens, used.cache_read_tokens, used.output_tokens, response.model_name, cost
+    )
+
+
+class Llm:
+    """Never call it inside a transaction: it waits on the network, and writes to the meter."""
+
+    def __init__(self, model: Model | str) -> None:
+        self._model = model
+        self._lock = threading.Lock()
+        self._resources = ExitStack()
+        self._portal: BlockingPortal | None = None
+
+    @overload
+    def ask(
+        self, space: Space, purpose: str, instructions: str, prompt: str, *, max_tokens: int, seconds: float
+    ) -> str: ...
+    @overload
+    def ask(
+        self,
+        space: Space,
+        purpose: str,
+        instructions: str,
+        prompt: str,
+        *,
+        max_tokens: int,
+        seconds: float,
+        output: type[T],
+    ) -> T: ...
+    def ask(
+        self,
+        space: Space,
+        purpose: str,
+        instructions: str,
+        prompt: str,
+        *,
+        max_tokens: int,
+        seconds: float,
+        output: type[Any] = str,
+    ) -> Any:
+        """One whole answer, as text or as the type `output`; otherwise a `ModelError` that says why."""
+        with space.read() as tx:
+            cap, spent = tx.settings.get("daily_tokens", DAILY_TOKENS), usage.spent_today(tx, by_agent=False)
+        if spent >= cap:
+            raise OverCap(
+                f"the daily cap of {cap:,} tokens is spent ({spent:,} used); it renews at 00:00 UTC"
+            )
+        responses: list[ModelResponse] = []
+        failure = None
+        try:
+            return self._loop().call(self._ask, instructions, prompt, output, max_tokens, seconds, responses)
+        except ModelError as error:
+            # Only the kind is kept: a provider's message may quote text that is later erased.
+            failure = type(error.__cause__ or error).__name__
+            raise
+        finally:
+            with space.write() as tx:
+                for used in [usage_of(response) for response in responses] or [usage.Usage()]:
+                    usage.record(tx, purpose, used, error=failure)
+
+    def _loop(self) -> BlockingPortal:
+        # A provider's client is bound to one event loop, and the caller's thread may be running another.
+        with self._lock:
+            if self._portal is None:
+                with needs_extra("llm"):
+                    import pydantic_ai  # noqa: F401
+                    from anyio.from_thread import start_blocking_portal
+                self._portal = self._resources.enter_context(start_blocking_portal())
+            return self._portal
+
+    async def _ask(
+        self,
+        instructions: str,
+        prompt: str,
+        output: type[Any],
+        max_tokens: int,
+        seconds: float,
+        responses: list[ModelResponse],
+    ) -> Any:
+        import anyio
+        from pydantic_ai import (
+            Agent,
+            ModelResponse,
+            NativeOutput,
+            UnexpectedModelBehavior,
+            capture_run_messages,
+        )
+        from pydantic_ai.models import infer_model
+
+        with capture_run_messages() as messages:
+            try:
+                self._model = model = infer_model(self._model)
+                # A schema that the provider enforces works with models too weak to call a tool.
+                native = output is not str and model.profile.get("supports_json_schema_output", False)
+                agent = Agent(
+                    model,
+                    output_type=NativeOutput(output) if native else output,
+                    instructions=instructions,
+                    retries=0,
+                    model_settings={"max_tokens": max_tokens},
+                )
+                with anyio.fail_after(seconds):
+                    result = await agent.run(prompt)
+            except TimeoutError as error:
+                raise ModelError(f"the model did not answer within {seconds:.0f} s") from error
+            except UnexpectedModelBehavior as error:
+                raise BadAnswer(f"the model's answer was unusable: {error.message}") from error
+            except Exception as error:  # Providers and custom models raise what they like.
+                raise ModelError(f"the model call failed: {mask(str(error) or repr(error)):.300}") from error
+            finally:
+                responses.extend(message for message in messages if isinstance(message, ModelResponse))
+        if result.response.finish_reason in ("length", "content_filter", "error"):
+            raise BadAnswer(f"the model's answer was cut off ({result.response.finish_reason})")
+        if isinstance(result.output, str) and not result.output.strip():
+            raise BadAnswer("the model's answer was empty")
+        return result.output
+
+    def close(self) -> None:
+        with self._lock:
+            self._resources.close()
+            self._portal = None

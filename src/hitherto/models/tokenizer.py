@@ -1,0 +1,38 @@
+"""Counting tokens, and cutting text to a count."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import toktok
+
+
+class Tokenizer(Protocol):
+    def count(self, texts: Sequence[str]) -> list[int]:
+        """The number of tokens in each text."""
+
+
+class O200k:
+    """OpenAI's o200k encoding, which ships in the package and needs no download."""
+
+    def count(self, texts: Sequence[str]) -> list[int]:
+        return toktok.batch_count(texts, "o200k_base", threads=1)
+
+
+def count(tokenizer: Tokenizer, text: str) -> int:
+    return tokenizer.count([text])[0]
+
+
+def clip(tokenizer: Tokenizer, text: str, limit: int, marker: str = "…") -> str:
+    """`text` within `limit` tokens: its start and its end, where logs keep their verdict, around `marker`."""
+    tokens = count(tokenizer, text)
+    if tokens <= limit:
+        return text
+    keep = len(text) * limit // tokens
+    while keep > 0:
+        tail = keep // 4
+        clipped = text[: keep - tail] + marker + text[len(text) - tail :]
+        tokens = count(tokenizer, clipped)
+        if tokens <= limit:
+            return clipped
+        keep = min(keep * limit // tokens, keep * 19 // 20)
+    return marker.strip()

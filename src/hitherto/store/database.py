@@ -1,0 +1,70 @@
+"""An open store: its connections and transactions."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+from sqlalchemy import Connection, select
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+
+from hitherto.errors import InvalidInput, StoreError
+from hitherto.store import versions
+from hitherto.store.dialects import dialect_for
+from hitherto.store.schema.base import spaces
+
+
+class Database:
+    def __init__(self, store: str | os.PathLike[str], *, create: bool = True) -> None:
+        if not isinstance(store, str | os.PathLike) or not (address := os.fspath(store)):
+            raise InvalidInput(f"a store is a file's path or a postgresql:// URL, not {store!r}")
+        # Each connection to SQLite's own ":memory:" would get a different database.
+        self._scratch = tempfile.TemporaryDirectory(prefix="hitherto-") if address == ":memory:" else None
+        if self._scratch:
+            address = f"{self._scratch.name}/memory.db"
+        self.dialect = dialect_for(address, create=create)
+        self._closed = False
+        try:
+            self._make_current(create)
+        except BaseException:
+            self.close()
+            raise
+
+    def _make_current(self, create: bool) -> None:
+        with self.transaction(write=False) as connection:
+            version = versions.stored(connection, self.dialect)
+        if version is None and not create:
+            raise StoreError(f"{self.dialect.location} holds no hitherto store: write something first")
+        self.dialect.adopt()
+        if version != versions.CURRENT:
+            with self.transaction(write=True) as connection:
+                self.dialect.lock_schema(connection)
+                versions.upgrade(connection, self.dialect)
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator[Connection]:
+        """Commits on a clean exit. The driver's errors come out as `StoreError`."""
+        if self._closed:
+            raise StoreError(f"{self.dialect.location} has been closed")
+        try:
+            turn = self.dialect.writer_turn() if write else nullcontext()
+            with turn, self.dialect.engine.connect() as connection:
+                self.dialect.begin(connection, write=write)
+                yield connection
+                connection.commit()
+        except DBAPIError as error:
+            cause = str(error.orig).strip().partition("\n")[0]
+            raise StoreError(f"{self.dialect.location}: {cause}") from error
+        except PoolTimeout as error:
+            raise StoreError(f"{self.dialect.location}: every connection stayed busy") from error
+
+    def space_names(self) -> list[str]:
+        with self.transaction(write=False) as connection:
+            return sorted(connection.scalars(select(spaces.c.name)))
+
+    def close(self) -> None:
+        self._closed = True
+        self.dialect.engine.dispose()
+        if self._scratch:
+            self._scratch.cleanup()

@@ -1,0 +1,163 @@
+"""What differs between SQLite and PostgreSQL in connecting, locking and telling the time."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, Protocol
+
+from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+
+from hitherto.errors import StoreError, needs_extra
+
+LOCK_WAIT_SECONDS = 30
+
+
+class Dialect(Protocol):
+    engine: Engine
+    location: str
+    """Where the store is, without any password."""
+    now_sql: str
+    """The database's clock, in seconds since the epoch."""
+    shares_database: bool
+    """Whether other programs' tables may live beside ours."""
+
+    def writer_turn(self) -> AbstractContextManager[object]: ...
+    def begin(self, connection: Connection, *, write: bool) -> None: ...
+    def lock_schema(self, connection: Connection) -> None: ...
+    def adopt(self) -> None: ...
+    def insert_missing(self, table: Table) -> Insert: ...
+    def purge(self) -> None: ...
+    def damage(self, connection: Connection) -> list[str]: ...
+
+
+class Sqlite:
+    now_sql = "(julianday('now') - 2440587.5) * 86400.0"
+    shares_database = False
+
+    def __init__(self, path: Path, *, create: bool) -> None:
+        self.path = path.expanduser().absolute()
+        self.location = str(path)
+        if not self.path.exists():
+            if not create:
+                raise StoreError(f"there is no store at {path}: check the path, or write something first")
+            try:
+                self.path.touch(mode=0o600)
+            except OSError as error:
+                raise StoreError(f"cannot create a store at {path}: {error.strerror}") from error
+        self.engine = create_engine(
+            URL.create("sqlite", database=str(self.path)),
+            connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None},
+            max_overflow=-1,
+            hide_parameters=True,
+        )
+        event.listen(self.engine, "connect", self._configure)
+        self._writer = threading.Lock()
+
+    @staticmethod
+    def _configure(connection: sqlite3.Connection, _record: Any) -> None:
+        connection.executescript("PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON")
+
+    @contextmanager
+    def writer_turn(self) -> Iterator[None]:
+        # SQLite waits for a lock by sleeping, so this process's threads queue here instead.
+        if not self._writer.acquire(timeout=LOCK_WAIT_SECONDS):
+            raise StoreError(f"{self.location} stayed locked by another write for {LOCK_WAIT_SECONDS} s")
+        try:
+            yield
+        finally:
+            self._writer.release()
+
+    def begin(self, connection: Connection, *, write: bool) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def lock_schema(self, connection: Connection) -> None:
+        """A write already holds the whole file."""
+
+    def adopt(self) -> None:
+        """Switch to write-ahead logging, once the file is known to be ours to change."""
+        give_up = time.monotonic() + LOCK_WAIT_SECONDS
+        with self.engine.connect() as connection:
+            cursor = connection.connection.cursor()
+            while True:
+                try:
+                    cursor.execute("PRAGMA journal_mode=WAL")
+                    return cursor.close()
+                except sqlite3.OperationalError as error:
+                    # This pragma does not wait for another process that is making the same switch.
+                    if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
+                        raise StoreError(f"{self.location}: {error}") from error
+                    time.sleep(0.01)
+
+    def insert_missing(self, table: Table) -> Insert:
+        return table.insert().prefix_with("OR IGNORE")
+
+    def purge(self) -> None:
+        """Empty the write-ahead log, which still holds the pages that a deletion overwrote."""
+        with self.engine.connect() as connection:
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+                raise StoreError(f"a long read keeps erased text in {self.location}-wal: erase again later")
+
+    def damage(self, connection: Connection) -> list[str]:
+        found: list[str] = list(connection.exec_driver_sql("PRAGMA integrity_check").scalars())
+        return [] if found == ["ok"] else found
+
+
+class Postgres:
+    """Keeps no state on a connection, so that a pooler in transaction mode works."""
+
+    now_sql = "extract(epoch from clock_timestamp())::float8"
+    shares_database = True
+
+    def __init__(self, address: str) -> None:
+        try:
+            url = make_url(address)
+        except (ArgumentError, ValueError) as error:
+            raise StoreError("the store's URL must look like postgresql://user@host:5432/database") from error
+        self.location = url.set(query={}).render_as_string(hide_password=True)
+        with needs_extra("postgres"):
+            self.engine = create_engine(
+                url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query}),
+                connect_args={"prepare_threshold": None},
+                pool_pre_ping=True,
+                hide_parameters=True,
+            )
+
+    def writer_turn(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def begin(self, connection: Connection, *, write: bool) -> None:
+        # A write sees a still space because it locks the space's row; a read needs a snapshot.
+        connection.execution_options(isolation_level="READ COMMITTED" if write else "REPEATABLE READ")
+        connection.begin()
+
+    def lock_schema(self, connection: Connection) -> None:
+        connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('hitherto schema'))")
+
+    def adopt(self) -> None:
+        """There is nothing to set."""
+
+    def insert_missing(self, table: Table) -> Insert:
+        from sqlalchemy.dialects.postgresql import insert
+
+        return insert(table).on_conflict_do_nothing()
+
+    def purge(self) -> None:
+        """Dead rows and the server's own log are left to its vacuum and retention settings."""
+
+    def damage(self, connection: Connection) -> list[str]:
+        return []
+
+
+def dialect_for(store: str, *, create: bool) -> Dialect:
+    scheme, is_url, rest = store.partition("://")
+    if not is_url:
+        return Sqlite(Path(store), create=create)
+    if scheme == "sqlite":
+        return Sqlite(Path(rest.removeprefix("/")), create=create)
+    if scheme.partition("+")[0] in ("postgresql", "postgres"):
+        return Postgres(store)
+    raise StoreError(f"a store is a file's path or a postgresql:// URL, not a {scheme}:// URL")

@@ -1,0 +1,6 @@
+"""Alembic's entry point. It runs inside the transaction that `versions.migrate` passes in."""
+
+from alembic import context
+
+context.configure(**context.config.attributes, transactional_ddl=True)
+context.run_migrations()

@@ -1,0 +1,74 @@
+"""Column types, and the shape that every table of a space shares."""
+
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import BigInteger, Column, DateTime, Dialect, Integer, MetaData, Table, Text, TypeDecorator
+from sqlalchemy.schema import SchemaItem
+
+from hitherto.values import storable, to_json
+
+metadata = MetaData()
+
+
+class String(TypeDecorator[str]):
+    """Text that both databases accept."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return None if value is None else storable(value)
+
+
+class Json(TypeDecorator[Any]):
+    """JSON kept as text: `jsonb` reorders keys, and a replayed prompt must not change by a byte."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else storable(to_json(value))
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else json.loads(value)
+
+
+class Time(TypeDecorator[datetime]):
+    """An aware time, in UTC."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        if value is None:
+            return None
+        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+
+
+spaces = Table(
+    "spaces",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", String, nullable=False, unique=True),
+    # The last id given out. Every write locks this row first, so ids are in commit order.
+    Column("counter", BigInteger, nullable=False),
+    # Counts erasures and rewinds, so that caches and work in flight can tell that they are stale.
+    Column("erasures", BigInteger, nullable=False),
+    Column("settings", Json, nullable=False),
+)
+
+
+def space_table(name: str, *columns: SchemaItem) -> Table:
+    """A table whose rows belong to a space. Its primary key starts with `space_id`."""
+    space_id = Column("space_id", Integer, primary_key=True, autoincrement=False)
+    return Table(name, metadata, space_id, *columns)
+
+
+def id_column(name: str = "id") -> Column[int]:
+    """Part of a primary key, holding an id from the space's counter."""
+    return Column(name, BigInteger, primary_key=True, autoincrement=False)

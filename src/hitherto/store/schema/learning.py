@@ -1,0 +1,1 @@
+"""Facts, lessons and the changesets that derive them."""

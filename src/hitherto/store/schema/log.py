@@ -1,0 +1,101 @@
+"""The log: threads, runs and entries, and what they cost."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, text
+
+from hitherto.store.schema.base import Json, String, Time, id_column, space_table
+
+threads = space_table(
+    "threads",
+    id_column(),
+    Column("name", String, nullable=False),
+    Column("created_at", Time, nullable=False),
+    # The run that holds the thread. Its id is the fencing token.
+    Column("lease_run_id", BigInteger),
+    Column("lease_expires", Double),
+    Column("lease_process", String),
+    Index("threads_by_name", "space_id", "name", unique=True),
+)
+
+runs = space_table(
+    "runs",
+    id_column(),
+    Column("thread_id", BigInteger, nullable=False),
+    Column("started_at", Time, nullable=False),
+    Column("ended_at", Time),
+    Column("status", String, nullable=False),
+    Index("runs_by_thread", "space_id", "thread_id", "id"),
+)
+
+entries = space_table(
+    "entries",
+    id_column(),
+    Column("thread_id", BigInteger),
+    Column("run_id", BigInteger),
+    Column("kind", String, nullable=False),
+    Column("role", String, nullable=False),
+    Column("origin", String, nullable=False),
+    Column("speaker", String),
+    Column("at", Time, nullable=False),
+    Column("key", String),
+    Column("digest", String),
+    Column("about_id", BigInteger),
+    # Set while a decision or an approval is open, so that finding those never scans the closed ones.
+    Column("due_at", Time),
+    Column("recall", Boolean, nullable=False),
+    Column("withdrawn", Boolean, nullable=False),
+    Column("data", Json, nullable=False),
+    Column("metadata", Json, nullable=False),
+    Column("text", String, nullable=False),
+    Column("message", Json),
+    Index("entries_by_thread", "space_id", "thread_id", "id"),
+    Index("entries_by_kind", "space_id", "kind", "thread_id", "id"),
+    *(
+        Index(
+            f"entries_by_{name}",
+            "space_id",
+            *columns,
+            sqlite_where=text(f"{columns[0]} IS NOT NULL"),
+            postgresql_where=text(f"{columns[0]} IS NOT NULL"),
+        )
+        for name, columns in {
+            "run": ("run_id", "id"),
+            "subject": ("about_id", "id"),
+            "key": ("key", "thread_id"),
+            "due": ("due_at", "thread_id"),
+        }.items()
+    ),
+)
+
+# Images and files, stored once however many messages carry them.
+blobs = space_table(
+    "blobs",
+    Column("digest", String, primary_key=True),
+    Column("data", String, nullable=False),
+)
+
+attachments = space_table(
+    "attachments",
+    id_column("entry_id"),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("path", Json, nullable=False),
+    Column("digest", String, nullable=False),
+    Index("attachments_by_digest", "space_id", "digest"),
+)
+
+# Digests of erased entries' keys, so that importing the same file again restores nothing.
+tombstones = space_table("tombstones", Column("digest", String, primary_key=True))
+
+usage = space_table(
+    "usage",
+    id_column(),
+    Column("at", Time, nullable=False),
+    Column("purpose", String, nullable=False),
+    Column("run_id", BigInteger),
+    Column("model", String),
+    Column("input_tokens", BigInteger, nullable=False),
+    Column("cached_tokens", BigInteger, nullable=False),
+    Column("output_tokens", BigInteger, nullable=False),
+    Column("cost", Double),
+    Column("error", String),
+    Index("usage_by_time", "space_id", "at"),
+)

@@ -1,0 +1,1 @@
+"""The search index. All of it can be rebuilt from the log."""

@@ -1,0 +1,121 @@
+"""A space's transactions. Statements built through `Tx` cannot reach another space."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any, TypeVar
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    CursorResult,
+    Executable,
+    Select,
+    Table,
+    bindparam,
+    select,
+    text,
+)
+
+from hitherto.errors import InvalidInput, Withdrawn
+from hitherto.store.database import Database
+from hitherto.store.schema.base import spaces
+
+Clock = Callable[[], datetime]
+T = TypeVar("T")
+
+_FIND = select(spaces).where(spaces.c.name == bindparam("name"))
+_LOCK = _FIND.with_for_update()
+_SAVE = spaces.update().where(spaces.c.id == bindparam("space_id"))
+
+
+def batches(values: Iterable[T], size: int = 500) -> Iterator[list[T]]:
+    """Pieces small enough for an `IN` list, since both databases limit a statement's parameters."""
+    remaining = iter(values)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+@dataclass
+class Tx:
+    """One transaction on one space. `counter`, `erasures` and `settings` are saved when a write commits."""
+
+    connection: Connection
+    database: Database
+    now: datetime
+    space_id: int
+    counter: int
+    erasures: int
+    settings: dict[str, Any]
+
+    def new_ids(self, count: int) -> range:
+        self.counter += count
+        return range(self.counter - count + 1, self.counter + 1)
+
+    def new_id(self) -> int:
+        return self.new_ids(1)[0]
+
+    def execute(self, statement: Executable, parameters: Any = None) -> CursorResult[Any]:
+        return self.connection.execute(statement, parameters)
+
+    def select(self, table: Table, *columns: Any) -> Select[*tuple[Any, ...]]:
+        return select(*(columns or [table])).select_from(table).where(table.c.space_id == self.space_id)
+
+    def insert(self, table: Table, rows: Iterable[Mapping[str, Any]], *, skip_existing: bool = False) -> None:
+        if owned := [{**row, "space_id": self.space_id} for row in rows]:
+            statement = self.database.dialect.insert_missing(table) if skip_existing else table.insert()
+            self.execute(statement, owned)
+
+    def update(self, table: Table, /, *where: ColumnElement[bool], **values: Any) -> int:
+        return self.execute(
+            table.update().where(table.c.space_id == self.space_id, *where).values(values)
+        ).rowcount
+
+    def delete(self, table: Table, *where: ColumnElement[bool]) -> int:
+        return self.execute(table.delete().where(table.c.space_id == self.space_id, *where)).rowcount
+
+    def database_time(self) -> float:
+        """The one clock that all of a store's processes share. Leases use it."""
+        return float(self.execute(text(f"SELECT {self.database.dialect.now_sql}")).scalar_one())
+
+
+@dataclass(frozen=True)
+class Space:
+    database: Database
+    name: str
+    clock: Clock
+
+    def now(self) -> datetime:
+        moment = self.clock()
+        if not isinstance(moment, datetime) or moment.tzinfo is None:
+            raise InvalidInput(f"the clock must return a datetime with a time zone, not {moment!r}")
+        return moment.astimezone(UTC)
+
+    @contextmanager
+    def read(self) -> Iterator[Tx]:
+        """A snapshot. A space that was never written to reads as empty, and is not created."""
+        with self.database.transaction(write=False) as connection:
+            row = connection.execute(_FIND, {"name": self.name}).first()
+            state = (row.id, row.counter, row.erasures, row.settings) if row else (0, 0, 0, {})
+            yield Tx(connection, self.database, self.now(), *state)
+
+    @contextmanager
+    def write(self, *, read_at: int | None = None) -> Iterator[Tx]:
+        """Locks the space. Derived work passes the `erasures` that it read its sources at, as `read_at`."""
+        with self.database.transaction(write=True) as connection:
+            row = connection.execute(_LOCK, {"name": self.name}).first()
+            if row is None:
+                new = {"name": self.name, "counter": 0, "erasures": 0, "settings": {}}
+                connection.execute(self.database.dialect.insert_missing(spaces), new)
+                row = connection.execute(_LOCK, {"name": self.name}).one()
+            if read_at is not None and read_at != row.erasures:
+                raise Withdrawn("something was erased or rewound meanwhile, so nothing was stored: try again")
+            tx = Tx(
+                connection, self.database, self.now(), row.id, row.counter, row.erasures, dict(row.settings)
+            )
+            yield tx
+            state = {"counter": tx.counter, "erasures": tx.erasures, "settings": tx.settings}
+            if changed := {key: value for key, value in state.items() if value != getattr(row, key)}:
+                connection.execute(_SAVE, {"space_id": row.id, **changed})

@@ -1,0 +1,77 @@
+"""Checks on the plain values that callers pass in: text, names, times and JSON."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from datetime import UTC, date, datetime
+from typing import Any
+
+from hitherto.errors import InvalidInput
+
+MAX_NAME_CHARS = 200
+MAX_DEPTH = 64
+
+# PostgreSQL cannot hold NUL, and half a surrogate pair cannot be encoded at all.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    if text.isascii() and "\x00" not in text:
+        return text
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def checked_text(text: object, what: str, max_chars: int | None = None) -> str:
+    """A string that says something, within its limit."""
+    if not isinstance(text, str) or not text.strip():
+        raise InvalidInput(f"{what} must be text that is not blank, not {text!r:.60}")
+    if max_chars is not None and len(text) > max_chars:
+        raise InvalidInput(f"{what} has {len(text):,} characters; the limit is {max_chars:,}")
+    return storable(text)
+
+
+def checked_name(name: object, what: str) -> str:
+    text = checked_text(name, what, MAX_NAME_CHARS)
+    if text != name or re.search(r"[\x00-\x1f\x7f]", text):
+        raise InvalidInput(f"{what} must not hold control characters: {name!r}")
+    return text
+
+
+def checked_time(moment: object, what: str) -> datetime:
+    """A `datetime` or ISO 8601 string, in UTC. One without an offset is taken to be in UTC."""
+    try:
+        if isinstance(moment, str | date) and not isinstance(moment, datetime):
+            moment = datetime.fromisoformat(str(moment).strip().upper().removesuffix(" UTC"))
+        if isinstance(moment, datetime):
+            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        pass  # Reported below, like any other value that is no time.
+    raise InvalidInput(f"{what} must be an ISO 8601 time such as 2026-05-08T13:56:00Z, not {moment!r:.60}")
+
+
+def plain(value: object, what: str, depth: int = 0) -> Any:
+    """A copy of `value` as storable JSON data. Pydantic objects, as the SDKs return them, become dicts."""
+    if depth > MAX_DEPTH:
+        raise InvalidInput(f"{what} is nested more than {MAX_DEPTH} levels deep")
+    match value:
+        case str():
+            return storable(value)
+        case float() if not math.isfinite(value):
+            return str(value)
+        case None | bool() | int() | float():
+            return value
+        case Mapping():
+            return {storable(str(key)): plain(item, what, depth + 1) for key, item in value.items()}
+        case list() | tuple():
+            return [plain(item, what, depth + 1) for item in value]
+        case date():
+            return value.isoformat()
+    if callable(dump := getattr(value, "model_dump", None)):
+        data = dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
+        return plain(data, what, depth + 1)
+    raise InvalidInput(f"{what} holds a {type(value).__name__}, which is not JSON")
+
+
+def to_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
