@@ -52,18 +52,14 @@ def detach(tx: Tx, entry_id: int, message: Any) -> Any:
 def attach(tx: Tx, messages: Mapping[int, Any]) -> None:
     """Put the payloads back into these entries' messages, in place."""
     stored = (blobs.c.space_id == attachments.c.space_id) & (blobs.c.digest == attachments.c.digest)
-    query = tx.select(attachments, attachments.c.entry_id, attachments.c.path, blobs.c.data).join(
-        blobs, stored
-    )
+    query = tx.select(attachments, attachments.c.entry_id, attachments.c.path, blobs.c.data).join(blobs, stored)
     for ids in batches(messages):
-        for entry_id, path, data in tx.execute(query.where(attachments.c.entry_id.in_(ids))):
-            reduce(getitem, path[:-1], messages[entry_id])[path[-1]] += data
+        for row in tx.execute(query.where(attachments.c.entry_id.in_(ids))):
+            reduce(getitem, row.path[:-1], messages[row.entry_id])[row.path[-1]] += row.data
 
 
 def delete(tx: Tx, entry_ids: Iterable[int]) -> None:
     """Drop these entries' attachments, and the payloads that no other entry carries."""
     if sum(tx.delete(attachments, attachments.c.entry_id.in_(ids)) for ids in batches(entry_ids)):
-        used = exists().where(
-            attachments.c.space_id == blobs.c.space_id, attachments.c.digest == blobs.c.digest
-        )
+        used = exists().where(attachments.c.space_id == blobs.c.space_id, attachments.c.digest == blobs.c.digest)
         tx.delete(blobs, ~used)

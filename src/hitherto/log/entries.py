@@ -58,8 +58,8 @@ class Entry:
     """The fields of its kind, such as a decision's reason or an outcome's score."""
     recall: bool = True
     withdrawn: bool = False
-    due_at: datetime | None = field(default=None, repr=False, compare=False)
-    digest: str | None = field(default=None, repr=False)
+    due_at: datetime | None = field(default=None, repr=False, compare=False, metadata={"public": False})
+    digest: str | None = field(default=None, repr=False, metadata={"public": False})
 
     def __post_init__(self) -> None:
         if not self.message:
@@ -99,9 +99,7 @@ def find(
     rows = tx.execute(tx.select(table, *_COLUMNS).where(*where).order_by(order).limit(limit)).all()
     found = [Entry(**dict(zip(_FIELDS, row, strict=True))) for row in (rows[::-1] if newest else rows)]
     if payloads:
-        attachments.attach(
-            tx, {e.id: e.message for e in found if not isinstance(e.message.get("content"), str)}
-        )
+        attachments.attach(tx, {e.id: e.message for e in found if not isinstance(e.message.get("content"), str)})
     return found
 
 

@@ -26,11 +26,7 @@ SHORTEST_REPLAY = 4
 
 def drafts(given: object, *, now: datetime, authority: Origin) -> list[Entry]:
     """One message, or any iterable of them, as entries that have no id yet."""
-    if (
-        isinstance(given, Mapping | str | bytes)
-        or hasattr(given, "model_dump")
-        or not isinstance(given, Iterable)
-    ):
+    if isinstance(given, Mapping | str | bytes) or hasattr(given, "model_dump") or not isinstance(given, Iterable):
         return _drafts(given, now, authority)
     made = []
     for number, message in enumerate(given, 1):
@@ -44,14 +40,10 @@ def drafts(given: object, *, now: datetime, authority: Origin) -> list[Entry]:
 def _drafts(given: object, now: datetime, authority: Origin) -> list[Entry]:
     message = plain(given, "the message")
     if not isinstance(message, dict):
-        raise InvalidInput(
-            f'a message is a dict such as {{"role": "user", "content": "Hi"}}, not {given!r:.60}'
-        )
+        raise InvalidInput(f'a message is a dict such as {{"role": "user", "content": "Hi"}}, not {given!r:.60}')
     if (size := len(to_json(message))) > MAX_MESSAGE_CHARS:
         raise InvalidInput(f"the message has {size:,} characters; the limit is {MAX_MESSAGE_CHARS:,}")
-    at, key, origin, metadata, recall = (
-        message.pop(k, None) for k in ("at", "key", "origin", "metadata", "recall")
-    )
+    at, key, origin, metadata, recall = (message.pop(k, None) for k in ("at", "key", "origin", "metadata", "recall"))
     if origin is not None:
         origins.require(authority, origins.checked(origin), f"give a message the origin {origin!r}")
     if not isinstance(metadata, dict | None) or not isinstance(recall, bool | None):
@@ -74,10 +66,15 @@ def _drafts(given: object, now: datetime, authority: Origin) -> list[Entry]:
                 key=f"{key}#{number}" if key and number else key,
                 metadata=metadata or {},
                 recall=recall is not False and role != "system",
-                digest=_digest([role, name if role != "tool" else None, _essence(parts)]),
+                digest=digest_of(piece),
             )
         )
     return made
+
+
+def digest_of(message: messages.Item) -> str:
+    role, parts = messages.read(message)
+    return _digest([role, message.get("name") if role == "user" else None, _essence(parts)])
 
 
 def _essence(parts: Sequence[Part]) -> list[Any]:
@@ -122,9 +119,7 @@ def replayed(incoming: Sequence[str], start: Sequence[str], end: Sequence[str]) 
 def unseen(tx: Tx, thread_id: int, thread: str, given: Sequence[Entry], now: datetime) -> list[Entry]:
     """The drafts worth storing, in order. Where a key is known, the stored entry stands in, with its id."""
     said = [draft for draft in given if draft.kind == "message"]
-    repeats = (
-        {id(draft) for draft in said[: _replayed(tx, thread_id, said, now)]} if len(given) > 1 else set()
-    )
+    repeats = {id(draft) for draft in said[: _replayed(tx, thread_id, said, now)]} if len(given) > 1 else set()
     known, erased = _known_keys(tx, thread_id, thread, [draft.key for draft in given if draft.key])
     standing = entries.latest(tx, thread_id, "instructions") if len(said) < len(given) else None
     kept = []
@@ -160,9 +155,7 @@ def _replayed(tx: Tx, thread_id: int, said: Sequence[Entry], now: datetime) -> i
     return replayed(incoming, [row.digest for row in start], [row.digest for row in end])
 
 
-def _known_keys(
-    tx: Tx, thread_id: int, thread: str, keys: list[str]
-) -> tuple[dict[str | None, Entry], set[str]]:
+def _known_keys(tx: Tx, thread_id: int, thread: str, keys: list[str]) -> tuple[dict[str | None, Entry], set[str]]:
     known: dict[str | None, Entry] = {}
     erased: set[str] = set()
     for batch in batches(keys):
@@ -176,9 +169,7 @@ def _known_keys(
 def observation(tx: Tx, thread_id: int, seen: object, ignore: Iterable[str]) -> Entry:
     """A draft whose `data["changed"]` compares it with the last one, without the keys in `ignore`."""
     value = plain(seen, "the observation")
-    text = checked_text(
-        value if isinstance(value, str) else to_json(value), "an observation", MAX_MESSAGE_CHARS
-    )
+    text = checked_text(value if isinstance(value, str) else to_json(value), "an observation", MAX_MESSAGE_CHARS)
     ignored = {ignore} if isinstance(ignore, str) else set(ignore)
     previous = entries.latest(tx, thread_id, "observation")
     changed = previous is None or _comparable(previous.text, ignored) != _comparable(text, ignored)
@@ -188,8 +179,6 @@ def observation(tx: Tx, thread_id: int, seen: object, ignore: Iterable[str]) -> 
 
 def _comparable(text: str, ignored: set[str]) -> Any:
     try:
-        return json.loads(
-            text, object_hook=lambda found: {k: v for k, v in found.items() if k not in ignored}
-        )
+        return json.loads(text, object_hook=lambda found: {k: v for k, v in found.items() if k not in ignored})
     except (ValueError, RecursionError):
         return text.strip()

@@ -43,9 +43,7 @@ def read(message: Item) -> tuple[Role, tuple[Part, ...]]:
         raise InvalidInput(f"a message's role must be user, assistant, tool or system, {found}")
     if role == "tool":
         call_id = _string(message.get("tool_call_id") or message.get("name"))
-        return role, (
-            Result(call_id, _content(message.get("content"), "user"), message.get("is_error") is True),
-        )
+        return role, (Result(call_id, _content(message.get("content"), "user"), message.get("is_error") is True),)
     parts = _content(message.get("content"), role)
     if role == "assistant":
         return role, _assistant(message, parts)
@@ -84,9 +82,7 @@ def _assistant(message: Item, content: tuple[Part, ...]) -> tuple[Part, ...]:
     for call in calls:
         body = next((call[key] for key in ("function", "custom") if isinstance(call.get(key), dict)), call)
         arguments = _string(body.get("arguments", body.get("input")))
-        parts.append(
-            Call(_string(call.get("id")), _string(body.get("name")), arguments, Source("openai", call))
-        )
+        parts.append(Call(_string(call.get("id")), _string(body.get("name")), arguments, Source("openai", call)))
     return tuple(parts)
 
 
@@ -124,9 +120,7 @@ def _part(block: Any, role: Role) -> Part:
         return Reasoning(Source("anthropic", block))
     if kind == "tool_use":
         arguments = _string(block.get("input", {}))
-        return Call(
-            _string(block.get("id")), _string(block.get("name")), arguments, Source("anthropic", block)
-        )
+        return Call(_string(block.get("id")), _string(block.get("name")), arguments, Source("anthropic", block))
     if kind == "tool_result":
         parts = _content(block.get("content"), "user")
         return Result(_string(block.get("tool_use_id")), parts, block.get("is_error") is True)

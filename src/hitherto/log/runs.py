@@ -47,9 +47,7 @@ def start(tx: Tx, thread_id: int, *, local: bool = True) -> int:
     tx.insert(runs, [{"id": run_id, "thread_id": thread_id, "started_at": tx.now, "status": "running"}])
     process = f"{scope}/{os.getpid()}" if local and (scope := _process_scope()) else None
     expires = tx.database_time() + LEASE_SECONDS
-    tx.update(
-        threads, threads.c.id == thread_id, lease_run_id=run_id, lease_expires=expires, lease_process=process
-    )
+    tx.update(threads, threads.c.id == thread_id, lease_run_id=run_id, lease_expires=expires, lease_process=process)
     return run_id
 
 
@@ -74,9 +72,7 @@ def abandoned_by(tx: Tx, thread_id: int, run_id: int | None) -> int | None:
     if thread is None or holder == run_id:
         return None
     if thread.lease_expires > tx.database_time() and not _has_exited(thread.lease_process):
-        raise ThreadBusy(
-            f"thread {thread.name!r} is held by run {holder}: write through that run, or wait for it"
-        )
+        raise ThreadBusy(f"thread {thread.name!r} is held by run {holder}: write through that run, or wait for it")
     return holder
 
 

@@ -35,9 +35,7 @@ def usage_of(response: ModelResponse) -> usage.Usage:
     with suppress(LookupError, ValueError):  # Local and unlisted models have no price.
         cost = float(response.cost().total_price) if response.model_name else None
     used = response.usage
-    return usage.Usage(
-        used.input_tokens, used.cache_read_tokens, used.output_tokens, response.model_name, cost
-    )
+    return usage.Usage(used.input_tokens, used.cache_read_tokens, used.output_tokens, response.model_name, cost)
 
 
 class Llm:
@@ -80,9 +78,7 @@ class Llm:
         with space.read() as tx:
             cap, spent = tx.settings.get("daily_tokens", DAILY_TOKENS), usage.spent_today(tx, by_agent=False)
         if spent >= cap:
-            raise OverCap(
-                f"the daily cap of {cap:,} tokens is spent ({spent:,} used); it renews at 00:00 UTC"
-            )
+            raise OverCap(f"the daily cap of {cap:,} tokens is spent ({spent:,} used); it renews at 00:00 UTC")
         responses: list[ModelResponse] = []
         failure = None
         try:
@@ -116,13 +112,7 @@ class Llm:
         responses: list[ModelResponse],
     ) -> Any:
         import anyio
-        from pydantic_ai import (
-            Agent,
-            ModelResponse,
-            NativeOutput,
-            UnexpectedModelBehavior,
-            capture_run_messages,
-        )
+        from pydantic_ai import Agent, ModelResponse, NativeOutput, UnexpectedModelBehavior, capture_run_messages
         from pydantic_ai.models import infer_model
 
         with capture_run_messages() as messages:

@@ -7,17 +7,7 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, TypeVar
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    CursorResult,
-    Executable,
-    Select,
-    Table,
-    bindparam,
-    select,
-    text,
-)
+from sqlalchemy import ColumnElement, Connection, CursorResult, Executable, Select, Table, bindparam, select, text
 
 from hitherto.errors import InvalidInput, Withdrawn
 from hitherto.store.database import Database
@@ -69,9 +59,7 @@ class Tx:
             self.execute(statement, owned)
 
     def update(self, table: Table, /, *where: ColumnElement[bool], **values: Any) -> int:
-        return self.execute(
-            table.update().where(table.c.space_id == self.space_id, *where).values(values)
-        ).rowcount
+        return self.execute(table.update().where(table.c.space_id == self.space_id, *where).values(values)).rowcount
 
     def delete(self, table: Table, *where: ColumnElement[bool]) -> int:
         return self.execute(table.delete().where(table.c.space_id == self.space_id, *where)).rowcount
@@ -112,9 +100,7 @@ class Space:
                 row = connection.execute(_LOCK, {"name": self.name}).one()
             if read_at is not None and read_at != row.erasures:
                 raise Withdrawn("something was erased or rewound meanwhile, so nothing was stored: try again")
-            tx = Tx(
-                connection, self.database, self.now(), row.id, row.counter, row.erasures, dict(row.settings)
-            )
+            tx = Tx(connection, self.database, self.now(), row.id, row.counter, row.erasures, dict(row.settings))
             yield tx
             state = {"counter": tx.counter, "erasures": tx.erasures, "settings": tx.settings}
             if changed := {key: value for key, value in state.items() if value != getattr(row, key)}:

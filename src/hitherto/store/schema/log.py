@@ -43,6 +43,8 @@ entries = space_table(
     Column("due_at", Time),
     Column("recall", Boolean, nullable=False),
     Column("withdrawn", Boolean, nullable=False),
+    # The space's counter at the rewind, which tells the prompts that showed the entry from later ones.
+    Column("withdrawn_after", BigInteger),
     Column("data", Json, nullable=False),
     Column("metadata", Json, nullable=False),
     Column("text", String, nullable=False),
@@ -67,11 +69,7 @@ entries = space_table(
 )
 
 # Images and files, stored once however many messages carry them.
-blobs = space_table(
-    "blobs",
-    Column("digest", String, primary_key=True),
-    Column("data", String, nullable=False),
-)
+blobs = space_table("blobs", Column("digest", String, primary_key=True), Column("data", String, nullable=False))
 
 attachments = space_table(
     "attachments",

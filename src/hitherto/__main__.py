@@ -1,0 +1,3 @@
+from hitherto.cli import main
+
+main()

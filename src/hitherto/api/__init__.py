@@ -1,0 +1,1 @@
+"""The public classes. They check their arguments and compose the layers below."""

@@ -1,0 +1,171 @@
+"""The same API for asyncio. Each call runs the one synchronous engine in a worker thread."""
+
+import asyncio
+import functools
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+
+from hitherto.api.core import Core
+from hitherto.api.memory import Memory
+from hitherto.api.rules import Rules
+from hitherto.api.run import Run
+from hitherto.api.thread import Thread
+from hitherto.errors import ThreadBusy
+from hitherto.log import Origin
+
+S = TypeVar("S")
+R = TypeVar("R")
+P = ParamSpec("P")
+
+
+class Mirror(Generic[S]):
+    def __init__(self, sync: S) -> None:
+        self.sync = sync
+        """The synchronous object behind this one."""
+
+
+def threaded(method: Callable[Concatenate[S, P], R]) -> Callable[Concatenate[Mirror[Any], P], Coroutine[Any, Any, R]]:
+    @functools.wraps(method)
+    async def call(self: Mirror[Any], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await asyncio.to_thread(method, self.sync, *args, **kwargs)
+
+    return call
+
+
+class AsyncRun(Mirror[Run]):
+    def __init__(self, sync: Run) -> None:
+        super().__init__(sync)
+        self.id, self.thread = sync.id, sync.thread
+
+    add = threaded(Run.add)
+    context = threaded(Run.context)
+    decide = threaded(Run.decide)
+    end = threaded(Run.end)
+    entries = threaded(Run.entries)
+    observe = threaded(Run.observe)
+    outcome = threaded(Run.outcome)
+    prompts = threaded(Run.prompts)
+    record = threaded(Run.record)
+    renew = threaded(Run.renew)
+    request_approval = threaded(Run.request_approval)
+
+
+class AsyncThread(Mirror[Thread]):
+    def __init__(self, sync: Thread) -> None:
+        super().__init__(sync)
+        self.name = sync.name
+
+    @asynccontextmanager
+    async def run(self, wait: float = 0, *, renew: bool = True) -> AsyncIterator[AsyncRun]:
+        """Take the thread for an `async with` block. Cancellation frees it and marks the run interrupted."""
+        run, interrupted = await self._take(wait, renew), True
+        try:
+            yield AsyncRun(run)
+            interrupted = False
+        finally:
+            await asyncio.shield(asyncio.to_thread(run.end, interrupted=interrupted))
+
+    async def _take(self, wait: float, renew: bool) -> Run:
+        # Waits here, not in a worker thread: enough waiters would leave the holder no thread to finish on.
+        give_up = time.monotonic() + wait
+        while True:
+            taking = asyncio.ensure_future(asyncio.to_thread(self.sync.run, renew=renew))
+            try:
+                return await asyncio.shield(taking)
+            except asyncio.CancelledError:
+                [taken] = await asyncio.gather(taking, return_exceptions=True)
+                if isinstance(taken, Run):
+                    await asyncio.to_thread(taken.end, interrupted=True)
+                raise
+            except ThreadBusy:
+                if time.monotonic() >= give_up:
+                    raise
+            await asyncio.sleep(0.1)
+
+    add = threaded(Thread.add)
+    approvals = threaded(Thread.approvals)
+    compact = threaded(Thread.compact)
+    context = threaded(Thread.context)
+    decisions = threaded(Thread.decisions)
+    entries = threaded(Thread.entries)
+    feedback = threaded(Thread.feedback)
+    rewind = threaded(Thread.rewind)
+    runs = threaded(Thread.runs)
+    summaries = threaded(Thread.summaries)
+
+
+class AsyncCore(Mirror[Core]):
+    max_bytes = Core.max_bytes
+
+    history = threaded(Core.history)
+    render = threaded(Core.render)
+    replace = threaded(Core.replace)
+    rollback = threaded(Core.rollback)
+    sections = threaded(Core.sections)
+    write = threaded(Core.write)
+
+
+class AsyncRules(Mirror[Rules]):
+    add = threaded(Rules.add)
+    list = threaded(Rules.list)
+    revoke = threaded(Rules.revoke)
+
+
+def _opening(open_store: Callable[P, Memory]) -> Callable[Concatenate[Mirror[Memory], P], None]:
+    def __init__(self: Mirror[Memory], /, *args: P.args, **kwargs: P.kwargs) -> None:
+        self.sync = open_store(*args, **kwargs)
+
+    return functools.update_wrapper(__init__, Memory.__init__)
+
+
+class AsyncMemory(Mirror[Memory]):
+    """`Memory`, with every call that touches the store awaited."""
+
+    __init__ = _opening(Memory)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def _viewing(self, view: Memory) -> Self:
+        other = object.__new__(type(self))
+        other.sync = view
+        return other
+
+    def space(self, name: str) -> Self:
+        return self._viewing(self.sync.space(name))
+
+    def acting_as(self, origin: Origin) -> Self:
+        return self._viewing(self.sync.acting_as(origin))
+
+    def thread(self, name: str) -> AsyncThread:
+        return AsyncThread(self.sync.thread(name))
+
+    async def run(self, id: int) -> AsyncRun:
+        return AsyncRun(await asyncio.to_thread(self.sync.run, id))
+
+    @property
+    def core(self) -> AsyncCore:
+        return AsyncCore(self.sync.core)
+
+    @property
+    def rules(self) -> AsyncRules:
+        return AsyncRules(self.sync.rules)
+
+    approve = threaded(Memory.approve)
+    brief = threaded(Memory.brief)
+    check = threaded(Memory.check)
+    close = threaded(Memory.close)
+    entry = threaded(Memory.entry)
+    expand = threaded(Memory.expand)
+    outcome = threaded(Memory.outcome)
+    recall = threaded(Memory.recall)
+    remember = threaded(Memory.remember)
+    resolve = threaded(Memory.resolve)
+    spaces = threaded(Memory.spaces)
+    summary = threaded(Memory.summary)
+    threads = threaded(Memory.threads)

@@ -1,0 +1,82 @@
+"""What a thread and a run both do: take messages, and build the next prompt."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from hitherto.api.view import Facet, Progress, View, checked_budget
+from hitherto.context import echoes
+from hitherto.context.builder import Builder, Request
+from hitherto.context.prompt import Context
+from hitherto.errors import InvalidInput
+from hitherto.log import Entry, intake, runs, threads
+from hitherto.models import usage as meter
+from hitherto.store import Tx
+from hitherto.values import plain, storable
+
+
+class Conversation(Facet):
+    def __init__(self, view: View, thread: str, run_id: int | None) -> None:
+        super().__init__(view)
+        self._thread, self._run_id = thread, run_id
+
+    @contextmanager
+    def _fenced(self, progress: Progress | None = None) -> Iterator[tuple[Tx, int]]:
+        """A write that only the thread's holder may make, or anyone while it has none."""
+        with self._view.logging(progress) as tx:
+            thread_id = threads.find_or_create(tx, self._thread)
+            runs.admit(tx, thread_id, self._run_id)
+            yield tx, thread_id
+
+    def _append(self, tx: Tx, thread_id: int, drafts: Sequence[Entry]) -> list[Entry]:
+        return self._view.append(tx, [replace(d, thread_id=thread_id, run_id=self._run_id) for d in drafts])
+
+    def add(self, messages: object, usage: object = None, *, progress: Progress | None = None) -> list[Entry]:
+        """Log one message or a list of them, all or none, and return their entries.
+
+        Messages are Chat Completions, Responses or Anthropic dicts or SDK objects. What the thread already
+        holds is not stored again. `usage` is the provider's count for the call that produced them.
+        """
+        view = self._view
+        now = view.space.now()
+        drafts = intake.drafts(messages, now=now, authority=view.authority)
+        used = None if usage is None else meter.read_usage(usage)
+        with self._fenced(progress) as (tx, thread_id):
+            drafts = echoes.without_prompt(tx, thread_id, drafts, view.prices)
+            kept = intake.unseen(tx, thread_id, self._thread, drafts, now)
+            added = self._append(tx, thread_id, [entry for entry in kept if not entry.id])
+            if used and (added or not kept):
+                meter.record(tx, meter.AGENT, used, run_id=self._run_id)
+        fresh = iter(added)
+        return [entry if entry.id else next(fresh) for entry in kept]
+
+    def context(
+        self,
+        budget: int = 8000,
+        *,
+        instructions: str = "",
+        tools: Iterable[object] | None = None,
+        live: str = "",
+        preview: bool = False,
+    ) -> Context:
+        """The next prompt, within `budget` tokens.
+
+        `tools` are the definitions that will be sent with it, and are only counted. `live` is volatile
+        state, such as the time, which is shown but never remembered. A preview stores nothing and calls
+        no model.
+        """
+        if not isinstance(instructions, str) or not isinstance(live, str):
+            raise InvalidInput("instructions and live must be text")
+        if isinstance(tools, str | dict) or not isinstance(tools, Iterable | None):
+            raise InvalidInput("tools must be a list of tool definitions")
+        view = self._view
+        request = Request(
+            thread=self._thread,
+            run_id=self._run_id,
+            budget=checked_budget(budget),
+            instructions=storable(instructions),
+            tools=plain(list(tools or ()), "tools"),
+            live=storable(live),
+            preview=preview,
+        )
+        return Builder(view.space, view.index, view.prices, view.llm, request).build()

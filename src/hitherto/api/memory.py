@@ -1,0 +1,159 @@
+"""The way in: a store, seen from one space."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, Self
+
+from hitherto.api.core import Core
+from hitherto.api.learning import Learning
+from hitherto.api.operating import Operating
+from hitherto.api.outcomes import Judging
+from hitherto.api.recalling import Recalling
+from hitherto.api.rules import Rules
+from hitherto.api.run import Run
+from hitherto.api.thread import Summary, Thread, describe_summary
+from hitherto.api.transferring import Transferring
+from hitherto.api.view import Progress, View, checked_budget
+from hitherto.consolidation import checking
+from hitherto.context.brief import brief
+from hitherto.context.pricing import Prices
+from hitherto.context.summaries import tree
+from hitherto.log import Entry, Origin, entries, intake, origins, runs, threads
+from hitherto.models.llm import Llm
+from hitherto.models.tokenizer import O200k, Tokenizer
+from hitherto.recall import Index
+from hitherto.store import Clock, Database, Space
+from hitherto.values import checked_name, checked_text, checked_time
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+
+def _system_time() -> datetime:
+    return datetime.now(UTC)
+
+
+class Memory(Recalling, Judging, Learning, Operating, Transferring):
+    """A SQLite file or a PostgreSQL database, seen from one space. Safe to share between threads."""
+
+    def __init__(
+        self,
+        store: str | os.PathLike[str],
+        *,
+        space: str = "default",
+        model: Model | str | None = None,
+        clock: Clock | None = None,
+        embedder: Any = None,
+        reranker: Any = None,
+        tokenizer: Tokenizer | None = None,
+        create: bool = True,
+    ) -> None:
+        """`model` is a Pydantic AI model or its "provider:name". With `create=False` the store must exist."""
+        name = checked_name(space, "a space's name")
+        prices = Prices(tokenizer or O200k())
+        index = Index(embedder, reranker, tokenizer=prices.tokenizer)
+        seen_from = Space(Database(store, create=create), name, clock or _system_time)
+        super().__init__(View(seen_from, index, prices, None if model is None else Llm(model)))
+        self._owns_store = True
+
+    def __repr__(self) -> str:
+        return f"<Memory {self._view.space.database.dialect.location}, space {self._view.space.name!r}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the store. On a view made by `space` or `acting_as` it does nothing."""
+        if self._owns_store:
+            if self._view.llm:
+                self._view.llm.close()
+            self._view.space.database.close()
+
+    def _viewing(self, view: View) -> Self:
+        other = object.__new__(type(self))
+        other._view, other._owns_store = view, False
+        return other
+
+    def space(self, name: str) -> Self:
+        """Another space of the store. It shares this one's connections and models, and costs nothing to make."""
+        space = replace(self._view.space, name=checked_name(name, "a space's name"))
+        return self._viewing(replace(self._view, space=space))
+
+    def acting_as(self, origin: Origin) -> Self:
+        """This space, for a caller whose word counts for no more than `origin`'s."""
+        return self._viewing(
+            replace(self._view, authority=origins.weakest(self._view.authority, origins.checked(origin)))
+        )
+
+    def spaces(self) -> list[str]:
+        return self._view.space.database.space_names()
+
+    def thread(self, name: str) -> Thread:
+        """The thread of that name. It comes into being with its first write."""
+        return Thread(self._view, name)
+
+    def threads(self) -> list[str]:
+        with self._view.space.read() as tx:
+            return list(threads.names(tx).values())
+
+    @property
+    def core(self) -> Core:
+        return Core(self._view)
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(self._view)
+
+    def run(self, id: int) -> Run:
+        """A run by its id, whether it is still going or ended long ago."""
+        with self._view.space.read() as tx:
+            thread_id = runs.get(tx, id).thread_id
+            return Run(self._view, threads.names(tx, thread_id)[thread_id], thread_id, id)
+
+    def entry(self, id: int) -> Entry:
+        """An entry in full, however it was clipped in a prompt."""
+        with self._view.space.read() as tx:
+            return entries.get(tx, id)
+
+    def summary(self, id: int) -> Summary:
+        with self._view.space.read() as tx:
+            return describe_summary(tx, tree.get(tx, id))
+
+    def expand(self, summary_id: int) -> list[Entry]:
+        """The entries that a summary stands for."""
+        with self._view.space.read() as tx:
+            return tree.entries_of(tx, tree.get(tx, summary_id), payloads=True)
+
+    def remember(self, text: str, at: datetime | str | None = None) -> Entry:
+        """Keep a note outside any conversation, for recall to find."""
+        text = checked_text(text, "a note", intake.MAX_MESSAGE_CHARS)
+        origin = origins.weakest(self._view.authority, "user")
+        with self._view.logging() as tx:
+            moment = tx.now if at is None else checked_time(at, "at")
+            return self._view.append(tx, [Entry(kind="note", role="user", origin=origin, text=text, at=moment)])[0]
+
+    def brief(self, query: object, budget: int = 4000, *, core: bool = True) -> str:
+        """What memory has on a question, or on a list of recent messages, as text for a prompt of your own.
+
+        With `core`, the always-loaded tier comes first. It is empty when there is nothing to say.
+        """
+        view = self._view
+        messages = [{"role": "user", "content": query}] if isinstance(query, str) else query
+        drafts = intake.drafts(messages, now=view.space.now(), authority=view.authority)
+        conversation = [draft for draft in drafts if draft.role != "system" and draft.text.strip()]
+        return brief(view.space, view.index, view.prices, conversation, checked_budget(budget), core)
+
+    def check(self, *, repair: bool = False, progress: Progress | None = None) -> list[str]:
+        """What is wrong with the database and this space, if anything. `repair` first rebuilds the search index."""
+        view = self._view
+        if repair:
+            view.require("operator", "rebuild the index")
+            view.index.rebuild(view.space, progress)
+        with view.space.read() as tx:
+            return tx.database.dialect.damage(tx.connection) or [*checking.problems(tx), *view.index.check(tx)]

@@ -1,0 +1,30 @@
+"""`memory.rules`: the operator's standing instructions."""
+
+from hitherto.api.view import Facet
+from hitherto.context import records
+from hitherto.knowledge import rules
+from hitherto.knowledge.rules import Rule
+from hitherto.log import threads
+from hitherto.values import checked_name
+
+
+class Rules(Facet):
+    def add(self, text: str, thread: str | None = None) -> Rule:
+        """Make a rule for one thread, or for every thread of the space."""
+        self._view.require("operator", "make a standing instruction")
+        with self._view.space.write() as tx:
+            thread_id = None if thread is None else threads.find_or_create(tx, checked_name(thread, "a thread's name"))
+            return rules.describe(tx, self._view.append(tx, [rules.draft(tx, text, thread_id)]))[0]
+
+    def revoke(self, id: int) -> None:
+        """End a rule. The prompts that held it are rebuilt without it."""
+        self._view.require("operator", "revoke a standing instruction")
+        with self._view.space.write() as tx:
+            self._view.append(tx, [rules.revocation(tx, id)])
+            records.withdraw(tx, [id])
+            tx.erasures += 1  # A prompt that is being built right now must not keep it either.
+
+    def list(self, thread: str | None = None) -> list[Rule]:
+        """The rules in force: all of the space's, or those that bind one thread."""
+        with self._view.space.read() as tx:
+            return rules.describe(tx, rules.in_force(tx, None if thread is None else threads.find(tx, thread)))

@@ -1,0 +1,91 @@
+"""One wake-up of the agent on a thread."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from types import TracebackType
+from typing import Self
+
+from hitherto.api import heartbeat
+from hitherto.api.conversation import Conversation
+from hitherto.api.outcomes import record_outcome
+from hitherto.api.view import View
+from hitherto.context import records
+from hitherto.context.prompt import Context
+from hitherto.knowledge import approvals, decisions
+from hitherto.knowledge.decisions import Decision
+from hitherto.knowledge.outcomes import Source
+from hitherto.log import Entry, entries, intake, runs
+from hitherto.log.runs import RunRecord
+from hitherto.store.schema.log import entries as log
+
+
+class Run(Conversation):
+    """Holds its thread until it ends. Use it in a `with` block."""
+
+    def __init__(self, view: View, thread: str, thread_id: int, run_id: int, *, renew: bool = False) -> None:
+        super().__init__(view, thread, run_id)
+        self.id = run_id
+        self.thread = thread
+        self._thread_id = thread_id
+        self._heartbeat = heartbeat.start(self.renew) if renew else None
+
+    def __repr__(self) -> str:
+        return f"<Run {self.id} of thread {self.thread!r}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
+        is_clean_exit = isinstance(error, SystemExit) and not error.code
+        self.end(interrupted=error is not None and not is_clean_exit)
+
+    def end(self, *, interrupted: bool = False) -> None:
+        """Free the thread. Ending a run twice does nothing more."""
+        if self._heartbeat:
+            self._heartbeat.set()
+        with self._view.space.write() as tx:
+            runs.end(tx, self._thread_id, self.id, "interrupted" if interrupted else "completed")
+
+    def renew(self) -> None:
+        """Extend the lease by 30 seconds. Only a run started with `renew=False` needs this."""
+        with self._view.space.write() as tx:
+            runs.renew(tx, self._thread_id, self.id)
+
+    def observe(self, seen: object, ignore: Iterable[str] = ()) -> bool:
+        """Log the state of the world, as text or JSON, and say whether it changed, the keys in `ignore` aside."""
+        with self._fenced() as (tx, thread_id):
+            [entry] = self._append(tx, thread_id, [intake.observation(tx, thread_id, seen, ignore)])
+        return bool(entry.data["changed"])
+
+    def decide(self, what: str, because: str, expect: str = "", check_after: timedelta | None = None) -> Decision:
+        """Record a decision and its reason. With `check_after`, it comes back in the prompt when that is up."""
+        with self._fenced() as (tx, thread_id):
+            draft = decisions.draft(tx.now, what, because, expect, check_after)
+            return decisions.describe(tx, self._append(tx, thread_id, [draft]))[0]
+
+    def request_approval(self, call_id: str) -> Entry:
+        """Mark a tool call of this run as waiting for `memory.approve`. Prompts show it as pending."""
+        with self._fenced() as (tx, thread_id):
+            return self._append(tx, thread_id, [approvals.request(tx, self.id, call_id)])[0]
+
+    def outcome(
+        self, score: float, *, source: Source = "metric", note: str = "", used: Iterable[int] | None = None
+    ) -> Entry:
+        """Say how the run turned out, from -1 to 1, during it or any time after."""
+        return record_outcome(self._view, [self.id], score, source=source, note=note, used=used)[0]
+
+    def record(self) -> RunRecord:
+        """When the run started and ended, and how."""
+        with self._view.space.read() as tx:
+            return runs.get(tx, self.id)
+
+    def entries(self) -> list[Entry]:
+        """What the run logged, oldest first."""
+        with self._view.space.read() as tx:
+            return entries.find(tx, log.c.run_id == self.id)
+
+    def prompts(self) -> list[Context]:
+        """Each prompt that the run was given, as it was then, less anything erased since."""
+        with self._view.space.read() as tx:
+            frames = [records.replay(tx, prompt_id) for prompt_id in records.ids_of_run(tx, self.id)]
+        return [Context(frame, self._view.prices) for frame in frames]

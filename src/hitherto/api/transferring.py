@@ -1,0 +1,7 @@
+"""Import, export and backup."""
+
+from hitherto.api.view import Facet
+
+
+class Transferring(Facet):
+    pass

@@ -1,0 +1,54 @@
+"""What every public object stands on: the shared engine, one space of it, and the caller's authority."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from hitherto.context.pricing import Prices
+from hitherto.errors import InvalidInput
+from hitherto.log import Entry, Origin, entries, origins
+from hitherto.models.llm import Llm
+from hitherto.recall import Index
+from hitherto.store import Space, Tx
+
+MAX_BUDGET = 10_000_000
+
+Progress = Callable[[int, int], None]
+"""Told how much of a long job is done, and how much there is."""
+
+
+@dataclass(frozen=True)
+class View:
+    space: Space
+    index: Index
+    prices: Prices
+    llm: Llm | None
+    authority: Origin = "operator"
+
+    def require(self, needed: Origin, action: str) -> None:
+        origins.require(self.authority, needed, action)
+
+    @contextmanager
+    def logging(self, progress: Progress | None = None) -> Iterator[Tx]:
+        """A write that appends entries. Their vectors follow the commit, so no lock waits on the embedder."""
+        with self.space.write() as tx:
+            yield tx
+        self.index.embed_pending(self.space, progress)
+
+    def append(self, tx: Tx, drafts: Sequence[Entry]) -> list[Entry]:
+        added = entries.append(tx, drafts)
+        self.index.add(tx, added)
+        return added
+
+
+class Facet:
+    """A public object. Its methods are the whole surface, and `AsyncMemory` mirrors each of them."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+
+
+def checked_budget(budget: object) -> int:
+    if not isinstance(budget, int) or isinstance(budget, bool) or not 0 < budget <= MAX_BUDGET:
+        raise InvalidInput(f"a budget is a whole number of tokens from 1 to {MAX_BUDGET:,}, not {budget!r:.40}")
+    return budget

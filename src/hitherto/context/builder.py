@@ -1,0 +1,230 @@
+"""Builds a thread's next prompt: extends its frame while that fits, and starts a new one when not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from hitherto.context import markup, planning, records, sources
+from hitherto.context.display import is_request
+from hitherto.context.frame import Frame, Layout, Step, in_order
+from hitherto.context.markup import Item
+from hitherto.context.planning import Shares
+from hitherto.context.pricing import Prices, budget_for, usable
+from hitherto.context.prompt import Context, fixed_tokens
+from hitherto.context.snapshot import Snapshot
+from hitherto.context.sources import LeftOut, Pile
+from hitherto.context.summaries import fitting
+from hitherto.context.summaries.growth import Summariser
+from hitherto.errors import BudgetTooSmall, Conflict, Withdrawn
+from hitherto.log import runs, threads
+from hitherto.models.llm import Llm
+from hitherto.recall import Index
+from hitherto.store import Space
+from hitherto.values import to_json
+
+SUMMARY_SECONDS = 30.0
+"""How long a prompt waits for the model's summaries before extractive ones serve."""
+MIN_ROOM = 200
+"""The least that a compacted prompt needs besides the parts that cannot shrink."""
+_ATTEMPTS = 8
+
+
+@dataclass(frozen=True)
+class Request:
+    thread: str
+    run_id: int | None
+    budget: int
+    instructions: str
+    tools: Sequence[object]
+    live: str
+    preview: bool
+
+
+@dataclass
+class Builder:
+    space: Space
+    index: Index
+    prices: Prices
+    llm: Llm | None
+    request: Request
+
+    def build(self) -> Context:
+        llm = None if self.request.preview else self.llm
+        summariser = Summariser(self.space, self.prices, llm, seconds=SUMMARY_SECONDS)
+        for _ in range(_ATTEMPTS):
+            with self.space.read() as tx:
+                thread_id = threads.find(tx, self.request.thread)
+                if not self.request.preview:
+                    runs.abandoned_by(tx, thread_id, self.request.run_id)
+                snapshot = Snapshot.read(tx, thread_id, self.request.budget)
+            try:
+                if context := _Attempt(self, snapshot, summariser, llm).run():
+                    return context
+            except Withdrawn:
+                continue  # Built from something that is gone now: read again.
+        raise Conflict(f"thread {self.request.thread!r} kept changing while its prompt was built: try again")
+
+
+class _Attempt:
+    """One try at the prompt, from one snapshot."""
+
+    def __init__(self, builder: Builder, snapshot: Snapshot, summariser: Summariser, llm: Llm | None) -> None:
+        self.space, self.index, self.prices = builder.space, builder.index, builder.prices
+        self.request, self.snapshot, self.summariser, self.llm = builder.request, snapshot, summariser, llm
+        request = self.request
+        self.settings = [
+            Item("instructions", request.instructions or snapshot.instructions),
+            Item("tools", to_json(request.tools) if request.tools else ""),
+        ]
+        system = f"{self.settings[0].text}\n\n{markup.sections(snapshot.always_loaded)}"
+        self.fixed = fixed_tokens(system, self.prices) + self.prices.tools(request.tools)
+        self.shares = Shares(max(usable(request.budget) - self.fixed, 0))
+
+    def run(self) -> Context | None:
+        """The prompt, or None if the thread has moved on and must be read again."""
+        snapshot, frame = self.snapshot, self.snapshot.frame
+        if snapshot.is_complete:
+            step = self._extension() if frame.steps else self._opening(self._uncut())
+            if frame.steps and self._adds_nothing(step):
+                same = Context(frame, self.prices, self.request.budget)
+                if same._free >= 0:
+                    return same
+            extended = Frame([*frame.steps, step], frame.entries)
+            context = Context(extended, self.prices, self.request.budget)
+            # Compact a little early rather than leave a turn no room for what memory has on it.
+            reserve = self.shares.memory(self.shares.room) if frame.steps and self._has_new_turn() else 0
+            if context._free >= reserve:
+                return self._finish(extended, context)
+        return self._compact()
+
+    def _has_new_turn(self) -> bool:
+        return any(is_request(entry) or entry.kind == "feedback" for entry in self.snapshot.unshown)
+
+    def _adds_nothing(self, step: Step) -> bool:
+        same_run = step.run_id in (None, self.snapshot.frame.steps[-1].run_id)
+        return same_run and not step.items and not self.snapshot.unshown
+
+    def _uncut(self) -> Layout:
+        """The layout of entries that this frame has not shown yet, with nothing summarised."""
+        snapshot = self.snapshot
+        new = [entry for entry in snapshot.frame.entries if entry.id > snapshot.frame.shown_through]
+        return Layout(
+            moved=snapshot.moved,
+            clips=planning.oversized(new, self.shares["new result"], self.prices),
+            bare=snapshot.bare,
+            block_before=planning.block_position(in_order(new, snapshot.moved)),
+        )
+
+    def _step(self, layout: Layout, items: list[Item], left_out: LeftOut) -> Step:
+        request = self.request
+        return Step(
+            self.snapshot.last_entry_id, request.budget, layout, items, run_id=request.run_id, left_out=left_out
+        )
+
+    def _extension(self) -> Step:
+        frame, layout = self.snapshot.frame, self._uncut()
+        left_out: LeftOut = []
+        items = [item for item in self.settings if item.text != frame.latest(item.kind)]
+        if items:
+            layout.thinking_after = self.snapshot.last_entry_id
+        pinned = self.snapshot.pinned.within(self.shares["pinned"], self.prices, [])
+        items += sources.changes([*self.snapshot.always_loaded, *pinned], frame.items)
+        return self._step(layout, items + self._reminders(frame, left_out), left_out)
+
+    def _opening(self, layout: Layout) -> Step:
+        """A frame's first step, so far without its summary."""
+        snapshot = self.snapshot
+        left_out: LeftOut = []
+        head = [item for item in snapshot.always_loaded if item.text]
+        head += snapshot.pinned.within(self.shares["pinned"], self.prices, left_out)
+        # Those after the cut are among the recent entries, word for word.
+        waiting = snapshot.unsettled.open
+        older = [item for item in waiting.items if (item.source_id or 0) <= layout.cut]
+        older_count = waiting.total - len(waiting.items) + len(older)
+        head += Pile(older, older_count, waiting.name).within(self.shares["open"], self.prices, left_out)
+        if snapshot.delivered or layout.cut:
+            layout.thinking_after = snapshot.last_entry_id
+        items = [item for item in self.settings if item.text] + [replace(item, frozen=True) for item in head]
+        return self._step(layout, items + self._reminders(Frame(), left_out), left_out)
+
+    def _reminders(self, frame: Frame, left_out: LeftOut) -> list[Item]:
+        """Due and lapsed decisions and live state, as far as the frame has not shown them yet."""
+        items: list[Item] = []
+        for kind, pile in (("due", self.snapshot.unsettled.due), ("lapsed", self.snapshot.unsettled.lapsed)):
+            seen = {item.source_id for item in frame.items if item.kind == kind}
+            fitted = pile.within(self.shares[kind], self.prices, left_out)
+            new = [item for item in fitted if item.source_id is None or item.source_id not in seen]
+            items += new if any(item.source_id for item in new) else []
+            still = [str(item.source_id) for item in pile.items[:5] if item.source_id in seen]
+            if kind == "due" and still and self._has_new_turn():
+                items.append(Item("due", f"Still due from above: {', '.join(still)}.", why="reminder"))
+        live = self.prices.clip(self.request.live, self.shares["live"]) if self.request.live.strip() else ""
+        if live and live != self.request.live:
+            left_out.append(("part of the live state", f"past its share of {self.shares['live']:,} tokens"))
+        return items + ([Item("live", live, why="live state")] if live and live != frame.latest("live") else [])
+
+    def _too_small(self) -> BudgetTooSmall:
+        needed = budget_for(self.fixed + MIN_ROOM)
+        return BudgetTooSmall(
+            f"a budget of {self.request.budget:,} is too small: the instructions, tools, core and standing "
+            f"instructions take {self.fixed:,} tokens, so it must be at least {needed:,}",
+            needed,
+        )
+
+    def _compact(self) -> Context | None:
+        snapshot, shares = self.snapshot, self.shares
+        if shares.room < MIN_ROOM:
+            raise self._too_small()
+        entries = snapshot.frame.entries
+        base = replace(self._uncut(), cut=snapshot.cut, moved=snapshot.frame.moved | snapshot.moved)
+        base.bare = snapshot.frame.bare + base.bare
+        base.clips = planning.oversized(entries, shares["new result"], self.prices)
+        empty = Context(Frame([self._opening(Layout(cut=snapshot.last_entry_id))]), self.prices)
+        room = empty._free - shares["summary"]
+        layout = planning.compacted(
+            entries, base, delivered=snapshot.delivered, room=room, shares=shares, prices=self.prices
+        )
+        step = self._opening(layout)
+        if layout.cut:
+            calls = self.summariser.calls
+            cover = self.summariser.cover(snapshot.thread_id, layout.cut, store=not self.request.preview)
+            if self.summariser.calls > calls:
+                self.summariser.stop()
+                return None  # That took a while, and feedback may have come meanwhile.
+            step.items += fitting.fit(cover, shares["summary"], self.prices, step.left_out)
+        frame = Frame([step], [entry for entry in entries if entry.id > layout.cut or entry.id in layout.kept])
+        context = Context(frame, self.prices, self.request.budget)
+        if context._free < 0:
+            raise self._too_small()
+        return self._finish(frame, context)
+
+    def _finish(self, frame: Frame, context: Context) -> Context | None:
+        """Add what memory has on this turn, and store the prompt."""
+        step = frame.steps[-1]
+        if len(frame.steps) == 1 or self._has_new_turn():
+            spent = sum(self.prices.items(i for i in s.items if i.kind in sources.TURN_KINDS) for s in frame.steps)
+            ordered = in_order(frame.entries, frame.moved)
+            turn_ends = [n + 1 for n, entry in enumerate(ordered) if is_request(entry) or entry.kind == "feedback"]
+            found = turn_ends and sources.for_turn(
+                self.space,
+                self.index,
+                ordered[: turn_ends[-1]][-sources.TURNS_IN_QUERY :],
+                shown=frame.items,
+                in_prompt={entry.id for entry in frame.entries},
+                limit=min(self.shares.memory(spent), context._free - 4),
+                prices=self.prices,
+                llm=self.llm,
+                left_out=step.left_out,
+            )
+            if found:
+                step.items += found
+                context = Context(frame, self.prices, self.request.budget)
+        if self.request.preview:
+            return context
+        tiers = context._tiers()
+        with self.space.write(read_at=self.snapshot.erasures) as tx:
+            thread_id = threads.find_or_create(tx, self.request.thread)
+            runs.admit(tx, thread_id, self.request.run_id)
+            if records.latest_id(tx, thread_id) != self.snapshot.prompt_id:
+                return None
+            records.save(tx, thread_id, frame, tiers)
+        return context

@@ -1,0 +1,118 @@
+"""A frame: the prompts from one compaction to the next, each of which extends the one before."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from hitherto.context import markup
+from hitherto.context.display import Shown, is_visible
+from hitherto.context.markup import Item
+from hitherto.context.turns import Piece, Sent
+from hitherto.log import Entry
+from hitherto.log.parts import Text
+
+
+@dataclass
+class Layout:
+    """Where one prompt put the entries that it was the first of its frame to show."""
+
+    cut: int = 0
+    """The summary stands in for entries up to this id. Set by a frame's first prompt."""
+    kept: list[int] = field(default_factory=list)
+    """Entries at or before the cut that are shown anyway, such as the request being worked on."""
+    moved: dict[int, int] = field(default_factory=dict)
+    """Entries that arrived while the model was answering, and the entry that each is shown after."""
+    clips: dict[int, int] = field(default_factory=dict)
+    """Token limits, by entry."""
+    bare: list[int] = field(default_factory=list)
+    """Entries whose images and files are placeholders."""
+    block_before: int | None = None
+    """The entry that the memory block precedes. Without one, the block comes last."""
+    thinking_after: int = 0
+    """Signed thinking up to this entry is dropped, because something before it has changed."""
+
+
+@dataclass
+class Step:
+    """One prompt, as what it adds to its frame."""
+
+    last_entry_id: int
+    budget: int
+    layout: Layout
+    items: list[Item]
+    id: int = 0
+    run_id: int | None = None
+    stale: bool = False
+    left_out: list[tuple[str, str]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Frame:
+    steps: Sequence[Step] = ()
+    entries: Sequence[Entry] = ()
+
+    @property
+    def cut(self) -> int:
+        return self.steps[0].layout.cut if self.steps else 0
+
+    @property
+    def shown_through(self) -> int:
+        return self.steps[-1].last_entry_id if self.steps else 0
+
+    @property
+    def items(self) -> list[Item]:
+        return [item for step in self.steps for item in step.items]
+
+    @property
+    def moved(self) -> dict[int, int]:
+        return {id_: after for step in self.steps for id_, after in step.layout.moved.items()}
+
+    @property
+    def bare(self) -> list[int]:
+        return [id_ for step in self.steps for id_ in step.layout.bare]
+
+    def latest(self, kind: str) -> str:
+        """The current value of something that a later prompt replaces: instructions, tools, live state."""
+        return next((item.text for item in reversed(self.items) if item.kind == kind), "")
+
+    def system(self) -> str:
+        head = markup.sections(item for item in self.items if item.frozen and item.kind in markup.SYSTEM_KINDS)
+        return "\n\n".join(text for text in (self.latest("instructions"), head) if text.strip())
+
+    def pieces(self) -> Iterator[Piece]:
+        if past := markup.sections(i for i in self.items if i.frozen and i.kind not in markup.SYSTEM_KINDS):
+            yield Text(past)
+        thinking_after = max(step.layout.thinking_after for step in self.steps)
+        after = 0
+        for step in self.steps:
+            block = markup.sections(item for item in step.items if not item.frozen)
+            added = [entry for entry in self.entries if after < entry.id <= step.last_entry_id]
+            for shown in arranged(added, step.layout, thinking_after):
+                if block and shown.entry.id == step.layout.block_before:
+                    yield Text(block)
+                    block = ""
+                yield shown
+            if block:
+                yield Text(block)
+            yield Sent()
+            after = step.last_entry_id
+
+
+def in_order(entries: Sequence[Entry], moved: dict[int, int]) -> list[Entry]:
+    return sorted(filter(is_visible, entries), key=lambda entry: (moved.get(entry.id, entry.id), entry.id))
+
+
+def is_unchanged(entry: Entry) -> bool:
+    return entry.kind == "observation" and not entry.data["changed"]
+
+
+def arranged(entries: Sequence[Entry], layout: Layout, thinking_after: int = 0) -> list[Shown]:
+    """The entries as the layout shows them. Unchanged observations in a row fold into the last."""
+    shown: list[Shown] = []
+    altered = False
+    for entry in in_order(entries, layout.moved):
+        folds = bool(shown) and is_unchanged(entry) and is_unchanged(shown[-1].entry)
+        repeats = shown.pop().repeats + 1 if folds else 0
+        limit, media = layout.clips.get(entry.id), entry.id not in layout.bare
+        shown.append(Shown(entry, limit, media, entry.id > thinking_after and not altered, repeats))
+        altered = altered or limit is not None or not media
+    return shown

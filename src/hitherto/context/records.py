@@ -1,0 +1,116 @@
+"""Stores each prompt as a step of its frame, and reads frames back."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+from itertools import groupby
+from typing import Any
+
+from hitherto.context.display import has_media
+from hitherto.context.frame import Frame, Layout, Step
+from hitherto.context.markup import Item
+from hitherto.context.pricing import MAX_IMAGES
+from hitherto.log import Entry, attachments, entries
+from hitherto.store import Tx
+from hitherto.store.schema.context import prompt_items, prompts
+from hitherto.store.schema.log import entries as log
+from hitherto.store.space import batches
+
+
+def latest_id(tx: Tx, thread_id: int) -> int:
+    query = tx.select(prompts, prompts.c.id).where(prompts.c.thread_id == thread_id)
+    return tx.execute(query.order_by(prompts.c.id.desc()).limit(1)).scalar() or 0
+
+
+def ids_of_run(tx: Tx, run_id: int) -> list[int]:
+    query = tx.select(prompts, prompts.c.id).where(prompts.c.run_id == run_id)
+    return list(tx.execute(query.order_by(prompts.c.id)).scalars())
+
+
+def steps(tx: Tx, prompt_id: int) -> list[Step]:
+    """That prompt's frame, up to and including it."""
+    frame_id = tx.execute(tx.select(prompts, prompts.c.frame_id).where(prompts.c.id == prompt_id)).scalar()
+    if frame_id is None:
+        return []
+    in_frame = (prompts.c.frame_id == frame_id, prompts.c.id <= prompt_id)
+    rows = tx.execute(tx.select(prompts).where(*in_frame).order_by(prompts.c.id)).all()
+    item_rows = tx.execute(
+        tx.select(prompt_items)
+        .where(prompt_items.c.prompt_id.in_(tx.select(prompts, prompts.c.id).where(*in_frame)))
+        .order_by(prompt_items.c.prompt_id, prompt_items.c.position)
+    )
+    items = {
+        owner: [Item(row.kind, row.text, row.source_id, row.why, row.frozen) for row in group]
+        for owner, group in groupby(item_rows, lambda row: row.prompt_id)
+    }
+    return [
+        Step(
+            row.last_entry_id,
+            row.budget,
+            _layout(row.layout),
+            items.get(row.id, []),
+            row.id,
+            row.run_id,
+            row.stale,
+            [(what, why) for what, why in row.bill["left_out"]],
+        )
+        for row in rows
+    ]
+
+
+def _layout(stored: dict[str, Any]) -> Layout:
+    moved, clips = ({int(id_): value for id_, value in stored[name].items()} for name in ("moved", "clips"))
+    return replace(Layout(**stored), moved=moved, clips=clips)
+
+
+def save(tx: Tx, thread_id: int, frame: Frame, tiers: dict[str, int]) -> None:
+    """Store the frame's last step, and give it its id."""
+    step = frame.steps[-1]
+    step.id = tx.new_id()
+    row = {
+        "id": step.id,
+        "thread_id": thread_id,
+        "run_id": step.run_id,
+        "frame_id": frame.steps[0].id,
+        "at": tx.now,
+        "last_entry_id": step.last_entry_id,
+        "budget": step.budget,
+        "stale": False,
+        "layout": asdict(step.layout),
+        "bill": {"tiers": tiers, "left_out": step.left_out},
+    }
+    tx.insert(prompts, [row])
+    tx.insert(prompt_items, [asdict(i) | {"prompt_id": step.id, "position": n} for n, i in enumerate(step.items)])
+
+
+def load_media(tx: Tx, shown: Sequence[Entry], bare: Iterable[int]) -> list[int]:
+    """Read in the newest images and files of entries read without. Returns the ids of those past the limit."""
+    without = set(bare)
+    wanted = [entry for entry in shown if entry.id not in without and has_media(entry)]
+    attachments.attach(tx, {entry.id: entry.message for entry in wanted[-MAX_IMAGES:]})
+    for entry in wanted:
+        del entry.__dict__["parts"]  # They were read before the payloads were.
+    return [entry.id for entry in wanted[:-MAX_IMAGES]]
+
+
+def replay(tx: Tx, prompt_id: int) -> Frame:
+    """A past prompt as it was sent, less whatever has been erased since. A rewind does not change it."""
+    found = steps(tx, prompt_id)
+    thread_id = tx.execute(tx.select(prompts, prompts.c.thread_id).where(prompts.c.id == prompt_id)).scalar_one()
+    layout = found[0].layout
+    in_range = (log.c.thread_id == thread_id, log.c.id > layout.cut, log.c.id <= found[-1].last_entry_id)
+    was_live = entries.LIVE | (log.c.withdrawn_after >= prompt_id)
+    shown = entries.by_ids(tx, layout.kept, payloads=False) + entries.find(tx, *in_range, was_live, payloads=False)
+    load_media(tx, shown, Frame(found).bare)
+    return Frame(found, shown)
+
+
+def withdraw(tx: Tx, source_ids: Iterable[int]) -> None:
+    """Make every thread whose prompt shows one of these start a new frame."""
+    for ids in batches(source_ids):
+        showing = tx.select(prompt_items, prompt_items.c.prompt_id).where(prompt_items.c.source_id.in_(ids))
+        tx.update(prompts, prompts.c.id.in_(showing), stale=True)
+
+
+def restart(tx: Tx, thread_id: int) -> None:
+    """Make the thread's next prompt start a new frame."""
+    tx.update(prompts, prompts.c.id == latest_id(tx, thread_id), stale=True)

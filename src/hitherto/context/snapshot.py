@@ -1,0 +1,93 @@
+"""Everything that a thread's next prompt is built from, read in one transaction."""
+
+from dataclasses import dataclass
+
+from hitherto.context import planning, records, sources
+from hitherto.context.display import is_request, is_visible
+from hitherto.context.frame import Frame
+from hitherto.context.markup import Item
+from hitherto.context.sources import Pile, Unsettled
+from hitherto.log import Entry, entries
+from hitherto.store import Tx
+from hitherto.store.schema.log import entries as log
+
+_FEWEST_TOKENS_PER_ENTRY = 10
+_REGROW = 1.25
+"""A budget this much larger than the frame's is worth a new frame, with more of the past in it."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    thread_id: int
+    erasures: int
+    prompt_id: int
+    """The thread's latest prompt."""
+    delivered: int
+    """The last entry that the latest prompt knew of."""
+    last_entry_id: int
+    frame: Frame
+    """The frame so far, without steps if it cannot go on, and with the entries that have come since."""
+    cut: int
+    """Entries up to here were not read, but for those that must be shown."""
+    moved: dict[int, int]
+    bare: list[int]
+    instructions: str
+    always_loaded: list[Item]
+    pinned: Pile
+    unsettled: Unsettled
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every entry after the frame's cut was read."""
+        return self.cut == self.frame.cut
+
+    @property
+    def unshown(self) -> list[Entry]:
+        return [entry for entry in self.frame.entries if entry.id > self.delivered and is_visible(entry)]
+
+    @classmethod
+    def read(cls, tx: Tx, thread_id: int, budget: int) -> "Snapshot":
+        prompt_id = records.latest_id(tx, thread_id)
+        past = frame = Frame(records.steps(tx, prompt_id))
+        if past.steps:
+            first = past.steps[0]
+            has_outgrown = budget > first.budget * _REGROW and (past.cut or any(s.layout.clips for s in past.steps))
+            if has_outgrown or any(step.stale for step in past.steps):
+                frame = Frame()
+        read, cut = _entries(tx, thread_id, frame, past.shown_through, budget)
+        bare = records.load_media(tx, read, frame.bare)
+        new = [entry for entry in read if entry.id > past.shown_through and is_visible(entry)]
+        moved = planning.late_arrivals(new, after_prompt=bool(past.steps))
+        told = entries.latest(tx, thread_id, "instructions")
+        return cls(
+            thread_id=thread_id,
+            erasures=tx.erasures,
+            prompt_id=prompt_id,
+            delivered=past.shown_through,
+            last_entry_id=max([past.shown_through, *(entry.id for entry in read)]),
+            frame=Frame(frame.steps, read),
+            cut=cut,
+            moved=moved if frame.steps else past.moved | moved,
+            bare=bare,
+            instructions=told.text if told and told.origin == "operator" else "",
+            always_loaded=sources.always_loaded(tx, thread_id),
+            pinned=sources.pinned(tx),
+            unsettled=Unsettled.read(tx, thread_id),
+        )
+
+
+def _entries(tx: Tx, thread_id: int, frame: Frame, delivered: int, budget: int) -> tuple[list[Entry], int]:
+    """The entries that could be shown, and the id after which none is missing. Bounded by the budget."""
+    in_thread = (log.c.thread_id == thread_id, entries.LIVE)
+    most = max(budget // _FEWEST_TOKENS_PER_ENTRY, 200)
+    recent = entries.find(tx, *in_thread, log.c.id > frame.cut, limit=most + 1, newest=True, payloads=False)
+    cut = recent.pop(0).id if len(recent) > most else frame.cut
+    older = entries.by_ids(tx, frame.steps[0].layout.kept, payloads=False) if frame.steps else []
+    if cut != frame.cut:
+        unread = (*in_thread, log.c.id > frame.cut, log.c.id <= cut)
+        feedback = (log.c.kind == "feedback", log.c.id > delivered)
+        older += entries.find(tx, *unread, *feedback, limit=planning.MAX_FEEDBACK, newest=True)
+        if not any(map(is_request, recent)):
+            request = (log.c.role == "user", log.c.kind.in_(("message", "observation")))
+            older += entries.find(tx, *unread, *request, limit=1, newest=True, payloads=False)
+    return sorted(older, key=lambda entry: entry.id) + recent, cut

@@ -1,0 +1,1 @@
+"""The summary tree: leaves stand for runs of entries, and each parent for a few neighbouring summaries."""

@@ -1,0 +1,138 @@
+"""The summary that needs no model: one line for each exchange, decision and piece of feedback."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from hitherto.context.display import is_request, is_visible
+from hitherto.context.frame import is_unchanged
+from hitherto.context.summaries.body import Body, Line, distilled
+from hitherto.credentials import mask
+from hitherto.log import Entry
+from hitherto.log.parts import Call, Result
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\s*\n\s*")
+_SPECIFIC = re.compile(r"\w*\d\w*|\w+[_/.]\w+|(?<=[a-z,] )[A-Z]\w+")
+_FAILURE = re.compile(r'\W{0,3}(error|exception|traceback|fail(ed|ure)|fatal)\b|.{0,80}"error": ?"', re.IGNORECASE)
+_LONGEST_EXCHANGE = 40
+_SCANNED_CHARS = 3_000
+
+# What people said about the work outweighs the reasons for it, and both outweigh what was merely said.
+_WEIGHTS = {"feedback": 9, "answer": 8, "alert": 8, "error": 6, "decision": 6, "resolution": 3, "outcome": 3}
+
+
+def exchanges(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    """Groups of a request and what came of it."""
+    group: list[Entry] = []
+    for entry in entries:
+        moved_on = group and entry.run_id is not None and entry.run_id != group[0].run_id
+        if group and (is_request(entry) or moved_on or len(group) >= _LONGEST_EXCHANGE):
+            yield group
+            group = []
+        group.append(entry)
+    if group:
+        yield group
+
+
+def is_idle(exchange: Sequence[Entry]) -> bool:
+    """Nothing had changed, and the agent did nothing but say so."""
+    return is_unchanged(exchange[0]) and all(
+        entry.kind == "message" and not any(isinstance(part, Call | Result) for part in entry.parts)
+        for entry in exchange[1:]
+    )
+
+
+def is_failure(entry: Entry) -> bool:
+    flagged = any(isinstance(part, Result) and part.is_error for part in entry.parts)
+    return entry.role == "tool" and (flagged or bool(_FAILURE.match(entry.text)))
+
+
+def summarise(entries: Sequence[Entry]) -> Body:
+    if not entries:
+        return Body()
+    groups = list(exchanges(filter(is_visible, entries)))
+    lines = [line for group in groups if not is_idle(group) for line in _lines(group)]
+    return Body(
+        start=min(entry.at for entry in entries).isoformat(),
+        end=max(entry.at for entry in entries).isoformat(),
+        entries=len(entries),
+        idle_runs=sum(map(is_idle, groups)),
+        tools=dict(Counter(call.name[:64] for call in _calls(entries)).most_common(20)),
+        lines=distilled(lines),
+    )
+
+
+def gist(text: str, limit: int) -> str:
+    """The sentences that say the most within `limit` characters, in their order."""
+    sentences = [" ".join(s.split()) for s in _SENTENCE_END.split(mask(text[:_SCANNED_CHARS])) if s.strip()]
+    # Names and numbers mark substance. Greetings are short, and closing offers of help come late.
+    ranked = sorted(
+        range(len(sentences)),
+        key=lambda i: i / 4 - min(len(_SPECIFIC.findall(sentences[i])), 3) - min(len(sentences[i]), 60) / 30,
+    )
+    chosen: list[int] = []
+    for index in ranked:
+        if not chosen or sum(len(sentences[i]) + 1 for i in [*chosen, index]) <= limit:
+            chosen.append(index)
+    return _shortened(" ".join(sentences[index] for index in sorted(chosen)), limit)
+
+
+def _shortened(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    head, _, _ = text[:limit].rpartition(" ")
+    return (head if len(head) > limit // 2 else text[:limit]) + "…"
+
+
+def _calls(entries: Iterable[Entry]) -> list[Call]:
+    return [part for entry in entries for part in entry.parts if isinstance(part, Call)]
+
+
+def _call(call: Call) -> str:
+    """The tool's name, with its short arguments: those are the ids."""
+    try:
+        arguments = json.loads(mask(call.arguments[:_SCANNED_CHARS]))
+    except (ValueError, RecursionError):
+        arguments = None
+    values = arguments.values() if isinstance(arguments, dict) else ()
+    short = [" ".join(str(v).split()) for v in values if isinstance(v, str | int | float) and len(str(v)) <= 40]
+    return f"{call.name[:64]}({', '.join(short[:3])})"
+
+
+def _label(entry: Entry) -> str:
+    return f"[{entry.id}] {entry.at:%b %d %H:%M}"
+
+
+def _lines(exchange: Sequence[Entry]) -> Iterator[Line]:
+    said = [entry for entry in exchange if entry.kind in ("message", "observation")]
+    decided = any(entry.kind == "decision" for entry in exchange)
+    if steps := _steps(said):
+        text = " → ".join(steps)
+        weight = 1 + min(len(set(_SPECIFIC.findall(text))), 8) / 4 + bool(_calls(said))
+        weight += 3 * any(map(is_failure, said)) + (said[0].origin in ("user", "operator")) - decided
+        yield Line(text, weight, _label(said[0]))
+    for entry in exchange:
+        if entry.kind in _WEIGHTS:
+            went_badly = entry.data.get("met") is False or entry.data.get("score", 0) < 0
+            text = _shortened(" ".join(mask(entry.text[:_SCANNED_CHARS]).split()), 300)
+            if entry.kind in ("feedback", "alert", "error"):
+                text = f'{entry.kind} from the {entry.origin}: "{text}"'
+            yield Line(text, _WEIGHTS[entry.kind] + 4 * went_badly, _label(entry))
+
+
+def _steps(said: Sequence[Entry]) -> list[str]:
+    steps = []
+    if said and is_request(request := said[0]) and request.text.strip():
+        who = "saw" if request.kind == "observation" else request.speaker or "user"
+        text = gist(request.text, 180)
+        steps.append(f"saw {text}" if who == "saw" else f'{who}: "{text}"')
+    if calls := list(dict.fromkeys(map(_call, _calls(said)))):
+        more = f" and {len(calls) - 3} more" if len(calls) > 3 else ""
+        steps.append("called " + ", ".join(calls if len(calls) <= 3 else [*calls[:1], *calls[-2:]]) + more)
+    if failures := [entry for entry in said if is_failure(entry)]:
+        steps.append(f'a tool failed: "{gist(failures[-1].text, 120)}"')
+    replies = [e for e in said if e.role == "assistant" and e.text.strip() and not _calls([e])]
+    if replies:
+        steps.append(f'assistant: "{gist(replies[-1].text, 140)}"')
+    return steps

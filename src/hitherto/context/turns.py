@@ -1,0 +1,155 @@
+"""Repairs any log into alternating turns that every provider accepts.
+
+Appending to the input never changes a turn that an assistant has already answered, which is what keeps
+a provider's cache and its replayed reasoning valid.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from hitherto.context import markup
+from hitherto.context.display import Shown, parts_of
+from hitherto.context.pricing import MESSAGE_TOKENS, Prices, is_media
+from hitherto.log import Entry
+from hitherto.log.parts import Call, Part, Reasoning, Result, Text, text_of
+
+UNKNOWN = "The outcome of this call is unknown: no result was recorded. Check what happened before repeating it."
+PENDING = "This call has not run: it is pending the operator's approval. Do not repeat it."
+REFUSED = "This call did not run: the operator refused it."
+GO_ON = "(No new message. Continue.)"
+
+_VALID_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
+
+
+@dataclass
+class Turn:
+    """A user turn starts with the results of the previous turn's calls, in the calls' order."""
+
+    role: Literal["user", "assistant"]
+    parts: list[Part] = field(default_factory=list)
+
+
+class Sent:
+    """Marks where an earlier prompt ended."""
+
+
+Piece = Shown | Text | Sent
+
+
+@dataclass
+class _OpenCall:
+    logged_id: str
+    position: int
+    """Of its result in the next turn."""
+    answered: bool = False
+
+
+class _Assembler:
+    def __init__(self, prices: Prices) -> None:
+        self.prices = prices
+        self.turns: list[Turn] = []
+        self.calls: list[_OpenCall] = []
+        self.call_ids: set[str] = set()
+        self.reply: list[Part] = []
+        self.reply_run: int | None = None
+
+    def add(self, piece: Piece) -> None:
+        if isinstance(piece, Sent):
+            turn = self._user_turn()
+            if not turn.parts:
+                turn.parts.append(Text(GO_ON))
+        elif isinstance(piece, Text):
+            self._user_turn().parts.append(piece)
+        elif piece.entry.kind == "message" and piece.entry.role == "assistant":
+            self._add_reply(piece)
+        elif not self._settles_call(piece.entry):
+            for part in parts_of(piece, self.prices):
+                self._add_input(part)
+
+    def _add_reply(self, shown: Shown) -> None:
+        if shown.entry.run_id != self.reply_run:
+            self.end_reply()
+        self.reply_run = shown.entry.run_id
+        self.reply += parts_of(shown, self.prices)
+
+    def end_reply(self) -> None:
+        """Close the assistant's turn, and open the next with a stand-in result for each of its calls."""
+        parts, self.reply = _replayable(self.reply), []
+        if not parts:
+            return
+        if not self.turns:
+            self.turns.append(Turn("user", [Text("(The conversation starts here.)")]))
+        if self.turns[-1].role == "user":
+            self.turns.append(Turn("assistant"))
+        self.calls, results = [], Turn("user")
+        for part in parts:
+            if isinstance(part, Call):
+                self.calls.append(_OpenCall(part.id, len(results.parts)))
+                part = replace(part, id=self._fresh_id(part.id))
+                results.parts.append(Result(part.id, (Text(UNKNOWN),), is_error=True))
+            self.turns[-1].parts.append(part)
+        if results.parts:
+            self.turns.append(results)
+
+    def _fresh_id(self, logged: str) -> str:
+        chosen, number = logged, len(self.call_ids)
+        while not _VALID_ID.fullmatch(chosen) or chosen in self.call_ids:
+            chosen, number = f"call_{number}", number + 1
+        self.call_ids.add(chosen)
+        return chosen
+
+    def _user_turn(self) -> Turn:
+        self.end_reply()
+        if not self.turns or self.turns[-1].role != "user":
+            self.turns.append(Turn("user"))
+        return self.turns[-1]
+
+    def _answer(self, result: Result, *, final: bool) -> bool:
+        self.end_reply()
+        for call in self.calls:
+            if call.logged_id == result.call_id and not call.answered:
+                parts = self.turns[-1].parts
+                stand_in = parts[call.position]
+                assert isinstance(stand_in, Result)
+                parts[call.position], call.answered = replace(result, call_id=stand_in.call_id), final
+                return True
+        return False
+
+    def _settles_call(self, entry: Entry) -> bool:
+        """An approval says why its call has no result. Returns whether the entry has nothing more to show."""
+        if entry.kind not in ("approval", "answer") or "call_id" not in entry.data:
+            return False
+        text = PENDING if entry.kind == "approval" else UNKNOWN if entry.data["approved"] else REFUSED
+        settled = self._answer(Result(entry.data["call_id"], (Text(text),), text != PENDING), final=False)
+        return settled and entry.kind == "approval"
+
+    def _add_input(self, part: Part) -> None:
+        if not isinstance(part, Result):
+            self._user_turn().parts.append(part)
+        elif not self._answer(part, final=True):
+            # Its call is gone or was answered long ago, so it can only be told, not sent as a result.
+            told = Text(markup.tagged("tool-result", text_of(part.parts), call=part.call_id[:64]))
+            self._user_turn().parts.extend([told, *filter(is_media, part.parts)])
+
+
+def _replayable(reply: list[Part]) -> list[Part]:
+    """Reasoning goes back only with what followed it. Without reasoning, words go before calls."""
+    while reply and isinstance(reply[-1], Reasoning):
+        reply.pop()
+    if any(isinstance(part, Reasoning) for part in reply):
+        return reply
+    return sorted(reply, key=lambda part: isinstance(part, Call))
+
+
+def assemble(pieces: Iterable[Piece], prices: Prices) -> list[Turn]:
+    assembler = _Assembler(prices)
+    for piece in pieces:
+        assembler.add(piece)
+    assembler.end_reply()
+    return assembler.turns
+
+
+def price(turns: Iterable[Turn], prices: Prices) -> int:
+    return sum(MESSAGE_TOKENS + prices.parts(turn.parts) for turn in turns)

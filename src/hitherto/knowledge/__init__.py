@@ -1,0 +1,1 @@
+"""What the agent knows apart from the conversation: core, rules, decisions, outcomes, facts, lessons."""

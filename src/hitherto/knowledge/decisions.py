@@ -1,0 +1,130 @@
+"""Decisions: what the agent did, why, what it expected, and whether that came true."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from sqlalchemy import ColumnElement, func
+
+from hitherto.errors import InvalidInput
+from hitherto.log import Entry, Origin, entries
+from hitherto.store import Tx
+from hitherto.store.schema.log import entries as table
+from hitherto.store.space import batches
+from hitherto.values import checked_text
+
+LAPSE_AFTER = timedelta(days=14)
+"""How long a due decision waits for a verdict. Long enough for an agent that wakes once a week."""
+MAX_CHARS = 4_000
+
+Status = Literal["recorded", "open", "due", "met", "missed", "unchecked"]
+
+
+@dataclass(frozen=True)
+class Decision:
+    id: int
+    what: str
+    because: str
+    expect: str
+    at: datetime
+    check_at: datetime | None
+    status: Status
+    """`recorded` if it was never to be checked; `unchecked` once it has lapsed."""
+    run_id: int | None
+    note: str = ""
+    """What its resolution said."""
+
+
+def draft(now: datetime, what: str, because: str, expect: str, check_after: timedelta | None) -> Entry:
+    what, because = (checked_text(what, "a decision", MAX_CHARS), checked_text(because, "its reason", MAX_CHARS))
+    expect = checked_text(expect, "its expectation", MAX_CHARS) if expect else ""
+    if check_after is not None and not (
+        isinstance(check_after, timedelta) and timedelta(0) <= check_after <= timedelta(days=36_500)
+    ):
+        raise InvalidInput(f"check_after must be a timedelta from zero to 100 years, not {check_after!r}")
+    check_at = None if check_after is None else now + check_after
+    return Entry(
+        kind="decision",
+        role="assistant",
+        origin="agent",
+        text=f"Decided: {what}. Because: {because}." + (f" Expected: {expect}." if expect else ""),
+        at=now,
+        data={"what": what, "because": because, "expect": expect, "check_at": check_at and check_at.isoformat()},
+        due_at=check_at,
+    )
+
+
+def resolution(tx: Tx, decision: Entry, *, met: bool, note: str, origin: Origin) -> Entry:
+    """Closes the decision and drafts the entry that says so. A later resolution corrects an earlier one."""
+    if not isinstance(met, bool):
+        raise InvalidInput(f"met must be True or False, not {met!r:.40}")
+    note = checked_text(note, "the note", MAX_CHARS) if note else ""
+    tx.update(table, table.c.id == decision.id, due_at=None)
+    verdict = f"Decision {decision.id} is closed: its expectation was {'met' if met else 'missed'}."
+    return Entry(
+        kind="resolution",
+        role="user",
+        origin=origin,
+        text=f"{verdict} {note}".strip(),
+        at=tx.now,
+        thread_id=decision.thread_id,
+        about_id=decision.id,
+        data={"met": met, "note": note},
+        recall=bool(note),
+    )
+
+
+def reopen(tx: Tx, decision_ids: Sequence[int]) -> None:
+    """For decisions whose resolutions were withdrawn or erased."""
+    found = [entry for entry in entries.by_ids(tx, decision_ids) if entry.kind == "decision"]
+    for decision in describe(tx, found):
+        if decision.status not in ("met", "missed"):
+            tx.update(table, table.c.id == decision.id, due_at=decision.check_at)
+
+
+def describe(tx: Tx, found: Sequence[Entry]) -> list[Decision]:
+    verdicts = {
+        entry.about_id: entry
+        for ids in batches(decision.id for decision in found)
+        for entry in entries.find(tx, table.c.about_id.in_(ids), entries.LIVE, payloads=False)
+        if entry.kind == "resolution"
+    }
+    return [_decision(entry, verdicts.get(entry.id), tx.now) for entry in found]
+
+
+def _decision(entry: Entry, verdict: Entry | None, now: datetime) -> Decision:
+    data = entry.data
+    check_at = datetime.fromisoformat(data["check_at"]) if data["check_at"] else None
+    status: Status
+    if verdict:
+        status = "met" if verdict.data["met"] else "missed"
+    elif check_at is None:
+        status = "recorded"
+    else:
+        status = "open" if now < check_at else "due" if now < check_at + LAPSE_AFTER else "unchecked"
+    note = verdict.data["note"] if verdict else ""
+    what, because, expect = data["what"], data["because"], data["expect"]
+    return Decision(entry.id, what, because, expect, entry.at, check_at, status, entry.run_id, note)
+
+
+def unresolved(
+    tx: Tx, thread_id: int, status: Literal["open", "due", "unchecked"], limit: int | None = None
+) -> tuple[list[Decision], int]:
+    """The decisions in that state whose time is nearest to now, and how many there are in all.
+
+    Of the unchecked, only those of the last twelve weeks count: older ones are no longer news.
+    """
+    lapse = tx.now - LAPSE_AFTER
+    when: ColumnElement[bool] = {
+        "open": table.c.due_at > tx.now,
+        "due": (table.c.due_at <= tx.now) & (table.c.due_at > lapse),
+        "unchecked": (table.c.due_at <= lapse) & (table.c.due_at > lapse - 6 * LAPSE_AFTER),
+    }[status]
+    # "+ 0" keeps the planner off the thread's indexes, which would walk every closed decision.
+    where = (when, table.c.thread_id + 0 == thread_id, table.c.kind + "" == "decision", entries.LIVE)
+    nearest = table.c.due_at if status == "open" else table.c.due_at.desc()
+    ids = tx.execute(tx.select(table, table.c.id).where(*where).order_by(nearest).limit(limit)).scalars().all()
+    found = {entry.id: entry for entry in entries.by_ids(tx, ids, payloads=False)}
+    total = tx.execute(tx.select(table, func.count()).where(*where)).scalar_one() if len(ids) == limit else len(ids)
+    return [_decision(found[id_], None, tx.now) for id_ in ids], total
