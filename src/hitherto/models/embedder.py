@@ -1,0 +1,128 @@
+"""Embedders: a local ONNX model by default, or a hosted API, or any object of the same shape."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hitherto.errors import InvalidInput, ModelError, needs_extra
+from hitherto.models.onnx import RETRY_SECONDS, OnnxModel, on_every_core
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+class Embedding(NamedTuple):
+    """A text's vector and, for late interaction, one more for each of its tokens."""
+
+    vector: NDArray[np.float32]
+    token_vectors: NDArray[np.float32] | None = None
+    tokens: Sequence[str] = ()
+
+
+class Embedder(Protocol):
+    @property
+    def id(self) -> str:
+        """Differs whenever the vectors would. A store never mixes the vectors of two ids."""
+
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> Iterable[Embedding | ArrayLike]:
+        """An `Embedding`, or just a vector, for each text."""
+
+
+class OnnxEmbedder:
+    """A sentence-transformer in ONNX form, from the Hugging Face hub or a folder."""
+
+    def __init__(
+        self,
+        source: str | os.PathLike[str] = DEFAULT_MODEL,
+        *,
+        file: str | None = None,
+        query_prefix: str = "",
+        passage_prefix: str = "",
+    ) -> None:
+        source = os.fspath(source)
+        self._model = OnnxModel(
+            source, file or ("onnx/model_quantized.onnx" if source == DEFAULT_MODEL else None)
+        )
+        self._query_prefix, self._passage_prefix = query_prefix, passage_prefix
+
+    @cached_property
+    def id(self) -> str:
+        pooling = "cls" if self._pools_first_token else "mean"
+        return f"onnx:{self._model.fingerprint}:{pooling}:{self._passage_prefix}".rstrip(":")
+
+    @cached_property
+    def _pools_first_token(self) -> bool:
+        settings = self._model.folder / "1_Pooling" / "config.json"
+        return settings.is_file() and bool(json.loads(settings.read_bytes()).get("pooling_mode_cls_token"))
+
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
+        prefix = self._query_prefix if query else self._passage_prefix
+        return on_every_core(self._embed, [prefix + text for text in texts])
+
+    def _embed(self, text: str) -> Embedding:
+        tokens, output = self._model.run(text)
+        if output.ndim == 1:  # The graph does its own pooling.
+            return Embedding(output)
+        return Embedding(output[0] if self._pools_first_token else output.mean(axis=0), output, tokens)
+
+
+class HostedEmbedder:
+    """An embedding API that Pydantic AI knows, such as `openai:text-embedding-3-small`."""
+
+    BATCH = 96
+    SECONDS = 20
+
+    def __init__(self, model: str) -> None:
+        self.id = model
+        self._failure: tuple[float, str] | None = None
+
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Sequence[float]]:
+        if self._failure and time.monotonic() < self._failure[0]:
+            raise ModelError(self._failure[1])  # Or every write would wait out the deadline.
+        with needs_extra("llm"):
+            import anyio
+            from pydantic_ai import Embedder as Client
+
+        async def ask() -> list[Sequence[float]]:
+            client = Client(self.id)
+            vectors: list[Sequence[float]] = []
+            for start in range(0, len(texts), self.BATCH):
+                with anyio.fail_after(self.SECONDS):
+                    batch = texts[start : start + self.BATCH]
+                    result = await client.embed(batch, input_type="query" if query else "document")
+                vectors += result.embeddings
+            return vectors
+
+        try:
+            with ThreadPoolExecutor(1) as thread:  # The caller's own thread may be running an event loop.
+                return thread.submit(anyio.run, ask).result()
+        except Exception as error:  # Providers raise what they like.
+            message = f"{self.id} failed: {str(error) or type(error).__name__:.200}"
+            self._failure = time.monotonic() + RETRY_SECONDS, message
+            raise ModelError(message) from error
+
+
+def embedder_for(choice: Embedder | str | os.PathLike[str] | None) -> Embedder:
+    """Loads nothing. Models that are chosen by name are shared by the whole process."""
+    if choice is None:
+        return _named(DEFAULT_MODEL)
+    if isinstance(choice, str | os.PathLike):
+        if name := os.fspath(choice).strip():
+            return _named(name)
+    elif callable(getattr(choice, "embed", None)) and "id" in dir(choice):
+        return choice
+    raise InvalidInput(
+        f"an embedder is a model's name, a folder, or an object with `id` and `embed`, not {choice!r:.60}"
+    )
+
+
+@cache
+def _named(name: str) -> Embedder:
+    return HostedEmbedder(name) if re.match(r"[a-z][\w/-]+:", name) else OnnxEmbedder(name)

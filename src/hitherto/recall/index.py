@@ -1,0 +1,192 @@
+"""The recall index of a store: what the rest of hitherto calls."""
+
+import logging
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from hitherto.credentials import mask
+from hitherto.errors import InvalidInput, ModelError
+from hitherto.log import Entry
+from hitherto.models.embedder import Embedder, embedder_for
+from hitherto.models.llm import Llm
+from hitherto.models.reranker import Reranker, reranker_for
+from hitherto.models.tokenizer import Tokenizer
+from hitherto.recall import salience, state, upkeep, writing
+from hitherto.recall.catalog import Catalogs
+from hitherto.recall.conversation import Turn, request_in, rewritten
+from hitherto.recall.filters import Filters
+from hitherto.recall.hits import Hit, Hits
+from hitherto.recall.search import RERANKED, rerank, searching
+from hitherto.recall.upkeep import Progress
+from hitherto.recall.vectors import Encoder, Floats
+from hitherto.store import Space, Tx
+from hitherto.values import checked_text
+
+MAX_QUERY_CHARS = 100_000
+MAX_HITS = 5_000
+LABEL_TOKENS = 16
+"""What a hit's date, speaker and id take in a prompt."""
+
+logger = logging.getLogger("hitherto")
+
+
+class Index:
+    """One for a store, shared by all of its spaces and safe to share between threads."""
+
+    def __init__(
+        self,
+        embedder: Embedder | str | os.PathLike[str] | None = None,
+        reranker: Reranker | str | os.PathLike[str] | None = None,
+        *,
+        tokenizer: Tokenizer,
+    ) -> None:
+        self._encoder = Encoder(embedder_for(embedder))
+        self._reranker = reranker_for(reranker)
+        self._tokenizer = tokenizer
+        self._catalogs = Catalogs()
+        self._last_failure: str | None = None
+
+    @property
+    def embedder_id(self) -> str:
+        """Raises `ModelError` if the model is not on disk and cannot be downloaded."""
+        return self._encoder.id
+
+    def vectors(self, texts: Sequence[str]) -> Floats:
+        """A unit vector for each text, or a `ModelError`."""
+        if not texts:
+            return np.zeros((0, 0), np.float32)
+        return np.array([each.vector for each in self._encoder.embed(texts)])
+
+    def add(self, tx: Tx, entries: Iterable[Entry]) -> None:
+        """Make entries findable by keyword, in the transaction that appends them."""
+        if wanted := [entry for entry in entries if entry.recall]:
+            before = state.read(tx)
+            if before.rebuilt is None and (last := writing.add(tx, wanted, before.last)) != before.last:
+                state.save(tx, last=last)
+
+    def embed_pending(self, space: Space, progress: Progress | None = None) -> int:
+        """Make the missing vectors, after a commit. If the embedder fails, searches say so until it works."""
+        try:
+            done = upkeep.embed_pending(space, self._encoder, progress, on_write=True)
+        except ModelError as error:
+            if str(error) != self._last_failure:
+                logger.warning("recall is by keyword only for now: %s", error)
+            self._last_failure = str(error)
+            return 0
+        self._last_failure = None
+        return done
+
+    def remove(self, tx: Tx, entry_ids: Iterable[int]) -> None:
+        writing.remove(tx, entry_ids)
+
+    def set_fading(self, tx: Tx, fading: Mapping[int, float]) -> None:
+        """By entry id, from 0 (fresh) to 1. A faded entry loses close calls, and is never hidden."""
+        writing.set_fading(tx, fading)
+
+    def judge_salience(self, space: Space, llm: Llm) -> int:
+        """Ask the model about the next few unjudged turns, and return how many. May raise `ModelError`."""
+        return salience.judge(space, llm)
+
+    def reindex(self, space: Space, progress: Progress | None = None) -> int:
+        """Make every missing vector, replacing another embedder's. Raises `ModelError` if this one fails."""
+        return upkeep.reindex(space, self._encoder, progress)
+
+    def rebuild(self, space: Space, progress: Progress | None = None) -> int:
+        """Make the index anew from the log. If the embedder fails, keywords work and vectors come later."""
+        upkeep.rebuild_passages(space)
+        try:
+            return self.reindex(space, progress)
+        except ModelError as error:
+            logger.warning("recall is by keyword only until `hitherto reindex` is run: %s", error)
+            return 0
+
+    def check(self, tx: Tx) -> list[str]:
+        """Where the index and the log disagree. `rebuild` mends all of it."""
+        return upkeep.check(tx)
+
+    def search(
+        self,
+        space: Space,
+        query: str,
+        *,
+        limit: int | None = 10,
+        budget: int | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        thread: str | None = None,
+        speaker: str | None = None,
+        role: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Hits:
+        """The best passages, however weak, within `limit` hits and `budget` tokens of text."""
+        text = mask(checked_text(query, "a query", MAX_QUERY_CHARS))
+        filters = Filters.checked(since, until, thread, speaker, role, metadata)
+        wanted = _hits_wanted(limit, budget)
+        while True:
+            with searching(space, self._catalogs, self._encoder, text) as search:
+                found = search.best(filters, max(wanted, RERANKED) if self._reranker else wanted)
+            hits = self._finish(text, Hits(found, search.degraded), budget, 0)
+            # Unusually short passages may leave room in the budget for more.
+            if len(hits) < wanted or wanted >= min(MAX_HITS if limit is None else limit, MAX_HITS):
+                return Hits(hits[:limit], hits.degraded)
+            wanted = min(wanted * 4, limit or MAX_HITS, MAX_HITS)
+
+    def relevant(
+        self,
+        space: Space,
+        conversation: Sequence[Turn],
+        *,
+        budget: int,
+        exclude: Collection[int] = (),
+        llm: Llm | None = None,
+    ) -> Hits:
+        """What would add something to a prompt that ends with these turns: often nothing."""
+        request = request_in(conversation)
+        if request is None or budget <= LABEL_TOKENS:
+            return Hits()
+        if llm is not None and request.background:
+            request = rewritten(space, llm, conversation, request)
+        said = [*request.turns, *(turn.text for turn in conversation)]
+        with searching(space, self._catalogs, self._encoder, request.text, request.background) as search:
+            found = search.worth_injecting(request, exclude, said)
+        return self._finish(request.text, Hits(found, search.degraded), budget, LABEL_TOKENS)
+
+    def _finish(self, text: str, hits: Hits, budget: int | None, label: int) -> Hits:
+        found: list[Hit] = hits
+        degraded = hits.degraded
+        if self._reranker and found:
+            try:
+                found = rerank(self._reranker, text, found)
+            except ModelError as error:
+                degraded = "; ".join(filter(None, [degraded, f"not reranked: {error}"]))
+        if budget is not None and found:
+            costs = self._tokenizer.count(
+                [f"{hit.question} {hit.text}" if hit.question else hit.text for hit in found]
+            )
+            found = _within(found, [cost + label for cost in costs], budget)
+        return Hits(found, degraded)
+
+
+def _within(hits: list[Hit], costs: list[int], budget: int) -> list[Hit]:
+    """In order, until one does not fit. One that could never fit is passed over."""
+    fitting = [(hit, cost) for hit, cost in zip(hits, costs, strict=True) if cost <= budget]
+    spent = accumulate(cost for _, cost in fitting)
+    return [hit for (hit, _), total in zip(fitting, spent, strict=True) if total <= budget]
+
+
+def _hits_wanted(limit: int | None, budget: int | None) -> int:
+    for name, value in (("limit", limit), ("budget", budget)):
+        if value is not None and (not isinstance(value, int) or isinstance(value, bool) or value < 0):
+            raise InvalidInput(f"{name} must be a whole number from 0 up, or None, not {value!r:.40}")
+    if limit is None and budget is None:
+        raise InvalidInput("recall needs a limit or a budget: both are None")
+    if budget is None and limit is not None and limit > MAX_HITS:
+        raise InvalidInput(f"limit is {limit:,}; a search returns {MAX_HITS:,} hits at most")
+    return min(
+        MAX_HITS if limit is None else limit, MAX_HITS if budget is None else budget // 22 + 8, MAX_HITS
+    )

@@ -1,0 +1,42 @@
+"""Where a space's index stands."""
+
+import secrets
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, select
+
+from hitherto.store import Tx
+from hitherto.store.schema.recall import recall_state
+
+
+class State(NamedTuple):
+    """A row of `recall_state`, where the fields are described. The default is a space with no index."""
+
+    epoch: int = 0
+    last: int = 0
+    embedder: str | None = None
+    embedded: int = 0
+    dimensions: int = 0
+    floor: float = 0.0
+    reindexing: bool = False
+    rebuilt: int | None = None
+    judged: int = 0
+
+
+_OF_SPACE = recall_state.c.space_id == bindparam("space")
+_READ = select(*(recall_state.c[name] for name in State._fields)).where(_OF_SPACE)
+_SAVE = recall_state.update().where(_OF_SPACE)
+
+
+def read(tx: Tx) -> State:
+    return State(*tx.execute(_READ, {"space": tx.space_id}).first() or ())
+
+
+def save(tx: Tx, **changes: Any) -> None:
+    if not tx.execute(_SAVE, {"space": tx.space_id, **changes}).rowcount:
+        tx.insert(recall_state, [State(epoch=new_epoch())._asdict() | changes])
+
+
+def new_epoch() -> int:
+    """Random, so that a space that was wiped and filled again cannot pass for its former self."""
+    return secrets.randbits(62) + 1

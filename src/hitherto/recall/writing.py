@@ -1,0 +1,104 @@
+"""Putting entries into the index and taking them out, inside the caller's transaction."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sqlalchemy import bindparam, select
+
+from hitherto.credentials import mask
+from hitherto.errors import InvalidInput
+from hitherto.log import Entry
+from hitherto.recall import cards, filler, state
+from hitherto.recall.passages import split
+from hitherto.store import Tx
+from hitherto.store.schema.recall import passage_cards, passage_sketches, passage_vectors, passages
+from hitherto.store.search import search_in
+from hitherto.store.space import batches
+
+# Embedding all of a 5 MB tool result would hold its write up for minutes. Past this many passages,
+# the middle of an entry is found by keyword alone.
+MOST_EMBEDDED = 400
+MOST_EMBEDDED_EXTERNAL = 24
+
+_LAST_IN_THREAD = (
+    select(passages.c.role, passages.c.speaker, passages.c.text)
+    .where(passages.c.space_id == bindparam("space"), passages.c.thread_id == bindparam("thread"))
+    .order_by(passages.c.id.desc())
+    .limit(1)
+)
+
+
+def add(tx: Tx, entries: Iterable[Entry], last: int) -> int:
+    """Index the entries as the passages after number `last`, and return the new last."""
+    search = search_in(tx)
+    rows: list[dict[str, Any]] = []
+    card_rows = []
+    latest: dict[int | None, Mapping[Any, Any]] = {}
+    for entry in entries:
+        if not entry.recall or entry.withdrawn:
+            continue
+        bare = entry.kind == "message" and entry.role != "tool" and filler.is_filler(entry.text)
+        if bare and not _answers_a_question(tx, entry, latest.get(entry.thread_id)):
+            continue
+        texts = split(mask(entry.text))
+        is_dump = entry.origin == "external" and entry.kind != "note"
+        most = MOST_EMBEDDED_EXTERNAL if is_dump else MOST_EMBEDDED
+        for place, text in enumerate(texts):
+            last += 1
+            latest[entry.thread_id] = row = {
+                "id": last,
+                "entry_id": entry.id,
+                **{name: getattr(entry, name) for name in _COPIED},
+                "has_vectors": place < most * 3 // 4 or place >= len(texts) - most // 4,
+                "text": text,
+                "terms": search.terms_value(tx, cards.term_codes(entry.speaker, text)),
+            }
+            rows.append(row)
+            card = cards.card(last, entry, text, bare_answer=bare)
+            card_rows.append({"id": last, "card": card, "fade": 0.0, "trivial": False})
+    tx.insert(passages, rows)
+    tx.insert(passage_cards, card_rows)
+    return last
+
+
+_COPIED = ("thread_id", "run_id", "kind", "role", "origin", "speaker", "at")
+
+
+def _answers_a_question(tx: Tx, entry: Entry, before: Mapping[Any, Any] | None) -> bool:
+    if not filler.could_answer(entry.text):
+        return False
+    if before is None:
+        before = (
+            tx.execute(_LAST_IN_THREAD, {"space": tx.space_id, "thread": entry.thread_id}).mappings().first()
+        )
+    return (
+        before is not None
+        and (before["role"], before["speaker"]) != (entry.role, entry.speaker)
+        and cards.asks(before["text"])
+    )
+
+
+def remove(tx: Tx, entry_ids: Iterable[int]) -> None:
+    removed = 0
+    for batch in batches(entry_ids):
+        of_entries = passages.c.entry_id.in_(batch)
+        for table in (passage_cards, passage_sketches, passage_vectors):
+            tx.delete(table, table.c.id.in_(tx.select(passages, passages.c.id).where(of_entries)))
+        removed += tx.delete(passages, of_entries)
+    if removed:
+        state.save(tx, epoch=state.new_epoch())
+
+
+def set_fading(tx: Tx, fading: Mapping[int, float]) -> None:
+    if wrong := [fade for fade in fading.values() if not 0 <= fade <= 1]:
+        raise InvalidInput(f"a fade is a number from 0 to 1, not {wrong[0]!r}")
+    of_entry = tx.select(passages, passages.c.id).where(passages.c.entry_id == bindparam("entry"))
+    statement = (
+        passage_cards.update()
+        .where(passage_cards.c.space_id == tx.space_id, passage_cards.c.id.in_(of_entry))
+        .where(passage_cards.c.fade != bindparam("to"))
+        .values(fade=bindparam("to"))
+    )
+    changes = [{"entry": entry_id, "to": round(fade, 2)} for entry_id, fade in fading.items()]
+    if changes and tx.execute(statement, changes).rowcount:
+        state.save(tx, epoch=state.new_epoch())
