@@ -47,9 +47,7 @@ class OnnxEmbedder:
         passage_prefix: str = "",
     ) -> None:
         source = os.fspath(source)
-        self._model = OnnxModel(
-            source, file or ("onnx/model_quantized.onnx" if source == DEFAULT_MODEL else None)
-        )
+        self._model = OnnxModel(source, file or ("onnx/model_quantized.onnx" if source == DEFAULT_MODEL else None))
         self._query_prefix, self._passage_prefix = query_prefix, passage_prefix
 
     @cached_property

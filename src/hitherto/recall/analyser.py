@@ -10,9 +10,7 @@ from functools import lru_cache
 import Stemmer  # type: ignore[import-not-found]
 
 # Scripts written without spaces: Thai, Lao, Burmese, Khmer, kana, Han; and Hangul, which glues particles on.
-_UNSPACED = (
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002fa1f"
-)
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002fa1f"
 # Indic vowel signs are part of a word, though `\w` leaves them out.
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|{_LETTER}+(?:(?:[-./:@']|_+){_LETTER}+)*")
@@ -21,12 +19,8 @@ _CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)$|n't$")
 _CAMEL = re.compile(r"\b[A-Za-z][a-z0-9]+(?:[A-Z][a-z0-9]+)+\b")
 _HUMP = re.compile(r"[A-Za-z][a-z0-9]+")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d]")
-_LOOKALIKES = str.maketrans(
-    {"’": "'", "‐": "-", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
-)
-_FIELD = re.compile(
-    r'"([^"\\\n]{1,40})"\s*:\s*(?:(-?\d{1,15}(?:\.\d{1,15})?)|"([^"\\\n]{1,40})"|(true|false|null))'
-)
+_LOOKALIKES = str.maketrans({"’": "'", "‐": "-", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_FIELD = re.compile(r'"([^"\\\n]{1,40})"\s*:\s*(?:(-?\d{1,15}(?:\.\d{1,15})?)|"([^"\\\n]{1,40})"|(true|false|null))')
 LONGEST_TERM = 128
 
 STOP_WORDS = frozenset(

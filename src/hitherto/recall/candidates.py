@@ -25,9 +25,7 @@ SCANNED_IN_DATABASE = 5_000
 """A process that keeps asking about a larger space copies its sketches, and scans them itself."""
 
 
-def choose(
-    tx: Tx, catalog: Catalog, query: Query, keywords: Keywords, allowed: Mask | None, seeds: int
-) -> Rows:
+def choose(tx: Tx, catalog: Catalog, query: Query, keywords: Keywords, allowed: Mask | None, seeds: int) -> Rows:
     """The likeliest passages and the turns around them, in ascending order."""
     most = seeds * PER_SOURCE
     coverage = keywords.coverage(len(catalog["live"]))
@@ -83,9 +81,7 @@ def _best(ids: Rows, scores: Floats, most: int) -> Found:
     return ids[kept], scores[kept]
 
 
-def _past_crowds(
-    catalog: Catalog, source: Callable[[Mask | None], Found], among: Mask | None, most: int
-) -> Found:
+def _past_crowds(catalog: Catalog, source: Callable[[Mask | None], Found], among: Mask | None, most: int) -> Found:
     """If copies of a few templates fill what a source offers, ask it again without them."""
     ids, scores = source(among)
     if len(ids) < most:
@@ -128,9 +124,7 @@ class _Nearest:
         # Any sample's cut-off is at least as far out as the whole's, so it rules out most rows cheaply.
         sample = self._distances[::16][eligible[::16]]
         if len(sample) > self._most:
-            eligible = eligible & (
-                self._distances <= np.partition(sample.astype(np.int32), self._most)[self._most]
-            )
+            eligible = eligible & (self._distances <= np.partition(sample.astype(np.int32), self._most)[self._most])
         rows = np.flatnonzero(eligible)
         return _best(rows, self._likeness(self._distances[rows]), self._most)
 

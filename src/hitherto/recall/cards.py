@@ -58,9 +58,7 @@ def card(passage_id: int, entry: Entry, text: str, *, bare_answer: bool) -> byte
     template = _VARIABLE.sub("", folded)
     shape = zlib.crc32(f"{entry.id if bare_answer else entry.speaker} {template}".encode())
     speaker, role = speaker_code(entry.speaker), ROLES.index(entry.role)
-    return _PACK(
-        passage_id, entry.id, entry.thread_id or 0, entry.at.timestamp(), speaker, shape, *days, role, flags
-    )
+    return _PACK(passage_id, entry.id, entry.thread_id or 0, entry.at.timestamp(), speaker, shape, *days, role, flags)
 
 
 def asks(text: str) -> bool:

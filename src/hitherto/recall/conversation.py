@@ -52,9 +52,7 @@ def request_in(conversation: Sequence[Turn]) -> Request | None:
         return None
     start = end = told[-1]
     # An observation and a word from the operator may arrive together. Of two alike, the later stands.
-    while start - 1 in told[-3:] and turns[start - 1].kind not in {
-        turn.kind for turn in turns[start : end + 1]
-    }:
+    while start - 1 in told[-3:] and turns[start - 1].kind not in {turn.kind for turn in turns[start : end + 1]}:
         start -= 1
     if filler.is_filler(turns[end].text):
         return None
@@ -63,9 +61,7 @@ def request_in(conversation: Sequence[Turn]) -> Request | None:
     text = "\n".join(texts)
     observed = turns[end].kind == "observation"
     background = _background(turns[:start]) if not observed and _leans_on_context(text) else ""
-    return Request(
-        text, background, tuple(mask(turn.text[:_TURN_CHARS]).strip() for turn in asking), observed
-    )
+    return Request(text, background, tuple(mask(turn.text[:_TURN_CHARS]).strip() for turn in asking), observed)
 
 
 def _clipped(text: str) -> str:
@@ -101,9 +97,7 @@ def rewritten(space: Space, llm: Llm, conversation: Sequence[Turn], request: Req
     recent = [{"role": turn.role, "text": _clipped(turn.text)[:500]} for turn in conversation[-6:]]
     instructions = files(__package__).joinpath("prompts", "rewrite.md").read_text(encoding="utf-8")
     try:
-        answer = llm.ask(
-            space, "rewrite", instructions, to_json(recent), max_tokens=60, seconds=REWRITE_SECONDS
-        )
+        answer = llm.ask(space, "rewrite", instructions, to_json(recent), max_tokens=60, seconds=REWRITE_SECONDS)
     except ModelError as error:
         logger.warning("the query was not rewritten: %s", error)
         return request

@@ -62,9 +62,7 @@ def read(tx: Tx, catalog: Catalog, ranking: Ranking, weights: Weights, places: S
             why={name: part for name, part in zip(names, why, strict=True) if part},
             question=_last_question(catalog.rows(tx, [asker])[0].text) if asker else None,
         )
-        for row, score, why, asker in zip(
-            rows, scores.round(4).tolist(), parts.tolist(), asked_in, strict=True
-        )
+        for row, score, why, asker in zip(rows, scores.round(4).tolist(), parts.tolist(), asked_in, strict=True)
     ]
 
 

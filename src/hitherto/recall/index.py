@@ -165,9 +165,7 @@ class Index:
             except ModelError as error:
                 degraded = "; ".join(filter(None, [degraded, f"not reranked: {error}"]))
         if budget is not None and found:
-            costs = self._tokenizer.count(
-                [f"{hit.question} {hit.text}" if hit.question else hit.text for hit in found]
-            )
+            costs = self._tokenizer.count([f"{hit.question} {hit.text}" if hit.question else hit.text for hit in found])
             found = _within(found, [cost + label for cost in costs], budget)
         return Hits(found, degraded)
 
@@ -187,6 +185,4 @@ def _hits_wanted(limit: int | None, budget: int | None) -> int:
         raise InvalidInput("recall needs a limit or a budget: both are None")
     if budget is None and limit is not None and limit > MAX_HITS:
         raise InvalidInput(f"limit is {limit:,}; a search returns {MAX_HITS:,} hits at most")
-    return min(
-        MAX_HITS if limit is None else limit, MAX_HITS if budget is None else budget // 22 + 8, MAX_HITS
-    )
+    return min(MAX_HITS if limit is None else limit, MAX_HITS if budget is None else budget // 22 + 8, MAX_HITS)

@@ -10,8 +10,7 @@ LONGEST = 700
 
 # Places to cut, best first.
 _BREAKS = [
-    re.compile(pattern)
-    for pattern in (r"\n\s*\n", r"\n", r"[.!?]\s|[。！？]|[}\]],", r"[,;:]\s|[，；、]", r"\s")
+    re.compile(pattern) for pattern in (r"\n\s*\n", r"\n", r"[.!?]\s|[。！？]|[}\]],", r"[,;:]\s|[，；、]", r"\s")
 ]
 
 

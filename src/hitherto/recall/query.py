@@ -14,9 +14,7 @@ MOST_WORDS = 200
 
 _SELF = re.compile(r"\b(?:i|my|mine|myself)\b")
 # "Can you tell me" is politeness. Any other "you" asks about the assistant, and "we" about both.
-_ASSISTANT = re.compile(
-    r"(?<!can )(?<!could )(?<!would )(?<!will )(?<!do )(?<!thank )\b(?:you|your|assistant)\b"
-)
+_ASSISTANT = re.compile(r"(?<!can )(?<!could )(?<!would )(?<!will )(?<!do )(?<!thank )\b(?:you|your|assistant)\b")
 _BOTH = re.compile(r"\b(?:we|our|us)\b")
 
 
@@ -71,9 +69,7 @@ def read(text: str, now: datetime, embedding: Embedding | None, background: str 
     extra = [term for term in dict.fromkeys(analyser.analyse(text)) if term not in seen]
     extra.sort(key=analyser.is_identifier, reverse=True)
     words.update({(term,): Word(term, (term,), emphasis=0.5) for term in extra})
-    names = [
-        name for pair in zip(plain, [*plain[1:], ""], strict=False) for name in (" ".join(pair), pair[0])
-    ]
+    names = [name for pair in zip(plain, [*plain[1:], ""], strict=False) for name in (" ".join(pair), pair[0])]
     periods = [mention.period for mention in mentions]
     return Query(text, list(words.values())[:MOST_WORDS], periods, names, _about(own), embedding)
 

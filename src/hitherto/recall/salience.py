@@ -29,9 +29,7 @@ def judge(space: Space, llm: Llm) -> int:
             passages.c.role != "tool",
             func.length(passages.c.text) <= _LONGEST,
         )
-        query = tx.select(passages, passages.c.id, passages.c.text).where(
-            passages.c.id > before.judged, *chat
-        )
+        query = tx.select(passages, passages.c.id, passages.c.text).where(passages.c.id > before.judged, *chat)
         rows = tx.execute(query.order_by(passages.c.id).limit(PER_CALL)).all()
     if not rows:
         return 0

@@ -77,9 +77,7 @@ class Search:
 
 
 @contextmanager
-def searching(
-    space: Space, catalogs: Catalogs, encoder: Encoder, text: str, background: str = ""
-) -> Iterator[Search]:
+def searching(space: Space, catalogs: Catalogs, encoder: Encoder, text: str, background: str = "") -> Iterator[Search]:
     """The query is embedded first, so that no transaction waits on a model."""
     embedding, failure = None, None
     if catalogs.has_vectors(space) or _has_passages(space):
@@ -93,9 +91,7 @@ def searching(
         if embedding is not None and (failure := _mismatch(catalog.state, embedder_id, embedding)):
             embedding = None
         usable = embedding if catalog.state.dimensions else None
-        yield Search(
-            tx, catalog, query.read(text, now, usable, background), failure or _backlog(catalog.state)
-        )
+        yield Search(tx, catalog, query.read(text, now, usable, background), failure or _backlog(catalog.state))
 
 
 def _has_passages(space: Space) -> bool:
@@ -118,9 +114,7 @@ def _backlog(stored: state.State) -> str | None:
     if stored.rebuilt is not None:
         return "the index is only partly rebuilt: `hitherto reindex` finishes it"
     if waiting := stored.last - stored.embedded:
-        return (
-            f"keywords only for {waiting:,} passages that await their vectors: `hitherto reindex` makes them"
-        )
+        return f"keywords only for {waiting:,} passages that await their vectors: `hitherto reindex` makes them"
     return None
 
 

@@ -59,9 +59,7 @@ class Evidence(NamedTuple):
         return Evidence(*(field[rows] for field in self))  # type: ignore[arg-type]
 
 
-def gather(
-    catalog: Catalog, query: Query, keywords: Keywords, ids: Rows, packed: Sequence[bytes]
-) -> Evidence:
+def gather(catalog: Catalog, query: Query, keywords: Keywords, ids: Rows, packed: Sequence[bytes]) -> Evidence:
     held, whole = keywords.held(ids)
     weights = keywords.weights
     coverage = weights @ held
@@ -106,9 +104,7 @@ def _word_matches(
     if rows and columns:
         places = [words[row].tokens[:6] for row in rows]
         counts = np.array([len(each) for each in places])
-        by_token = vectors.best_matches(
-            tokens[np.concatenate(places)], [packed[column] for column in columns]
-        )
+        by_token = vectors.best_matches(tokens[np.concatenate(places)], [packed[column] for column in columns])
         alike = np.add.reduceat(by_token, np.cumsum(counts) - counts) / counts[:, None]
         literal = np.array([_literalness(words[row]) for row in rows])[:, None]
         block = np.ix_(rows, columns)
@@ -130,7 +126,8 @@ def _neighbours(catalog: Catalog, ids: Rows) -> Rows:
         chain += [previous[chain[-2]], following[chain[-1]]]
     place = np.zeros(len(previous), np.int32)
     place[ids] = np.arange(1, len(ids) + 1)
-    return np.subtract(place[np.array(chain)], 1, dtype=np.intp)
+    places: Rows = place[np.array(chain)].astype(np.intp) - 1
+    return places
 
 
 def above_floor(cosine: Floats, floor: float) -> Floats:
@@ -173,9 +170,7 @@ def in_periods(catalog: Catalog, periods: Sequence[Period]) -> NDArray[np.bool_]
     for period in periods:
         start, end = period.start.timestamp(), period.end.timestamp()
         found |= (at >= start - _slack(period) / 2) & (at < end + _slack(period) / 2)
-        found |= (catalog["first_day"] < int(end // cards.DAY) + 1) & (
-            catalog["end_day"] > int(start // cards.DAY)
-        )
+        found |= (catalog["first_day"] < int(end // cards.DAY) + 1) & (catalog["end_day"] > int(start // cards.DAY))
     found &= catalog["live"]
     return found
 

@@ -80,16 +80,12 @@ def _embed(space: Space, encoder: Encoder, before: State, upto: int, texts: dict
         tx.insert(passage_sketches, [{"id": id_, "sketch": sketches[text]} for id_, text in texts.items()])
         tx.insert(passage_vectors, [{"id": id_, "vectors": packed[text]} for id_, text in texts.items()])
         unfinished = now.reindexing and upto < now.last
-        state.save(
-            tx, embedder=encoder.id, embedded=upto, dimensions=dimensions, floor=floor, reindexing=unfinished
-        )
+        state.save(tx, embedder=encoder.id, embedded=upto, dimensions=dimensions, floor=floor, reindexing=unfinished)
     return len(texts)
 
 
 def resized(stored: int, given: int) -> str:
-    return (
-        f"the embedder gave {given} dimensions where it used to give {stored}: give it a new id and reindex"
-    )
+    return f"the embedder gave {given} dimensions where it used to give {stored}: give it a new id and reindex"
 
 
 def reindex(space: Space, encoder: Encoder, progress: Progress | None) -> int:
@@ -145,9 +141,7 @@ def check(tx: Tx) -> list[str]:
         "entries are missing from the recall index": sum(
             bool(entry.text.strip()) and not filler.is_filler(entry.text) for entry in unindexed
         ),
-        "passages have outlived their entries": count(
-            passages, ~has(log, log.c.id == passages.c.entry_id, *indexable)
-        ),
+        "passages have outlived their entries": count(passages, ~has(log, log.c.id == passages.c.entry_id, *indexable)),
     }
     for table, where in ((passage_cards, ()), (passage_sketches, embedded), (passage_vectors, embedded)):
         linked = table.c.id == passages.c.id

@@ -52,12 +52,7 @@ class Encoder:
             vectors = np.array([each.vector for each in found], np.float32)
         except Exception as error:
             raise model_failure("embedder", error) from error
-        if (
-            vectors.ndim != 2
-            or len(vectors) != len(texts)
-            or not vectors.size
-            or not np.isfinite(vectors).all()
-        ):
+        if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
             raise ModelError("the embedder did not return one vector of finite numbers for each text")
         return [each._replace(vector=vector) for each, vector in zip(found, unit(vectors), strict=True)]
 

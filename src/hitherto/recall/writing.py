@@ -68,9 +68,7 @@ def _answers_a_question(tx: Tx, entry: Entry, before: Mapping[Any, Any] | None) 
     if not filler.could_answer(entry.text):
         return False
     if before is None:
-        before = (
-            tx.execute(_LAST_IN_THREAD, {"space": tx.space_id, "thread": entry.thread_id}).mappings().first()
-        )
+        before = tx.execute(_LAST_IN_THREAD, {"space": tx.space_id, "thread": entry.thread_id}).mappings().first()
     return (
         before is not None
         and (before["role"], before["speaker"]) != (entry.role, entry.speaker)

@@ -61,9 +61,7 @@ class SqliteSearch(Search):
         )) FROM json_each(:terms) AS wanted ORDER BY wanted.key"""
     )
     _CARDS = text(f"SELECT group_concat(hex(card), '') FROM passage_cards {_IN_PAGE}")
-    _SKETCHES = text(
-        f"SELECT group_concat(printf('%08x', id) || hex(sketch), '') FROM passage_sketches {_IN_PAGE}"
-    )
+    _SKETCHES = text(f"SELECT group_concat(printf('%08x', id) || hex(sketch), '') FROM passage_sketches {_IN_PAGE}")
 
     def terms_value(self, tx: Tx, terms: Iterable[int]) -> str:
         return f"[{','.join(map(str, terms))}]"
@@ -90,8 +88,7 @@ class PostgresSearch(Search):
     )
     _CARDS = text(f"SELECT string_agg(card, ''::bytea) FROM passage_cards {_IN_PAGE}")
     _SKETCHES = text(
-        "SELECT string_agg(int4send(id) || substr(varbit_send(sketch), 5), ''::bytea)"
-        f" FROM passage_sketches {_IN_PAGE}"
+        f"SELECT string_agg(int4send(id) || substr(varbit_send(sketch), 5), ''::bytea) FROM passage_sketches {_IN_PAGE}"
     )
     # An exact scan. A graph index is shared by all spaces, so filling one would change another's results.
     _NEAREST = text(

@@ -88,9 +88,7 @@ passage_cards = space_table(
 
 passage_sketches = space_table("passage_sketches", _passage_id(), Column("sketch", Bits, nullable=False))
 
-passage_vectors = space_table(
-    "passage_vectors", _passage_id(), Column("vectors", LargeBinary, nullable=False)
-)
+passage_vectors = space_table("passage_vectors", _passage_id(), Column("vectors", LargeBinary, nullable=False))
 
 # SQLite's inverted index, kept by triggers. FTS5 would mix the spaces' statistics, and before
 # SQLite 3.42 it keeps deleted terms on disk. In PostgreSQL this table stays empty.

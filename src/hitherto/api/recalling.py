@@ -1,0 +1,51 @@
+"""Searching a space, and opening what is found."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from hitherto.api.view import Facet
+from hitherto.recall import Episode, Hit, Hits, Progress, episodes
+
+
+class Recalling(Facet):
+    def recall(
+        self,
+        query: str,
+        *,
+        limit: int | None = 10,
+        budget: int | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        thread: str | None = None,
+        speaker: str | None = None,
+        role: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Hits:
+        """The passages that best answer the query, best first. Writes nothing.
+
+        `budget` caps the tokens of their texts, and `limit=None` fills it. `since` is inclusive and `until`
+        is not. Each key of `metadata` must have that value in the entry's.
+        """
+        return self._view.index.search(
+            self._view.space,
+            query,
+            limit=limit,
+            budget=budget,
+            since=since,
+            until=until,
+            thread=thread,
+            speaker=speaker,
+            role=role,
+            metadata=metadata,
+        )
+
+    def episode(self, entry: Hit | int, *, turns: int | None = None) -> Episode:
+        """The scene of a hit or an entry id: its run and the outcome, or `turns` on each side of it."""
+        with self._view.space.read() as tx:
+            return episodes.around(tx, entry.entry_id if isinstance(entry, Hit) else entry, turns)
+
+    def reindex(self, *, progress: Progress | None = None) -> int:
+        """Make the vectors that are missing or another embedder's, and count them. It can be resumed."""
+        self._view.require("operator", "re-index a space")
+        return self._view.index.reindex(self._view.space, progress)
