@@ -58,6 +58,7 @@ class Builder:
                 snapshot = Snapshot.read(tx, thread_id, self.request.budget)
             try:
                 if context := _Attempt(self, snapshot, summariser, llm).run():
+                    context.lessons = sources.lessons_of(self.space, context._frame)
                     return context
             except Withdrawn:
                 continue  # Built from something that is gone now: read again.

@@ -57,6 +57,8 @@ class Context:
         self._system = frame.system()
         self._turns = turns.assemble(frame.pieces(), prices)
         self._tool_tokens = prices.tools(json.loads(frame.latest("tools") or "[]"))
+        self.lessons: list[Any] = []
+        """The lessons chosen for this turn, best first, even those that an earlier turn already shows."""
         self.budget = budget or frame.steps[-1].budget
         self.tokens = fixed_tokens(self._system, prices) + self._tool_tokens + turns.price(self._turns, prices)
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from hitherto.context.frame import Frame
 from hitherto.context.markup import Item, when
 from hitherto.context.pricing import Prices
 from hitherto.knowledge import approvals, core, decisions, rules
@@ -101,6 +102,11 @@ class Unsettled:
             Pile([_decision("due", d) for d in due], due_count, "due decisions"),
             Pile([_decision("lapsed", d) for d in lapsed], len(lapsed), "lapsed decisions"),
         )
+
+
+def lessons_of(space: Space, frame: Frame) -> list[object]:
+    """The lessons chosen for the frame's latest turn, best first."""
+    return []
 
 
 def recalled(hit: Hit) -> Item:
