@@ -5,6 +5,7 @@ import functools
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
+from datetime import datetime
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from hitherto.api.core import Core
@@ -141,6 +142,9 @@ class AsyncMemory(Mirror[Memory]):
 
     def acting_as(self, origin: Origin) -> Self:
         return self._viewing(self.sync.acting_as(origin))
+
+    def now(self) -> datetime:
+        return self.sync.now()
 
     def thread(self, name: str) -> AsyncThread:
         return AsyncThread(self.sync.thread(name))

@@ -91,6 +91,10 @@ class Memory(Recalling, Judging, Learning, Operating, Transferring):
             replace(self._view, authority=origins.weakest(self._view.authority, origins.checked(origin)))
         )
 
+    def now(self) -> datetime:
+        """The time by this memory's clock, in UTC."""
+        return self._view.space.now()
+
     def spaces(self) -> list[str]:
         return self._view.space.database.space_names()
 
