@@ -1,0 +1,71 @@
+"""`keys`: who may call the server."""
+
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Annotated, Literal
+
+import typer
+
+from hitherto import InvalidInput, Memory
+from hitherto.cli.options import JsonOption, StoreOption, settings, with_memory
+from hitherto.cli.output import print_json, print_table, say, warn
+from hitherto.server.keys import Keys
+
+app = typer.Typer(name="keys", help="Make, list and revoke the server's API keys.", no_args_is_help=True)
+
+
+@app.command()
+def create(
+    name: Annotated[str, typer.Argument(help="Who or what it is for.")],
+    role: Annotated[Literal["reader", "agent", "operator"], typer.Option(help="What it may do.")] = "agent",
+    space: Annotated[
+        list[str] | None, typer.Option(help="A space that it opens. Repeatable; the current one if none is given.")
+    ] = None,
+    all_spaces: Annotated[bool, typer.Option("--all-spaces", help="Open every space, later ones too.")] = False,
+    days: Annotated[int | None, typer.Option(min=1, max=36_500, help="Expire after this many days.")] = None,
+    store: StoreOption = None,
+    current: Annotated[str | None, typer.Option(envvar="HITHERTO_SPACE", hidden=True)] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a key and print its secret, which is not stored and cannot be shown again."""
+    if space and all_spaces:
+        raise InvalidInput("give either --space or --all-spaces")
+    chosen = settings(store=store, space=current)
+    spaces = None if all_spaces else space or [chosen["space"]]
+    with Memory(chosen["store"]) as memory:
+        key, secret = Keys(memory).create(name, role, spaces=spaces, expires_in=timedelta(days) if days else None)
+    if as_json:
+        return print_json({**asdict(key), "secret": secret})
+    warn(f"key {key.id}: {key.role} of {_listed(key.spaces)}. Keep this secret now; it cannot be shown again.")
+    return say(secret)
+
+
+def _listed(spaces: list[str] | None) -> str:
+    return "every space" if spaces is None else ", ".join(spaces)
+
+
+@app.command("list")
+@with_memory()
+def list_keys(memory: Memory, as_json: JsonOption = False) -> None:
+    """List the store's keys, without their secrets."""
+    found = Keys(memory).list()
+    rows = [(k.id, k.name, k.role, _listed(k.spaces), k.created_at, k.expires_at, k.revoked_at) for k in found]
+    columns = ["id", "name", "role", "spaces", "made (UTC)", "expires", "revoked"]
+    print_json(found) if as_json else print_table(columns, rows, empty="No keys. `hitherto keys create` makes one.")
+
+
+@app.command()
+@with_memory()
+def revoke(memory: Memory, id: Annotated[str, typer.Argument(help="The key's id.")]) -> None:
+    """End a key at once, on every server, with the browser sessions that it opened."""
+    Keys(memory).revoke(id)
+    say(f"Key {id} is revoked.")
+
+
+@app.command()
+@with_memory()
+def link(
+    memory: Memory, url: Annotated[str, typer.Option(help="Where the server is.")] = "http://127.0.0.1:8765"
+) -> None:
+    """Print a link that signs one browser in to the inspector as the operator. It works once, within a day."""
+    say(f"{url.rstrip('/')}/login?code={Keys(memory).link()}")

@@ -1,0 +1,48 @@
+"""The ASGI application: everything that `hitherto serve` serves."""
+
+from collections.abc import Iterable
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI
+from fastapi.exceptions import RequestValidationError
+from prometheus_client import CollectorRegistry
+from starlette.exceptions import HTTPException
+
+from hitherto.api.memory import Memory
+from hitherto.errors import HithertoError, InvalidInput
+from hitherto.server import guards, inspector, monitoring, problems, signin
+from hitherto.server.access import operator_to_change
+from hitherto.server.gate import Gate
+from hitherto.server.keys import Keys
+
+
+def create_app(memory: Memory, *, hosts: Iterable[str] = (), rate: float = 100) -> FastAPI:
+    """Serves every space of `memory`'s store, to those who hold one of its keys.
+
+    `hosts` are the names that it answers to, besides `localhost` and IP addresses. `rate` is the requests
+    a second that one key may make, or 0 for no limit.
+    """
+    app = FastAPI(
+        title="hitherto",
+        summary="Memory for long-lived LLM agents.",
+        version=version("hitherto"),
+        docs_url=None,  # Both of FastAPI's documentation pages load scripts from a CDN.
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.keys, app.state.space, app.state.registry = Keys(memory), memory._view.space.name, CollectorRegistry()
+    app.add_middleware(Gate, memory=memory, hosts=[_checked_host(host) for host in hosts], rate=rate)
+    app.add_middleware(monitoring.Metrics, registry=app.state.registry)
+    for kind in (HithertoError, HTTPException, RequestValidationError, Exception):
+        app.add_exception_handler(kind, problems.respond)
+    app.include_router(monitoring.router)
+    app.include_router(signin.router)
+    app.include_router(inspector.router, include_in_schema=False, dependencies=[Depends(operator_to_change)])
+    return app
+
+
+def _checked_host(host: str) -> str:
+    if name := guards.host_name(host):
+        return name
+    raise InvalidInput(f"a host is one name, such as memory.example.com, not {host!r:.100}")

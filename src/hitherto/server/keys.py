@@ -1,0 +1,129 @@
+"""Credentials: API keys, and the sign-in links and browser sessions that stand in for them."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, fields, replace
+from datetime import datetime, timedelta
+from typing import Literal, get_args
+
+from sqlalchemy import Connection, bindparam, or_, select
+
+from hitherto.api.memory import Memory
+from hitherto.errors import InvalidInput, NotFound
+from hitherto.store.schema.access import credentials as table
+from hitherto.values import checked_name
+
+Role = Literal["reader", "agent", "operator"]
+ROLES: tuple[Role, ...] = get_args(Role)
+Kind = Literal["key", "link", "session"]
+
+PREFIX = "hitherto_"
+LINK_LASTS = timedelta(hours=24)
+SESSION_LASTS = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Key:
+    """What a secret allows. The id is no secret."""
+
+    id: str
+    name: str
+    role: Role
+    spaces: list[str] | None
+    """None for every space, those made later included."""
+    created_at: datetime
+    expires_at: datetime | None = None
+    revoked_at: datetime | None = None
+
+
+_KEYS = select(*(table.c[field.name] for field in fields(Key)))
+_VALID = _KEYS.where(
+    table.c.digest == bindparam("digest"),
+    table.c.kind == bindparam("kind"),
+    table.c.revoked_at.is_(None),
+    or_(table.c.expires_at.is_(None), table.c.expires_at > bindparam("now")),
+)
+
+
+def digest_of(secret: str) -> str:
+    # A secret is 256 random bits, so a slow password hash would add nothing.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+class Keys:
+    """The credentials of a whole store. They live in it, so every server honours a change at once."""
+
+    def __init__(self, memory: Memory) -> None:
+        memory._view.require("operator", "manage keys")
+        self._database, self._now = memory._view.space.database, memory._view.space.now
+
+    def create(
+        self, name: str, role: Role, *, spaces: Iterable[str] | None, expires_in: timedelta | None = None
+    ) -> tuple[Key, str]:
+        """A new key, and its secret, which cannot be shown again. `spaces=None` opens every space."""
+        if role not in ROLES:
+            raise InvalidInput(f"a key's role is one of {', '.join(ROLES)}, not {role!r:.40}")
+        if spaces is not None:
+            given = [spaces] if isinstance(spaces, str) else spaces
+            if not (spaces := sorted({checked_name(space, "a space's name") for space in given})):
+                raise InvalidInput("a key needs at least one space")
+        now = self._now()
+        expires_at = None if expires_in is None else now + expires_in
+        key = Key(secrets.token_hex(6), checked_name(name, "a key's name"), role, spaces, now, expires_at)
+        with self._database.transaction(write=True) as connection:
+            return key, self._issue(connection, key, "key")
+
+    def list(self) -> list[Key]:
+        """Every key, oldest first, revoked ones included."""
+        with self._database.transaction(write=False) as connection:
+            rows = connection.execute(_KEYS.where(table.c.kind == "key").order_by(table.c.created_at, table.c.id))
+            return [Key(*row) for row in rows]
+
+    def revoke(self, id: str) -> None:
+        """End a key, and the browser sessions that it opened."""
+        with self._database.transaction(write=True) as connection:
+            if not connection.execute(_KEYS.where(table.c.id == id)).first():
+                raise NotFound("this store has no key with that id: `hitherto keys list` shows them")
+            live = table.update().where(table.c.id == id, table.c.revoked_at.is_(None))
+            connection.execute(live.values(revoked_at=self._now()))
+
+    def link(self) -> str:
+        """The code of a link that signs one browser in, once, as the operator of every space."""
+        now = self._now()
+        key = Key(secrets.token_hex(6), "sign-in link", "operator", None, now, now + LINK_LASTS)
+        with self._database.transaction(write=True) as connection:
+            return self._issue(connection, key, "link")
+
+    def find(self, secret: str, kind: Kind = "key") -> Key | None:
+        """What the secret allows, unless it is unknown, revoked or expired."""
+        with self._database.transaction(write=False) as connection:
+            row = connection.execute(_VALID, {"digest": digest_of(secret), "kind": kind, "now": self._now()}).first()
+        return Key(*row) if row else None
+
+    def sign_in(self, secret: str, kind: Kind) -> str | None:
+        """Trade a key, or use up a link, for the secret of a new session."""
+        if self.find(secret, kind) is None:
+            return None  # A wrong secret must not queue for the write lock.
+        now, digest = self._now(), digest_of(secret)
+        with self._database.transaction(write=True) as connection:
+            # Locked, so that neither a second use of the link nor a revocation can slip in between.
+            row = connection.execute(_VALID.with_for_update(), {"digest": digest, "kind": kind, "now": now}).first()
+            if row is None:
+                return None
+            key, ends = Key(*row), now + SESSION_LASTS
+            if kind == "link":
+                connection.execute(table.delete().where(table.c.digest == digest))
+            elif key.expires_at:
+                ends = min(ends, key.expires_at)
+            return self._issue(connection, replace(key, created_at=now, expires_at=ends), "session")
+
+    def sign_out(self, secret: str) -> None:
+        with self._database.transaction(write=True) as connection:
+            connection.execute(table.delete().where(table.c.digest == digest_of(secret), table.c.kind == "session"))
+
+    def _issue(self, connection: Connection, key: Key, kind: Kind) -> str:
+        secret = PREFIX + secrets.token_hex(32)
+        connection.execute(table.delete().where(table.c.kind != "key", table.c.expires_at <= key.created_at))
+        connection.execute(table.insert(), {**asdict(key), "kind": kind, "digest": digest_of(secret)})
+        return secret

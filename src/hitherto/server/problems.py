@@ -1,0 +1,100 @@
+"""One format for every error: JSON for programs, and a page for the browser."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from hitherto import errors
+from hitherto.server import inspector
+from hitherto.values import MAX_DEPTH, storable
+
+logger = logging.getLogger("hitherto.server")
+
+FOR_PROGRAMS = ("/v1", "/mcp", "/metrics", "/healthz", "/readyz", "/openapi.json")
+
+_STATUS: dict[type, int] = {
+    errors.NotAllowed: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.CoreFull: 409,
+    errors.InvalidInput: 422,
+    errors.BudgetTooSmall: 422,
+    errors.ModelError: 502,
+    errors.StoreError: 503,
+}
+_TYPE = {
+    400: "InvalidInput",
+    401: "Unauthenticated",
+    404: "NotFound",
+    405: "MethodNotAllowed",
+    413: "TooLarge",
+    421: "UnknownHost",
+    429: "RateLimited",
+}
+
+
+class Problem(BaseModel):
+    type: str = Field(description="The name of the Python exception, such as ThreadBusy, or of the guard that refused.")
+    message: str
+    needed: int | None = Field(None, description="With BudgetTooSmall, a budget that would do.")
+
+
+class Error(BaseModel):
+    error: Problem
+
+
+def is_for_programs(request: Request) -> bool:
+    path: str = request.scope["path"]
+    return any(path == prefix or path.startswith(f"{prefix}/") for prefix in FOR_PROGRAMS)
+
+
+def respond(request: Request, error: Exception) -> Response:
+    status, problem, headers = _describe(error)
+    if is_for_programs(request):
+        response: Response = JSONResponse(Error(error=problem).model_dump(exclude_none=True), status)
+    else:
+        response = inspector.error_page(request, status, problem.message)
+    response.headers.update(headers)
+    return response
+
+
+def _describe(error: Exception) -> tuple[int, Problem, Mapping[str, str]]:
+    kind, headers = type(error).__name__, dict[str, str]()
+    match error:
+        case errors.StoreError():
+            # The cause names the database's host and user, which are not the caller's business.
+            logger.error("%s", error)
+            status, message, headers = 503, "the store is unavailable: try again", {"Retry-After": "1"}
+        case errors.HithertoError():
+            status, message = next((_STATUS[cls] for cls in type(error).__mro__ if cls in _STATUS), 500), str(error)
+        case RequestValidationError():
+            status, kind, message = 422, "InvalidInput", _faults(error)
+        case HTTPException(__cause__=RecursionError()):
+            status, kind, message = 422, "InvalidInput", f"the body is nested more than {MAX_DEPTH} levels deep"
+        case HTTPException(__cause__=ValueError() as cause):
+            status, kind, message = 422, "InvalidInput", f"the body is not UTF-8 JSON: {cause}"
+        case HTTPException():
+            status, message, headers = error.status_code, error.detail, dict(error.headers or {})
+            kind = _TYPE.get(status) or HTTPStatus(status).phrase.replace(" ", "")
+        case _:
+            status, kind, message = 500, "InternalError", "something went wrong: the server's log has the cause"
+    needed = error.needed if isinstance(error, errors.BudgetTooSmall) else None
+    return status, Problem(type=kind, message=storable(message), needed=needed), headers
+
+
+def _faults(error: RequestValidationError) -> str:
+    if isinstance(error.body, bytes):
+        return "send the body as JSON, with the header Content-Type: application/json"
+    said = []
+    for fault in error.errors()[:5]:
+        if fault["type"] == "json_invalid":
+            return f"the body is not JSON: {fault['ctx']['error']} at character {fault['loc'][1]}"
+        place = ".".join(str(step) for step in fault["loc"][1:] or fault["loc"])
+        said.append(f"{place:.100}: {fault['msg']}")
+    return "; ".join(said)

@@ -1,0 +1,43 @@
+"""Running the application in uvicorn."""
+
+import ipaddress
+import socket
+from collections.abc import Sequence
+
+import uvicorn
+
+from hitherto.api.memory import Memory
+from hitherto.errors import InvalidInput
+from hitherto.server.app import create_app
+
+SHUTDOWN_SECONDS = 20
+
+
+class Listener:
+    """Takes its port when it is made, so that a taken one is an error before any address is announced."""
+
+    def __init__(self, memory: Memory, host: str, port: int, *, hosts: Sequence[str], rate: float) -> None:
+        is_v6 = ":" in host
+        self._app = create_app(memory, hosts=hosts if is_v6 else [*hosts, host], rate=rate)
+        try:
+            family = socket.AF_INET6 if is_v6 else socket.AF_INET
+            self._socket = socket.create_server((host, port), family=family, backlog=2048)
+        except OSError as error:
+            raise InvalidInput(f"cannot listen on {host}, port {port}: {error.strerror}") from error
+        # Connections inherit this. Without it, a response's body waits 40 ms for its headers to be acknowledged.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        address, port = self._socket.getsockname()[:2]
+        self.is_loopback = ipaddress.ip_address(address).is_loopback
+        self.url = f"http://[{host}]:{port}" if is_v6 else f"http://{host}:{port}"
+
+    def serve(self) -> None:
+        """Until SIGINT or SIGTERM, after which the requests in progress get time to finish."""
+        config = uvicorn.Config(
+            self._app,
+            log_level="warning",  # An access log would keep sign-in codes and names where no erasure reaches.
+            server_header=False,
+            ws="none",
+            timeout_keep_alive=75,  # Longer than load balancers keep an idle connection.
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        )
+        uvicorn.Server(config).run([self._socket])
