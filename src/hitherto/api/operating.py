@@ -1,13 +1,36 @@
 """What the agent waits on its operator for. None of it needs the thread's lease."""
 
 from hitherto.api.view import Facet
-from hitherto.knowledge import approvals
-from hitherto.log import Entry
+from hitherto.knowledge import alerts, approvals, decisions
+from hitherto.knowledge.decisions import Decision
+from hitherto.log import Entry, entries, threads
 
 
 class Operating(Facet):
+    def decision(self, id: int) -> Decision:
+        with self._view.space.read() as tx:
+            return decisions.describe(tx, [entries.get(tx, id, "decision")])[0]
+
+    def approvals(self) -> list[Entry]:
+        """What waits for `approve` in any thread, oldest first: tool calls, and requests to forget."""
+        with self._view.space.read() as tx:
+            return approvals.waiting(tx)
+
     def approve(self, id: int, approved: bool = True, *, note: str = "") -> Entry:
-        """Answer a request for approval, once."""
-        self._view.require("operator", "approve or refuse a tool call")
+        """Answer a request, once. After a yes, the thread's next run makes the call."""
+        self._view.require("operator", "approve or refuse a request")
+        note = approvals.checked_answer(approved, note)
         with self._view.logging() as tx:
-            return self._view.append(tx, [approvals.answer(tx, id, approved=approved, note=note)])[0]
+            asked = approvals.unanswered(tx, id)
+            return self._view.append(tx, [approvals.answer(tx, asked, approved=approved, note=note)])[0]
+
+    def alerts(self, thread: str | None = None) -> list[Entry]:
+        """The alerts that nobody has acknowledged, oldest first: the whole space's, or one thread's."""
+        with self._view.space.read() as tx:
+            return alerts.waiting(tx, None if thread is None else threads.find(tx, thread))
+
+    def acknowledge(self, id: int, note: str = "") -> Entry:
+        """Close an alert. The note reaches the agent as feedback about it."""
+        self._view.require("operator", "acknowledge an alert")
+        with self._view.logging() as tx:
+            return self._view.append(tx, alerts.acknowledgement(tx, id, note))[0]

@@ -11,12 +11,16 @@ from hitherto.api.outcomes import record_outcome
 from hitherto.api.view import View
 from hitherto.context import records
 from hitherto.context.prompt import Context
-from hitherto.knowledge import approvals, decisions
+from hitherto.credentials import mask
+from hitherto.knowledge import alerts, approvals, decisions, news
 from hitherto.knowledge.decisions import Decision
 from hitherto.knowledge.outcomes import Source
 from hitherto.log import Entry, entries, intake, runs
 from hitherto.log.runs import RunRecord
 from hitherto.store.schema.log import entries as log
+from hitherto.values import checked_text
+
+MAX_ERROR_CHARS = 1_000
 
 
 class Run(Conversation):
@@ -52,21 +56,59 @@ class Run(Conversation):
             runs.renew(tx, self._thread_id, self.id)
 
     def observe(self, seen: object, ignore: Iterable[str] = ()) -> bool:
-        """Log the state of the world, as text or JSON, and say whether it changed, the keys in `ignore` aside."""
+        """Log the state of the world, as text or JSON, and say whether it changed, the keys in `ignore` aside.
+
+        Due decisions that have a condition are checked against it, and closed.
+        """
         with self._fenced() as (tx, thread_id):
             [entry] = self._append(tx, thread_id, [intake.observation(tx, thread_id, seen, ignore)])
+            if verdicts := decisions.check_conditions(tx, thread_id, entry.text):
+                self._view.append(tx, verdicts)
         return bool(entry.data["changed"])
 
-    def decide(self, what: str, because: str, expect: str = "", check_after: timedelta | None = None) -> Decision:
-        """Record a decision and its reason. With `check_after`, it comes back in the prompt when that is up."""
+    def has_news(self) -> bool:
+        """Whether the model has anything to answer: a change, feedback, a decision newly due, or unfinished work."""
+        with self._view.space.read() as tx:
+            return news.has_news(tx, self._thread_id)
+
+    def decide(
+        self, what: str, because: str, expect: str = "", check_after: timedelta | None = None, *, condition: str = ""
+    ) -> Decision:
+        """Record a decision and its reason. With `check_after`, it comes back in the prompt when that is up.
+
+        A `condition` such as "queue < 100" is checked instead by code, against the first observation from then on.
+        """
         with self._fenced() as (tx, thread_id):
-            draft = decisions.draft(tx.now, what, because, expect, check_after)
+            draft = decisions.draft(tx.now, what, because, expect, check_after, condition)
             return decisions.describe(tx, self._append(tx, thread_id, [draft]))[0]
 
     def request_approval(self, call_id: str) -> Entry:
         """Mark a tool call of this run as waiting for `memory.approve`. Prompts show it as pending."""
         with self._fenced() as (tx, thread_id):
             return self._append(tx, thread_id, [approvals.request(tx, self.id, call_id)])[0]
+
+    def take_approved(self) -> Entry | None:
+        """The next approved call of this thread, to be made now. Each is handed out once, even across a crash.
+
+        Its `data` has `call_id`, `tool` and `arguments`. Add the result under that call id.
+        """
+        with self._fenced() as (tx, thread_id):
+            if taken := approvals.take(tx, thread_id):
+                self._append(tx, thread_id, [taken[1]])
+        return taken[0] if taken else None
+
+    def alert(self, text: str) -> Entry:
+        """Ask for the operator's attention. While the same words are open, that alert is returned."""
+        with self._fenced() as (tx, thread_id):
+            alert = alerts.draft(tx, thread_id, text)
+            return alert if alert.id else self._append(tx, thread_id, [alert])[0]
+
+    def error(self, text: str) -> Entry:
+        """Log why this run cannot go on, for the operator and for the next run."""
+        text = mask(checked_text(text, "an error"))[:MAX_ERROR_CHARS]
+        with self._fenced() as (tx, thread_id):
+            draft = Entry(kind="error", role="user", origin="external", text=text, at=tx.now, recall=False)
+            return self._append(tx, thread_id, [draft])[0]
 
     def outcome(
         self, score: float, *, source: Source = "metric", note: str = "", used: Iterable[int] | None = None

@@ -1,14 +1,15 @@
 """Decisions: what the agent did, why, what it expected, and whether that came true."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
 from sqlalchemy import ColumnElement, func
 
 from hitherto.errors import InvalidInput
-from hitherto.log import Entry, Origin, entries
+from hitherto.knowledge import conditions, outcomes
+from hitherto.log import Entry, Origin, entries, origins
 from hitherto.store import Tx
 from hitherto.store.schema.log import entries as table
 from hitherto.store.space import batches
@@ -17,6 +18,7 @@ from hitherto.values import checked_text
 LAPSE_AFTER = timedelta(days=14)
 """How long a due decision waits for a verdict. Long enough for an agent that wakes once a week."""
 MAX_CHARS = 4_000
+_MOST_CHECKED = 500
 
 Status = Literal["recorded", "open", "due", "met", "missed", "unchecked"]
 
@@ -34,23 +36,32 @@ class Decision:
     run_id: int | None
     note: str = ""
     """What its resolution said."""
+    condition: str = ""
+    """The expectation, in a form that code checks against the observation."""
 
 
-def draft(now: datetime, what: str, because: str, expect: str, check_after: timedelta | None) -> Entry:
+def draft(
+    now: datetime, what: str, because: str, expect: str, check_after: timedelta | None, condition: str = ""
+) -> Entry:
     what, because = (checked_text(what, "a decision", MAX_CHARS), checked_text(because, "its reason", MAX_CHARS))
-    expect = checked_text(expect, "its expectation", MAX_CHARS) if expect else ""
+    condition = conditions.checked(condition) if condition else ""
+    expect = checked_text(expect, "its expectation", MAX_CHARS) if expect else condition
+    if condition and check_after is None:
+        check_after = timedelta(0)
     if check_after is not None and not (
         isinstance(check_after, timedelta) and timedelta(0) <= check_after <= timedelta(days=36_500)
     ):
         raise InvalidInput(f"check_after must be a timedelta from zero to 100 years, not {check_after!r}")
     check_at = None if check_after is None else now + check_after
+    said = {"Decided": what, "Because": because, "Expected": expect}
+    data: dict[str, str | None] = {"what": what, "because": because, "expect": expect, "condition": condition}
     return Entry(
         kind="decision",
         role="assistant",
         origin="agent",
-        text=f"Decided: {what}. Because: {because}." + (f" Expected: {expect}." if expect else ""),
+        text=" ".join(f"{label}: {text.removesuffix('.')}." for label, text in said.items() if text),
         at=now,
-        data={"what": what, "because": because, "expect": expect, "check_at": check_at and check_at.isoformat()},
+        data=data | {"check_at": check_at and check_at.isoformat()},
         due_at=check_at,
     )
 
@@ -60,6 +71,9 @@ def resolution(tx: Tx, decision: Entry, *, met: bool, note: str, origin: Origin)
     if not isinstance(met, bool):
         raise InvalidInput(f"met must be True or False, not {met!r:.40}")
     note = checked_text(note, "the note", MAX_CHARS) if note else ""
+    for earlier in entries.find(tx, table.c.about_id == decision.id, entries.LIVE, payloads=False):
+        if earlier.kind == "resolution":
+            origins.require(origin, earlier.origin, f"change the verdict on decision {decision.id}")
     tx.update(table, table.c.id == decision.id, due_at=None)
     verdict = f"Decision {decision.id} is closed: its expectation was {'met' if met else 'missed'}."
     return Entry(
@@ -73,6 +87,28 @@ def resolution(tx: Tx, decision: Entry, *, met: bool, note: str, origin: Origin)
         data={"met": met, "note": note},
         recall=bool(note),
     )
+
+
+def judge(tx: Tx, decision: Entry, *, met: bool, note: str, origin: Origin) -> list[Entry]:
+    """Drafts the resolution, and the outcome that it is for the run that made the decision."""
+    closing = resolution(tx, decision, met=met, note=note, origin=origin)
+    [outcome] = outcomes.drafts(
+        tx, decision.run_id or 0, 1 if met else -1, source="check", note="", used=None, authority="external"
+    )
+    data = outcome.data | {"decision_id": decision.id}
+    return [closing, replace(outcome, origin=origins.weakest(origin, "user"), data=data)]
+
+
+def check_conditions(tx: Tx, thread_id: int, observation: str) -> list[Entry]:
+    """Drafts verdicts for the due decisions whose conditions this observation can answer."""
+    drafts = []
+    for due in reversed(unresolved(tx, thread_id, "due", _MOST_CHECKED)[0]):
+        if due.condition and (found := conditions.check(due.condition, observation)):
+            note = f"{due.what:.200}: expected {due.condition}, and saw {found.evidence:.1000}."
+            closing, outcome = judge(tx, entries.get(tx, due.id), met=found.met, note=note, origin="external")
+            # That things went as expected is not worth recalling. That they did not is.
+            drafts += [replace(closing, recall=not found.met), outcome]
+    return drafts
 
 
 def reopen(tx: Tx, decision_ids: Sequence[int]) -> None:
@@ -104,8 +140,8 @@ def _decision(entry: Entry, verdict: Entry | None, now: datetime) -> Decision:
     else:
         status = "open" if now < check_at else "due" if now < check_at + LAPSE_AFTER else "unchecked"
     note = verdict.data["note"] if verdict else ""
-    what, because, expect = data["what"], data["because"], data["expect"]
-    return Decision(entry.id, what, because, expect, entry.at, check_at, status, entry.run_id, note)
+    what, because, expect, condition = data["what"], data["because"], data["expect"], data.get("condition", "")
+    return Decision(entry.id, what, because, expect, entry.at, check_at, status, entry.run_id, note, condition)
 
 
 def unresolved(

@@ -1,0 +1,128 @@
+"""Expectations that code can check against an observation, such as `queue < 100 and "m7" in ready`.
+
+The syntax is a small part of Python's. It is parsed and walked here, and never run.
+"""
+
+import ast
+import json
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from hitherto.errors import InvalidInput
+from hitherto.values import checked_text, to_json
+
+MAX_CHARS = 300
+
+_COMPARISONS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.In: lambda item, within: item in within,
+    ast.NotIn: lambda item, within: item not in within,
+}
+_JSON_WORDS = {"true": True, "false": False, "null": None}
+_WHOLE = "observation"
+
+_Reader = Callable[[Any, dict[str, Any]], Any]
+"""Takes the observation and a dict in which to note what it read there."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    met: bool
+    evidence: str
+    """The values that the condition read."""
+
+
+def checked(condition: str) -> str:
+    condition = checked_text(condition, "a condition", MAX_CHARS).strip()
+    _compile(condition)
+    return condition
+
+
+def is_condition(text: str) -> bool:
+    try:
+        checked(text)
+    except InvalidInput:
+        return False
+    return True
+
+
+def check(condition: str, observation: str) -> Verdict | None:
+    """None if the observation lacks something that the condition reads, or holds another type there."""
+    try:
+        seen = json.loads(observation)
+    except (ValueError, RecursionError):
+        seen = observation
+    read: dict[str, Any] = {}
+    try:
+        met = _compile(condition)(seen, read)
+    except (LookupError, TypeError):
+        return None
+    return Verdict(bool(met), ", ".join(f"{path} = {to_json(value):.120}" for path, value in read.items()))
+
+
+def _compile(condition: str) -> _Reader:
+    try:
+        return _test(ast.parse(condition, mode="eval").body)
+    except (SyntaxError, ValueError, MemoryError) as error:
+        raise InvalidInput(
+            f"{condition!r} is not a condition: compare keys of the observation with values, as in "
+            "`queue < 100 and len(machines) >= 2`"
+        ) from error
+
+
+def _test(node: ast.expr) -> _Reader:
+    match node:
+        case ast.BoolOp(op, values):
+            combine, tests = (all if isinstance(op, ast.And) else any), [_test(value) for value in values]
+            return lambda seen, read: combine(test(seen, read) for test in tests)
+        case ast.UnaryOp(ast.Not(), operand):
+            negated = _test(operand)
+            return lambda seen, read: not negated(seen, read)
+        case ast.Compare(left, ops, rest) if all(type(op) in _COMPARISONS for op in ops):
+            sides = [_value(side) for side in (left, *rest)]
+
+            def compare(seen: Any, read: dict[str, Any]) -> bool:
+                values = [side(seen, read) for side in sides]
+                return all(_COMPARISONS[type(op)](*values[n : n + 2]) for n, op in enumerate(ops))
+
+            return compare
+    raise SyntaxError
+
+
+def _value(node: ast.expr) -> _Reader:
+    match node:
+        case ast.Name(word) if word in _JSON_WORDS:
+            return lambda seen, read: _JSON_WORDS[word]
+        case ast.Constant() | ast.UnaryOp() | ast.List():
+            literal = ast.literal_eval(node)
+            return lambda seen, read: literal
+        case ast.Call(ast.Name("len"), [inner], []):
+            keys = _path(inner)
+            return lambda seen, read: read.setdefault(ast.unparse(node), len(_at(seen, keys)))
+    keys = _path(node)
+    return lambda seen, read: read.setdefault(ast.unparse(node), _at(seen, keys))
+
+
+def _path(node: ast.expr) -> list[Any]:
+    match node:
+        case ast.Name(key):
+            return [key]
+        case ast.Attribute(parent, key):
+            return [*_path(parent), key]
+        case ast.Subscript(parent, ast.Constant() | ast.UnaryOp() as index):
+            return [*_path(parent), ast.literal_eval(index)]
+    raise SyntaxError
+
+
+def _at(seen: Any, keys: list[Any]) -> Any:
+    is_whole = keys[0] == _WHOLE and not (isinstance(seen, dict) and _WHOLE in seen)
+    for key in keys[is_whole:]:
+        seen = seen[key]
+    return seen

@@ -1,0 +1,189 @@
+"""The tools themselves. Each is a class whose fields are its arguments and whose docstring the model reads."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from pydantic import Field
+
+from hitherto.api.memory import Memory
+from hitherto.api.run import Run
+from hitherto.context.markup import when
+from hitherto.credentials import mask
+from hitherto.errors import Conflict, InvalidInput, NotFound
+from hitherto.log import Entry
+from hitherto.tools.reasons import Reason
+from hitherto.tools.schemas import Arguments, ToolDefinition
+
+_WAIT_SECONDS = 5
+_CHARS_PER_TOKEN = 4
+
+
+@dataclass
+class Scope:
+    """What one call works on."""
+
+    memory: Memory
+    """With no more than the agent's authority."""
+    thread: str
+    run_id: int | None
+    max_tokens: int
+    quoted: list[int] = field(default_factory=list)
+    """The ids of what the result repeats."""
+
+    @contextmanager
+    def run(self) -> Iterator[Run]:
+        """The caller's run, or a short one of the call's own."""
+        if self.run_id is not None:
+            yield self.memory.run(self.run_id)
+        else:
+            with self.memory.thread(self.thread).run(wait=_WAIT_SECONDS) as run:
+                yield run
+
+    def page(self, text: str, offset: int) -> str:
+        """As much from `offset` on as a result holds, and how to get the rest."""
+        if offset and offset >= len(text):
+            raise InvalidInput(f"the offset is past the end: there are {len(text)} characters")
+        size = self.max_tokens * _CHARS_PER_TOKEN
+        while self.memory._view.prices.text(text[offset : offset + size]) > self.max_tokens - 60:
+            size = size * 3 // 4
+        end = offset + size
+        more = f"\n[{len(text) - end} more characters: call again with offset={end}]" if end < len(text) else ""
+        return text[offset:end] + more
+
+    def line(self, id: int, text: str) -> str:
+        self.quoted.append(id)
+        # Indented, so that one item's text cannot pass for the next item.
+        return f"[{id}] " + "\n  ".join(mask(text).splitlines())
+
+
+class Tool(Arguments):
+    name: ClassVar[str]
+    read_only: ClassVar[bool] = False
+
+    @classmethod
+    def definition(cls) -> ToolDefinition:
+        return ToolDefinition(cls.name, " ".join(str(cls.__doc__).split()), cls.parameters(), cls.read_only)
+
+    def act(self, scope: Scope) -> str:
+        raise NotImplementedError
+
+
+def _who(speaker: str | None, role: str, kind: str, origin: str) -> str:
+    return (speaker or (role if kind == "message" else kind)) + (" (external)" if origin == "external" else "")
+
+
+def _said(entry: Entry) -> str:
+    return f"{when(entry.at)} {_who(entry.speaker, entry.role, entry.kind, entry.origin)}: {entry.text}"
+
+
+class Search(Tool):
+    """Search everything said, seen, decided or noted before."""
+
+    name = "memory_search"
+    read_only = True
+
+    query: str
+    since: str = ""
+    """ISO date."""
+    until: str = ""
+
+    def act(self, scope: Scope) -> str:
+        hits = scope.memory.recall(
+            self.query, budget=scope.max_tokens * 2 // 3, since=self.since or None, until=self.until or None
+        )
+        lines = []
+        for hit in hits:
+            who = _who(hit.speaker, hit.role, hit.kind, hit.origin)
+            asked = f", asked {hit.question!r}" if hit.question else ""
+            lines.append(scope.line(hit.entry_id, f"{when(hit.at)} {who}{asked}: {hit.text}"))
+        caveat = [f"(Searched by keyword only: {hits.degraded})"] if hits.degraded else []
+        return "\n".join((lines or ["Nothing found."]) + caveat)
+
+
+class Open(Tool):
+    """Read an entry in full, or what a summary stands for, by id."""
+
+    name = "memory_open"
+    read_only = True
+
+    id: int
+    offset: int = Field(0, ge=0)
+
+    def act(self, scope: Scope) -> str:
+        memory = scope.memory
+        with suppress(NotFound):  # Entries and summaries share one sequence of ids.
+            if not (entry := memory.entry(self.id)).withdrawn:
+                scope.quoted.append(entry.id)
+                return scope.page(mask(_said(entry)), self.offset)
+        try:
+            summary = memory.summary(self.id)
+        except NotFound:
+            raise NotFound(f"there is no entry or summary with id {self.id}") from None
+        lines = [scope.line(id_, f"summary: {memory.summary(id_).text}") for id_ in summary.children] or [
+            scope.line(entry.id, f"{_said(entry):.2000}")
+            for entry in memory.expand(summary.id)
+            if entry.kind not in ("instructions", "rule", "revocation")
+        ]
+        return scope.page("\n".join(lines) or "Nothing is left of it.", self.offset)
+
+
+class Note(Tool):
+    """Keep a note for later searches."""
+
+    name = "memory_note"
+
+    text: str = Field(max_length=10_000)
+
+    def act(self, scope: Scope) -> str:
+        return f"Noted as entry {scope.memory.remember(self.text).id}."
+
+
+class Decide(Tool, Reason):
+    """Record a decision that no other tool recorded, such as to wait."""
+
+    name = "memory_decide"
+
+    what: str
+
+    def act(self, scope: Scope) -> str:
+        with scope.run() as run:
+            decision = self.record(run, self.what)
+        due = f" It is due at {when(decision.check_at)}." if decision.check_at else ""
+        return f"Recorded as decision {decision.id}.{due}"
+
+
+class Resolve(Tool):
+    """Close a due decision: was its expectation met?"""
+
+    name = "memory_resolve"
+
+    id: int
+    met: bool
+    evidence: str = ""
+    """Quote what you observed."""
+
+    def act(self, scope: Scope) -> str:
+        status = scope.memory.decision(self.id).status
+        if status in ("met", "missed"):
+            raise Conflict(f"decision {self.id} is already closed as {status}")
+        if status == "recorded":
+            raise Conflict(f"decision {self.id} has nothing to check")
+        closed = scope.memory.resolve(self.id, met=self.met, note=self.evidence)
+        return f"Decision {closed.id} is closed as {closed.status}."
+
+
+class Alert(Tool):
+    """Tell your operator about something that needs a person."""
+
+    name = "memory_alert"
+
+    text: str
+
+    def act(self, scope: Scope) -> str:
+        with scope.run() as run:
+            return f"Alert {run.alert(self.text).id} is open until the operator acknowledges it."
+
+
+TOOLS = {tool.name: tool for tool in (Search, Open, Note, Decide, Resolve, Alert)}
