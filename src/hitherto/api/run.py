@@ -126,6 +126,18 @@ class Run(Conversation):
         with self._view.space.read() as tx:
             return entries.find(tx, log.c.run_id == self.id)
 
+    def decisions(self) -> list[Decision]:
+        """What the run decided, with each decision's state now."""
+        with self._view.space.read() as tx:
+            found = entries.find(tx, log.c.run_id == self.id, entries.LIVE, payloads=False)
+            return decisions.describe(tx, [entry for entry in found if entry.kind == "decision"])
+
+    def outcomes(self) -> list[Entry]:
+        """How the run was judged, however much later."""
+        with self._view.space.read() as tx:
+            found = entries.find(tx, log.c.about_id == self.id, entries.LIVE, payloads=False)
+        return [entry for entry in found if entry.kind == "outcome"]
+
     def prompts(self) -> list[Context]:
         """Each prompt that the run was given, as it was then, less anything erased since."""
         with self._view.space.read() as tx:
