@@ -6,6 +6,7 @@ import threading
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 
 import Stemmer  # type: ignore[import-not-found]
 
@@ -17,6 +18,7 @@ _TOKEN = re.compile(rf"([{_UNSPACED}]+)|{_LETTER}+(?:(?:[-./:@']|_+){_LETTER}+)*
 _JOINER = re.compile(r"[-./:@_']+")
 _CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)$|n't$")
 _CAMEL = re.compile(r"\b[A-Za-z][a-z0-9]+(?:[A-Z][a-z0-9]+)+\b")
+_HUMP_START = re.compile(r"[A-Z](?<=[a-z0-9].)")
 _HUMP = re.compile(r"[A-Za-z][a-z0-9]+")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d]")
 _LOOKALIKES = str.maketrans({"’": "'", "‐": "-", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -48,8 +50,8 @@ def fold(text: str) -> str:
 
 def analyse(text: str) -> list[str]:
     """The text's search terms, with repeats: stems, identifiers whole and in parts, and JSON fields."""
-    found = [term for _, _, terms in words(fold(text)) for term in terms]
-    for name in _CAMEL.findall(text):
+    found = list(chain.from_iterable(map(_chunk_terms, fold(text).split())))
+    for name in _CAMEL.findall(text) if _HUMP_START.search(text) else ():
         found += [term for hump in _HUMP.findall(name) for term in _word_terms(hump.lower())]
     if '":' in text or '" :' in text:
         found += _field_terms(text)
@@ -82,7 +84,15 @@ def is_identifier(term: str) -> bool:
 _QUANTITY = re.compile(r"\d+(?:st|nd|rd|th|s|am|pm|-[a-z-]+)|(?:\w\.)+\w")
 
 
+def _chunk_terms(chunk: str) -> tuple[str, ...]:
+    return _remembered_terms(chunk) if len(chunk) <= 32 else _remembered_terms.__wrapped__(chunk)
+
+
 @lru_cache(maxsize=32768)
+def _remembered_terms(chunk: str) -> tuple[str, ...]:
+    return tuple(term for _, _, terms in words(chunk) for term in terms)
+
+
 def _word_terms(word: str) -> tuple[str, ...]:
     word = _CLITIC.sub("", word)
     parts = [part for part in _JOINER.split(word) if part]

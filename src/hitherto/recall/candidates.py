@@ -9,6 +9,7 @@ from hitherto.recall import signals, vectors
 from hitherto.recall.catalog import Catalog
 from hitherto.recall.keywords import Keywords
 from hitherto.recall.query import Query
+from hitherto.recall.ranking import earlier_copies
 from hitherto.recall.vectors import Floats
 from hitherto.store import Tx
 from hitherto.store.search import search_in
@@ -58,7 +59,7 @@ def choose(tx: Tx, catalog: Catalog, query: Query, keywords: Keywords, allowed: 
     )
     order = np.lexsort((-catalog["at"][ids], -promise))
     ids, promise = ids[order], promise[order]
-    promise -= 0.15 * np.log2(np.maximum(_earlier_copies(catalog["shape"][ids]), 1), dtype=np.float32)
+    promise -= 0.15 * np.log2(np.maximum(earlier_copies(catalog["shape"][ids]), 1), dtype=np.float32)
     best = ids[np.argsort(-promise, kind="stable")[:seeds]]
     before, after = catalog["previous"], catalog["next"]
     top = best[:SEEDS_WITH_SCENE]
@@ -94,15 +95,6 @@ def _past_crowds(catalog: Catalog, source: Callable[[Mask | None], Found], among
     return np.concatenate([ids, more_ids]), np.concatenate([scores, more_scores])
 
 
-def _earlier_copies(shapes: NDArray[np.uint32]) -> Rows:
-    """For each, how many before it are the same."""
-    order = np.argsort(shapes, kind="stable")
-    ordered = shapes[order]
-    copies = np.empty(len(shapes), np.intp)
-    copies[order] = np.arange(len(shapes)) - np.searchsorted(ordered, ordered)
-    return copies
-
-
 class _Nearest:
     """Passages by the likeness of their sketches to the query's. The database and NumPy agree exactly."""
 
@@ -130,5 +122,4 @@ class _Nearest:
 
     def _likeness(self, distances: NDArray[np.integer]) -> Floats:
         state = self._catalog.state
-        cosine = np.cos(distances.astype(np.float32) * np.float32(np.pi / state.dimensions))
-        return signals.above_floor(cosine, state.floor)
+        return signals.above_floor(vectors.cosine_of(distances, state.dimensions), state.floor)

@@ -39,6 +39,7 @@ OBSERVATION = 4
 MESSAGE = 8
 
 _QUESTION_MARK = re.compile(r"[?？؟](?![\w=&])")
+_DIGIT = re.compile(r"\d")
 _VARIABLE = re.compile(r"\b[a-f]*\d[\da-f]*|\d+")
 
 
@@ -55,7 +56,7 @@ def card(passage_id: int, entry: Entry, text: str, *, bare_answer: bool) -> byte
         | MESSAGE * (entry.kind == "message")
     )
     # Texts that differ only in their numbers and ids have one shape. Each "Yes" answers its own question.
-    template = _VARIABLE.sub("", folded)
+    template = _VARIABLE.sub("", folded) if _DIGIT.search(folded) else folded
     shape = zlib.crc32(f"{entry.id if bare_answer else entry.speaker} {template}".encode())
     speaker, role = speaker_code(entry.speaker), ROLES.index(entry.role)
     return _PACK(passage_id, entry.id, entry.thread_id or 0, entry.at.timestamp(), speaker, shape, *days, role, flags)

@@ -20,8 +20,8 @@ class Mention(NamedTuple):
     """Whether the same words would mean another period on another day."""
 
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+_MONTHS = re.findall(r"\w+", "january february march april may june july august september october november december")
+_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
 _AMOUNTS = {"a": 1, "an": 1, "couple": 2, "few": 3, "several": 4} | {n: i for i, n in enumerate(_NUMBERS, 1)}
@@ -35,10 +35,7 @@ _UNITS = {
 }
 _STEPS = {"last": -1, "past": -1, "previous": -1, "this": 0, "next": 1, "coming": 1}
 
-_MONTH = (
-    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t(?:ember)?)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
-)
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)}|{'|'.join(name[:3] for name in _MONTHS)}|sept)\b\.?"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)\b"
 _AMOUNT = rf"(?P<amount>\d{{1,3}}|{'|'.join(_AMOUNTS)})(?: of)?"
@@ -52,12 +49,12 @@ _Parts = dict[str, str]
 
 def mentions(text: str, now: datetime) -> list[Mention]:
     """What "last week" or "3 may" in a folded text means when said at `now`, in its time zone."""
-    if not _CUE.search(text):
-        return []
     found: list[Mention] = []
     taken: list[tuple[int, int]] = []
-    for pattern, resolve in _PHRASES:
-        for match in re.finditer(pattern, text):
+    # Most texts hold no date, and looking for a pattern's cue is far quicker than running it.
+    cues = set(map(_CUES.get, _WORD.findall(text)))
+    for cue, pattern, resolve in _PHRASES:
+        for match in re.finditer(pattern, text) if cue in cues else ():
             if any(start < match.end() and match.start() < end for start, end in taken):
                 continue
             taken.append(match.span())
@@ -68,6 +65,10 @@ def mentions(text: str, now: datetime) -> list[Mention]:
             except (ValueError, OverflowError):
                 continue  # It looked like a date and is none, as with 31 February.
     return found
+
+
+def _place(name: str, names: list[str]) -> int:
+    return [each[:3] for each in names].index(name[:3])
 
 
 def _start_of(unit: str, moment: datetime) -> datetime:
@@ -86,7 +87,7 @@ def _whole(unit: str, moment: datetime) -> Period:
 
 def _calendar(parts: _Parts, now: datetime) -> Period:
     name = parts.get("month", "1")
-    month = int(name) if name.isdigit() else _MONTHS.index(name[:3]) + 1
+    month = int(name) if name.isdigit() else _place(name, _MONTHS) + 1
     moment = now.replace(year=int(parts.get("year", now.year)), month=month, day=int(parts.get("day", 1)))
     if "year" not in parts:
         # People ask about the past, and plan a little way ahead.
@@ -123,7 +124,7 @@ def _stepped(parts: _Parts, now: datetime) -> Period:
 
 
 def _weekday(parts: _Parts, now: datetime) -> Period:
-    day = weekday(_WEEKDAYS.index(parts["weekday"][:3]))
+    day = weekday(_place(parts["weekday"], _WEEKDAYS))
     step = _STEPS.get(parts.get("step", ""), -1)
     if step == 0:
         return _whole("day", _start_of("week", now) + relativedelta(weekday=day))
@@ -155,29 +156,36 @@ def _days_away(days: int) -> Callable[[_Parts, datetime], Period]:
 
 
 # The most specific first: a phrase keeps its characters from the later ones.
-_PHRASES: list[tuple[str, Callable[[_Parts, datetime], Period]]] = [
-    (r"\b(?P<year>(?:19|20)\d\d)[-/年](?P<month>[01]?\d)[-/月](?P<day>[0-3]?\d)(?!\d)", _calendar),
-    (rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _calendar),
-    (rf"\b{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?", _calendar),
-    (rf"\b{_MONTH},? (?:of )?{_YEAR}", _calendar),
-    (rf"\b{_SEASON} (?:of )?{_YEAR}", _season),
-    (rf"\b(?:in|during|of|early|late|mid|(?P<step>last|next))[ -]{_MONTH}", _calendar),
-    (rf"\b(?:in|during|of|early|late|mid)[ -]{_YEAR}", _calendar),
-    (rf"\b{_AMOUNT} {_UNIT} (?:ago|back)\b", _ago),
-    (rf"\b(?:last|past|previous) {_AMOUNT} {_UNIT}", _trailing),
-    (rf"\b(?:(?:in|over|during|within) the last|past) {_UNIT}", _trailing),
-    (r"\b(?:last|past) (?P<unit>hour|minute)\b", _trailing),
-    (rf"\b(?:{_STEP}|over the) weekend\b", _weekend),
-    (rf"\b{_STEP} (?P<unit>week|month|year)\b(?! of)", _stepped),
-    (rf"\b(?:{_STEP}|on) {_WEEKDAY}", _weekday),
-    (rf"\b{_STEP} {_SEASON}", _season),
-    (r"\bday before yesterday\b", _days_away(-2)),
-    (r"\b(?:yesterday|last night)\b", _days_away(-1)),
-    (r"\b(?:today|tonight|this (?:morning|afternoon|evening))\b", _days_away(0)),
-    (r"\btomorrow\b", _days_away(1)),
+_PHRASES: list[tuple[str, str, Callable[[_Parts, datetime], Period]]] = [
+    ("year", r"(?<![\da-z])(?P<year>(?:19|20)\d\d)[-/年](?P<month>[01]?\d)[-/月](?P<day>[0-3]?\d)(?!\d)", _calendar),
+    ("month", rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _calendar),
+    ("month", rf"\b{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?", _calendar),
+    ("month", rf"\b{_MONTH},? (?:of )?{_YEAR}", _calendar),
+    ("season", rf"\b{_SEASON} (?:of )?{_YEAR}", _season),
+    ("month", rf"\b(?:in|during|of|early|late|mid|(?P<step>last|next))[ -]{_MONTH}", _calendar),
+    ("year", rf"\b(?:in|during|of|early|late|mid)[ -]{_YEAR}", _calendar),
+    ("unit", rf"\b{_AMOUNT} {_UNIT} (?:ago|back)\b", _ago),
+    ("unit", rf"\b(?:last|past|previous) {_AMOUNT} {_UNIT}", _trailing),
+    ("unit", rf"\b(?:(?:in|over|during|within) the last|past|last(?= hour| minute)) {_UNIT}", _trailing),
+    ("weekday", rf"\b(?:{_STEP}|over the) weekend\b", _weekend),
+    ("unit", rf"\b{_STEP} (?P<unit>week|month|year)\b(?! of)", _stepped),
+    ("weekday", rf"\b(?:{_STEP}|on) {_WEEKDAY}", _weekday),
+    ("season", rf"\b{_STEP} {_SEASON}", _season),
+    ("day", r"\bday before yesterday\b", _days_away(-2)),
+    ("day", r"\b(?:yesterday|last night)\b", _days_away(-1)),
+    ("day", r"\b(?:today|tonight|this (?:morning|afternoon|evening))\b", _days_away(0)),
+    ("day", r"\btomorrow\b", _days_away(1)),
 ]
-# Most texts hold no date, and this one cheap pass says so.
-_CUE = re.compile(
-    r"(?:19|20)\d\d|\b(?:ago|back|last|past|previous|next|coming|tonight|tomorrow|weekend|on (?:fri|tue|thu)"
-    rf"|this (?:morning|afternoon|evening|week|month|year|fri|tue|thu|{'|'.join(_SEASONS)}))|day\b|\b{_MONTH}"
-)
+_WORD = re.compile(r"[a-z]+|\d+")
+_CUES = {
+    word: cue
+    for cue, words in {
+        "year": map(str, range(1900, 2100)),
+        "month": [*_MONTHS, *(name[:3] for name in _MONTHS), "sept"],
+        "season": _SEASONS,
+        "unit": [unit + plural for unit in _UNITS for plural in ("", "s")],
+        "weekday": [*_WEEKDAYS, "tue", "tues", "thu", "thur", "thurs", "fri", "weekend"],
+        "day": ["yesterday", "today", "tonight", "tomorrow", "night", "morning", "afternoon", "evening"],
+    }.items()
+    for word in words
+}

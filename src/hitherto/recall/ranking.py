@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hitherto.recall import vectors
 from hitherto.recall.signals import Evidence, Rows, Weights
 from hitherto.recall.vectors import Floats
 
@@ -14,7 +15,7 @@ SAME_SUBJECT = 0.55
 REPEAT_FROM, REPEAT_AT = 0.85, 0.95
 """The cosines at which a passage starts to count as a repeat of a better one, and counts in full."""
 REPEAT_PENALTY = 0.12
-_COMPARED = 400
+_COMPARED = 200
 
 
 class Ranking(NamedTuple):
@@ -33,7 +34,7 @@ def rank(evidence: Evidence, weights: Weights, at: NDArray[np.float64], shapes: 
     if not len(order):
         return Ranking(evidence, scores, scores)
     top = evidence.take(np.arange(min(len(order), _COMPARED)))
-    alike = top.pooled @ top.pooled.T
+    alike = vectors.likeness(top.pooled)
     alike[shapes[top.ids][:, None] == shapes[top.ids]] = 1
 
     # The places keep their scores, so that scores still fall down the list.
@@ -43,10 +44,20 @@ def rank(evidence: Evidence, weights: Weights, at: NDArray[np.float64], shapes: 
     sameness = np.clip((alike[moved][:, moved] - REPEAT_FROM) / (REPEAT_AT - REPEAT_FROM), 0, 1)
     repeats = np.zeros(len(scores), np.float32)
     repeats[: len(alike)] = np.tril(sameness, -1).sum(axis=1)
+    repeats = np.maximum(repeats, earlier_copies(shapes[evidence.ids]), dtype=np.float32)
     # One repeat is free: it may be the statement that the other corrects.
     scores -= REPEAT_PENALTY * np.log2(np.maximum(repeats, 1))
     order = np.argsort(-scores, kind="stable")
     return Ranking(evidence.take(order), scores[order], repeats[order])
+
+
+def earlier_copies(shapes: NDArray[np.uint32]) -> Rows:
+    """For each, how many before it are the same."""
+    order = np.argsort(shapes, kind="stable")
+    ordered = shapes[order]
+    copies = np.empty(len(shapes), np.intp)
+    copies[order] = np.arange(len(shapes)) - np.searchsorted(ordered, ordered)
+    return copies
 
 
 def _newest_first(evidence: Evidence, alike: Floats, at: NDArray[np.float64]) -> Rows:

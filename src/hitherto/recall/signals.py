@@ -67,7 +67,7 @@ def gather(catalog: Catalog, query: Query, keywords: Keywords, ids: Rows, packed
         pooled, meaning, matches = np.zeros((len(ids), 1), np.float32), coverage, held
     else:
         pooled = vectors.unpack_pooled(packed, catalog.state.dimensions)
-        cosine = above_floor(pooled @ query.embedding.vector, catalog.state.floor)
+        cosine = above_floor(np.vecdot(pooled, query.embedding.vector), catalog.state.floor)
         meaning = np.where([bool(each) for each in packed], cosine, 0.6 * coverage)
         matches = _word_matches(query, keywords.words, held, meaning, packed, catalog.state.floor)
 

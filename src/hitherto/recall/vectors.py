@@ -130,6 +130,26 @@ def hamming(sketches: Bits, query: Bits) -> NDArray[np.uint16]:
     return distances
 
 
+def likeness(pooled: Floats) -> Floats:
+    """About the cosine of each pair, from their signs; 0 beside a vector of zeros.
+
+    A matrix product would wake the BLAS library's threads, which on a busy machine takes tens of milliseconds.
+    """
+    by_word = np.ascontiguousarray(sketch(pooled).T)
+    differing = np.zeros((len(pooled), len(pooled)), np.uint16)
+    for row in by_word:
+        differing += np.bitwise_count(row[:, None] ^ row)
+    alike = cosine_of(differing, pooled.shape[1])
+    blank = ~by_word.any(axis=0)
+    alike[blank] = alike[:, blank] = 0
+    return alike
+
+
+def cosine_of(distances: NDArray[np.integer], dimensions: int) -> Floats:
+    cosines: Floats = np.cos(distances.astype(np.float32) * np.float32(np.pi / dimensions))
+    return cosines
+
+
 def best_matches(query_tokens: Floats, packed: Sequence[bytes]) -> Floats:
     """Late interaction: about the cosine of each query token with its closest token in each passage.
 
