@@ -54,7 +54,7 @@ def choose(tx: Tx, catalog: Catalog, query: Query, keywords: Keywords, allowed: 
     promise = (
         0.6 * coverage[ids]
         + np.maximum(likeness[ids], least)
-        + 0.2 * signals.speaker(catalog, query, ids)
+        + 0.3 * signals.speaker(catalog, query, ids)
         + 0.25 * signals.date(catalog, query.periods, ids)
     )
     order = np.lexsort((-catalog["at"][ids], -promise))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import BindParameter, bindparam, or_, select
 
+from hitherto.models.tokenizer import Tokenizer
 from hitherto.recall import cards, state, vectors
 from hitherto.recall.analyser import fold
 from hitherto.recall.state import State
@@ -80,6 +81,7 @@ class Catalog:
         self._postings: dict[int, Ids] = {}
         self._vectors: dict[int, bytes] = {}
         self._rows: dict[int, Any] = {}
+        self._tokens: dict[int, int] = {}
         self._fetched_bytes = 0
 
     def __getitem__(self, column: str) -> NDArray[Any]:
@@ -201,6 +203,14 @@ class Catalog:
             self._rows.update({row[0]: row for row in rows})
             self._fetched_bytes += sum(2 * len(row[1]) + 700 for row in rows)
         return [self._rows[id_] for id_ in ids]
+
+    def token_counts(self, tx: Tx, ids: Sequence[int], tokenizer: Tokenizer) -> Iterator[int]:
+        """Lazily, so that texts far past a budget are not read."""
+        for batch in batches(ids, 64):
+            if missing := [id_ for id_ in batch if id_ not in self._tokens]:
+                counts = tokenizer.count([row[1] for row in self.rows(tx, missing)])
+                self._tokens.update(zip(missing, counts, strict=True))
+            yield from map(self._tokens.__getitem__, batch)
 
 
 def _with_room(array: NDArray[Any], size: int) -> NDArray[Any]:

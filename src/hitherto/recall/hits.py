@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import compress
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from hitherto.recall.signals import Weights
 from hitherto.store import Tx
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Hit:
     """A passage of one entry, word for word but for masked credentials."""
 
@@ -31,7 +32,7 @@ class Hit:
     """None for a note."""
     score: float
     why: dict[str, float]
-    """What each signal added to the score."""
+    """What each signal added to the score. One that counted for none of the hits is left out."""
     question: str | None = None
     """What a bare "Yes" or "No" answered."""
 
@@ -52,14 +53,15 @@ def read(tx: Tx, catalog: Catalog, ranking: Ranking, weights: Weights, places: S
     rest = scores - parts.sum(axis=1)
     repeat = (ranking.repeats[places] > 1) & (rest < 0)
     parts = np.column_stack([parts, rest * ~repeat, rest * repeat]).round(3)
-    names = (*Weights._fields, "recency", "repeat")
+    used = np.count_nonzero(parts, axis=0) > 0
+    names, parts = list(compress((*Weights._fields, "recency", "repeat"), used)), parts[:, used] + 0.0
     asked_in = np.where(catalog["flags"][ids] & cards.BARE_ANSWER, catalog["previous"][ids], 0).tolist()
     rows = catalog.rows(tx, ids.tolist())
     return [
         Hit(  # type: ignore[misc]  # The row's columns are in the order of the fields.
             *row[1:],
             score=score,
-            why={name: part for name, part in zip(names, why, strict=True) if part},
+            why=dict(zip(names, why, strict=True)),
             question=_last_question(catalog.rows(tx, [asker])[0].text) if asker else None,
         )
         for row, score, why, asker in zip(rows, scores.round(4).tolist(), parts.tolist(), asked_in, strict=True)

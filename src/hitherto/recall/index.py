@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -21,14 +20,14 @@ from hitherto.recall.catalog import Catalogs
 from hitherto.recall.conversation import Turn, request_in, rewritten
 from hitherto.recall.filters import Filters
 from hitherto.recall.hits import Hit, Hits
-from hitherto.recall.search import RERANKED, rerank, searching
+from hitherto.recall.search import RERANKED, rerank, searching, within
 from hitherto.recall.upkeep import Progress
 from hitherto.recall.vectors import Encoder, Floats
 from hitherto.store import Space, Tx
 from hitherto.values import checked_text
 
 MAX_QUERY_CHARS = 100_000
-MAX_HITS = 5_000
+MAX_HITS = 10_000
 LABEL_TOKENS = 16
 """What a hit's date, speaker and id take in a prompt."""
 
@@ -126,15 +125,15 @@ class Index:
         """The best passages, however weak, within `limit` hits and `budget` tokens of text."""
         text = mask(checked_text(query, "a query", MAX_QUERY_CHARS))
         filters = Filters.checked(since, until, thread, speaker, role, metadata)
-        wanted = _hits_wanted(limit, budget)
-        while True:
-            with searching(space, self._catalogs, self._encoder, text) as search:
-                found = search.best(filters, max(wanted, RERANKED) if self._reranker else wanted)
-            hits = self._finish(text, Hits(found, search.degraded), budget, 0)
-            # Unusually short passages may leave room in the budget for more.
-            if len(hits) < wanted or wanted >= min(MAX_HITS if limit is None else limit, MAX_HITS):
-                return Hits(hits[:limit], hits.degraded)
-            wanted = min(wanted * 4, limit or MAX_HITS, MAX_HITS)
+        most = _checked_limit(limit, budget)
+        with searching(space, self._catalogs, self._encoder, text) as search:
+            if self._reranker is None:
+                return Hits(search.best(filters, most, budget, self._tokenizer), search.degraded)
+            found = search.best(filters, RERANKED, None, self._tokenizer)
+            if most > RERANKED:
+                found = max(found, search.best(filters, most, budget, self._tokenizer), key=len)
+        hits = self._finish(text, Hits(found, search.degraded), budget, 0)
+        return Hits(hits[:most], hits.degraded)
 
     def relevant(
         self,
@@ -166,23 +165,16 @@ class Index:
                 degraded = "; ".join(filter(None, [degraded, f"not reranked: {error}"]))
         if budget is not None and found:
             costs = self._tokenizer.count([f"{hit.question} {hit.text}" if hit.question else hit.text for hit in found])
-            found = _within(found, [cost + label for cost in costs], budget)
+            found = [found[place] for place in within((cost + label for cost in costs), budget)[0]]
         return Hits(found, degraded)
 
 
-def _within(hits: list[Hit], costs: list[int], budget: int) -> list[Hit]:
-    """In order, until one does not fit. One that could never fit is passed over."""
-    fitting = [(hit, cost) for hit, cost in zip(hits, costs, strict=True) if cost <= budget]
-    spent = accumulate(cost for _, cost in fitting)
-    return [hit for (hit, _), total in zip(fitting, spent, strict=True) if total <= budget]
-
-
-def _hits_wanted(limit: int | None, budget: int | None) -> int:
+def _checked_limit(limit: int | None, budget: int | None) -> int:
     for name, value in (("limit", limit), ("budget", budget)):
         if value is not None and (not isinstance(value, int) or isinstance(value, bool) or value < 0):
             raise InvalidInput(f"{name} must be a whole number from 0 up, or None, not {value!r:.40}")
     if limit is None and budget is None:
         raise InvalidInput("recall needs a limit or a budget: both are None")
-    if budget is None and limit is not None and limit > MAX_HITS:
+    if limit is not None and limit > MAX_HITS:
         raise InvalidInput(f"limit is {limit:,}; a search returns {MAX_HITS:,} hits at most")
-    return min(MAX_HITS if limit is None else limit, MAX_HITS if budget is None else budget // 22 + 8, MAX_HITS)
+    return MAX_HITS if limit is None else limit

@@ -15,7 +15,7 @@ SAME_SUBJECT = 0.55
 REPEAT_FROM, REPEAT_AT = 0.85, 0.95
 """The cosines at which a passage starts to count as a repeat of a better one, and counts in full."""
 REPEAT_PENALTY = 0.12
-_COMPARED = 200
+_COMPARED = 128
 
 
 class Ranking(NamedTuple):
@@ -28,27 +28,23 @@ class Ranking(NamedTuple):
 
 def rank(evidence: Evidence, weights: Weights, at: NDArray[np.float64], shapes: NDArray[Any]) -> Ranking:
     """`at` and `shapes` are by passage id."""
-    scores = evidence.signals @ np.array(weights, np.float32)
+    scores = np.vecdot(evidence.signals, np.array(weights, np.float32))
     order = np.lexsort((-evidence.ids, -at[evidence.ids], -scores.round(5)))
-    evidence, scores = evidence.take(order), scores[order]
+    scores = scores[order]
     if not len(order):
         return Ranking(evidence, scores, scores)
-    top = evidence.take(np.arange(min(len(order), _COMPARED)))
-    alike = vectors.likeness(top.pooled)
-    alike[shapes[top.ids][:, None] == shapes[top.ids]] = 1
-
     # The places keep their scores, so that scores still fall down the list.
-    order = np.arange(len(scores))
-    order[: len(alike)] = moved = _newest_first(top, alike, at[top.ids])
-    evidence = evidence.take(order)
-    sameness = np.clip((alike[moved][:, moved] - REPEAT_FROM) / (REPEAT_AT - REPEAT_FROM), 0, 1)
-    repeats = np.zeros(len(scores), np.float32)
-    repeats[: len(alike)] = np.tril(sameness, -1).sum(axis=1)
-    repeats = np.maximum(repeats, earlier_copies(shapes[evidence.ids]), dtype=np.float32)
+    top = evidence.take(order[:_COMPARED])
+    order[:_COMPARED] = order[_newest_first(top, at[top.ids], shapes[top.ids])]
+
+    repeats = earlier_copies(shapes[evidence.ids[order]]).astype(np.float32)
+    later, cosines = vectors.close_pairs(evidence.pooled[order[:_COMPARED]], REPEAT_FROM)
+    sameness = np.minimum((cosines - REPEAT_FROM) / (REPEAT_AT - REPEAT_FROM), 1)
+    np.maximum(repeats, np.bincount(later, sameness, len(repeats)), out=repeats, casting="same_kind")
     # One repeat is free: it may be the statement that the other corrects.
     scores -= REPEAT_PENALTY * np.log2(np.maximum(repeats, 1))
-    order = np.argsort(-scores, kind="stable")
-    return Ranking(evidence.take(order), scores[order], repeats[order])
+    final = np.argsort(-scores, kind="stable")
+    return Ranking(evidence.take(order[final]), scores[final], repeats[final])
 
 
 def earlier_copies(shapes: NDArray[np.uint32]) -> Rows:
@@ -60,24 +56,27 @@ def earlier_copies(shapes: NDArray[np.uint32]) -> Rows:
     return copies
 
 
-def _newest_first(evidence: Evidence, alike: Floats, at: NDArray[np.float64]) -> Rows:
-    """Reorder the passages that match as well as the leader, and likewise each set of copies."""
+def _newest_first(evidence: Evidence, at: NDArray[np.float64], shapes: NDArray[Any]) -> Rows:
+    """Reorder the passages that match as well as the leader, and likewise each set of copies near the top."""
     order = np.arange(len(at))
-    words = evidence.of("words")
+    words, answer = evidence.of("words"), evidence.of("answer")
     circumstances = np.array([evidence.of(name) for name in ("speaker", "date", "exact", "faded")])
     free = np.ones(len(at), bool)
-    has_copies = np.count_nonzero(alike[:20] >= REPEAT_AT, axis=1) > 1
+    has_copies = np.count_nonzero(shapes[:20, None] == shapes, axis=1) > 1
     for leader in dict.fromkeys([0, *np.flatnonzero(has_copies).tolist()]):
         if not free[leader]:
             continue
+        same_subject = shapes == shapes[leader]
+        if not leader:
+            same_subject |= np.vecdot(evidence.pooled, evidence.pooled[0]) >= SAME_SUBJECT
         equal = (
             free
-            & (alike[leader] >= (REPEAT_AT if leader else SAME_SUBJECT))
+            & same_subject
             & (np.abs(words - words[leader]) <= EQUAL_WITHIN * abs(words[leader]))
             & (evidence.coverage >= evidence.coverage[leader] - 0.01)
             & (np.abs(circumstances - circumstances[:, leader, None]).max(axis=0) < 0.05)
-            # A bare answer ranks by its question, and its own words say nothing.
-            & (evidence.of("answer") >= (1 - 2 * EQUAL_WITHIN) * evidence.of("answer")[leader])
+            # An answer ranks by its question, and its own words say little.
+            & (answer >= (1 - 2 * EQUAL_WITHIN) * answer[leader])
         )
         places = np.flatnonzero(equal)
         order[places] = places[np.lexsort((-evidence.ids[places], -at[places]))]

@@ -1,6 +1,6 @@
 """One query from start to end: embed it, choose candidates, weigh the evidence, read the hits."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -9,6 +9,7 @@ import numpy as np
 from hitherto.errors import ModelError
 from hitherto.models.embedder import Embedding
 from hitherto.models.reranker import Reranker
+from hitherto.models.tokenizer import Tokenizer
 from hitherto.recall import candidates, cards, gate, hits, keywords, query, ranking, signals, state, upkeep
 from hitherto.recall.catalog import Catalog, Catalogs
 from hitherto.recall.conversation import Request
@@ -19,6 +20,8 @@ from hitherto.recall.vectors import Encoder, model_failure
 from hitherto.store import Space, Tx
 
 RERANKED = 30
+TYPICAL_TOKENS = 40
+MOST_SKIPPED = 10
 
 
 @dataclass
@@ -42,9 +45,17 @@ class Search:
         found = signals.gather(catalog, self.query, words, ids, packed)
         return found if allowed is None else found.take(np.flatnonzero(allowed[ids]))
 
-    def best(self, filters: Filters, wanted: int) -> list[Hit]:
-        ranked = self._rank(self.evidence(filters, wanted))
-        return self._hits(ranked, list(range(min(wanted, len(ranked.scores)))))
+    def best(self, filters: Filters, limit: int, budget: int | None, tokenizer: Tokenizer) -> list[Hit]:
+        wanted = limit if budget is None else min(limit, budget // TYPICAL_TOKENS)
+        while True:
+            ranked = self._rank(self.evidence(filters, wanted))
+            ids = ranked.evidence.ids[:limit].tolist()
+            if budget is None:
+                return self._hits(ranked, range(len(ids)))
+            places, full = within(self.catalog.token_counts(self.tx, ids, tokenizer), budget)
+            if full or len(ids) == limit or len(ids) < max(wanted, candidates.SEEDS):
+                return self._hits(ranked, places)
+            wanted = min(limit, 3 * len(ids))  # The passages are unusually short, and there are more.
 
     def worth_injecting(self, request: Request, exclude: Collection[int], said: Collection[str]) -> list[Hit]:
         """`exclude` has the ids of the entries that are in the prompt, and `said` the recent turns' texts."""
@@ -73,7 +84,19 @@ class Search:
         return ranking.rank(evidence, signals.WEIGHTS, self.catalog["at"], self.catalog["shape"])
 
     def _hits(self, ranked: Ranking, places: Sequence[int]) -> list[Hit]:
-        return hits.read(self.tx, self.catalog, ranked, signals.WEIGHTS, places) if places else []
+        return hits.read(self.tx, self.catalog, ranked, signals.WEIGHTS, list(places)) if places else []
+
+
+def within(costs: Iterable[int], budget: int) -> tuple[list[int], bool]:
+    """The places that fit, in order, and whether they used the budget up. One that could never fit is skipped."""
+    places, left = [], budget
+    for place, cost in enumerate(costs):
+        if cost <= left:
+            places.append(place)
+            left -= cost
+        elif cost <= budget or place >= MOST_SKIPPED:
+            return places, True
+    return places, False
 
 
 @contextmanager

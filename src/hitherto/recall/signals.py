@@ -30,9 +30,9 @@ class Weights(NamedTuple):
     """As `words`, with the two turns on each side: people spread one thought over several messages."""
     topic: float = 0.2
     """The best `words` within eight turns: what is said while a subject is up is about that subject."""
-    speaker: float = 0.15
+    speaker: float = 0.28
     """The query names the speaker, or says "I" or "you"."""
-    date: float = 0.17
+    date: float = 0.2
     """The query names a period, and the passage was written in it or speaks of it."""
     exact: float = 0.5
     """The passage holds the query's identifiers to the letter, where a near miss is another thing."""
@@ -137,9 +137,9 @@ def above_floor(cosine: Floats, floor: float) -> Floats:
 def speaker(catalog: Catalog, query: Query, ids: Rows) -> Floats:
     signal = np.zeros(len(ids), np.float32)
     named = [catalog.speakers[name] for name in query.names if name in catalog.speakers]
-    # The first one named is usually the subject.
+    # A name counts half, since `words` matches it too. The first one named is usually the subject.
     for place, codes in reversed(list(enumerate(named))):
-        signal[np.isin(catalog["speaker"][ids], codes)] = 0.5 if place else 1.0
+        signal[np.isin(catalog["speaker"][ids], codes)] = 0.25 if place else 0.5
     if query.about and not named:
         role = catalog["role"][ids]
         # Tool results, decisions and observations may be about either of them.

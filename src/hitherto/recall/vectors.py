@@ -1,5 +1,6 @@
 """Vectors in the compact forms that are stored, and the arithmetic on those forms."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
@@ -130,19 +131,19 @@ def hamming(sketches: Bits, query: Bits) -> NDArray[np.uint16]:
     return distances
 
 
-def likeness(pooled: Floats) -> Floats:
-    """About the cosine of each pair, from their signs; 0 beside a vector of zeros.
+def close_pairs(pooled: Floats, least: float) -> tuple[NDArray[np.intp], Floats]:
+    """The pairs whose cosine is above `least`: the later row of each, and the cosine.
 
-    A matrix product would wake the BLAS library's threads, which on a busy machine takes tens of milliseconds.
+    Signs pick out the few that may be. A matrix product would wake the BLAS library's threads, which on a
+    busy machine takes tens of milliseconds.
     """
-    by_word = np.ascontiguousarray(sketch(pooled).T)
     differing = np.zeros((len(pooled), len(pooled)), np.uint16)
-    for row in by_word:
+    for row in np.ascontiguousarray(sketch(pooled).T):
         differing += np.bitwise_count(row[:, None] ^ row)
-    alike = cosine_of(differing, pooled.shape[1])
-    blank = ~by_word.any(axis=0)
-    alike[blank] = alike[:, blank] = 0
-    return alike
+    later, earlier = np.nonzero(differing <= int(pooled.shape[1] * (math.acos(least) / math.pi + 0.03)))
+    later, earlier = later[later > earlier], earlier[later > earlier]
+    cosines = np.vecdot(pooled[later], pooled[earlier])
+    return later[cosines > least], cosines[cosines > least]
 
 
 def cosine_of(distances: NDArray[np.integer], dimensions: int) -> Floats:
