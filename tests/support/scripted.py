@@ -50,7 +50,7 @@ def result(call_id, text, **more):
 
 
 def chatter(count, start=0):
-    """Exchanges of about 60 tokens that fill a prompt without costing the embedder anything."""
+    """Exchanges of about 40 tokens that fill a prompt without costing the embedder anything."""
     for n in range(start, start + count):
         yield user(f"Please look at ticket T{n} and tell me what the customer reported there.", recall=False)
         yield assistant(f"Ticket T{n} is about a delayed parcel, which the courier has now found.", recall=False)

@@ -55,7 +55,9 @@ def check_openai(messages):
             _only(message["content"], "text")
         else:
             need(not owed, "a call without its result")
-            _only(message["content"] or "", "text", *(("image_url", "file", "input_audio") * (message["role"] == "user")))
+            _only(
+                message["content"] or "", "text", *(("image_url", "file", "input_audio") * (message["role"] == "user"))
+            )
         need(message.get("tool_calls", True), "an empty list of calls")
         for call in message.get("tool_calls", []):
             need(0 < len(call["id"]) <= 40 and call["id"] not in used, "a bad or reused call id")

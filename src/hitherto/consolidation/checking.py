@@ -10,7 +10,7 @@ from hitherto.errors import InvalidInput
 from hitherto.knowledge import core
 from hitherto.log import entries, intake, threads
 from hitherto.store import Tx
-from hitherto.store.schema import context, log, metadata
+from hitherto.store.schema import context, log, metadata, recall
 
 # Each column, and the one whose values it must be among.
 _REFERENCES = [
@@ -29,7 +29,8 @@ _REFERENCES = [
 
 def problems(tx: Tx) -> Iterator[str]:
     for table in metadata.tables.values():
-        if "space_id" in table.c and "id" in table.c and (_count(tx, table, table.c.id > tx.counter)):
+        numbered = "space_id" in table.c and "id" in table.c and table not in recall.TABLES
+        if numbered and _count(tx, table, table.c.id > tx.counter):
             yield f"{table.name} holds ids past the space's counter, which would be given out again"
     for column, target in _REFERENCES:
         if count := _dangling(tx, column, target):

@@ -98,7 +98,7 @@ class Frame:
 
 
 def in_order(entries: Sequence[Entry], moved: dict[int, int]) -> list[Entry]:
-    return sorted(filter(is_visible, entries), key=lambda entry: (moved.get(entry.id, entry.id), entry.id))
+    return sorted(filter(is_visible, entries), key=lambda e: (moved.get(e.id, e.id), e.id in moved, e.id))
 
 
 def is_unchanged(entry: Entry) -> bool:

@@ -71,7 +71,7 @@ class Entry:
 
 
 _FIELDS = [each.name for each in fields(Entry)]
-_COLUMNS = [table.c[name] for name in _FIELDS]
+_POSITIONS = {name: table.c.keys().index(name) for name in _FIELDS}
 LIVE = table.c.withdrawn.is_(False)
 
 
@@ -96,8 +96,8 @@ def find(
     Without `payloads`, images and files come back empty, which spares reading megabytes that go unused.
     """
     order = table.c.id.desc() if newest else table.c.id
-    rows = tx.execute(tx.select(table, *_COLUMNS).where(*where).order_by(order).limit(limit)).all()
-    found = [Entry(**dict(zip(_FIELDS, row, strict=True))) for row in (rows[::-1] if newest else rows)]
+    rows = tx.execute(tx.select(table).where(*where).order_by(order).limit(limit)).all()
+    found = [Entry(**{name: row[at] for name, at in _POSITIONS.items()}) for row in (rows[::-1] if newest else rows)]
     if payloads:
         attachments.attach(tx, {e.id: e.message for e in found if not isinstance(e.message.get("content"), str)})
     return found

@@ -11,6 +11,7 @@ from hitherto.context.summaries.body import Body, Line, distilled
 from hitherto.credentials import mask
 from hitherto.log import Entry
 from hitherto.log.parts import Call, Result
+from hitherto.values import plain
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\s*\n\s*")
 _SPECIFIC = re.compile(r"\w*\d\w*|\w+[_/.]\w+|(?<=[a-z,] )[A-Z]\w+")
@@ -92,7 +93,7 @@ def _calls(entries: Iterable[Entry]) -> list[Call]:
 def _call(call: Call) -> str:
     """The tool's name, with its short arguments: those are the ids."""
     try:
-        arguments = json.loads(mask(call.arguments[:_SCANNED_CHARS]))
+        arguments = plain(json.loads(mask(call.arguments[:_SCANNED_CHARS])), "arguments")
     except (ValueError, RecursionError):
         arguments = None
     values = arguments.values() if isinstance(arguments, dict) else ()

@@ -32,7 +32,7 @@ class Json(TypeDecorator[Any]):
         return None if value is None else storable(to_json(value))
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else json.loads(value)
+        return None if value is None else {} if value == "{}" else json.loads(value)
 
 
 class Time(TypeDecorator[datetime]):

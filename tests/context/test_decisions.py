@@ -1,0 +1,89 @@
+"""Decisions come back with their reasons, until they are resolved or lapse."""
+
+from datetime import timedelta
+
+import pytest
+
+from hitherto import InvalidInput, NotFound
+from tests.support import wire
+from tests.support.scripted import Scripted, assistant, chatter, text_of, user
+
+
+@pytest.fixture
+def decision(thread):
+    with thread.run() as run:
+        return run.decide("Launch 2", because="queue at 412", expect="under 100", check_after=timedelta(minutes=20))
+
+
+def due_part(context):
+    return "".join(part.partition("</mem:due>")[0] for part in str(context).split("<mem:due>")[1:])
+
+
+def test_it_comes_back_when_due_until_it_is_resolved(memory, thread, clock, decision):
+    thread.add(chatter(70))
+    assert "queue at 412" in str(thread.context(2500)).partition("<mem:open>")[2]
+    assert due_part(thread.context(2500)) == ""
+
+    clock.advance(minutes=21)
+    assert thread.decisions("due") == thread.decisions()
+    assert "Because: queue at 412. Expected: under 100." in due_part(thread.context(2500))
+    thread.add([assistant("Later."), user("Anything to check?")])
+    assert f"Still due from above: {decision.id}" in thread.context(2500).to_openai()[-1]["content"]
+
+    assert memory.resolve(decision.id, met=False, note="queue at 600").status == "missed"
+    assert f"Decision {decision.id} is closed" in thread.context(2500).to_openai()[-1]["content"]
+    thread.add(chatter(70, 70))
+    assert due_part(thread.context(2500)) == ""
+    [outcome] = [entry for entry in thread.entries() if entry.kind == "outcome"]
+    assert (outcome.about_id, outcome.data["score"], outcome.data["source"]) == (decision.run_id, -1, "check")
+
+
+def test_ignored_for_long_it_lapses_visibly(thread, clock, decision):
+    clock.advance(days=30)
+    assert [each.status for each in thread.decisions()] == ["unchecked"]
+    context = thread.context()
+    assert due_part(context) == ""
+    assert "Launch 2" in str(context).partition("<mem:lapsed>")[2]
+
+
+def test_a_rewound_resolution_opens_it_again(memory, thread, decision):
+    [turn] = thread.add(user("Did it work?"))
+    memory.resolve(decision.id, met=True)
+    thread.rewind(turn.id)
+    assert [each.id for each in thread.decisions("open")] == [decision.id]
+
+
+def test_a_day_of_unresolved_decisions_and_changing_instructions_stays_cheap(open_memory, clock):
+    model = Scripted(lambda _: "Progress: the fleet was watched.")
+    thread = open_memory(model=model).thread("main")
+    frames = set()
+    for n in range(288):
+        clock.advance(minutes=5)
+        with thread.run(renew=False) as run:
+            run.add(user(f"Tick {n}", recall=False))
+            context = run.context(6000, instructions=f"It is {clock.now}.")
+            run.decide(f"Hold at {n}", because="the queue is level", check_after=timedelta(minutes=10))
+        frames.add(next((each.what for each in context.explain().left_out if "entries up" in each.what), ""))
+        assert context.tokens <= 6000
+    assert "Hold at 285" in due_part(wire.check(context, 6000))
+    assert "due decisions" in str(context.explain())
+    assert len(frames) < 288 / 8
+    assert len(model.prompts) < 288 / 6
+
+
+def test_outcomes_come_days_later_by_run_id(thread, clock, open_memory, decision):
+    with thread.run() as second:
+        clock.advance(days=3)
+        entries = open_memory().outcome([decision.run_id, second.id], -0.5, source="human", note="too costly")
+    assert [(e.about_id, e.data["share"]) for e in entries] == [(decision.run_id, 0.5), (second.id, 0.5)]
+    assert "too costly" in text_of(thread.context())
+
+
+def test_bad_verdicts_are_refused(memory, decision):
+    for score, source in [(2, "metric"), (float("nan"), "metric"), (1, "rumour")]:
+        with pytest.raises(InvalidInput):
+            memory.outcome(decision.run_id, score, source=source)
+    with pytest.raises(NotFound):
+        memory.space("other").outcome(decision.run_id, 1)
+    with pytest.raises(NotFound):
+        memory.resolve(decision.run_id, met=True)

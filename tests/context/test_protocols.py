@@ -1,0 +1,107 @@
+"""A message comes in any protocol and goes out in any other."""
+
+import anthropic.types
+import openai.types.chat
+import openai.types.responses as responses
+import pytest
+
+from tests.support import wire
+from tests.support.scripted import assistant, calls, chatter, result, user
+
+THINKING = {"type": "thinking", "thinking": "The user wants weather.", "signature": "c2lnbmVk"}
+USE = {"type": "tool_use", "id": "c1", "name": "weather", "input": {"city": "Oslo"}}
+REASONING = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "gAAAA"}
+FUNCTION = {"type": "function_call", "id": "fc_1", "call_id": "c1", "name": "weather", "arguments": '{"city": "Oslo"}'}
+CHAT_CALL = calls("c1", name="weather", city="Oslo")
+ANTHROPIC_RESULT = user([{"type": "tool_result", "tool_use_id": "c1", "content": "4 C"}])
+RESPONSES_RESULT = {"type": "function_call_output", "call_id": "c1", "output": "4 C"}
+
+
+def sdk_anthropic():
+    usage = {"input_tokens": 5, "output_tokens": 2}
+    reply = {"id": "m", "type": "message", "role": "assistant", "model": "m", "stop_reason": "tool_use"}
+    return anthropic.types.Message.model_validate(reply | {"content": [USE], "usage": usage})
+
+
+@pytest.mark.parametrize(
+    "exchange",
+    [
+        [CHAT_CALL, result("c1", "4 C")],
+        [openai.types.chat.ChatCompletionMessage.model_validate(CHAT_CALL), result("c1", "4 C")],
+        [assistant([USE]), ANTHROPIC_RESULT],
+        [sdk_anthropic(), ANTHROPIC_RESULT],
+        [assistant(sdk_anthropic().content), ANTHROPIC_RESULT],
+        [FUNCTION, RESPONSES_RESULT],
+        [responses.ResponseFunctionToolCall.model_validate(FUNCTION), RESPONSES_RESULT],
+    ],
+)
+def test_one_exchange_renders_the_same_whichever_way_it_came(thread, exchange):
+    thread.add([user("Weather in Oslo?"), *exchange])
+    context = wire.check(thread.context(instructions="Be brief."), 8000)
+    system = {"role": "system", "content": "Be brief."}
+    assert context.to_openai() == [system, user("Weather in Oslo?"), CHAT_CALL, result("c1", "4 C")]
+    without_id = {key: value for key, value in FUNCTION.items() if key != "id"}
+    assert context.to_responses() == [system, user("Weather in Oslo?"), without_id, RESPONSES_RESULT]
+    request = context.to_anthropic()
+    assert request["messages"][1] == assistant([USE])
+    assert request["messages"][2]["content"][0]["cache_control"] == {"type": "ephemeral"}
+
+
+def test_thinking_is_replayed_until_something_before_it_changes(thread):
+    thread.add(user("Weather in Oslo?"))
+    thread.context(instructions="Be brief.")
+    thread.add([assistant([THINKING, USE]), ANTHROPIC_RESULT])
+    context = thread.context(instructions="Be brief.")
+    assert context.to_anthropic()["messages"][1]["content"] == [THINKING, USE]
+    assert "signature" not in str(context.to_openai()) + str(context.to_responses())
+    assert thread.context(instructions="Be kind.").to_anthropic()["messages"][1]["content"] == [USE]
+
+
+def test_thinking_is_dropped_at_compaction(thread):
+    thread.add([*chatter(40), user("Weather in Oslo?"), assistant([THINKING, USE]), ANTHROPIC_RESULT])
+    assert thread.context(1000).to_anthropic()["messages"][-2]["content"] == [USE]
+
+
+def test_reasoning_goes_back_only_with_the_item_that_followed_it(thread):
+    said = {"type": "output_text", "text": "Checking.", "annotations": []}
+    note = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": [said]}
+    note["phase"] = "commentary"
+    thread.add(
+        [user("Weather?"), REASONING, note, FUNCTION, RESPONSES_RESULT, REASONING | {"id": "rs_2"}, user("Well?")]
+    )
+    items = wire.check(thread.context(), 8000).to_responses()
+    assert items == [user("Weather?"), REASONING, note, FUNCTION, RESPONSES_RESULT, user("Well?")]
+
+
+def test_a_chat_providers_own_fields_go_back_to_it(thread):
+    message = calls("c1") | {"reasoning_content": "Let me look."}
+    message["tool_calls"][0]["extra_content"] = {"google": {"thought_signature": "c2ln"}}
+    thread.add([user("Hi"), message, result("c1", "ok")])
+    assert thread.context().to_openai()[1] == message
+    assert "c2ln" not in str(thread.context().to_anthropic())
+
+
+def test_images_cross_protocols_and_unknown_parts_stay_in_the_log(thread):
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "iVBORw0K"}}
+    document = {"type": "document", "source": {"type": "url", "url": "https://example.com/a.pdf"}}
+    message = user([image, document, {"type": "hologram", "depth": 3}])
+    [entry] = thread.add(message)
+    context = wire.check(thread.context(), 8000)
+    assert thread.entries()[0].message == message
+    assert context.to_anthropic()["messages"][0]["content"][:2] == [image, document]
+    assert context.to_openai()[0]["content"] == [
+        {"type": "image_url", "image_url": {"url": "data:image/png;base64,iVBORw0K"}},
+        {"type": "text", "text": "[document not shown]"},
+        {"type": "text", "text": f"[hologram not shown: open entry {entry.id}]"},
+    ]
+
+
+def test_tool_results_and_the_users_words_in_one_message_keep_their_own_origins(thread):
+    mixed = user([*ANTHROPIC_RESULT["content"], {"type": "text", "text": "And Bergen?"}])
+    entries = thread.add([assistant([USE]), mixed])
+    assert [(e.role, e.origin) for e in entries] == [("assistant", "agent"), ("tool", "external"), ("user", "user")]
+
+
+def test_speakers_stay_apart_when_their_messages_merge(thread):
+    thread.add([user("Tea?", name="Ana María"), user("Coffee.", name="Bo")])
+    assert thread.context().to_openai() == [user("Ana María: Tea?\n\nBo: Coffee.")]
