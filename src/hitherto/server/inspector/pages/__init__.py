@@ -1,0 +1,1 @@
+"""One module for each section: its pages, and the forms on them."""

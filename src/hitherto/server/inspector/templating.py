@@ -1,0 +1,65 @@
+"""The templates, and the filters that turn stored values into something to read."""
+
+from datetime import UTC, datetime
+from difflib import SequenceMatcher
+
+from fastapi.responses import HTMLResponse, Response
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    # What is erased must not live on in the browser's cache.
+    "Cache-Control": "no-store",
+}
+_TIME_FORMATS = {
+    "full": "{0.day} {0:%b %Y, %H:%M}",
+    "date": "{0.day} {0:%b %Y}",
+    "day": "{0:%A} {0.day} {0:%B %Y}",
+    "clock": "{0:%H:%M}",
+}
+
+
+def when(moment: datetime, style: str = "full") -> str:
+    return _TIME_FORMATS[style].format(moment.astimezone(UTC))
+
+
+def number(value: float) -> str:
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.2f}"
+
+
+def count(amount: int, one: str, many: str = "") -> str:
+    return f"{amount:,} {one if amount == 1 else many or one + 's'}"
+
+
+def clip(text: str, most: int | None) -> str:
+    return text if most is None or len(text) <= most else text[:most].rstrip() + "…"
+
+
+def diff(before: str, after: str) -> list[tuple[str, str]]:
+    """Each line that changed and one on either side, with the HTML element that shows it."""
+    old, new = before.splitlines(), after.splitlines()
+    lines: list[tuple[str, str]] = []
+    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(1):
+        lines += [("span", "⋯")] if lines else []
+        for change, old_from, old_to, new_from, new_to in group:
+            lines += [("span" if change == "equal" else "del", line) for line in old[old_from:old_to]]
+            lines += [("ins", line) for line in new[new_from:new_to] if change != "equal"]
+    return lines
+
+
+_environment = Environment(
+    loader=PackageLoader("hitherto.server.inspector"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_environment.filters |= {each.__name__: each for each in (when, number, count, clip, diff)}
+
+
+def render(template: str, status: int = 200, /, **values: object) -> Response:
+    return HTMLResponse(_environment.get_template(template).render(values), status, _HEADERS)

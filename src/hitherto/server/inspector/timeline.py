@@ -1,0 +1,146 @@
+"""From a stretch of the log to what a person reads: runs and conversations, step by step."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from hitherto.log import Entry
+from hitherto.log.parts import Call, Image, Other, Result, Text, text_of
+
+_LABELS = {
+    "instructions": "System",
+    "observation": "Saw",
+    "decision": "Decided",
+    "rule": "Instruction",
+    "revocation": "Revoked",
+    "approval": "Asked",
+    "answer": "Operator",
+    "resolution": "Checked",
+}
+_VERDICTS = ("outcome", "resolution")
+_MOST_FIELDS = 12
+_MOST_FIELD_CHARS = 4_000
+_PAUSE_SECONDS = 30 * 60
+_MOST_IN_A_CHAT = 8
+
+
+@dataclass
+class Step:
+    """One line of a run. A tool call and its result are one step."""
+
+    entry: Entry
+    label: str
+    text: str
+    is_code: bool = False
+    fields: dict[str, str] = field(default_factory=dict)
+    result: str | None = None
+    failed: bool = False
+
+
+@dataclass
+class Moment:
+    """A run, a stretch of conversation outside any run, or several runs in which nothing happened."""
+
+    entries: list[Entry]
+    run_id: int | None
+    idle_runs: int = 0
+
+    @property
+    def steps(self) -> list[Step]:
+        return steps(self.entries)
+
+
+def steps(entries: Sequence[Entry]) -> list[Step]:
+    found: list[Step] = []
+    unanswered: dict[str, Step] = {}
+    for entry in entries:
+        if entry.kind != "message":
+            shown = _fields(entry.text) if entry.kind == "observation" else {}
+            found.append(Step(entry, _LABELS.get(entry.kind, entry.kind.capitalize()), entry.text, fields=shown))
+            continue
+        if said := _said(entry):
+            found.append(Step(entry, entry.speaker or entry.role.capitalize(), said))
+        for part in entry.parts:
+            if isinstance(part, Call):
+                unanswered[part.id] = Step(entry, "Called", f"{part.name}({_arguments(part.arguments)})", is_code=True)
+                found.append(unanswered[part.id])
+            elif isinstance(part, Result) and (call := unanswered.pop(part.call_id, None)):
+                call.result, call.failed = text_of(part.parts), part.is_error
+            elif isinstance(part, Result):
+                found.append(Step(entry, "Result", text_of(part.parts), is_code=True))
+    return found
+
+
+def _said(entry: Entry) -> str:
+    """Media is named and never loaded: a stored address must not make the operator's browser fetch it."""
+    lines = [
+        part.text if isinstance(part, Text) else "[image]" if isinstance(part, Image) else f"[{part.label}]"
+        for part in entry.parts
+        if isinstance(part, Text | Image | Other)
+    ]
+    return "\n".join(lines).strip()
+
+
+def _fields(text: str) -> dict[str, str]:
+    """The keys and values of a small JSON object. Anything else has none, and is shown as it is."""
+    try:
+        value = json.loads(text) if len(text) <= _MOST_FIELD_CHARS else None
+    except (ValueError, RecursionError):
+        return {}
+    if not isinstance(value, dict) or len(value) > _MOST_FIELDS:
+        return {}
+    return {key: json.dumps(item, ensure_ascii=False) for key, item in value.items()}
+
+
+def _arguments(text: str) -> str:
+    named = ", ".join(f"{key}={value}" for key, value in _fields(text).items())
+    return named or ("" if text == "{}" else text)
+
+
+def moments(entries: Sequence[Entry]) -> list[Moment]:
+    """Consecutive stretches of the log, oldest first. Verdicts are left out: they belong with the run they judge."""
+    found: list[Moment] = []
+    for entry in entries:
+        if entry.kind in _VERDICTS:
+            continue
+        # Only one run holds a thread at a time, so whatever came since its last entry came during it.
+        while entry.run_id and len(found) > 1 and _resumes(found, entry.run_id):
+            found[-2].entries += found[-1].entries
+            found.pop()
+        if found and _continues(found[-1], entry):
+            found[-1].entries.append(entry)
+        else:
+            found.append(Moment([entry], entry.run_id))
+    return found
+
+
+def _resumes(found: Sequence[Moment], run_id: int) -> bool:
+    return found[-1].run_id is None and next((m.run_id for m in reversed(found) if m.run_id), None) == run_id
+
+
+def _continues(moment: Moment, entry: Entry) -> bool:
+    if entry.run_id or moment.run_id:
+        return entry.run_id == moment.run_id
+    pause = abs((entry.at - moment.entries[-1].at).total_seconds())
+    is_full = len(moment.entries) >= _MOST_IN_A_CHAT and entry.role == "user"
+    return pause < _PAUSE_SECONDS and not is_full
+
+
+def fold_idle(found: Sequence[Moment]) -> list[Moment]:
+    """Each day's consecutive runs that saw nothing new and did nothing become one moment."""
+    folded: list[Moment] = []
+    for (is_idle, _), group in groupby(found, lambda moment: (_is_idle(moment), moment.entries[0].at.date())):
+        alike = list(group)
+        entries = [entry for moment in alike for entry in moment.entries]
+        folded += [Moment(entries, alike[-1].run_id, len(alike))] if is_idle and len(alike) > 1 else alike
+    return folded
+
+
+def _is_idle(moment: Moment) -> bool:
+    return all(entry.kind == "observation" and not entry.data["changed"] for entry in moment.entries)
+
+
+def standing_outcomes(outcomes: Sequence[Entry]) -> list[Entry]:
+    """The latest word from each source, and on each decision."""
+    return list({(each.data["source"], each.data.get("decision_id")): each for each in outcomes}.values())
