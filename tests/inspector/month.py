@@ -1,0 +1,77 @@
+"""A scripted month in the life of an agent that runs a fleet of rented GPU machines."""
+
+import json
+from datetime import timedelta
+from random import Random
+
+from hitherto.models.usage import Usage
+from tests.support.scripted import assistant, calls, result, user
+
+INSTRUCTIONS = "You run a fleet of rented GPU machines. Keep the queue short and the bill low. Say why you act."
+HOSTS = ("oslo-2", "lyon-1", "porto-4", "graz-3")
+
+
+def live_a_month(memory, clock, *, days=30, busy_runs_a_day=3):
+    chance = Random(7)
+    memory.core.write("Mission", "Keep the render queue under 100 jobs.\nSpend at most $400 a day.")
+    memory.core.write("Escalation", "Alert the operator when a host fails twice in a day.")
+    fleet = memory.thread("fleet")
+    fleet.feedback("Never launch in eu-3: its egress fees outweigh the saving.", standing=True)
+    memory.rules.add("Ask before stopping a machine that still has a job.")
+    for day in range(days):
+        for turn in range(busy_runs_a_day):
+            _busy_run(memory, fleet, clock, chance, skill=day / days)
+            is_last = day == days - 1 and turn == busy_runs_a_day - 1
+            clock.advance(hours=1 if is_last else 24 / busy_runs_a_day, minutes=-35, seconds=-4)
+    memory.core.write("Mission", "Keep the render queue under 100 jobs.\nSpend at most $450 a day.")
+    memory.thread("planning").add(
+        [
+            user("We move the nightly renders to 02:00 from next week.", name="Dana"),
+            assistant("Noted. I will have four workers warm by 01:45."),
+            user("And remember that porto-4 is down for maintenance every first Monday.", name="Dana"),
+        ]
+    )
+    _last_morning(fleet, clock, chance)
+
+
+def _think(run, chance):
+    tokens = run.context(4000, instructions=INSTRUCTIONS).tokens
+    written = chance.randint(60, 180)
+    return Usage(tokens, tokens // 2, written, cost=(2 * tokens + 15 * written) / 1e6)
+
+
+def _launch(run, chance, host, count, queue):
+    call_id = f"call_{run.id}"
+    run.add(calls(call_id, name="launch", host=host, count=count), _think(run, chance))
+    run.add(result(call_id, json.dumps({"booting": count, "ready_in_minutes": 6})))
+    because = f"the queue is at {queue} and rising, and {host} is the cheapest host with free cards"
+    return run.decide(f"Launch {count} workers on {host}", because, "a queue under 100", timedelta(minutes=20))
+
+
+def _busy_run(memory, fleet, clock, chance, skill):
+    queue, host, count = chance.randint(180, 520), chance.choice(HOSTS), chance.randint(2, 4)
+    with fleet.run() as run:
+        run.observe({"queue": queue, "workers": 3, "price": round(chance.uniform(1.1, 1.9), 2)})
+        decision = _launch(run, chance, host, count, queue)
+        clock.advance(seconds=4)
+    met = chance.random() < 0.5 + 0.45 * skill
+    clock.advance(minutes=20)
+    memory.resolve(decision.id, met=met, note="The queue drained." if met else f"The workers on {host} never booted.")
+    for _ in range(3):
+        with fleet.run() as idle:
+            idle.observe({"queue": 40 if met else queue, "workers": 3 + count * met})
+        clock.advance(minutes=5)
+
+
+def _last_morning(fleet, clock, chance):
+    with fleet.run() as run:
+        run.observe({"queue": 412, "workers": 3, "price": 1.42})
+        _launch(run, chance, "lyon-1", 2, 412)
+        run.add(assistant("Two workers are booting on lyon-1. I passed over porto-4."), _think(run, chance))
+    clock.advance(minutes=25)
+    with fleet.run() as run:
+        run.observe({"queue": 18, "workers": 5, "stalled": ["m-207"]})
+        run.add(calls("call_stop", name="stop", machine="m-207"), _think(run, chance))
+        run.request_approval("call_stop")
+        run.alert("m-207 on porto-4 has made no progress for 40 minutes.")
+    clock.advance(minutes=2)
