@@ -1,7 +1,7 @@
 """The geometry of bars and charts, in percentages, for the templates to draw as SVG."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from itertools import cycle

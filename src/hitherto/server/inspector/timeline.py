@@ -1,7 +1,7 @@
 """From a stretch of the log to what a person reads: runs and conversations, step by step."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -14,7 +14,7 @@ _LABELS = {
     "decision": "Decided",
     "rule": "Instruction",
     "revocation": "Revoked",
-    "approval": "Asked",
+    "approval": "Asked for",
     "answer": "Operator",
     "resolution": "Checked",
 }
@@ -40,7 +40,7 @@ class Step:
 
 @dataclass
 class Moment:
-    """A run, a stretch of conversation outside any run, or several runs in which nothing happened."""
+    """A run, a stretch of conversation outside any run, or runs that only looked."""
 
     entries: list[Entry]
     run_id: int | None
@@ -57,7 +57,8 @@ def steps(entries: Sequence[Entry]) -> list[Step]:
     for entry in entries:
         if entry.kind != "message":
             shown = _fields(entry.text) if entry.kind == "observation" else {}
-            found.append(Step(entry, _LABELS.get(entry.kind, entry.kind.capitalize()), entry.text, fields=shown))
+            text = f"Approval to call {entry.data['tool']}" if _asks_for_call(entry) else entry.text
+            found.append(Step(entry, _LABELS.get(entry.kind, entry.kind.capitalize()), text, fields=shown))
             continue
         if said := _said(entry):
             found.append(Step(entry, entry.speaker or entry.role.capitalize(), said))
@@ -70,6 +71,10 @@ def steps(entries: Sequence[Entry]) -> list[Step]:
             elif isinstance(part, Result):
                 found.append(Step(entry, "Result", text_of(part.parts), is_code=True))
     return found
+
+
+def _asks_for_call(entry: Entry) -> bool:
+    return entry.kind == "approval" and "call_id" in entry.data
 
 
 def _said(entry: Entry) -> str:
@@ -101,22 +106,21 @@ def _arguments(text: str) -> str:
 def moments(entries: Sequence[Entry]) -> list[Moment]:
     """Consecutive stretches of the log, oldest first. Verdicts are left out: they belong with the run they judge."""
     found: list[Moment] = []
+    latest_run, place = None, 0
     for entry in entries:
         if entry.kind in _VERDICTS:
             continue
         # Only one run holds a thread at a time, so whatever came since its last entry came during it.
-        while entry.run_id and len(found) > 1 and _resumes(found, entry.run_id):
-            found[-2].entries += found[-1].entries
-            found.pop()
+        if entry.run_id and entry.run_id == latest_run:
+            found, during = found[: place + 1], found[place + 1 :]
+            found[-1].entries += [each for moment in during for each in moment.entries]
         if found and _continues(found[-1], entry):
             found[-1].entries.append(entry)
         else:
+            if entry.run_id:
+                latest_run, place = entry.run_id, len(found)
             found.append(Moment([entry], entry.run_id))
     return found
-
-
-def _resumes(found: Sequence[Moment], run_id: int) -> bool:
-    return found[-1].run_id is None and next((m.run_id for m in reversed(found) if m.run_id), None) == run_id
 
 
 def _continues(moment: Moment, entry: Entry) -> bool:
@@ -127,18 +131,18 @@ def _continues(moment: Moment, entry: Entry) -> bool:
     return pause < _PAUSE_SECONDS and not is_full
 
 
-def fold_idle(found: Sequence[Moment]) -> list[Moment]:
-    """Each day's consecutive runs that saw nothing new and did nothing become one moment."""
+def fold_idle(found: Sequence[Moment], notable: Collection[int]) -> list[Moment]:
+    """Each day's consecutive runs that only looked become one moment, but for the `notable` ones."""
+
+    def is_idle(moment: Moment) -> bool:
+        return moment.run_id not in notable and all(entry.kind == "observation" for entry in moment.entries)
+
     folded: list[Moment] = []
-    for (is_idle, _), group in groupby(found, lambda moment: (_is_idle(moment), moment.entries[0].at.date())):
+    for (idle, _), group in groupby(found, lambda moment: (is_idle(moment), moment.entries[0].at.date())):
         alike = list(group)
         entries = [entry for moment in alike for entry in moment.entries]
-        folded += [Moment(entries, alike[-1].run_id, len(alike))] if is_idle and len(alike) > 1 else alike
+        folded += [Moment(entries, alike[-1].run_id, len(alike))] if idle else alike
     return folded
-
-
-def _is_idle(moment: Moment) -> bool:
-    return all(entry.kind == "observation" and not entry.data["changed"] for entry in moment.entries)
 
 
 def standing_outcomes(outcomes: Sequence[Entry]) -> list[Entry]:

@@ -51,8 +51,10 @@ def activity(visit: CurrentVisit, thread: str = "", before: int | None = None) -
     entries = chosen.entries(before=before or _LATEST, limit=ENTRIES_READ)
     found = timeline.moments(entries)
     may_go_on = len(entries) == ENTRIES_READ
+    notable = {run.id for run in chosen.runs(before=before, limit=ENTRIES_READ) if run.status != "completed"}
+    notable |= {entry.about_id for entry in entries if entry.kind == "outcome" and entry.about_id}
     # The oldest may have been cut in half, so it waits for the next page.
-    found = timeline.fold_idle(found[1:] if may_go_on and len(found) > 1 else found)
+    found = timeline.fold_idle(found[1:] if may_go_on and len(found) > 1 else found, notable)
     shown = found[-MOMENTS_SHOWN:]
     oldest = shown[0].entries if shown else entries
     return visit.page(
@@ -60,7 +62,9 @@ def activity(visit: CurrentVisit, thread: str = "", before: int | None = None) -
         threads=names,
         thread=chosen.name,
         moments=shown[::-1],
-        verdicts={each.run_id: Verdicts.of(memory, each.run_id) for each in shown if each.run_id},
+        verdicts={
+            each.run_id: Verdicts.of(memory, each.run_id) for each in shown if each.run_id and not each.idle_runs
+        },
         decisions=decisions_among(memory, [entry for each in shown for entry in each.entries]),
         older=oldest[0].id if may_go_on or len(found) > len(shown) else None,
         is_latest=not before,

@@ -1,6 +1,6 @@
 """One run: what happened in it, and exactly what the model saw."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form
 from fastapi.responses import Response
@@ -70,10 +70,9 @@ def _described(context: Context) -> dict[str, object]:
     }
 
 
-def _message(message: dict[str, object]) -> tuple[object, str]:
+def _message(message: dict[str, Any]) -> tuple[str, str]:
     """A Chat Completions message as its role and its words. Media is named."""
-    content, calls = message.get("content") or "", message.get("tool_calls")
+    content = message.get("content") or ""
     lines = [part.get("text", f"[{part['type']}]") for part in content] if isinstance(content, list) else [content]
-    if isinstance(calls, list):
-        lines += ["{name}({arguments})".format_map(call["function"]) for call in calls]
+    lines += ["{name}({arguments})".format_map(call["function"]) for call in message.get("tool_calls", ())]
     return message["role"], "\n\n".join(filter(None, lines))

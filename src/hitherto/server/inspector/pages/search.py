@@ -36,7 +36,10 @@ def search(visit: CurrentVisit, q: str = "") -> Response:
         "search.html",
         q=q,
         hits=hits,
-        bars=[charts.segments(hit.why, hues, best) for hit in hits or ()],
+        bars=[
+            charts.segments({name: part for name, part in hit.why.items() if round(part, 2)}, hues, best)
+            for hit in hits or ()
+        ],
         signals={name: about for name, about in SIGNALS.items() if any(name in hit.why for hit in hits or ())},
     )
 
