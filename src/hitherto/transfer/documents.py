@@ -1,0 +1,125 @@
+"""Streams the JSON values of a file: the items of an array, JSON Lines, or one value after another.
+
+The standard library parses each value. The streaming parsers built on YAJL cannot say on which line
+a fault is, and give up on half a surrogate pair, which JavaScript writes whenever it cuts an emoji.
+"""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+MAX_RECORD_CHARS = 64_000_000
+
+_CHUNK_BYTES = 1 << 20
+_VALUE = re.compile(r"[^\s\ufeff]")
+_NEXT_RECORD = re.compile(r"\n(?=\{)")
+_LONGEST_TOKEN = len(r"\ud83d\ude00")
+
+
+class Document(NamedTuple):
+    line: int
+    value: Any
+
+
+class Broken(NamedTuple):
+    """A part of a file that cannot be read."""
+
+    line: int
+    cause: str
+    unfinished: bool = False
+    """The file ends inside its last line, as one does while it is being written."""
+
+
+class _Fault(Exception):
+    def __init__(self, broken: Broken) -> None:
+        self.broken = broken
+
+
+def not_utf8(error: UnicodeDecodeError, first_line: int = 1) -> Broken:
+    return Broken(first_line + error.object.count(b"\n", 0, error.start), "this is not UTF-8 text: save it as UTF-8")
+
+
+class _Window:
+    """The part of a file that is in memory, and a place in it."""
+
+    def __init__(self, stream: IO[bytes], limit: int) -> None:
+        self._stream, self._limit = stream, limit
+        self._utf8, self._json = codecs.getincrementaldecoder("utf-8")(), json.JSONDecoder()
+        self._text, self._at = "", 0
+        self.line = 1
+
+    def _grow(self) -> bool:
+        self._text, self._at = self._text[self._at :], 0
+        # Doubling keeps the repeated attempts at a long value linear in its length.
+        data = self._stream.read(max(_CHUNK_BYTES, min(len(self._text), self._limit - len(self._text))))
+        try:
+            self._text += self._utf8.decode(data)
+        except UnicodeDecodeError as error:
+            raise _Fault(not_utf8(error, self.line + self._text.count("\n"))) from error
+        return bool(data)
+
+    def advance(self, chars: int) -> None:
+        self.line += self._text.count("\n", self._at, self._at + chars)
+        self._at += chars
+
+    def seek(self, pattern: re.Pattern[str]) -> str:
+        """Move to the next match and return it, or "" at the end of the file."""
+        while not (found := pattern.search(self._text, self._at)):
+            self.advance(max(len(self._text) - self._at - 1, 0))
+            if not self._grow():
+                return ""
+        self.advance(found.start() - self._at)
+        return found[0]
+
+    def value(self) -> Document | Broken:
+        """Parse the value that starts here, and move past it unless it is broken."""
+        while True:
+            try:
+                value, end = self._json.raw_decode(self._text, self._at)
+            except json.JSONDecodeError as error:
+                line = self.line + self._text.count("\n", self._at, error.pos)
+                if not error.msg.startswith("Unterminated") and len(self._text) - error.pos > _LONGEST_TOKEN:
+                    return Broken(line, f"not JSON ({error.msg})")
+                if len(self._text) - self._at > self._limit:
+                    return Broken(self.line, f"a record is longer than the limit of {self._limit:,} characters")
+                if not self._grow():
+                    if "\n" in self._text:
+                        return Broken(self.line, f"not JSON, or cut off ({error.msg})")
+                    return Broken(line, "the file ends in the middle of a record", unfinished=True)
+            except (RecursionError, ValueError):
+                return Broken(self.line, "this JSON is nested too deep, or has a number that is too long")
+            else:
+                document = Document(self.line, value)
+                self.advance(end - self._at)
+                return document
+
+
+def _items(window: _Window) -> Iterator[Document]:
+    window.advance(1)
+    while window.seek(_VALUE) != "]":
+        if isinstance(item := window.value(), Broken):
+            raise _Fault(item._replace(unfinished=False))
+        yield item
+        if (following := window.seek(_VALUE)) == ",":
+            window.advance(1)
+        elif following != "]":
+            cause = "not JSON (Expecting ',' or ']')" if following else "the file ends before its list does"
+            raise _Fault(Broken(window.line, cause))
+    window.advance(1)
+
+
+def documents(stream: IO[bytes], limit: int = MAX_RECORD_CHARS) -> Iterator[Document | Broken]:
+    """After a broken line, JSON Lines go on with the next. A broken array ends the file."""
+    window = _Window(stream, limit)
+    try:
+        while first := window.seek(_VALUE):
+            if first == "[":
+                yield from _items(window)
+                continue
+            yield (found := window.value())
+            if isinstance(found, Broken) and not window.seek(_NEXT_RECORD):
+                return
+    except _Fault as fault:
+        yield fault.broken

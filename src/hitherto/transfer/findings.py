@@ -1,0 +1,158 @@
+"""What a format finds in a file, and the helpers that all formats build it with."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
+from typing import Any, NamedTuple, TypeAlias
+
+from hitherto.errors import InvalidInput
+from hitherto.log import Origin
+from hitherto.transfer.documents import Broken, Document
+from hitherto.values import MAX_NAME_CHARS
+
+Message: TypeAlias = dict[str, Any]
+Record: TypeAlias = Mapping[str, Any]
+
+MAX_RECALLED_OUTPUT = 2000
+"""A tool's output or input of more characters than this is a dump: kept in the log, and out of recall."""
+
+REASONING = "a model's reasoning"
+ABANDONED = "on a branch that was edited, regenerated or left"
+SYSTEM = "a system prompt"
+EMPTY = "an empty or aborted message"
+SUMMARY = "another tool's summary of the messages before it"
+BOOKKEEPING = "not a message"
+
+
+class Said(NamedTuple):
+    """A message as `add` takes it, with a `key`."""
+
+    line: int
+    thread: str
+    message: Message
+
+
+class Note(NamedTuple):
+    line: int
+    text: str
+    origin: Origin
+    at: datetime | None
+    metadata: dict[str, Any]
+
+
+class Omitted(NamedTuple):
+    """Something that is left out on purpose."""
+
+    line: int
+    reason: str
+
+
+Finding: TypeAlias = Said | Note | Omitted | Broken
+
+
+def each(found: Iterator[Document | Broken], read: Callable[[int, Record], Iterator[Finding]]) -> Iterator[Finding]:
+    """Read every record, so that a fault in one costs no other."""
+    for document in found:
+        if isinstance(document, Broken):
+            yield document
+        elif not isinstance(document.value, dict):
+            yield Broken(document.line, "a record must be a JSON object")
+        else:
+            try:
+                yield from read(document.line, document.value)
+            except InvalidInput as error:
+                yield Broken(document.line, str(error))
+            except RecursionError:
+                yield Broken(document.line, "this JSON is nested too deep")
+
+
+# No format here has a published schema, so a field of an unexpected type reads as absent.
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def record(value: object) -> Record:
+    return value if isinstance(value, dict) else {}
+
+
+def records(value: object) -> list[Record]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def blocks(content: object) -> list[Record]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else records(content)
+
+
+def words(content: object) -> str:
+    texts = (string(block.get("text")) for block in blocks(content) if block.get("type") == "text")
+    return "\n\n".join(text for text in texts if text.strip())
+
+
+def lineage(parents: Mapping[str, str], leaf: str) -> list[str]:
+    """The ids from the root of a tree down to `leaf`."""
+    path: dict[str, None] = {}
+    while leaf in parents and leaf not in path:
+        path[leaf] = None
+        leaf = parents[leaf]
+    return list(path)[::-1]
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:24]
+
+
+class Keys:
+    """Keys for records that have no id: what one says, and how often that was said before."""
+
+    def __init__(self) -> None:
+        self._seen: Counter[int] = Counter()
+
+    def of(self, *values: object) -> str:
+        key = digest(*values)
+        self._seen[short := int(key[:15], 16)] += 1
+        return key if self._seen[short] == 1 else f"{key}-{self._seen[short]}"
+
+
+def thread_name(*parts: object) -> str:
+    name = re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", "\ufffd", ":".join(map(str, parts)))
+    return name if len(name) <= MAX_NAME_CHARS else f"{name[: MAX_NAME_CHARS - 25]}-{digest(name)}"
+
+
+def saying(role: str, text: str, media: list[Record] | None = None) -> Message:
+    """`media` are image or document blocks, in any provider's form."""
+    if not media:
+        return {"role": role, "content": text}
+    return {"role": role, "content": [*([{"type": "text", "text": text}] if text else []), *media]}
+
+
+def quoting(text: str) -> Message:
+    """A user's turn that is not the user's word: an attached file, or a command's output."""
+    return saying("user", text) | {"origin": "external", "recall": len(text) <= MAX_RECALLED_OUTPUT}
+
+
+def calling(id_: str, name: str, arguments: object, *, recall: bool = True) -> Message:
+    text = json.dumps(arguments if isinstance(arguments, dict) else {"input": arguments}, ensure_ascii=False)
+    call = {"id": id_, "type": "function", "function": {"name": name, "arguments": text}}
+    return {"role": "assistant", "tool_calls": [call], "recall": recall and len(text) <= MAX_RECALLED_OUTPUT}
+
+
+def answering(
+    call_id: str, text: str, media: list[Record] | None = None, *, failed: bool = False, recall: bool = True
+) -> Message:
+    marks = {"tool_call_id": call_id, "recall": recall and len(text) <= MAX_RECALLED_OUTPUT}
+    return saying("tool", text, media) | marks | ({"is_error": True} if failed else {})
+
+
+def keyed(line: int, thread: str, key: str, at: object, made: list[Message | str]) -> Iterator[Finding]:
+    """The messages that one record holds. A string among them is the reason why a part is left out."""
+    messages = [message for message in made if isinstance(message, dict)]
+    for number, message in enumerate(messages):
+        yield Said(line, thread, {"at": at, **message, "key": f"{key}/{number}" if number else key})
+    for reason in made or [EMPTY]:
+        if isinstance(reason, str):
+            yield Omitted(line, reason)

@@ -1,0 +1,1 @@
+"""One module for each kind of file that can be imported. Each turns a file's records into chat messages."""

@@ -1,0 +1,144 @@
+"""Claude Code's transcripts: JSON Lines, with a line for each content block, read in the file's order."""
+
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from hitherto.transfer import findings as found
+from hitherto.transfer.documents import Broken, documents
+from hitherto.transfer.files import File
+from hitherto.transfer.findings import Finding, Message, Omitted, Record, Said, blocks, record, string, words
+
+NAME = "Claude Code"
+
+INJECTED = "written by Claude Code, not by the user"
+
+# Their calls or results repeat files, or memory itself.
+_FILE_READERS = {"Read", "NotebookRead", "Grep", "Glob", "LS"}
+_FILE_WRITERS = {"Write", "Edit", "MultiEdit", "NotebookEdit"}
+_MEMORY_TOOLS = "mcp__hitherto__"
+
+_TAGS = (
+    r"system-reminder|ide_[a-z_]{1,30}|[a-z-]{1,30}-hook|task-notification|teammate-message"
+    r"|(?:local-)?command-[a-z]{1,20}|bash-(?:input|stdout|stderr)"
+)
+_WRAPPED = re.compile(rf"(?:^[ \t]{{0,40}}|(?<=>))<({_TAGS})(?: [^>\n]{{0,500}})?>.*?(?:</\1>|\Z)", re.S | re.M)
+_NOTICES = ("[Request interrupted by user", "Caveat: The messages below were generated", "<mem:")
+
+
+def recognises(line: Record) -> bool:
+    is_turn = line.get("type") in ("user", "assistant") and "message" in line
+    return is_turn and ("uuid" in line or "sessionId" in line)
+
+
+def thread_of(session_id: str) -> str:
+    return found.thread_name("claude-code", session_id)
+
+
+def read(file: File) -> Iterator[Finding]:
+    return found.each(file.documents(), _Session(Path(file.name).stem).read)
+
+
+@dataclass(frozen=True)
+class Tail:
+    messages: list[Message]
+    """Chat messages with keys, ready for `add`."""
+    offset: int
+    """Where to read from next time: the start of the last turn, so that a result is always seen with its call."""
+    errors: list[str]
+
+
+def tail(path: Path, offset: int = 0) -> Tail:
+    """The messages of a transcript that is still being written, from an offset that an earlier call returned."""
+    session, messages, errors = _Session(path.stem), [], []
+    with path.open("rb") as stream:
+        position = offset = stream.seek(offset if offset <= path.stat().st_size else 0)
+        for line in stream:
+            for finding in found.each(documents(io.BytesIO(line)), session.read):
+                if isinstance(finding, Said):
+                    messages.append(finding.message)
+                    if finding.message["role"] == "user" and not session.awaits_results:
+                        offset = position
+                elif isinstance(finding, Broken) and not finding.unfinished:
+                    errors.append(f"{path}, byte {position}: {finding.cause}")
+            position += len(line)
+    return Tail(messages, offset, errors)
+
+
+class _Session:
+    def __init__(self, default_id: str) -> None:
+        self._default_id = default_id
+        self._open_calls: dict[str, str] = {}
+        self._reply_id: object = None
+
+    @property
+    def awaits_results(self) -> bool:
+        return bool(self._open_calls)
+
+    def read(self, number: int, line: Record) -> Iterator[Finding]:
+        if line.get("isSidechain"):
+            yield Omitted(number, "a subagent's own steps")
+            return
+        thread = thread_of(string(line.get("sessionId")) or self._default_id)
+        key = string(line.get("uuid")) or found.digest(line)
+        yield from found.keyed(number, thread, key, line.get("timestamp"), self._messages(line))
+
+    def _messages(self, line: Record) -> list[Message | str]:
+        message = record(line.get("message"))
+        match line:
+            case {"isCompactSummary": True}:
+                return [found.SUMMARY]
+            case {"isMeta": True} | {"isApiErrorMessage": True} | {"message": {"model": "<synthetic>"}}:
+                return [INJECTED]
+            case {"type": "assistant"}:
+                if message.get("id") != self._reply_id:
+                    self._open_calls, self._reply_id = {}, message.get("id")
+                return [made for block in blocks(message.get("content")) if (made := self._reply(block))]
+            case {"type": "user"}:
+                content = blocks(message.get("content"))
+                results = [self._result(block) for block in content if block.get("type") == "tool_result"]
+                return [*results, *_prompt(content, line)]
+            case {"type": "attachment", "attachment": {"type": "queued_command", "prompt": prompt} as queued}:
+                # What the user types while a turn is running is recorded nowhere else.
+                is_typed = queued.get("commandMode", "prompt") == "prompt" and not queued.get("isMeta")
+                return _prompt(blocks(prompt), queued) if is_typed else [INJECTED]
+        return [found.BOOKKEEPING]
+
+    def _reply(self, block: Record) -> Message | str | None:
+        if block.get("type") in ("thinking", "redacted_thinking"):
+            return found.REASONING
+        if block.get("type") == "tool_use":
+            id_, name = string(block.get("id")), string(block.get("name"))
+            self._open_calls[id_] = name
+            repeats = name in _FILE_WRITERS or name.startswith(_MEMORY_TOOLS)
+            return found.calling(id_, name, block.get("input", {}), recall=not repeats)
+        if block.get("type") != "text":
+            return "content of an unknown type"
+        return found.saying("assistant", text) if (text := words([block])) else None
+
+    def _result(self, block: Record) -> Message:
+        id_, content = string(block.get("tool_use_id")), blocks(block.get("content"))
+        name = self._open_calls.pop(id_, None)
+        repeats = name is None or name in _FILE_READERS | _FILE_WRITERS or name.startswith(_MEMORY_TOOLS)
+        failed = block.get("is_error") is True
+        return found.answering(id_, words(content), _media(content), failed=failed, recall=not repeats)
+
+
+def _media(content: list[Record]) -> list[Record]:
+    return [block for block in content if block.get("type") in ("image", "document")]
+
+
+def _prompt(content: list[Record], line: Record) -> list[Message | str]:
+    """What the person typed, without what Claude Code wrapped around it."""
+    texts = [text for block in content if (text := words([block]))]
+    pieces = [_WRAPPED.split(text)[::2] for text in texts if not text.startswith(_NOTICES)]
+    typed = "\n\n".join(text for each in pieces if (text := "".join(each).strip()))
+    media = _media(content)
+    if not typed and not media:
+        return [INJECTED] if texts else []
+    # A file that is quoted in a reminder can close the tag itself, so words between two prove nothing.
+    in_doubt = any("".join(each[1:-1]).strip() for each in pieces) or re.search(rf"</(?:{_TAGS})>", typed)
+    by_another = record(line.get("origin")).get("kind", "human") != "human"
+    return [found.saying("user", typed, media) | ({"origin": "external"} if in_doubt or by_another else {})]
