@@ -90,7 +90,7 @@ def listing(path: Path) -> Iterator[Listing]:
 
 def _on_disk(path: Path, name: str) -> File:
     status = path.stat()
-    return File(str(path), name, status.st_size, datetime.fromtimestamp(status.st_mtime, UTC), partial(path.open, "rb"))
+    return File(str(path), name, status.st_size, datetime.fromtimestamp(status.st_mtime, UTC), lambda: path.open("rb"))
 
 
 def _walk(root: Path, found: Listing) -> None:

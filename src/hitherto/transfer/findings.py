@@ -33,6 +33,8 @@ class Said(NamedTuple):
     line: int
     thread: str
     message: Message
+    resume: Record | None = None
+    """Where a later reading of the same file can start, once this is stored."""
 
 
 class Note(NamedTuple):

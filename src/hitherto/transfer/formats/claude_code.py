@@ -2,16 +2,14 @@
 
 import io
 import re
+import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from hitherto.transfer import findings as found
-from hitherto.transfer.documents import Broken, documents
+from hitherto.transfer.documents import documents
 from hitherto.transfer.files import File
 from hitherto.transfer.findings import Finding, Message, Omitted, Record, Said, blocks, record, string, words
-
-NAME = "Claude Code"
 
 INJECTED = "written by Claude Code, not by the user"
 
@@ -41,35 +39,28 @@ def read(file: File) -> Iterator[Finding]:
     return found.each(file.documents(), _Session(Path(file.name).stem).read)
 
 
-@dataclass(frozen=True)
-class Tail:
-    messages: list[Message]
-    """Chat messages with keys, ready for `add`."""
-    offset: int
-    """Where to read from next time: the start of the last turn, so that a result is always seen with its call."""
-    errors: list[str]
-
-
-def tail(path: Path, offset: int = 0) -> Tail:
-    """The messages of a transcript that is still being written, from an offset that an earlier call returned."""
-    session, messages, errors = _Session(path.stem), [], []
+def tail(path: Path, session_id: str, resume: Record | None) -> Iterator[Finding]:
+    """Reads on from a message's `resume`: the start of its turn, so that a result is always seen with its call."""
+    session = _Session(session_id, always=True)
     with path.open("rb") as stream:
-        position = offset = stream.seek(offset if offset <= path.stat().st_size else 0)
-        for line in stream:
+        stream.seek(resume["byte"] if resume else 0)
+        if resume and zlib.crc32(stream.readline().rstrip()) != resume["checksum"]:
+            resume = None  # The file was rewritten.
+        position = stream.seek(resume["byte"] if resume else 0)
+        for number, line in enumerate(stream, resume["line"] if resume else 1):
             for finding in found.each(documents(io.BytesIO(line)), session.read):
                 if isinstance(finding, Said):
-                    messages.append(finding.message)
                     if finding.message["role"] == "user" and not session.awaits_results:
-                        offset = position
-                elif isinstance(finding, Broken) and not finding.unfinished:
-                    errors.append(f"{path}, byte {position}: {finding.cause}")
+                        resume = {"byte": position, "line": number, "checksum": zlib.crc32(line.rstrip())}
+                    finding = finding._replace(resume=resume)
+                yield finding._replace(line=number)
             position += len(line)
-    return Tail(messages, offset, errors)
 
 
 class _Session:
-    def __init__(self, default_id: str) -> None:
-        self._default_id = default_id
+    def __init__(self, id_: str, *, always: bool = False) -> None:
+        """`id_` is for lines that name no session, or `always` for all."""
+        self._id, self._always = id_, always
         self._open_calls: dict[str, str] = {}
         self._reply_id: object = None
 
@@ -81,7 +72,7 @@ class _Session:
         if line.get("isSidechain"):
             yield Omitted(number, "a subagent's own steps")
             return
-        thread = thread_of(string(line.get("sessionId")) or self._default_id)
+        thread = thread_of(self._id if self._always else string(line.get("sessionId")) or self._id)
         key = string(line.get("uuid")) or found.digest(line)
         yield from found.keyed(number, thread, key, line.get("timestamp"), self._messages(line))
 

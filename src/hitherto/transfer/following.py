@@ -1,0 +1,27 @@
+"""Keeps a thread up to date with a Claude Code transcript that is still being written."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from hitherto.log import Entry, entries, threads
+from hitherto.recall import Index
+from hitherto.store import Space
+from hitherto.transfer.formats import claude_code
+from hitherto.transfer.loading import Loader
+
+
+@dataclass(frozen=True)
+class Followed:
+    entries: list[Entry]
+    """Those that this call stored."""
+    errors: list[str]
+
+
+def follow(space: Space, index: Index, path: Path, session_id: str) -> Followed:
+    """Reads on from the turn that the thread's last message belongs to. It makes no vectors."""
+    with space.read() as tx:
+        last = entries.latest(tx, threads.find(tx, claude_code.thread_of(session_id)), "message")
+    loader = Loader(space, index, "user")
+    found = claude_code.tail(path, session_id, last.data.get("resume") if last else None)
+    added = [entry for batch in loader.load(str(path), found, in_runs=True) for entry in batch]
+    return Followed(added + loader.flush(), loader.report.errors)

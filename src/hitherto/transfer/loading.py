@@ -1,0 +1,182 @@
+"""Stores what the formats find, a short transaction at a time.
+
+Every entry has a key, so a batch can be offered twice, or by two processes, and is stored once. That is all
+it takes to resume after a kill.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import groupby
+
+from hitherto.errors import InvalidInput, ThreadBusy
+from hitherto.log import Entry, Origin, entries, intake, origins, runs, threads
+from hitherto.recall import Index
+from hitherto.store import Space, Tx
+from hitherto.store.schema import log
+from hitherto.store.space import batches
+from hitherto.transfer.documents import Broken
+from hitherto.transfer.findings import SYSTEM, Finding, Note, Omitted, Said, digest
+from hitherto.transfer.report import ImportReport, fail, skip
+from hitherto.values import checked_text, plain, to_json
+
+# These bound how long a batch holds the write lock, and how many vectors another writer may find unmade.
+BATCH_ENTRIES = 200
+BATCH_RECALLED_CHARS = 100_000
+BATCH_CHARS = 4_000_000
+
+ERASED = "erased from this space before"
+UNFINISHED = "a last line that is only half written"
+
+
+@dataclass(frozen=True)
+class _Draft:
+    entry: Entry
+    key: str
+    thread: str | None
+    where: str
+    in_runs: bool = False
+
+
+class Loader:
+    def __init__(self, space: Space, index: Index, authority: Origin) -> None:
+        self.report = ImportReport()
+        self._space, self._index = space, index
+        self._authority = origins.weakest(authority, "user")
+        self._batch: list[_Draft] = []
+        self._chars = self._recalled_chars = 0
+        self._previous: tuple[str, datetime] | None = None
+        self._written: set[str] = set()
+        self._busy: set[str] = set()
+
+    def load(self, location: str, found: Iterable[Finding], *, in_runs: bool = False) -> Iterator[list[Entry]]:
+        """Yields each full batch's new entries, once they are committed. `flush` stores the rest.
+
+        With `in_runs`, each of the user's turns starts a run, which an outcome can judge.
+        """
+        for finding in found:
+            where = f"{location}, line {finding.line}"
+            try:
+                self._take(finding, where, in_runs)
+            except InvalidInput as error:
+                fail(self.report, where, f"{where}: {error}")
+            is_large = self._chars >= BATCH_CHARS or self._recalled_chars >= BATCH_RECALLED_CHARS
+            if is_large or len(self._batch) >= BATCH_ENTRIES:
+                yield self.flush()
+
+    def _take(self, finding: Finding, where: str, in_runs: bool) -> None:
+        match finding:
+            case Broken(unfinished=True):
+                skip(self.report, UNFINISHED, where)
+            case Broken():
+                raise InvalidInput(finding.cause)
+            case Omitted():
+                skip(self.report, finding.reason, where)
+            case Note():
+                self._queue(self._note(finding), None, where, in_runs=False)
+            case Said():
+                for entry in self._messages(finding):
+                    if entry.role == "system":
+                        skip(self.report, SYSTEM, where)
+                    else:
+                        self._queue(entry, finding.thread, where, in_runs=in_runs)
+
+    def _note(self, note: Note) -> Entry:
+        text = checked_text(note.text, "a note", intake.MAX_MESSAGE_CHARS)
+        return Entry(
+            kind="note",
+            role="user",
+            origin=origins.weakest(note.origin, self._authority),
+            text=text,
+            at=note.at or self._space.now(),
+            key=f"note:{digest(text)}",
+            metadata=plain(note.metadata, "a note's metadata"),
+        )
+
+    def _messages(self, said: Said) -> Iterator[Entry]:
+        """A file can lower a message's origin but never raise it. One without a time takes the previous one's."""
+        thread, at = self._previous or (None, None)
+        now = at if at and thread == said.thread else self._space.now()
+        for entry in intake.drafts(said.message, now=now, authority="operator"):
+            self._previous = said.thread, entry.at
+            origin = origins.weakest(entry.origin, origins.OF_ROLE[entry.role], self._authority)
+            yield replace(entry, origin=origin, data={"resume": said.resume} if said.resume else {})
+
+    def _queue(self, entry: Entry, thread: str | None, where: str, *, in_runs: bool) -> None:
+        assert entry.key
+        self._batch.append(_Draft(entry, entry.key, thread, where, in_runs))
+        self._chars += len(to_json([entry.message, entry.metadata]))
+        self._recalled_chars += len(entry.text) if entry.recall else 0
+
+    def flush(self) -> list[Entry]:
+        batch, self._batch, self._chars, self._recalled_chars = self._batch, [], 0, 0
+        if not batch:
+            return []
+        added: list[Entry] = []
+        with self._space.write() as tx:
+            for thread, drafts in groupby(batch, lambda draft: draft.thread):
+                added += self._store(tx, thread, list(drafts))
+            self._index.add(tx, added)
+        self.report.added += len(added)
+        return added
+
+    def _store(self, tx: Tx, thread: str | None, drafts: list[_Draft]) -> list[Entry]:
+        new = self._unseen(tx, thread, drafts)
+        if not new or thread is None:
+            return entries.append(tx, [draft.entry for draft in new])
+        if not (thread_id := self._admit(tx, thread, new[0].where)):
+            return []
+        if thread not in self._written:
+            self._written.add(thread)
+            self.report.threads.append(thread)
+        placed = [replace(draft.entry, thread_id=thread_id) for draft in new]
+        return entries.append(tx, _in_runs(tx, thread_id, placed) if new[0].in_runs else placed)
+
+    def _unseen(self, tx: Tx, thread: str | None, drafts: list[_Draft]) -> list[_Draft]:
+        """Unlike `add`, this takes a known key with other content for an edit at the source, and keeps the first."""
+        table, graves = log.entries, log.tombstones
+        in_thread = table.c.thread_id == (None if thread is None else threads.find(tx, thread))
+        known: set[str] = set()
+        erased: set[str] = set()
+        for keys in batches(draft.key for draft in drafts):
+            known.update(tx.execute(tx.select(table, table.c.key).where(in_thread, table.c.key.in_(keys))).scalars())
+            digests = [intake.tombstone(thread, key) for key in keys]
+            erased.update(tx.execute(tx.select(graves, graves.c.digest).where(graves.c.digest.in_(digests))).scalars())
+        new = []
+        for draft in drafts:
+            if draft.key in known:
+                self.report.known += 1
+            elif erased and intake.tombstone(thread, draft.key) in erased:
+                skip(self.report, ERASED, draft.where)
+            else:
+                known.add(draft.key)
+                new.append(draft)
+        return new
+
+    def _admit(self, tx: Tx, thread: str, where: str) -> int | None:
+        """A thread that was busy once gets nothing more from this import, or its messages would be out of order."""
+        if thread in self._busy:
+            return None
+        thread_id = threads.find_or_create(tx, thread)
+        try:
+            runs.admit(tx, thread_id, None)
+        except ThreadBusy:
+            self._busy.add(thread)
+            fail(self.report, where, f"{where}: a run holds thread {thread!r}: import again when it has ended")
+            return None
+        return thread_id
+
+
+def _in_runs(tx: Tx, thread_id: int, drafts: Sequence[Entry]) -> list[Entry]:
+    last = entries.latest(tx, thread_id, "message")
+    run_id = last.run_id if last else None
+    placed, ends = [], {}
+    for draft in drafts:
+        if run_id is None or (draft.role == "user" and draft.origin != "external"):
+            run_id = tx.new_id()
+            tx.insert(log.runs, [{"id": run_id, "thread_id": thread_id, "started_at": draft.at, "status": "completed"}])
+        placed.append(replace(draft, run_id=run_id))
+        ends[run_id] = draft.at
+    for id_, at in ends.items():
+        tx.update(log.runs, log.runs.c.id == id_, ended_at=at)
+    return placed
