@@ -1,5 +1,6 @@
 """The providers' rules for a request, and its size in tokens. Shares no code with what it checks."""
 
+import functools
 import json
 import re
 from itertools import pairwise
@@ -128,12 +129,17 @@ def check_anthropic(request):
             owed.append(block["id"])
 
 
+@functools.lru_cache(maxsize=4096)
+def _count(text):
+    return toktok.batch_count([text], "o200k_base", 1)[0]
+
+
 def tokens(value):
     """Every string that the model reads, with three tokens of framing for each message and each call."""
     if isinstance(value, list):
         return sum(map(tokens, value))
     if not isinstance(value, dict):
-        return toktok.batch_count([value], "o200k_base", 1)[0] if isinstance(value, str) else 0
+        return _count(value) if isinstance(value, str) else 0
     if value.get("type") in _IMAGES:
         return IMAGE_TOKENS
     if value.get("type") == "tool_use":

@@ -19,7 +19,16 @@ for _found in pkgutil.iter_modules(__path__):
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        app(arguments, prog_name="hitherto")
+        status = app(arguments, prog_name="hitherto", standalone_mode=False)
     except (HithertoError, OSError) as error:
         warn(str(error))
-        sys.exit(1)
+        status = 1
+    except typer.Abort:
+        status = 130
+    except typer.TyperException as error:
+        # With no arguments the help has been printed already, and there is no message.
+        if message := error.format_message():
+            command = getattr(getattr(error, "ctx", None), "command_path", "hitherto")
+            warn(f"{message} See `{command} --help`.")
+        status = error.exit_code
+    sys.exit(status or 0)

@@ -11,7 +11,7 @@ from hitherto.context.pricing import MAX_IMAGES, MAX_MEDIA_CHARS, Prices, flatte
 from hitherto.log import Entry
 from hitherto.log.parts import Call, Reasoning, Result
 
-KEEP = 0.5
+KEEP = 0.6
 """How much of their room recent entries fill after a compaction. The rest is the frame's room to grow."""
 MAX_FEEDBACK = 20
 """Undelivered feedback that outlasts a compaction word for word. Any more goes to the summary."""
