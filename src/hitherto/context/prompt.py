@@ -1,7 +1,6 @@
 """A finished prompt, and the account of what is in it."""
 
 import json
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,15 +75,15 @@ class Context:
 
     def to_openai(self) -> list[Any]:
         """The `messages` of a Chat Completions request."""
-        return deepcopy(openai.render(self._system, self._turns))
+        return openai.render(self._system, self._turns)
 
     def to_responses(self) -> list[Any]:
         """The `input` of a Responses request."""
-        return deepcopy(responses.render(self._system, self._turns))
+        return responses.render(self._system, self._turns)
 
     def to_anthropic(self) -> dict[str, Any]:
         """The `system` and `messages` of an Anthropic Messages request, with cache marks."""
-        return deepcopy(anthropic.render(self._system, self._turns))
+        return anthropic.render(self._system, self._turns)
 
     def explain(self) -> Explanation:
         """Tokens by tier, why each memory is there, and what was left out."""

@@ -5,7 +5,7 @@ a provider's cache and its replayed reasoning valid.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -151,5 +151,5 @@ def assemble(pieces: Iterable[Piece], prices: Prices) -> list[Turn]:
     return assembler.turns
 
 
-def price(turns: Iterable[Turn], prices: Prices) -> int:
-    return sum(MESSAGE_TOKENS + prices.parts(turn.parts) for turn in turns)
+def price(turns: Sequence[Turn], prices: Prices) -> int:
+    return MESSAGE_TOKENS * len(turns) + prices.parts(part for turn in turns for part in turn.parts)
