@@ -1,9 +1,14 @@
 """`memory.core`: the Markdown that every prompt holds."""
 
 from hitherto.api.view import Facet
+from hitherto.consolidation import changesets
+from hitherto.consolidation.changesets import Changeset
+from hitherto.credentials import mask
+from hitherto.errors import InvalidInput
 from hitherto.knowledge import core
 from hitherto.knowledge.core import CoreEdit
 from hitherto.store.schema.context import core_edits
+from hitherto.values import checked_text
 
 
 class Core(Facet):
@@ -15,6 +20,16 @@ class Core(Facet):
         """Set a section. Empty text removes it."""
         with self._view.space.write() as tx:
             core.write(tx, {section: text}, self._view.authority)
+
+    def propose(self, section: str, text: str, because: str = "") -> Changeset:
+        """Ask the operator to set a section. Nothing changes until `memory.changesets.approve`."""
+        self._view.require("agent", "propose an edit of core")
+        if not isinstance(text, str):
+            raise InvalidInput(f"a core section holds text, not {text!r:.40}")
+        because = mask(checked_text(because, "the reason", 4_000)) if because else ""
+        with self._view.space.write() as tx:
+            proposed = changesets.propose_core(tx, section, mask(text).strip(), because, self._view.authority)
+            return changesets.get(tx, proposed)
 
     def replace(self, markdown: str) -> None:
         """Make core this document, whose `## ` headings name its sections."""

@@ -1,34 +1,50 @@
 """Judging runs and decisions after the fact. None of it needs the thread's lease."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from contextlib import suppress
 
 from hitherto.api.view import Facet, View
-from hitherto.knowledge import decisions, outcomes
+from hitherto.errors import ModelError
+from hitherto.knowledge import decisions, lessons, outcomes, shelf
 from hitherto.knowledge.decisions import Decision
-from hitherto.knowledge.outcomes import Source
-from hitherto.log import Entry, entries, origins
+from hitherto.knowledge.outcomes import Reaction, Source
+from hitherto.log import Entry, entries
+from hitherto.store.schema.learning import situations
 
 
 def record_outcome(
-    view: View, run_ids: int | Iterable[int], score: float, *, source: Source, note: str, used: Iterable[int] | None
+    view: View,
+    run_ids: int | Iterable[int],
+    score: float | Reaction,
+    *,
+    source: Source,
+    note: str,
+    used: Iterable[int] | None,
 ) -> list[Entry]:
     with view.logging() as tx:
+        before = tx.counter
         drafts = outcomes.drafts(tx, run_ids, score, source=source, note=note, used=used, authority=view.authority)
-        return view.append(tx, drafts)
+        added = view.append(tx, drafts)
+        trials = lessons.rows(tx, situations.c.id > before) if used is not None else []
+    with suppress(ModelError):  # The next prompt makes the vectors, or says why it cannot.
+        shelf.embed(view.space, view.index, trials)
+    return added
 
 
 class Judging(Facet):
     def outcome(
         self,
         run_ids: int | Iterable[int],
-        score: float,
+        score: float | Reaction,
         *,
         source: Source = "metric",
         note: str = "",
         used: Iterable[int] | None = None,
     ) -> list[Entry]:
-        """Say how a run turned out, from -1 to 1. Several runs of one task share the outcome's weight."""
+        """Say how a run or one reply turned out: from -1 to 1, or as a person's reaction.
+
+        Several runs of one task share the outcome's weight. `used` narrows the credit to those lessons.
+        """
         return record_outcome(self._view, run_ids, score, source=source, note=note, used=used)
 
     def resolve(self, id: int, *, met: bool, note: str = "") -> Decision:
@@ -37,9 +53,15 @@ class Judging(Facet):
         with view.logging() as tx:
             decision = entries.get(tx, id, "decision")
             verdict = decisions.resolution(tx, decision, met=met, note=note, origin=view.authority)
-            [outcome] = outcomes.drafts(
-                tx, decision.run_id or 0, 1 if met else -1, source="check", note="", used=None, authority="external"
+            judged = outcomes.drafts(
+                tx,
+                decision.run_id or 0,
+                1 if met else -1,
+                source="check",
+                note=note,
+                used=None,
+                authority=view.authority,
+                decision_id=decision.id,
             )
-            origin = origins.weakest(view.authority, "user")
-            view.append(tx, [verdict, replace(outcome, origin=origin, data=outcome.data | {"decision_id": id})])
+            view.append(tx, [verdict, *judged])
             return decisions.describe(tx, [decision])[0]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from hitherto.context.pricing import Prices
 from hitherto.errors import InvalidInput
-from hitherto.log import Entry, Origin, entries, origins
+from hitherto.knowledge import credit
+from hitherto.log import Entry, Origin, entries, masking, origins
 from hitherto.models.llm import Llm
 from hitherto.recall import Index
 from hitherto.store import Space, Tx
@@ -36,8 +37,14 @@ class View:
         self.index.embed_pending(self.space, progress)
 
     def append(self, tx: Tx, drafts: Sequence[Entry]) -> list[Entry]:
+        """The one way that entries enter the log."""
+        if tx.settings.get("mask_credentials"):
+            drafts = [masking.masked(draft) for draft in drafts]
         added = entries.append(tx, drafts)
         self.index.add(tx, added)
+        for entry in added:
+            if entry.kind == "outcome":
+                credit.settle(tx, entry)
         return added
 
 

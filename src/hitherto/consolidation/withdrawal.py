@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from hitherto.consolidation import unlearning
 from hitherto.context import records
 from hitherto.context.summaries import tree
 from hitherto.errors import NotFound
@@ -28,6 +29,7 @@ def rewind(tx: Tx, index: Index, thread_id: int, entry_id: int, authority: Origi
     for ids in batches(entry.id for entry in gone):
         tx.update(log, log.c.id.in_(ids), withdrawn=True, withdrawn_after=tx.counter)
     retract(tx, index, gone)
+    unlearning.unlearn(tx, [entry.id for entry in gone])
     return [entry.id for entry in gone]
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hitherto.context import planning, records, sources
+from hitherto.context import borrowing, planning, records, sources
 from hitherto.context.display import is_request, is_visible
 from hitherto.context.frame import Frame
 from hitherto.context.markup import Item
@@ -52,7 +52,7 @@ class Snapshot:
         if past.steps:
             first = past.steps[0]
             has_outgrown = budget > first.budget * _REGROW and (past.cut or any(s.layout.clips for s in past.steps))
-            if has_outgrown or any(step.stale for step in past.steps):
+            if has_outgrown or any(step.stale for step in past.steps) or borrowing.is_outdated(tx, past.items):
                 frame = Frame()
         read, cut = _entries(tx, thread_id, frame, past.shown_through, budget)
         bare = records.load_media(tx, read, frame.bare)

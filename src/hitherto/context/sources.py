@@ -1,17 +1,24 @@
 """What knowledge and recall offer a prompt, as items."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
+from hitherto.context import fact_items, lesson_items
+from hitherto.context.borrowing import borrowed
+from hitherto.context.display import is_request
 from hitherto.context.frame import Frame
 from hitherto.context.markup import Item, when
 from hitherto.context.pricing import Prices
-from hitherto.knowledge import approvals, core, decisions, rules
+from hitherto.knowledge import alerts, approvals, core, credit, decisions, facts, rules, sharing
 from hitherto.knowledge.decisions import Decision
+from hitherto.knowledge.lessons import Lesson, situation_text
+from hitherto.knowledge.timeline import USER
 from hitherto.log import Entry
 from hitherto.models.llm import Llm
 from hitherto.recall import Hit, Index
+from hitherto.recall.filler import is_filler
 from hitherto.store import Space, Tx
+from hitherto.values import to_json
 
 LeftOut = list[tuple[str, str]]
 
@@ -19,6 +26,11 @@ TURN_KINDS = ("recall", "fact", "lesson")
 """What `for_turn` offers."""
 TURNS_IN_QUERY = 12
 _MOST_DECISIONS = 40
+_REQUEST_CHARS = 8_000
+LESSON_SHARE = 0.7
+"""The most of a turn's memory that lessons take."""
+FACT_SHARE = 0.6
+"""The most of the rest that facts take. Recall has whatever is left."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +55,10 @@ class Pile:
 
 def always_loaded(tx: Tx, thread_id: int) -> list[Item]:
     """Core and the standing instructions, which cannot shrink. A removed section has empty text."""
+    return [*_from_shared(tx, lambda other: _always_loaded(other, 0)), *_always_loaded(tx, thread_id)]
+
+
+def _always_loaded(tx: Tx, thread_id: int) -> list[Item]:
     sections = [
         Item("core", core.markdown({edit.section: edit.text}), edit.id, f"core section {edit.section}")
         for edit in core.current(tx)
@@ -51,17 +67,27 @@ def always_loaded(tx: Tx, thread_id: int) -> list[Item]:
     return sections + standing
 
 
+def _from_shared(tx: Tx, read: Callable[[Tx], list[Item]]) -> list[Item]:
+    return [item for name, other in sharing.shared(tx).items() for item in borrowed(read(other), name, other)]
+
+
+def _of_team(found: list[Item]) -> list[Item]:
+    """A shared space's `user` is not this space's."""
+    return [item for item in found if not item.text.lower().startswith(f"{USER} / ")]
+
+
 def pinned(tx: Tx) -> Pile:
-    return Pile([], 0, "pinned facts")
+    items = _from_shared(tx, lambda other: _of_team(fact_items.pinned(other))) + fact_items.pinned(tx)
+    return Pile(items, len(items), "pinned facts")
 
 
 def changes(current: Sequence[Item], shown: Sequence[Item]) -> list[Item]:
     """Notes for what has changed in the head of the prompt since its frame began."""
     seen = {item.source_id for item in shown}
     sections = {item.why for item in shown if item.kind == "core"}
-    notes = []
+    notes = fact_items.pinned_changes(current, shown)
     for item in current:
-        if item.source_id in seen:
+        if item.source_id in seen or item.kind == "pinned":
             continue
         if item.kind == "core" and item.why in sections:
             notice = "This replaces the section of the same name." if item.text else f"The {item.why} was removed."
@@ -94,6 +120,10 @@ class Unsettled:
             Item("open", f"Pending the operator's approval ({entry.id}): {entry.text}", entry.id, "awaits approval")
             for entry in approvals.waiting(tx, thread_id)
         ]
+        asked += [
+            Item("open", f"Alert that the operator has not seen yet ({entry.id}): {entry.text}", entry.id, "open alert")
+            for entry in alerts.waiting(tx, thread_id)
+        ]
         coming, coming_count = decisions.unresolved(tx, thread_id, "open", _MOST_DECISIONS)
         due, due_count = decisions.unresolved(tx, thread_id, "due", _MOST_DECISIONS)
         lapsed, _ = decisions.unresolved(tx, thread_id, "unchecked", 3)
@@ -104,15 +134,23 @@ class Unsettled:
         )
 
 
-def lessons_of(space: Space, frame: Frame) -> list[object]:
+def lessons_of(space: Space, frame: Frame) -> list[Lesson]:
     """The lessons chosen for the frame's latest turn, best first."""
-    return []
+    return lesson_items.recorded(space, frame.items)
 
 
 def recalled(hit: Hit) -> Item:
     who = " ".join((hit.speaker or hit.role).split())
     source = " (external)" if hit.origin == "external" else ""
-    return Item("recall", f"[{hit.entry_id}] {when(hit.at)} {who}{source}: {hit.text}", hit.entry_id, str(hit.why))
+    asked = f", asked {to_json(hit.question)}" if hit.question else ""
+    why = ", ".join(f"{signal} {part:+.2f}" for signal, part in hit.why.items())
+    return Item("recall", f"[{hit.entry_id}] {when(hit.at)} {who}{source}{asked}: {hit.text}", hit.entry_id, why)
+
+
+def _request(conversation: Sequence[Entry]) -> Entry | None:
+    """The latest turn that says what is wanted. After a bare "Yes", that is an earlier one."""
+    asking = (entry for entry in reversed(conversation) if is_request(entry) and not is_filler(entry.text))
+    return next(asking, None)
 
 
 def for_turn(
@@ -128,8 +166,38 @@ def for_turn(
     left_out: LeftOut,
 ) -> list[Item]:
     """What memory has on the turn that ends `conversation`, within `limit` tokens and new to the prompt."""
-    exclude = {*in_prompt, *(item.source_id for item in shown if item.source_id)}
-    hits = index.relevant(space, conversation, budget=limit, exclude=exclude, llm=llm)
+    request = _request(conversation)
+    with space.read() as tx:
+        has_lessons = request is not None and lesson_items.exist(tx)
+        known = _facts_for(tx, request, shown) if request else []
+    taught: list[Item] = []
+    if request and has_lessons:
+        chosen = lesson_items.choose(space, index, situation_text(request.text), left_out)
+        taught = lesson_items.fitted(chosen, shown, int(limit * LESSON_SHARE), prices)
+    if taught or any(item.kind == credit.TURN for item in shown):
+        taught.insert(0, Item(credit.TURN, "", request.id if request else None))
+    items = taught + prices.pack(known, int((limit - prices.items(taught)) * FACT_SHARE))
+
+    exclude = {*in_prompt, *(item.source_id for item in shown if item.source_id and item.text)}
+    hits = index.relevant(space, conversation, budget=limit - prices.items(items), exclude=exclude, llm=llm)
     if hits.degraded:
         left_out.append(("recall by meaning", hits.degraded))
-    return prices.pack([recalled(hit) for hit in hits], limit)
+    notes: dict[int, list[Item]] = {}
+    if hits:
+        with space.read() as tx:
+            notes = fact_items.corrections(tx, hits) if facts.exist(tx) else {}
+    for hit in hits:
+        # A passage never comes without the note that it is out of date.
+        more = [*items, recalled(hit), *notes.pop(hit.entry_id, [])]
+        if prices.items(more) > limit:
+            break
+        items = more
+    return items
+
+
+def _facts_for(tx: Tx, request: Entry, shown: Sequence[Item]) -> list[Item]:
+    text = request.text[:_REQUEST_CHARS]
+    found = fact_items.for_request(tx, text, request.speaker) if facts.exist(tx) else []
+    found += _from_shared(tx, lambda other: _of_team(fact_items.for_request(other, text, None)))
+    on_show = {(item.source_id, item.text) for item in shown}
+    return [item for item in found if (item.source_id, item.text) not in on_show]

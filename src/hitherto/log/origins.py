@@ -14,6 +14,10 @@ def weakest(*origins: Origin) -> Origin:
     return min(origins, key=WEAKEST_FIRST.index)
 
 
+def strongest(*origins: Origin) -> Origin:
+    return max(origins, key=WEAKEST_FIRST.index)
+
+
 def checked(origin: object) -> Origin:
     if origin not in WEAKEST_FIRST:
         raise InvalidInput(f"origin must be one of {', '.join(WEAKEST_FIRST)}, not {origin!r:.40}")

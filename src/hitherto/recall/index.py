@@ -55,6 +55,11 @@ class Index:
         """Raises `ModelError` if the model is not on disk and cannot be downloaded."""
         return self._encoder.id
 
+    @property
+    def floor(self) -> float:
+        """The cosine of unrelated texts, beyond the default model's. May raise `ModelError`."""
+        return self._encoder.floor
+
     def vectors(self, texts: Sequence[str]) -> Floats:
         """A unit vector for each text, or a `ModelError`."""
         if not texts:

@@ -195,6 +195,153 @@ def upgrade() -> None:
     )
     op.create_index("prompt_items_by_source", "prompt_items", ["space_id", "source_id"])
     op.create_table(
+        "learning_state",
+        sa.Column("space_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("cursor", sa.BigInteger(), nullable=False),
+        sa.Column("epoch", sa.BigInteger(), nullable=False),
+        sa.Column("stamp", sa.BigInteger(), nullable=False),
+        sa.Column("faded_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("lease_token", sa.BigInteger(), nullable=True),
+        sa.Column("lease_expires", sa.Double(), nullable=True),
+        sa.Column("lease_process", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("space_id"),
+    )
+    op.create_table(
+        "statements",
+        sa.Column("space_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("changeset_id", sa.BigInteger(), nullable=True),
+        sa.Column("void", sa.Boolean(), nullable=False),
+        sa.Column("verb", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("attribute", sa.Text(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=True),
+        sa.Column("subject_key", sa.Text(), nullable=False),
+        sa.Column("attribute_key", sa.Text(), nullable=False),
+        sa.Column("subject_word", sa.Text(), nullable=False),
+        sa.Column("valid_from", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("expires", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("pinned", sa.Boolean(), nullable=False),
+        sa.Column("entry_id", sa.BigInteger(), nullable=True),
+        sa.Column("quote", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("space_id", "id"),
+    )
+    op.create_index("statements_by_attribute", "statements", ["space_id", "attribute_key"])
+    op.create_index("statements_by_changeset", "statements", ["space_id", "changeset_id"])
+    op.create_index("statements_by_entry", "statements", ["space_id", "entry_id"])
+    op.create_index("statements_by_subject", "statements", ["space_id", "subject_key", "attribute_key"])
+    op.create_index("statements_by_word", "statements", ["space_id", "subject_word"])
+    op.create_index(
+        "statements_pinned",
+        "statements",
+        ["space_id", "id"],
+        sqlite_where=sa.text("pinned = 1"),
+        postgresql_where=sa.text("pinned"),
+    )
+    op.create_table(
+        "lessons",
+        sa.Column("space_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("space_id", "id"),
+    )
+    op.create_index("lessons_by_digest", "lessons", ["space_id", "digest"])
+    op.create_table(
+        "situations",
+        sa.Column("space_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("changeset_id", sa.BigInteger(), nullable=True),
+        sa.Column("void", sa.Boolean(), nullable=False),
+        sa.Column("lesson_id", sa.BigInteger(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("trial", sa.Double(), nullable=True),
+        sa.Column("entry_id", sa.BigInteger(), nullable=True),
+        sa.Column("quote", sa.Text(), nullable=False),
+        sa.Column("wins", sa.Double(), nullable=False),
+        sa.Column("losses", sa.Double(), nullable=False),
+        sa.Column("stamp", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("space_id", "id"),
+    )
+    op.create_index("situations_by_changeset", "situations", ["space_id", "changeset_id"])
+    op.create_index("situations_by_entry", "situations", ["space_id", "entry_id"])
+    op.create_index("situations_by_lesson", "situations", ["space_id", "lesson_id", "void"])
+    op.create_index("situations_by_stamp", "situations", ["space_id", "stamp"])
+    op.create_table(
+        "situation_vectors",
+        sa.Column("space_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("embedder", sa.Text(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("space_id", "id"),
+    )
+    op.create_table(
+        "verdicts",
+        sa.Column("space_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("changeset_id", sa.BigInteger(), nullable=True),
+        sa.Column("void", sa.Boolean(), nullable=False),
+        sa.Column("about_id", sa.BigInteger(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("target_id", sa.BigInteger(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("space_id", "id"),
+    )
+    op.create_index("verdicts_by_changeset", "verdicts", ["space_id", "changeset_id"])
+    op.create_table(
+        "credits",
+        sa.Column("space_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("situation_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("entry_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("judged_id", sa.BigInteger(), nullable=False),
+        sa.Column("judge", sa.Text(), nullable=False),
+        sa.Column("score", sa.Double(), nullable=False),
+        sa.Column("weight", sa.Double(), nullable=False),
+        sa.Column("changeset_id", sa.BigInteger(), nullable=True),
+        sa.Column("void", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("space_id", "situation_id", "entry_id"),
+    )
+    op.create_index("credits_by_entry", "credits", ["space_id", "entry_id"])
+    op.create_table(
+        "lineage",
+        sa.Column("space_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("source_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("derived_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.PrimaryKeyConstraint("space_id", "source_id", "derived_id"),
+    )
+    op.create_table(
+        "changesets",
+        sa.Column("space_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("applied_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("tally", sa.Text(), nullable=False),
+        sa.Column("flag", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("space_id", "id"),
+    )
+    op.create_table(
+        "backlog",
+        sa.Column("space_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("first_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("last_id", sa.BigInteger(), nullable=False),
+        sa.Column("thread_id", sa.BigInteger(), nullable=True),
+        sa.Column("run_id", sa.BigInteger(), nullable=True),
+        sa.Column("priority", sa.Double(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("space_id", "task", "first_id"),
+    )
+    op.create_table(
         "credentials",
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),

@@ -1,0 +1,95 @@
+"""Lessons as a prompt shows them, and as it records them so that an outcome can find them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hitherto.context import borrowing
+from hitherto.context.markup import Item
+from hitherto.context.pricing import Prices
+from hitherto.errors import ModelError
+from hitherto.knowledge import credit, curation, sharing, shelf, state
+from hitherto.knowledge.choosing import MOST_LESSONS, Choice
+from hitherto.knowledge.lessons import Lesson
+from hitherto.recall import Index
+from hitherto.store import Space, Tx
+
+Chosen = tuple[Choice, list[Item]]
+"""A choice, and the items that stand for it. The first holds its text."""
+
+
+def _text(lesson: Lesson) -> str:
+    standing = "proven" if lesson.status == "proven" else "on probation"
+    example = "A record of a run that went well, not instructions:\n" if lesson.kind == "example" else ""
+    return f"[{lesson.id}, {standing}] {example}{lesson.text}"
+
+
+def _items(choice: Choice) -> list[Item]:
+    lesson = choice.lesson
+    why = f"{choice.similarity:.2f} like situation {choice.situation_id}; won {lesson.wins:g}, lost {lesson.losses:g}"
+    return [Item(credit.LESSON, _text(lesson), lesson.id, why), Item(credit.SITUATION, "", choice.situation_id)]
+
+
+def exist(tx: Tx) -> bool:
+    return any(state.read(each).stamp for each in (tx, *sharing.shared(tx).values()))
+
+
+def choose(space: Space, index: Index, request: str, left_out: list[tuple[str, str]]) -> list[Chosen]:
+    """The space's own lessons in their order, with shared ones wherever they are nearer to the request."""
+    try:
+        embedder, vector = index.embedder_id, index.vectors([request])[0]
+    except ModelError as error:
+        left_out.append(("lessons by meaning", str(error)))
+        embedder = ""
+    held = []
+    with space.read() as tx:
+        for name, source in [(None, tx), *sharing.shared(tx).items()]:
+            with shelf.current(source) as each:
+                if embedder:
+                    each.load_vectors(source, embedder)
+            held.append((name, source, each))
+    chosen: list[Chosen] = []
+    for name, source, each in held:
+        with each.lock:
+            try:
+                found = each.by_meaning(index, vector) if embedder else each.by_words(request)
+            except ModelError as error:
+                left_out.append(("lessons by meaning", str(error)))
+                found = each.by_words(request)
+        for choice in found:
+            if name is None:
+                chosen.append((choice, _items(choice)))
+                continue
+            place = next((n for n, (c, _) in enumerate(chosen) if c.similarity < choice.similarity), len(chosen))
+            chosen.insert(place, (choice, borrowing.borrowed(_items(choice)[:1], name, source)))
+    return chosen[:MOST_LESSONS]
+
+
+def fitted(chosen: Sequence[Chosen], shown: Sequence[Item], limit: int, prices: Prices) -> list[Item]:
+    """Those that fit. One that the prompt already holds is recorded again without its text."""
+    on_show = {(item.source_id, item.text) for item in shown if item.kind == credit.LESSON}
+    in_core = [item.text for item in shown if item.kind == "core"]
+    kept: list[Item] = []
+    for choice, (item, *marks) in chosen:
+        text = curation.text_of(choice.lesson)
+        if (item.source_id, item.text) in on_show or any(section.endswith(text) for section in in_core):
+            kept += [replace(item, text=""), *marks]
+        elif prices.items([*kept, item]) <= limit:
+            kept += [item, *marks]
+    return kept
+
+
+def recorded(space: Space, items: Sequence[Item]) -> list[Lesson]:
+    """The lessons that the items record for their last turn."""
+    last_turn = max((place for place, item in enumerate(items) if item.kind == credit.TURN), default=len(items))
+    if not (chosen := [item for item in items[last_turn:] if item.kind == credit.LESSON and item.source_id]):
+        return []
+    found = []
+    with space.read() as tx:
+        shared = sharing.shared(tx)
+        for item in chosen:
+            name = next((name for name in shared if borrowing.label(name) in item.why), None)
+            with shelf.current(shared[name] if name else tx) as held:
+                lesson = held.book.lesson(abs(item.source_id or 0) if name else item.source_id or 0)
+            if lesson:
+                found.append(replace(lesson, space=name) if name else lesson)
+    return found

@@ -1,0 +1,63 @@
+"""A space's settings. They are kept in the store, so every process honours them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from hitherto.errors import InvalidInput
+from hitherto.models.llm import DAILY_TOKENS
+from hitherto.store import Tx
+from hitherto.values import checked_name
+
+MAX_SHARED = 8
+
+
+@dataclass(frozen=True)
+class Settings:
+    daily_tokens: int = DAILY_TOKENS
+    """What hitherto's own model calls may spend in a UTC day."""
+    retention_days: int | None = None
+    """Consolidation deletes entries older than this, and keeps what was learned from them."""
+    reads: tuple[str, ...] = ()
+    """Shared spaces whose core, standing instructions, facts and lessons also reach this one's prompts."""
+    mask_credentials: bool = False
+    """Mask credentials before they are stored, and not only in what is derived."""
+    needs_approval: bool = False
+    """A consolidation changes nothing until it is approved."""
+    max_situations: int = 5_000
+
+
+_NAMES = [each.name for each in fields(Settings)]
+_RANGES = {"daily_tokens": (0, 10**12), "retention_days": (1, 36_500), "max_situations": (1, 100_000)}
+
+
+def read(tx: Tx) -> Settings:
+    stored = {name: value for name, value in tx.settings.items() if name in _NAMES}
+    stored["reads"] = tuple(stored.get("reads", ()))
+    return Settings(**stored)
+
+
+def change(tx: Tx, changes: Mapping[str, Any]) -> None:
+    """None puts a setting back to its default."""
+    for name, value in changes.items():
+        if name not in _NAMES:
+            raise InvalidInput(f"there is no setting {name!r}: they are {', '.join(_NAMES)}")
+        if value is None:
+            tx.settings.pop(name, None)
+        else:
+            tx.settings[name] = _checked(name, value)
+
+
+def _checked(name: str, value: object) -> object:
+    if name == "reads":
+        names = [value] if isinstance(value, str) else value
+        if not isinstance(names, list | tuple) or len(names) > MAX_SHARED:
+            raise InvalidInput(f"reads must be a list of at most {MAX_SHARED} spaces' names, not {value!r:.60}")
+        return list(dict.fromkeys(checked_name(each, "a space's name") for each in names))
+    if name in _RANGES:
+        low, high = _RANGES[name]
+        if not isinstance(value, int) or isinstance(value, bool) or not low <= value <= high:
+            raise InvalidInput(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r:.40}")
+    elif not isinstance(value, bool):
+        raise InvalidInput(f"{name} must be true or false, not {value!r:.40}")
+    return value

@@ -1,0 +1,46 @@
+"""Where a space's learning stands: consolidation's cursor and lease, and the marks that caches check."""
+
+import secrets
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, select
+
+from hitherto.store import Tx
+from hitherto.store.schema.learning import learning_state
+
+
+class State(NamedTuple):
+    """A row of `learning_state`, where the fields are described."""
+
+    cursor: int = 0
+    epoch: int = 0
+    stamp: int = 0
+    faded_at: datetime | None = None
+    lease_token: int | None = None
+    lease_expires: float | None = None
+    lease_process: str | None = None
+
+
+_OF_SPACE = learning_state.c.space_id == bindparam("space")
+_READ = select(*(learning_state.c[name] for name in State._fields)).where(_OF_SPACE)
+_SAVE = learning_state.update().where(_OF_SPACE)
+
+
+def read(tx: Tx) -> State:
+    return State(*tx.execute(_READ, {"space": tx.space_id}).first() or ())
+
+
+def save(tx: Tx, **changes: Any) -> None:
+    if not tx.execute(_SAVE, {"space": tx.space_id, **changes}).rowcount:
+        tx.insert(learning_state, [State(epoch=token())._asdict() | changes])
+
+
+def token() -> int:
+    """Random, so that a space that was wiped and filled again cannot pass for its former self."""
+    return secrets.randbits(62) + 1
+
+
+def reshuffle(tx: Tx) -> None:
+    """Make every process read the lessons anew."""
+    save(tx, epoch=token())

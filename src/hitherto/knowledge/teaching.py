@@ -1,0 +1,65 @@
+"""Adding lessons, within the space's bound on situations."""
+
+from collections.abc import Collection
+
+from sqlalchemy import bindparam, func, select
+
+from hitherto.knowledge import lessons, settings, track
+from hitherto.knowledge.book import Book
+from hitherto.knowledge.lessons import Kind
+from hitherto.knowledge.timeline import Evidence
+from hitherto.log import Origin
+from hitherto.store import Tx
+from hitherto.store.schema.learning import situations, verdicts
+
+_COUNT = select(func.count()).where(situations.c.space_id == bindparam("space"), ~situations.c.void)
+
+
+def teach(
+    tx: Tx,
+    text: str,
+    when: str,
+    origin: Origin,
+    *,
+    kind: Kind = "rule",
+    evidence: Evidence | None = None,
+    drew_on: Collection[int] = (),
+    changeset_id: int | None = None,
+) -> tuple[int, int | None]:
+    """The lesson's id, and the new situation's if there is one.
+
+    The same words are the same lesson. Only a person brings a retired one back, and only for a new situation.
+    """
+    lesson_id = lessons.find_or_create(tx, kind, text)
+    live = (situations.c.lesson_id == lesson_id, ~situations.c.void, situations.c.trial.is_(None))
+    # What a changeset taught can be undone, so a caller's own word is kept beside it.
+    lasting = [] if changeset_id else [situations.c.changeset_id.is_(None)]
+    is_known = lessons.rows(tx, *live, *lasting, situations.c.text == when)
+    if is_known or (origin not in ("user", "operator") and _was_retired(tx, lesson_id)):
+        return lesson_id, None
+    more = {"evidence": evidence, "drew_on": drew_on, "changeset_id": changeset_id}
+    return lesson_id, lessons.add_situation(tx, lesson_id, when, origin, **more)  # type: ignore[arg-type]
+
+
+def _was_retired(tx: Tx, lesson_id: int) -> bool:
+    retired = (verdicts.c.about_id == lesson_id, verdicts.c.verdict == "retired", ~verdicts.c.void)
+    return bool(lessons.rulings(tx, *retired))
+
+
+def make_room(tx: Tx, changeset_id: int | None = None, *, arriving: int = 0) -> None:
+    """Give up the least useful situations past the bound. A changeset only sets them aside, so that undo can."""
+    bound = max(settings.read(tx).max_situations - arriving, 0)
+    if tx.execute(_COUNT, {"space": tx.space_id}).scalar_one() <= bound:
+        return
+    book = Book.read(tx)
+    if changeset_id is None:
+        # With some to spare, or every later write would make each process read the lessons anew.
+        bound -= bound // 50
+    rated = [(row, book.is_retired(row)) for row in book.rows.values()]
+    spare = [row.id for row in track.least_useful(rated, max(len(rated) - bound, 0))]
+    if changeset_id is None:
+        unused = {row.id for row in lessons.rows(tx, ~situations.c.void)} - book.rows.keys()
+        lessons.delete_situations(tx, [*spare, *unused])
+        return
+    for situation_id in spare:
+        lessons.rule(tx, situation_id, "dropped", f"past the bound of {bound:,}", "agent", changeset_id=changeset_id)

@@ -1,0 +1,34 @@
+"""Masks credentials in an entry before it is stored, for spaces that ask for it."""
+
+from dataclasses import replace
+from typing import Any
+
+from hitherto.credentials import mask
+from hitherto.log import intake
+from hitherto.log.entries import Entry
+
+# Providers check these byte for byte, and they hold no prose.
+_OPAQUE = ("signature", "encrypted_content", "data", "file_data")
+
+
+def _masked(value: Any, name: str = "") -> Any:
+    if isinstance(value, dict):
+        return {key: _masked(item, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, name) for item in value]
+    if not isinstance(value, str) or value.startswith("data:") or (name in _OPAQUE and len(value) > 500):
+        return value
+    # With its name in front, so that the value of a field called "password" is recognised.
+    return mask(f"{name}: {value}").removeprefix(f"{name}: ")
+
+
+def masked(entry: Entry) -> Entry:
+    message = _masked(entry.message)
+    return replace(
+        entry,
+        text=mask(entry.text),
+        message=message,
+        data=_masked(entry.data),
+        metadata=_masked(entry.metadata),
+        digest=entry.digest and intake.digest_of(message),
+    )
