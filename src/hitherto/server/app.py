@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from hitherto.api.memory import Memory
 from hitherto.errors import HithertoError, InvalidInput
-from hitherto.server import guards, inspector, monitoring, problems, signin
+from hitherto.server import guards, inspector, monitoring, problems, routes, signin
 from hitherto.server.access import operator_to_change
 from hitherto.server.gate import Gate
 from hitherto.server.keys import Keys
@@ -36,8 +36,8 @@ def create_app(memory: Memory, *, hosts: Iterable[str] = (), rate: float = 100) 
     app.add_middleware(monitoring.Metrics, registry=app.state.registry)
     for kind in (HithertoError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, problems.respond)
-    app.include_router(monitoring.router)
-    app.include_router(signin.router)
+    for router in (*routes.ROUTERS, monitoring.router, signin.router):
+        app.include_router(router)
     app.include_router(inspector.router, include_in_schema=False, dependencies=[Depends(operator_to_change)])
     return app
 

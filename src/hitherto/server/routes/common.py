@@ -1,0 +1,54 @@
+"""What the routes share: how one is declared, and the shapes of arguments."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from fastapi import APIRouter, Depends, Path
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel, ConfigDict, Field
+
+from hitherto.server.access import needs
+from hitherto.server.keys import Role
+from hitherto.server.problems import Error
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+SPACE = "/v1/spaces/{space}"
+MAX_ID = 2**53 - 1
+"""The largest integer that every JSON parser keeps exact."""
+
+Id = Annotated[int, Field(ge=0, le=MAX_ID)]
+PathId = Annotated[int, Path(ge=0, le=MAX_ID)]
+Text = Annotated[str, Field(min_length=1)]
+Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+"""Parsed by the library, so that HTTP takes the same times as Python."""
+
+# The gate has already checked the key. This only puts the scheme into the OpenAPI document.
+_BEARER = HTTPBearer(auto_error=False, scheme_name="key", description="A key from `hitherto keys create`.")
+_ERRORS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Error, "description": "Refused. Nothing was stored."},
+    "5XX": {"model": Error, "description": "Failed. A write is safe to retry with the same Idempotency-Key."},
+}
+
+
+class Arguments(BaseModel):
+    """A misspelt argument is an error, and so is a string where a number belongs."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
+
+
+class Routes(APIRouter):
+    """A router on which a route cannot be declared without the role that it takes."""
+
+    def __init__(self, tag: str, prefix: str = SPACE) -> None:
+        super().__init__(prefix=prefix, tags=[tag], responses=_ERRORS)
+
+    def read(self, path: str, **options: Any) -> Callable[[F], F]:
+        return self.get(path, **_for("reader"), **options)
+
+    def call(self, path: str, role: Role, **options: Any) -> Callable[[F], F]:
+        return self.post(path, **_for(role), **options)
+
+
+def _for(role: Role) -> dict[str, Any]:
+    return {"dependencies": [Depends(_BEARER), Depends(needs(role))], "openapi_extra": {"x-role": role}}

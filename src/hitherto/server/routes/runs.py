@@ -1,0 +1,158 @@
+"""A run, which any server can carry on since its lease is in the store; and judging it afterwards."""
+
+from datetime import timedelta
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from hitherto.knowledge import decisions
+from hitherto.knowledge.decisions import Decision
+from hitherto.knowledge.outcomes import Source
+from hitherto.log import Entry, entries
+from hitherto.log.runs import RunRecord
+from hitherto.server.access import CurrentCaller, SpaceMemory
+from hitherto.server.receipts import Once, last_logged, logged
+from hitherto.server.routes import shapes
+from hitherto.server.routes.common import Arguments, Id, PathId, Routes, Text
+from hitherto.server.routes.pages import Cursor, Page, Paging
+from hitherto.store import Tx
+
+router = Routes("runs")
+
+
+class Observe(Arguments):
+    seen: Any
+    """Text or JSON."""
+    ignore: list[str] = Field(default_factory=list)
+    """Keys that do not count as a change."""
+
+
+class Observed(shapes.Answer):
+    changed: bool
+
+
+class Decide(Arguments):
+    what: Text
+    because: Text
+    expect: str = ""
+    check_after: Annotated[float, Field(ge=0, le=36_500 * 86_400)] | None = None
+    """Seconds until the decision comes back in the prompt to be checked."""
+
+
+class RequestApproval(Arguments):
+    call_id: Text
+
+
+class End(Arguments):
+    interrupted: bool = False
+
+
+class Outcome(Arguments):
+    run_ids: Annotated[list[Id], Field(min_length=1, max_length=1000)]
+    """The runs of one task, which share the outcome's weight."""
+    score: Annotated[float, Field(ge=-1, le=1)]
+    source: Source = "metric"
+    note: str = ""
+    used: list[Id] | None = None
+    """Narrows the credit to these lessons."""
+
+
+class Resolve(Arguments):
+    id: Id
+    met: bool
+    note: str = ""
+
+
+class Approve(Arguments):
+    id: Id
+    approved: bool = True
+    note: str = ""
+
+
+def _decision(tx: Tx, id: int) -> Decision:
+    return decisions.describe(tx, [entries.get(tx, id, "decision")])[0]
+
+
+@router.read("/runs/{id}")
+def run_record(id: PathId, memory: SpaceMemory) -> RunRecord:
+    return memory.run(id).record()
+
+
+@router.read("/runs/{id}/entries", response_model=Page[shapes.Entry])
+def run_entries(id: PathId, memory: SpaceMemory, page: Paging, after: Cursor = None) -> Page[Entry]:
+    return page.forwards(memory.run(id).entries(), after)
+
+
+@router.read("/runs/{id}/prompts")
+def run_prompts(id: PathId, memory: SpaceMemory, format: shapes.Format = "openai") -> list[shapes.Prompt]:
+    """Each prompt that the run was given, less anything erased since."""
+    return [shapes.prompt(context, format, explain=True) for context in memory.run(id).prompts()]
+
+
+@router.call("/runs/{id}/add", "agent", response_model=list[shapes.Entry])
+def run_add(id: PathId, given: shapes.Add, once: Once) -> list[Entry]:
+    return once(lambda memory: memory.run(id).add(given.messages, given.usage), logged)
+
+
+@router.call("/runs/{id}/observe", "agent")
+def run_observe(id: PathId, given: Observe, once: Once) -> Observed:
+    """Log the state of the world, and say whether it changed."""
+    changed = once(
+        lambda memory: memory.run(id).observe(given.seen, given.ignore),
+        lambda tx, ids: bool(last_logged(tx, ids).data["changed"]),
+    )
+    return Observed(changed=changed)
+
+
+@router.call("/runs/{id}/context", "reader")
+def run_context(id: PathId, given: shapes.BuildContext, memory: SpaceMemory, caller: CurrentCaller) -> shapes.Prompt:
+    """The next prompt, within a budget of tokens. Unless it is a preview, it takes the agent's role."""
+    caller.require("reader" if given.preview else "agent")
+    return given.of(memory.run(id))
+
+
+@router.call("/runs/{id}/decide", "agent")
+def run_decide(id: PathId, given: Decide, once: Once) -> Decision:
+    check_after = None if given.check_after is None else timedelta(seconds=given.check_after)
+    return once(
+        lambda memory: memory.run(id).decide(given.what, given.because, given.expect, check_after),
+        lambda tx, ids: _decision(tx, ids[-1]),
+    )
+
+
+@router.call("/runs/{id}/request_approval", "agent", response_model=shapes.Entry)
+def run_request_approval(id: PathId, given: RequestApproval, once: Once) -> Entry:
+    """Mark a tool call of this run as waiting for `approve`."""
+    return once(lambda memory: memory.run(id).request_approval(given.call_id), last_logged)
+
+
+@router.call("/runs/{id}/renew", "agent", status_code=204)
+def run_renew(id: PathId, memory: SpaceMemory) -> None:
+    """Keep the thread for 30 seconds from now."""
+    memory.run(id).renew()
+
+
+@router.call("/runs/{id}/end", "agent")
+def run_end(id: PathId, memory: SpaceMemory, given: End | None = None) -> RunRecord:
+    """Free the thread. Ending a run twice does nothing more."""
+    run = memory.run(id)
+    run.end(interrupted=bool(given and given.interrupted))
+    return run.record()
+
+
+@router.call("/outcome", "agent", response_model=list[shapes.Entry])
+def outcome(given: Outcome, once: Once) -> list[Entry]:
+    """Say how runs turned out, from -1 to 1, during them or any time after."""
+    return once(lambda memory: memory.outcome(**dict(given)), logged)
+
+
+@router.call("/resolve", "agent")
+def resolve(given: Resolve, once: Once) -> Decision:
+    """Close a decision: was its expectation met?"""
+    return once(lambda memory: memory.resolve(**dict(given)), lambda tx, _: _decision(tx, given.id))
+
+
+@router.call("/approve", "operator", response_model=shapes.Entry)
+def approve(given: Approve, once: Once) -> Entry:
+    """Answer a request for approval, once."""
+    return once(lambda memory: memory.approve(**dict(given)), last_logged)

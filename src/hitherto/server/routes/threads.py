@@ -1,0 +1,125 @@
+"""A thread: its log, its next prompt, and starting a run on it."""
+
+import asyncio
+import time
+from typing import Annotated
+
+from fastapi import Request
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from hitherto.api.thread import Compaction, Summary
+from hitherto.errors import ThreadBusy
+from hitherto.knowledge.decisions import Decision, Status
+from hitherto.log import Entry, runs
+from hitherto.log.runs import RunRecord
+from hitherto.server.access import CurrentCaller, Name, SpaceMemory
+from hitherto.server.receipts import Once, last_logged, logged, nothing
+from hitherto.server.routes import shapes
+from hitherto.server.routes.common import MAX_ID, SPACE, Arguments, Id, Routes, Text
+from hitherto.server.routes.pages import Cursor, Page, Paging
+
+router = Routes("threads", SPACE + "/threads/{thread}")
+
+
+class StartRun(Arguments):
+    wait: Annotated[float, Field(ge=0, le=60)] = 0
+    """Seconds to wait for a busy thread."""
+
+
+class Feedback(Arguments):
+    text: Text
+    standing: bool = False
+    """Keep it in every prompt until it is revoked. That takes the operator's role."""
+    about: Id | None = None
+
+
+class Rewind(Arguments):
+    entry_id: Id
+
+
+@router.call("/add", "agent", response_model=list[shapes.Entry])
+def thread_add(thread: Name, given: shapes.Add, once: Once) -> list[Entry]:
+    """Log messages, all or none. While a run holds the thread, add through that run."""
+    return once(lambda memory: memory.thread(thread).add(given.messages, given.usage), logged)
+
+
+@router.call("/context", "reader")
+def thread_context(
+    thread: Name, given: shapes.BuildContext, memory: SpaceMemory, caller: CurrentCaller
+) -> shapes.Prompt:
+    """The next prompt, within a budget of tokens. Unless it is a preview, it takes the agent's role."""
+    caller.require("reader" if given.preview else "agent")
+    return given.of(memory.thread(thread))
+
+
+@router.call("/run", "agent")
+async def thread_run(thread: Name, once: Once, request: Request, given: StartRun | None = None) -> RunRecord:
+    """Take the thread for 30 seconds. `renew` extends the lease, and `end` frees it."""
+
+    def take() -> RunRecord:
+        return once(
+            lambda memory: memory.thread(thread).run(renew=False).record(), lambda tx, ids: runs.get(tx, ids[-1])
+        )
+
+    # Waits here, not in a worker thread: enough waiters would leave the holder no thread to finish on.
+    give_up = time.monotonic() + (given.wait if given else 0)
+    while True:
+        try:
+            return await run_in_threadpool(take)
+        except ThreadBusy:
+            await asyncio.sleep(min(0.2, give_up - time.monotonic()))
+            if time.monotonic() >= give_up or await request.is_disconnected():
+                raise
+
+
+@router.call("/feedback", "agent", response_model=shapes.Entry)
+def thread_feedback(thread: Name, given: Feedback, once: Once) -> Entry:
+    """Tell the agent something, even in the middle of a run."""
+    return once(lambda memory: memory.thread(thread).feedback(**dict(given)), last_logged)
+
+
+@router.call("/rewind", "agent", status_code=204)
+def thread_rewind(thread: Name, given: Rewind, once: Once) -> None:
+    """Withdraw that entry and all later ones from prompts, recall and what was derived. The log keeps them."""
+    once(lambda memory: memory.thread(thread).rewind(given.entry_id), nothing)
+
+
+@router.call("/compact", "agent")
+def thread_compact(thread: Name, memory: SpaceMemory) -> Compaction:
+    """Prepare summaries ahead, so that no prompt has to wait for them."""
+    return memory.thread(thread).compact()
+
+
+@router.read("/entries", response_model=Page[shapes.Entry])
+def thread_entries(
+    thread: Name, memory: SpaceMemory, page: Paging, after: Cursor = None, before: Cursor = None
+) -> Page[Entry]:
+    """The log, oldest first. With only `before`, the pages go back in time."""
+    found = memory.thread(thread).entries(before=before, after=after, limit=page.limit + 1)
+    return page.backwards(found) if before is not None and after is None else page.forwards(found, after)
+
+
+@router.read("/runs")
+def thread_runs(thread: Name, memory: SpaceMemory, page: Paging, before: Cursor = MAX_ID) -> Page[RunRecord]:
+    """The latest runs, oldest first. The pages go back in time."""
+    return page.backwards(memory.thread(thread).runs(before=before, limit=page.limit + 1))
+
+
+@router.read("/decisions")
+def thread_decisions(
+    thread: Name, memory: SpaceMemory, page: Paging, status: Status | None = None, after: Cursor = None
+) -> Page[Decision]:
+    return page.forwards(memory.thread(thread).decisions(status), after)
+
+
+@router.read("/approvals", response_model=Page[shapes.Entry])
+def thread_approvals(thread: Name, memory: SpaceMemory, page: Paging, after: Cursor = None) -> Page[Entry]:
+    """The tool calls that wait for `approve`."""
+    return page.forwards(memory.thread(thread).approvals(), after)
+
+
+@router.read("/summaries")
+def thread_summaries(thread: Name, memory: SpaceMemory, page: Paging, after: Cursor = None) -> Page[Summary]:
+    """The top of the summary tree."""
+    return page.forwards(memory.thread(thread).summaries(), after)
