@@ -1,4 +1,4 @@
-"""Memory for other programs: `serve`."""
+"""Memory for other programs: `serve` and `mcp`."""
 
 import sys
 from typing import Annotated
@@ -39,3 +39,14 @@ def serve(
     say(f"  API, MCP   {listener.url}/v1 and /mcp, with a key from `hitherto keys create`")
     sys.stdout.flush()
     listener.serve()
+
+
+@app.command()
+@with_memory(creates=True)
+def mcp(memory: Memory) -> None:
+    """Offer one space's memory tools to an MCP client, over standard input and output."""
+    import asyncio
+
+    with needs_extra("mcp"):
+        from hitherto.server.mcp import serve_stdio
+    asyncio.run(serve_stdio(memory))

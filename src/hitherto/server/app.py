@@ -7,6 +7,7 @@ from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 from prometheus_client import CollectorRegistry
 from starlette.exceptions import HTTPException
+from starlette.routing import Route
 
 from hitherto.api.memory import Memory
 from hitherto.errors import HithertoError, InvalidInput
@@ -14,6 +15,7 @@ from hitherto.server import guards, inspector, monitoring, problems, routes, sig
 from hitherto.server.access import operator_to_change
 from hitherto.server.gate import Gate
 from hitherto.server.keys import Keys
+from hitherto.server.mcp_http import McpEndpoint
 
 
 def create_app(memory: Memory, *, hosts: Iterable[str] = (), rate: float = 100) -> FastAPI:
@@ -22,12 +24,14 @@ def create_app(memory: Memory, *, hosts: Iterable[str] = (), rate: float = 100) 
     `hosts` are the names that it answers to, besides `localhost` and IP addresses. `rate` is the requests
     a second that one key may make, or 0 for no limit.
     """
+    mcp = McpEndpoint()
     app = FastAPI(
         title="hitherto",
         summary="Memory for long-lived LLM agents.",
         version=version("hitherto"),
         docs_url=None,  # Both of FastAPI's documentation pages load scripts from a CDN.
         redoc_url=None,
+        lifespan=mcp.lifespan,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -38,6 +42,7 @@ def create_app(memory: Memory, *, hosts: Iterable[str] = (), rate: float = 100) 
         app.add_exception_handler(kind, problems.respond)
     for router in (*routes.ROUTERS, monitoring.router, signin.router):
         app.include_router(router)
+    app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
     app.include_router(inspector.router, include_in_schema=False, dependencies=[Depends(operator_to_change)])
     return app
 

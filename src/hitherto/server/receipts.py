@@ -49,9 +49,11 @@ class _ReceiptedSpace(Space):
                 if earlier.request != self.request:
                     raise Conflict("this Idempotency-Key was already used, for another request")
                 raise _Repeated(range(earlier.first_id, earlier.last_id + 1))
-            receipt = {"key": self.key, "request": self.request, "first_id": tx.counter + 1, "at": tx.now}
+            counter, erasures = tx.counter, tx.erasures
             yield tx
-            tx.insert(receipts, [receipt | {"last_id": tx.counter}])
+            if (tx.counter, tx.erasures) != (counter, erasures):  # What changed nothing can simply be done again.
+                ids = {"first_id": counter + 1, "last_id": tx.counter}
+                tx.insert(receipts, [{"key": self.key, "request": self.request, "at": tx.now, **ids}])
         self.written.set()
 
 
@@ -99,9 +101,9 @@ def logged(tx: Tx, ids: range) -> list[Entry]:
     return entries.find(tx, log.c.id >= ids.start, log.c.id < ids.stop)
 
 
-def last_logged(tx: Tx, ids: range) -> Entry:
+def first_logged(tx: Tx, ids: range) -> Entry:
     if found := logged(tx, ids):
-        return found[-1]
+        return found[0]
     raise NotFound("the entry was erased")
 
 

@@ -4,7 +4,7 @@ from hitherto.knowledge import core, rules
 from hitherto.knowledge.core import CoreEdit
 from hitherto.knowledge.rules import Rule
 from hitherto.server.access import SpaceMemory
-from hitherto.server.receipts import Once, last_logged, nothing
+from hitherto.server.receipts import Once, first_logged, nothing
 from hitherto.server.routes import shapes
 from hitherto.server.routes.common import Arguments, Id, Routes, Text
 from hitherto.server.routes.pages import Cursor, Page, Paging
@@ -70,7 +70,7 @@ def rules_list(memory: SpaceMemory, page: Paging, thread: str | None = None, aft
 @router.call("/rules/add", "operator")
 def rules_add(given: AddRule, once: Once) -> Rule:
     return once(
-        lambda memory: memory.rules.add(**dict(given)), lambda tx, ids: rules.describe(tx, [last_logged(tx, ids)])[0]
+        lambda memory: memory.rules.add(**dict(given)), lambda tx, ids: rules.describe(tx, [first_logged(tx, ids)])[0]
     )
 
 

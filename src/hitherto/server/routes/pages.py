@@ -1,5 +1,7 @@
 """Pagination. A cursor is an id or a name, so rows that arrive meanwhile shift nothing."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Generic, Protocol, TypeVar

@@ -9,7 +9,7 @@ from hitherto.api.thread import Summary
 from hitherto.log import Entry
 from hitherto.recall import Episode, Hit
 from hitherto.server.access import SpaceMemory
-from hitherto.server.receipts import Once, last_logged
+from hitherto.server.receipts import Once, first_logged
 from hitherto.server.routes import shapes
 from hitherto.server.routes.common import Arguments, PathId, Routes, Text, Time
 from hitherto.server.routes.pages import Cursor, Page, Paging
@@ -62,7 +62,7 @@ class Scene(shapes.Answer):
 @router.call("/remember", "agent", response_model=shapes.Entry)
 def remember(given: Remember, once: Once) -> Entry:
     """Keep a note outside any conversation."""
-    return once(lambda memory: memory.remember(**dict(given)), last_logged)
+    return once(lambda memory: memory.remember(**dict(given)), first_logged)
 
 
 @router.call("/recall", "reader")

@@ -11,7 +11,7 @@ from hitherto.knowledge.outcomes import Source
 from hitherto.log import Entry, entries
 from hitherto.log.runs import RunRecord
 from hitherto.server.access import CurrentCaller, SpaceMemory
-from hitherto.server.receipts import Once, last_logged, logged
+from hitherto.server.receipts import Once, first_logged, logged
 from hitherto.server.routes import shapes
 from hitherto.server.routes.common import Arguments, Id, PathId, Routes, Text
 from hitherto.server.routes.pages import Cursor, Page, Paging
@@ -37,10 +37,8 @@ class Decide(Arguments):
     expect: str = ""
     check_after: Annotated[float, Field(ge=0, le=36_500 * 86_400)] | None = None
     """Seconds until the decision comes back in the prompt to be checked."""
-
-
-class RequestApproval(Arguments):
-    call_id: Text
+    condition: str = ""
+    """Such as `queue < 100`: checked by code against the first observation once it is due."""
 
 
 class End(Arguments):
@@ -60,12 +58,6 @@ class Outcome(Arguments):
 class Resolve(Arguments):
     id: Id
     met: bool
-    note: str = ""
-
-
-class Approve(Arguments):
-    id: Id
-    approved: bool = True
     note: str = ""
 
 
@@ -99,7 +91,7 @@ def run_observe(id: PathId, given: Observe, once: Once) -> Observed:
     """Log the state of the world, and say whether it changed."""
     changed = once(
         lambda memory: memory.run(id).observe(given.seen, given.ignore),
-        lambda tx, ids: bool(last_logged(tx, ids).data["changed"]),
+        lambda tx, ids: bool(first_logged(tx, ids).data["changed"]),
     )
     return Observed(changed=changed)
 
@@ -115,15 +107,9 @@ def run_context(id: PathId, given: shapes.BuildContext, memory: SpaceMemory, cal
 def run_decide(id: PathId, given: Decide, once: Once) -> Decision:
     check_after = None if given.check_after is None else timedelta(seconds=given.check_after)
     return once(
-        lambda memory: memory.run(id).decide(given.what, given.because, given.expect, check_after),
+        lambda memory: memory.run(id).decide(**given.model_dump(exclude={"check_after"}), check_after=check_after),
         lambda tx, ids: _decision(tx, ids[-1]),
     )
-
-
-@router.call("/runs/{id}/request_approval", "agent", response_model=shapes.Entry)
-def run_request_approval(id: PathId, given: RequestApproval, once: Once) -> Entry:
-    """Mark a tool call of this run as waiting for `approve`."""
-    return once(lambda memory: memory.run(id).request_approval(given.call_id), last_logged)
 
 
 @router.call("/runs/{id}/renew", "agent", status_code=204)
@@ -146,13 +132,12 @@ def outcome(given: Outcome, once: Once) -> list[Entry]:
     return once(lambda memory: memory.outcome(**dict(given)), logged)
 
 
+@router.read("/decisions/{id}")
+def decision(id: PathId, memory: SpaceMemory) -> Decision:
+    return memory.decision(id)
+
+
 @router.call("/resolve", "agent")
 def resolve(given: Resolve, once: Once) -> Decision:
     """Close a decision: was its expectation met?"""
     return once(lambda memory: memory.resolve(**dict(given)), lambda tx, _: _decision(tx, given.id))
-
-
-@router.call("/approve", "operator", response_model=shapes.Entry)
-def approve(given: Approve, once: Once) -> Entry:
-    """Answer a request for approval, once."""
-    return once(lambda memory: memory.approve(**dict(given)), last_logged)

@@ -14,7 +14,7 @@ from hitherto.knowledge.decisions import Decision, Status
 from hitherto.log import Entry, runs
 from hitherto.log.runs import RunRecord
 from hitherto.server.access import CurrentCaller, Name, SpaceMemory
-from hitherto.server.receipts import Once, last_logged, logged, nothing
+from hitherto.server.receipts import Once, first_logged, logged, nothing
 from hitherto.server.routes import shapes
 from hitherto.server.routes.common import MAX_ID, SPACE, Arguments, Id, Routes, Text
 from hitherto.server.routes.pages import Cursor, Page, Paging
@@ -76,7 +76,7 @@ async def thread_run(thread: Name, once: Once, request: Request, given: StartRun
 @router.call("/feedback", "agent", response_model=shapes.Entry)
 def thread_feedback(thread: Name, given: Feedback, once: Once) -> Entry:
     """Tell the agent something, even in the middle of a run."""
-    return once(lambda memory: memory.thread(thread).feedback(**dict(given)), last_logged)
+    return once(lambda memory: memory.thread(thread).feedback(**dict(given)), first_logged)
 
 
 @router.call("/rewind", "agent", status_code=204)
@@ -111,12 +111,6 @@ def thread_decisions(
     thread: Name, memory: SpaceMemory, page: Paging, status: Status | None = None, after: Cursor = None
 ) -> Page[Decision]:
     return page.forwards(memory.thread(thread).decisions(status), after)
-
-
-@router.read("/approvals", response_model=Page[shapes.Entry])
-def thread_approvals(thread: Name, memory: SpaceMemory, page: Paging, after: Cursor = None) -> Page[Entry]:
-    """The tool calls that wait for `approve`."""
-    return page.forwards(memory.thread(thread).approvals(), after)
 
 
 @router.read("/summaries")

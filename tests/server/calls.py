@@ -1,0 +1,95 @@
+"""A furnished space, and for each route of the API the role it should take and a call that should work there."""
+
+from datetime import timedelta
+from typing import NamedTuple
+
+import pytest
+from sqlalchemy import select
+
+from hitherto.store.schema import metadata
+from tests.support.scripted import assistant, user
+
+SECRET = "The vault opens with marzipan"
+
+sqlite_only = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+
+
+class Call(NamedTuple):
+    role: str
+    body: dict | None = None
+    id: int | None = None
+    thread: str = "main"
+
+
+def furnish(memory):
+    """Returns a call for each operation id, in an order in which all of them succeed."""
+    memory.core.write("Vault", SECRET)
+    rule = memory.rules.add(SECRET)
+    said = memory.thread("main").add([user(SECRET), assistant("Noted."), user("And the cellar?")])
+    memory.thread("main").compact()
+    [summary] = memory.thread("main").summaries()
+    run = memory.thread("busy").run(renew=False)
+    calls = [{"id": id_, "type": "function", "function": {"name": "unlock", "arguments": "{}"}} for id_ in "ab"]
+    run.add([user(SECRET), assistant(None, tool_calls=calls)])
+    run.context()
+    approval, alert = run.request_approval("a"), run.alert(SECRET)
+    decision = run.decide("Wait", SECRET, "it opens", timedelta(hours=1))
+    reads = ["spaces", "threads", "thread_entries", "thread_runs", "thread_decisions", "thread_summaries"]
+    reads += ["approvals", "alerts", "core_render", "core_history", "rules_list"]
+    return {
+        **dict.fromkeys(reads, Call("reader")),
+        **dict.fromkeys(["run_record", "run_entries", "run_prompts"], Call("reader", id=run.id)),
+        **dict.fromkeys(["entry", "episode"], Call("reader", id=said[0].id)),
+        **dict.fromkeys(["summary", "expand"], Call("reader", id=summary.id)),
+        "decision": Call("reader", id=decision.id),
+        "recall": Call("reader", {"query": "vault"}),
+        "brief": Call("reader", {"query": "vault"}),
+        "thread_context": Call("reader", {"preview": True}),
+        "run_context": Call("reader", {"preview": True}, run.id),
+        "thread_add": Call("agent", {"messages": [user("Hello")], "usage": {"input_tokens": 3, "output_tokens": 1}}),
+        "thread_run": Call("agent", {}, thread="idle"),
+        "thread_feedback": Call("agent", {"text": "Shorter, please", "about": said[1].id}),
+        "thread_compact": Call("agent"),
+        "remember": Call("agent", {"text": "The cellar is damp"}),
+        "core_write": Call("agent", {"section": "Cellar", "text": "Damp"}),
+        "run_add": Call("agent", {"messages": user("Hello")}, run.id),
+        "run_observe": Call("agent", {"seen": {"door": "shut"}}, run.id),
+        "run_decide": Call("agent", {"what": "Knock", "because": "it is shut", "check_after": 60}, run.id),
+        "run_request_approval": Call("agent", {"call_id": "b"}, run.id),
+        "approve": Call("operator", {"id": approval.id}),
+        "run_take_approved": Call("agent", id=run.id),
+        "run_alert": Call("agent", {"text": "The door is stuck"}, run.id),
+        "acknowledge": Call("operator", {"id": alert.id, "note": "On it"}),
+        "run_renew": Call("agent", id=run.id),
+        "run_end": Call("agent", {}, run.id),
+        "outcome": Call("agent", {"run_ids": [run.id], "score": 1}),
+        "resolve": Call("agent", {"id": decision.id, "met": True}),
+        "rules_add": Call("operator", {"text": "Knock first"}),
+        "rules_revoke": Call("operator", {"id": rule.id}),
+        "core_rollback": Call("operator", {"edit_id": memory.core.history()[0].id}),
+        "thread_rewind": Call("agent", {"entry_id": said[2].id}),
+    }
+
+
+def operations(app):
+    """The API's route table, by operation id."""
+    return {
+        operation["operationId"]: (method, path, operation)
+        for path, methods in app.openapi()["paths"].items()
+        for method, operation in methods.items()
+        if path.startswith("/v1")
+    }
+
+
+def send(client, route, call, space="default", **options):
+    method, path, _ = route
+    url = "http://127.0.0.1" + path.format(space=space, thread=call.thread, id=call.id)
+    return client.request(method, url, json=call.body, **options)
+
+
+def rows(memory):
+    """All that is stored in the memory's space."""
+    with memory._view.space.read() as tx:
+        tables = [table for table in metadata.tables.values() if "space_id" in table.c]
+        found = [tx.execute(select(table).where(table.c.space_id == tx.space_id)).all() for table in tables]
+        return [tx.counter, tx.erasures, *(sorted(map(repr, each)) for each in found)]
