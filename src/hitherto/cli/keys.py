@@ -1,5 +1,7 @@
 """`keys`: who may call the server."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import timedelta
 from typing import Annotated, Literal
@@ -7,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from hitherto import InvalidInput, Memory
-from hitherto.cli.options import JsonOption, StoreOption, settings, with_memory
+from hitherto.cli.options import JsonOption, StoreOption, settings
 from hitherto.cli.output import print_json, print_table, say, warn
 from hitherto.server.keys import Keys
 
@@ -44,28 +46,46 @@ def _listed(spaces: list[str] | None) -> str:
     return "every space" if spaces is None else ", ".join(spaces)
 
 
+@contextmanager
+def _keys(store: str | None) -> Iterator[Keys]:
+    with Memory(settings(store=store)["store"], create=False) as memory:
+        yield Keys(memory)
+
+
 @app.command("list")
-@with_memory()
-def list_keys(memory: Memory, as_json: JsonOption = False) -> None:
+def list_keys(
+    space: Annotated[str | None, typer.Option(help="Only those that open this space.")] = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """List the store's keys, without their secrets."""
-    found = Keys(memory).list()
+    with _keys(store) as keys:
+        found = [key for key in keys.list() if space is None or key.opens(space)]
     rows = [(k.id, k.name, k.role, _listed(k.spaces), k.created_at, k.expires_at, k.revoked_at) for k in found]
     columns = ["id", "name", "role", "spaces", "made (UTC)", "expires", "revoked"]
     print_json(found) if as_json else print_table(columns, rows, empty="No keys. `hitherto keys create` makes one.")
 
 
 @app.command()
-@with_memory()
-def revoke(memory: Memory, id: Annotated[str, typer.Argument(help="The key's id.")]) -> None:
+def revoke(
+    id: Annotated[str, typer.Argument(help="The key's id.")],
+    space: Annotated[str | None, typer.Option(help="Makes no difference: a key ends in all its spaces.")] = None,
+    store: StoreOption = None,
+) -> None:
     """End a key at once, on every server, with the browser sessions that it opened."""
-    Keys(memory).revoke(id)
+    with _keys(store) as keys:
+        keys.revoke(id)
     say(f"Key {id} is revoked.")
 
 
 @app.command()
-@with_memory()
 def link(
-    memory: Memory, url: Annotated[str, typer.Option(help="Where the server is.")] = "http://127.0.0.1:8765"
+    url: Annotated[str, typer.Option(help="Where the server is.")] = "http://127.0.0.1:8765",
+    space: Annotated[
+        list[str] | None, typer.Option(help="A space that it opens. Repeatable; every space if none is given.")
+    ] = None,
+    store: StoreOption = None,
 ) -> None:
     """Print a link that signs one browser in to the inspector as the operator. It works once, within a day."""
-    say(f"{url.rstrip('/')}/login?code={Keys(memory).link()}")
+    with _keys(store) as keys:
+        say(f"{url.rstrip('/')}/login?code={keys.link(space)}")

@@ -37,15 +37,12 @@ class Caller:
         if not self.has(role):
             raise NotAllowed(f"this takes a key with the {role} role; this one has the {self.role} role")
 
-    def may_open(self, space: str) -> bool:
-        return self.key.spaces is None or space in self.key.spaces
-
     def spaces(self) -> list[str]:
-        return [space for space in self._store.spaces() if self.may_open(space)]
+        return [space for space in self._store.spaces() if self.key.opens(space)]
 
     def memory(self, space: str) -> Memory:
         """The space, with no more authority than the key's role has."""
-        if not self.may_open(space):
+        if not self.key.opens(space):
             raise NotAllowed(f"this key is not for the space {space!r:.210}")
         return self._store.space(space).acting_as(AUTHORITY[self.role])
 

@@ -40,9 +40,10 @@ def create_app(memory: Memory, *, hosts: Iterable[str] = (), rate: float = 100) 
     app.add_middleware(monitoring.Metrics, registry=app.state.registry)
     for kind in (HithertoError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, problems.respond)
-    for router in (*routes.ROUTERS, monitoring.router, signin.router):
-        app.include_router(router)
-    app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
+    # Shared as they are: `include_router` would build each route's validators again, during the first request.
+    app.router.routes += [*routes.ROUTES, Route("/mcp", mcp, methods=["POST"])]
+    app.include_router(monitoring.router)
+    app.include_router(signin.router)
     app.include_router(inspector.router, include_in_schema=False, dependencies=[Depends(operator_to_change)])
     return app
 

@@ -36,6 +36,9 @@ class Key:
     expires_at: datetime | None = None
     revoked_at: datetime | None = None
 
+    def opens(self, space: str) -> bool:
+        return self.spaces is None or space in self.spaces
+
 
 _KEYS = select(*(table.c[field.name] for field in fields(Key)))
 _VALID = _KEYS.where(
@@ -51,6 +54,14 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
+def _checked(spaces: Iterable[str] | None) -> list[str] | None:
+    if spaces is None:
+        return None
+    if names := {checked_name(space, "a space's name") for space in ([spaces] if isinstance(spaces, str) else spaces)}:
+        return sorted(names)
+    raise InvalidInput("a key needs at least one space")
+
+
 class Keys:
     """The credentials of a whole store. They live in it, so every server honours a change at once."""
 
@@ -64,13 +75,9 @@ class Keys:
         """A new key, and its secret, which cannot be shown again. `spaces=None` opens every space."""
         if role not in ROLES:
             raise InvalidInput(f"a key's role is one of {', '.join(ROLES)}, not {role!r:.40}")
-        if spaces is not None:
-            given = [spaces] if isinstance(spaces, str) else spaces
-            if not (spaces := sorted({checked_name(space, "a space's name") for space in given})):
-                raise InvalidInput("a key needs at least one space")
         now = self._now()
         expires_at = None if expires_in is None else now + expires_in
-        key = Key(secrets.token_hex(6), checked_name(name, "a key's name"), role, spaces, now, expires_at)
+        key = Key(secrets.token_hex(6), checked_name(name, "a key's name"), role, _checked(spaces), now, expires_at)
         with self._database.transaction(write=True) as connection:
             return key, self._issue(connection, key, "key")
 
@@ -88,10 +95,10 @@ class Keys:
             live = table.update().where(table.c.id == id, table.c.revoked_at.is_(None))
             connection.execute(live.values(revoked_at=self._now()))
 
-    def link(self) -> str:
-        """The code of a link that signs one browser in, once, as the operator of every space."""
+    def link(self, spaces: Iterable[str] | None = None) -> str:
+        """The code of a link that signs one browser in, once, as the operator."""
         now = self._now()
-        key = Key(secrets.token_hex(6), "sign-in link", "operator", None, now, now + LINK_LASTS)
+        key = Key(secrets.token_hex(6), "sign-in link", "operator", _checked(spaces), now, now + LINK_LASTS)
         with self._database.transaction(write=True) as connection:
             return self._issue(connection, key, "link")
 

@@ -2,4 +2,6 @@
 
 from hitherto.server.routes import knowledge, operating, recalling, runs, spaces, threads
 
-ROUTERS = [module.router for module in (spaces, threads, runs, operating, recalling, knowledge)]
+ROUTES = [
+    route for module in (spaces, threads, runs, operating, recalling, knowledge) for route in module.router.routes
+]

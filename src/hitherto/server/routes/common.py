@@ -41,7 +41,9 @@ class Routes(APIRouter):
     """A router on which a route cannot be declared without the role that it takes."""
 
     def __init__(self, tag: str, prefix: str = SPACE) -> None:
-        super().__init__(prefix=prefix, tags=[tag], responses=_ERRORS)
+        super().__init__(
+            prefix=prefix, tags=[tag], responses=_ERRORS, generate_unique_id_function=lambda route: route.name
+        )
 
     def read(self, path: str, **options: Any) -> Callable[[F], F]:
         return self.get(path, **_for("reader"), **options)
