@@ -45,7 +45,7 @@ def start(tx: Tx, thread_id: int, *, local: bool = True) -> int:
     admit(tx, thread_id, None)
     run_id = tx.new_id()
     tx.insert(runs, [{"id": run_id, "thread_id": thread_id, "started_at": tx.now, "status": "running"}])
-    process = f"{scope}/{os.getpid()}" if local and (scope := _process_scope()) else None
+    process = f"{scope}/{os.getpid()}" if local and (scope := process_scope()) else None
     expires = tx.database_time() + LEASE_SECONDS
     tx.update(threads, threads.c.id == thread_id, lease_run_id=run_id, lease_expires=expires, lease_process=process)
     return run_id
@@ -71,7 +71,7 @@ def abandoned_by(tx: Tx, thread_id: int, run_id: int | None) -> int | None:
         raise LeaseLost(f"run {run_id} has ended or lost its lease, so it cannot write: start a new run")
     if thread is None or holder == run_id:
         return None
-    if thread.lease_expires > tx.database_time() and not _has_exited(thread.lease_process):
+    if thread.lease_expires > tx.database_time() and not has_exited(thread.lease_process):
         raise ThreadBusy(f"thread {thread.name!r} is held by run {holder}: write through that run, or wait for it")
     return holder
 
@@ -82,7 +82,7 @@ def admit(tx: Tx, thread_id: int, run_id: int | None) -> None:
         end(tx, thread_id, holder, "interrupted")
 
 
-def _process_scope() -> str | None:
+def process_scope() -> str | None:
     """Names the processes that share our process ids: this boot of this kernel, in this container."""
     with suppress(OSError):  # Only Linux can tell. Elsewhere a dead holder's lease runs out.
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
@@ -90,9 +90,9 @@ def _process_scope() -> str | None:
     return None
 
 
-def _has_exited(process: str | None) -> bool:
+def has_exited(process: str | None) -> bool:
     scope, _, pid = (process or "").rpartition("/")
-    if not scope or scope != _process_scope():
+    if not scope or scope != process_scope():
         return False
     try:
         os.kill(int(pid), 0)

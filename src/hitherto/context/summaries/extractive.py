@@ -13,7 +13,7 @@ from hitherto.log import Entry
 from hitherto.log.parts import Call, Result
 from hitherto.values import plain
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\s*\n\s*")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b\d\.)\s+|(?<=[。！？])|\s*\n\s*")
 _SPECIFIC = re.compile(r"\w*\d\w*|\w+[_/.]\w+|(?<=[a-z,] )[A-Z]\w+")
 _FAILURE = re.compile(r'\W{0,3}(error|exception|traceback|fail(ed|ure)|fatal)\b|.{0,80}"error": ?"', re.IGNORECASE)
 _LONGEST_EXCHANGE = 40
@@ -109,10 +109,10 @@ def _lines(exchange: Sequence[Entry]) -> Iterator[Line]:
     said = [entry for entry in exchange if entry.kind in ("message", "observation")]
     decided = any(entry.kind == "decision" for entry in exchange)
     if steps := _steps(said):
-        text = " → ".join(steps)
-        weight = 1 + min(len(set(_SPECIFIC.findall(text))), 8) / 4 + bool(_calls(said))
-        weight += 3 * any(map(is_failure, said)) + (said[0].origin in ("user", "operator")) - decided
-        yield Line(text, weight, _label(said[0]))
+        # What was asked says more about an exchange than the reply does.
+        weight = 1 + min(len(set(_SPECIFIC.findall(steps[0]))), 4) / 2 + min(len(steps[0]), 120) / 120
+        weight += bool(_calls(said)) + 1.5 * any(map(is_failure, said)) - decided
+        yield Line(" → ".join(steps), weight + (said[0].origin in ("user", "operator")), _label(said[0]))
     for entry in exchange:
         if entry.kind in _WEIGHTS:
             went_badly = entry.data.get("met") is False or entry.data.get("score", 0) < 0
@@ -126,14 +126,14 @@ def _steps(said: Sequence[Entry]) -> list[str]:
     steps = []
     if said and is_request(request := said[0]) and request.text.strip():
         who = "saw" if request.kind == "observation" else request.speaker or "user"
-        text = gist(request.text, 180)
+        text = gist(request.text, 160)
         steps.append(f"saw {text}" if who == "saw" else f'{who}: "{text}"')
     if calls := list(dict.fromkeys(map(_call, _calls(said)))):
-        more = f" and {len(calls) - 3} more" if len(calls) > 3 else ""
-        steps.append("called " + ", ".join(calls if len(calls) <= 3 else [*calls[:1], *calls[-2:]]) + more)
+        more = f" and {len(calls) - 2} more" if len(calls) > 2 else ""
+        steps.append("called " + ", ".join(dict.fromkeys([calls[0], calls[-1]])) + more)
     if failures := [entry for entry in said if is_failure(entry)]:
-        steps.append(f'a tool failed: "{gist(failures[-1].text, 120)}"')
+        steps.append(f'a tool failed: "{gist(failures[-1].text, 100)}"')
     replies = [e for e in said if e.role == "assistant" and e.text.strip() and not _calls([e])]
     if replies:
-        steps.append(f'assistant: "{gist(replies[-1].text, 140)}"')
+        steps.append(f'assistant: "{gist(replies[-1].text.replace("**", ""), 110)}"')
     return steps

@@ -41,8 +41,9 @@ def fit(cover: Sequence[Node], limit: int, prices: Prices, left_out: list[tuple[
         for position, line in enumerate(section.body.lines):
             texts[number, position] = prices.clip(f"- {line}", max(limit // 2, 30))
             # Each further line of a section counts a little less, so that every period gets some.
+            # So does a long one, which takes the place of two.
             rank = sum(other.weight > line.weight for other in section.body.lines)
-            scores[number, position] = line.weight * _FADE ** (len(sections) - 1 - number) - rank / 8
+            scores[number, position] = line.weight * _FADE ** (len(sections) - 1 - number) - rank / 8 - len(line.text) / 250
     for position, (text, score) in enumerate(_closing(whole)):
         texts[len(sections), position], scores[len(sections), position] = text, score
 
