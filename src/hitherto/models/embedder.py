@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -49,6 +49,8 @@ class OnnxEmbedder:
         source = os.fspath(source)
         self._model = OnnxModel(source, file or ("onnx/model_quantized.onnx" if source == DEFAULT_MODEL else None))
         self._query_prefix, self._passage_prefix = query_prefix, passage_prefix
+        # A turn is embedded when it is stored, and again a moment later as the query for its own context.
+        self._embed_again = lru_cache(maxsize=8)(self._embed)
 
     @cached_property
     def id(self) -> str:
@@ -62,6 +64,8 @@ class OnnxEmbedder:
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
         prefix = self._query_prefix if query else self._passage_prefix
+        if len(texts) == 1:
+            return [self._embed_again(prefix + texts[0])]
         return on_every_core(self._embed, [prefix + text for text in texts])
 
     def _embed(self, text: str) -> Embedding:

@@ -51,11 +51,12 @@ def choose(tx: Tx, catalog: Catalog, query: Query, keywords: Keywords, allowed: 
     if query.periods and scopes[1] is not None:
         found.append(np.flatnonzero(scopes[1])[-seeds:])  # "What happened yesterday?" has no word to match.
     ids = _distinct(found)
+    match = 0.6 * coverage[ids] + np.maximum(likeness[ids], least)
     promise = (
-        0.6 * coverage[ids]
-        + np.maximum(likeness[ids], least)
-        + 0.3 * signals.speaker(catalog, query, ids)
-        + 0.25 * signals.date(catalog, query.periods, ids)
+        0.6 * match
+        + 0.4 * signals.best_in_sitting(catalog, ids, match)
+        + signals.WEIGHTS.speaker * signals.speaker(catalog, query, ids)
+        + signals.WEIGHTS.date * signals.date(catalog, query.periods, ids)
     )
     order = np.lexsort((-catalog["at"][ids], -promise))
     ids, promise = ids[order], promise[order]

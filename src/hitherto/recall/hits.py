@@ -49,12 +49,12 @@ def read(tx: Tx, catalog: Catalog, ranking: Ranking, weights: Weights, places: S
     ids = ranking.evidence.ids[places]
     parts = ranking.evidence.signals[places].astype(np.float64) * weights
     scores = ranking.scores[places].astype(np.float64)
-    # Whatever the signals do not explain came from the reordering of equals, or from being a repeat.
+    # Whatever the signals do not explain came from being the newest among equals, or from giving way to others.
     rest = scores - parts.sum(axis=1)
-    repeat = (ranking.repeats[places] > 1) & (rest < 0)
+    repeat = rest < -0.001
     parts = np.column_stack([parts, rest * ~repeat, rest * repeat]).round(3)
     used = np.count_nonzero(parts, axis=0) > 0
-    names, parts = list(compress((*Weights._fields, "recency", "repeat"), used)), parts[:, used] + 0.0
+    names, parts = list(compress((*Weights._fields, "newest", "crowded"), used)), parts[:, used] + 0.0
     asked_in = np.where(catalog["flags"][ids] & cards.BARE_ANSWER, catalog["previous"][ids], 0).tolist()
     rows = catalog.rows(tx, ids.tolist())
     return [

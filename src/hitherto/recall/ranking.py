@@ -15,6 +15,8 @@ SAME_SUBJECT = 0.55
 REPEAT_FROM, REPEAT_AT = 0.85, 0.95
 """The cosines at which a passage starts to count as a repeat of a better one, and counts in full."""
 REPEAT_PENALTY = 0.12
+SAME_ENTRY_PENALTY = 0.03
+"""So that one long message does not fill the results."""
 _COMPARED = 128
 
 
@@ -22,17 +24,17 @@ class Ranking(NamedTuple):
     evidence: Evidence
     """Best first."""
     scores: Floats
-    repeats: Floats
-    """How many better passages say the same."""
 
 
-def rank(evidence: Evidence, weights: Weights, at: NDArray[np.float64], shapes: NDArray[Any]) -> Ranking:
-    """`at` and `shapes` are by passage id."""
+def rank(
+    evidence: Evidence, weights: Weights, at: NDArray[np.float64], shapes: NDArray[Any], entries: NDArray[Any]
+) -> Ranking:
+    """`at`, `shapes` and `entries` are by passage id."""
     scores = np.vecdot(evidence.signals, np.array(weights, np.float32))
     order = np.lexsort((-evidence.ids, -at[evidence.ids], -scores.round(5)))
     scores = scores[order]
     if not len(order):
-        return Ranking(evidence, scores, scores)
+        return Ranking(evidence, scores)
     # The places keep their scores, so that scores still fall down the list.
     top = evidence.take(order[:_COMPARED])
     order[:_COMPARED] = order[_newest_first(top, at[top.ids], shapes[top.ids])]
@@ -43,11 +45,12 @@ def rank(evidence: Evidence, weights: Weights, at: NDArray[np.float64], shapes: 
     np.maximum(repeats, np.bincount(later, sameness, len(repeats)), out=repeats, casting="same_kind")
     # One repeat is free: it may be the statement that the other corrects.
     scores -= REPEAT_PENALTY * np.log2(np.maximum(repeats, 1))
+    scores -= SAME_ENTRY_PENALTY * np.minimum(earlier_copies(entries[evidence.ids[order]]), 2)
     final = np.argsort(-scores, kind="stable")
-    return Ranking(evidence.take(order[final]), scores[final], repeats[final])
+    return Ranking(evidence.take(order[final]), scores[final])
 
 
-def earlier_copies(shapes: NDArray[np.uint32]) -> Rows:
+def earlier_copies(shapes: NDArray[Any]) -> Rows:
     """For each, how many before it are the same."""
     order = np.argsort(shapes, kind="stable")
     ordered = shapes[order]

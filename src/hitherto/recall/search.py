@@ -81,7 +81,7 @@ class Search:
         return {entry_id for entry_id in found if entry_id}
 
     def _rank(self, evidence: signals.Evidence) -> Ranking:
-        return ranking.rank(evidence, signals.WEIGHTS, self.catalog["at"], self.catalog["shape"])
+        return ranking.rank(evidence, signals.WEIGHTS, self.catalog["at"], self.catalog["shape"], self.catalog["entry"])
 
     def _hits(self, ranked: Ranking, places: Sequence[int]) -> list[Hit]:
         return hits.read(self.tx, self.catalog, ranked, signals.WEIGHTS, list(places)) if places else []

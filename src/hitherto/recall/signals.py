@@ -18,21 +18,23 @@ Rows = NDArray[np.intp]
 
 
 class Weights(NamedTuple):
-    """What each signal counts for. The first five sum to 1, so a perfect match scores about 1."""
+    """What each signal counts for. The first six sum to 1, so a perfect match scores about 1."""
 
-    words: float = 0.22
+    words: float = 0.14
     """Each query word's best match in the passage, by late interaction, weighted by the word's rarity."""
-    meaning: float = 0.06
+    meaning: float = 0.04
     """The cosine of the whole query and the whole passage."""
-    answer: float = 0.25
+    answer: float = 0.28
     """As `words`, with the question that the passage follows: an answer rarely repeats its question."""
-    nearby: float = 0.27
+    nearby: float = 0.32
     """As `words`, with the two turns on each side: people spread one thought over several messages."""
-    topic: float = 0.2
+    topic: float = 0.1
     """The best `words` within eight turns: what is said while a subject is up is about that subject."""
-    speaker: float = 0.28
+    scene: float = 0.12
+    """The best `meaning` in the same sitting of the same thread, for the same reason at a longer range."""
+    speaker: float = 0.24
     """The query names the speaker, or says "I" or "you"."""
-    date: float = 0.2
+    date: float = 0.18
     """The query names a period, and the passage was written in it or speaks of it."""
     exact: float = 0.5
     """The passage holds the query's identifiers to the letter, where a near miss is another thing."""
@@ -42,6 +44,8 @@ class Weights(NamedTuple):
 
 WEIGHTS = Weights()
 TOPIC_TURNS = 8
+SITTING_GAP_SECONDS = 3600
+SHORT_TOKENS = 18
 
 
 class Evidence(NamedTuple):
@@ -63,12 +67,14 @@ def gather(catalog: Catalog, query: Query, keywords: Keywords, ids: Rows, packed
     held, whole = keywords.held(ids)
     weights = keywords.weights
     coverage = weights @ held
+    sizes = np.fromiter(map(len, packed), np.intp, len(packed)) if packed else np.zeros(len(ids), np.intp)
+    lengths = vectors.token_count(sizes, catalog.state.dimensions)
     if query.embedding is None:
         pooled, meaning, matches = np.zeros((len(ids), 1), np.float32), coverage, held
     else:
         pooled = vectors.unpack_pooled(packed, catalog.state.dimensions)
         cosine = above_floor(np.vecdot(pooled, query.embedding.vector), catalog.state.floor)
-        meaning = np.where([bool(each) for each in packed], cosine, 0.6 * coverage)
+        meaning = np.where(sizes > 0, cosine, 0.6 * coverage)
         matches = _word_matches(query, keywords.words, held, meaning, packed, catalog.state.floor)
 
     # One more column, of zeros, stands for every neighbour that is not among the candidates.
@@ -76,13 +82,18 @@ def gather(catalog: Catalog, query: Query, keywords: Keywords, ids: Rows, packed
     around = _neighbours(catalog, ids)
     asked = catalog["flags"][catalog["previous"][ids]] & cards.ASKS != 0
     words = weights @ padded
+    # A long neighbour matches something of any query, and is more likely a thought of its own.
+    lent = padded * np.append(
+        np.sqrt(SHORT_TOKENS / np.maximum(lengths, SHORT_TOKENS), dtype=np.float32), np.float32(0)
+    )
     identifiers = np.array([is_identifier(word.terms[0]) for word in keywords.words], bool)
     columns = (
         words[:-1],
         meaning,
-        weights @ np.maximum(matches, padded[:, around[1]] * asked),
-        weights @ padded[:, around[:5]].max(axis=1),
+        weights @ np.maximum(matches, padded.take(around[1], axis=1) * asked),
+        weights @ np.maximum(matches, lent.take(around[1:5], axis=1).max(axis=1)),
         words[around].max(axis=0),
+        best_in_sitting(catalog, ids, meaning),
         speaker(catalog, query, ids),
         date(catalog, query.periods, ids),
         (weights * identifiers) @ whole,
@@ -107,7 +118,7 @@ def _word_matches(
         by_token = vectors.best_matches(tokens[np.concatenate(places)], [packed[column] for column in columns])
         alike = np.add.reduceat(by_token, np.cumsum(counts) - counts) / counts[:, None]
         literal = np.array([_literalness(words[row]) for row in rows])[:, None]
-        block = np.ix_(rows, columns)
+        block = (rows,) if len(columns) == len(packed) else np.ix_(rows, columns)
         matches[block] = (1 - literal) * above_floor(alike, floor) + literal * held[block]
     return matches
 
@@ -130,6 +141,19 @@ def _neighbours(catalog: Catalog, ids: Rows) -> Rows:
     return places
 
 
+def best_in_sitting(catalog: Catalog, ids: Rows, values: Floats) -> Floats:
+    """For each passage, the highest value among those of its thread that no long silence parts it from."""
+    if not len(ids):
+        return values
+    order = np.argsort(catalog["thread"][ids], kind="stable")
+    thread, at = catalog["thread"][ids[order]], catalog["at"][ids[order]]
+    opens = np.ones(len(ids), bool)
+    opens[1:] = (thread[1:] != thread[:-1]) | (np.abs(at[1:] - at[:-1]) > SITTING_GAP_SECONDS) | (thread[1:] == 0)
+    best = np.empty_like(values)
+    best[order] = np.maximum.reduceat(values[order], np.flatnonzero(opens))[np.cumsum(opens) - 1]
+    return best
+
+
 def above_floor(cosine: Floats, floor: float) -> Floats:
     return (cosine - floor) / (1 - floor) if floor else cosine
 
@@ -139,7 +163,8 @@ def speaker(catalog: Catalog, query: Query, ids: Rows) -> Floats:
     named = [catalog.speakers[name] for name in query.names if name in catalog.speakers]
     # A name counts half, since `words` matches it too. The first one named is usually the subject.
     for place, codes in reversed(list(enumerate(named))):
-        signal[np.isin(catalog["speaker"][ids], codes)] = 0.25 if place else 0.5
+        for code in codes:
+            signal[catalog["speaker"][ids] == code] = 0.25 if place else 0.5
     if query.about and not named:
         role = catalog["role"][ids]
         # Tool results, decisions and observations may be about either of them.

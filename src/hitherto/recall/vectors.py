@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hitherto.credentials import mask
 from hitherto.errors import HithertoError, ModelError
-from hitherto.models.embedder import Embedder, Embedding
+from hitherto.models.embedder import Embedder, Embedding, embedder_for
 from hitherto.recall.analyser import STOP_WORDS, fold
 
 Floats = NDArray[np.float32]
@@ -40,6 +40,8 @@ class Encoder:
     @cached_property
     def floor(self) -> float:
         """The cosine of unrelated texts, beyond the default model's. Some models never go below 0.7."""
+        if self.embedder is embedder_for(None):
+            return 0.0
         vectors = np.array([each.vector for each in self.embed(_UNRELATED)])
         return float(np.clip((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean() - 0.06, 0, 0.9))
 
@@ -114,6 +116,11 @@ def pack(embedding: Embedding) -> bytes:
     return packed + bits(embedding.token_vectors[kept or slice(None)] > 0).tobytes()
 
 
+def token_count(sizes: NDArray[np.intp], dimensions: int) -> NDArray[np.intp]:
+    """How many token vectors there are in packed passages of these sizes."""
+    return np.maximum(sizes - dimensions, 0) // max(bit_words(dimensions) * 8, 1)
+
+
 def unpack_pooled(packed: Sequence[bytes], dimensions: int) -> Floats:
     """Unit vectors, with zeros for a passage that has none."""
     blank = bytes(dimensions)
@@ -163,7 +170,7 @@ def best_matches(query_tokens: Floats, packed: Sequence[bytes]) -> Floats:
     strong = sizes >= np.partition(sizes, dimensions * 2 // 5, axis=1)[:, dimensions * 2 // 5, None]
     signs, masks = bits(query_tokens > 0), bits(strong)
     tokens = np.frombuffer(b"".join([each[dimensions:] for each in packed]), np.uint64).reshape(-1, words)
-    counts = np.array([len(each) - dimensions for each in packed]) // (words * 8)
+    counts = token_count(np.fromiter(map(len, packed), np.intp, len(packed)), dimensions)
     by_word = np.ascontiguousarray(tokens.T)
     differing = np.empty((len(signs), len(tokens)), np.uint16)
     for row, sign, keep in zip(differing, signs, masks, strict=True):
