@@ -19,6 +19,7 @@ class Call(NamedTuple):
     body: dict | None = None
     id: int | None = None
     thread: str = "main"
+    query: dict | None = None
 
 
 def furnish(memory):
@@ -34,14 +35,22 @@ def furnish(memory):
     run.context()
     approval, alert = run.request_approval("a"), run.alert(SECRET)
     decision = run.decide("Wait", SECRET, "it opens", timedelta(hours=1))
+    fact = {"subject": "vault", "attribute": "code"}
+    memory.facts.set(**fact, value=SECRET)
+    lessons = [memory.acting_as("user").lessons.add(text, when=SECRET) for text in ("Knock twice", "Bring a lamp")]
+    proposals = [memory.core.propose(section, SECRET) for section in ("Door", "Gate")]
     reads = ["spaces", "threads", "thread_entries", "thread_runs", "thread_decisions", "thread_summaries"]
-    reads += ["approvals", "alerts", "core_render", "core_history", "rules_list"]
+    reads += ["approvals", "alerts", "core_render", "core_history", "rules_list", "facts_list", "facts_history"]
+    reads += ["lessons_list", "changesets_list", "settings"]
     return {
         **dict.fromkeys(reads, Call("reader")),
         **dict.fromkeys(["run_record", "run_entries", "run_prompts"], Call("reader", id=run.id)),
         **dict.fromkeys(["entry", "episode"], Call("reader", id=said[0].id)),
         **dict.fromkeys(["summary", "expand"], Call("reader", id=summary.id)),
         "decision": Call("reader", id=decision.id),
+        "lessons_get": Call("reader", id=lessons[0].id),
+        "changesets_get": Call("reader", id=proposals[0].id),
+        "facts_get": Call("reader", query=fact),
         "recall": Call("reader", {"query": "vault"}),
         "brief": Call("reader", {"query": "vault"}),
         "thread_context": Call("reader", {"preview": True}),
@@ -66,8 +75,20 @@ def furnish(memory):
         "resolve": Call("agent", {"id": decision.id, "met": True}),
         "rules_add": Call("operator", {"text": "Knock first"}),
         "rules_revoke": Call("operator", {"id": rule.id}),
+        "facts_set": Call("agent", {"subject": "user", "attribute": "city", "value": "Oslo"}),
+        "facts_add": Call("agent", {"subject": "user", "attribute": "uses", "value": "Redis"}),
+        "facts_retract": Call("agent", {"subject": "user", "attribute": "city"}),
+        "lessons_add": Call("agent", {"text": "Oil the hinge", "when": ["it creaks", "it sticks"]}),
+        "lessons_correct": Call("agent", {"id": lessons[0].id, "text": "Knock three times"}),
+        "lessons_retire": Call("agent", {"id": lessons[1].id}),
+        "core_propose": Call("agent", {"section": "Attic", "text": "Dry"}),
+        "changesets_approve": Call("operator", {"id": proposals[0].id}),
+        "changesets_reject": Call("operator", {"id": proposals[1].id}),
+        "undo": Call("operator", {"id": proposals[0].id}),
+        "configure": Call("operator", {"needs_approval": True}),
         "core_rollback": Call("operator", {"edit_id": memory.core.history()[0].id}),
         "thread_rewind": Call("agent", {"entry_id": said[2].id}),
+        "erase": Call("operator", {"matching": "marzipan"}),
     }
 
 
@@ -84,7 +105,7 @@ def operations(app):
 def send(client, route, call, space="default", **options):
     method, path, _ = route
     url = "http://127.0.0.1" + path.format(space=space, thread=call.thread, id=call.id)
-    return client.request(method, url, json=call.body, **options)
+    return client.request(method, url, json=call.body, params=call.query, **options)
 
 
 def rows(memory):

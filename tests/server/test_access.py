@@ -91,3 +91,11 @@ def test_a_reader_may_preview_a_prompt_but_not_store_one(memory, connect):
     for path in ("/threads/main/context", f"/runs/{run.id}/context"):
         assert reader.post(path, json={}).status_code == 403
     assert run.prompts() == []
+
+
+@sqlite_only
+def test_a_key_cannot_have_its_space_read_one_that_the_key_does_not_open(memory, connect):
+    memory.space("team").core.write("Vault", SECRET)
+    assert connect("operator").post("/configure", json={"reads": ["team"]}).status_code == 403
+    both = connect("operator", ["default", "team"])
+    assert both.post("/configure", json={"reads": ["team"]}).json()["reads"] == ["team"]

@@ -9,7 +9,7 @@ from tests.server.calls import furnish, operations, rows, send
 from tests.support.scripted import user
 
 KEY = {"Idempotency-Key": "once"}
-REPEATABLE = {"thread_compact", "run_renew", "run_end"}
+REPEATABLE = {"thread_compact", "run_renew", "run_end", "erase"}
 
 
 def test_every_write_can_be_retried_for_the_same_answer(app, memory, api):
@@ -57,3 +57,11 @@ def test_a_key_belongs_to_one_request_of_one_caller_for_a_day(api, connect, cloc
     assert remember(connect(), "Two") == 200
     clock.advance(hours=25)
     assert remember(api, "Two") == 200
+
+
+def test_a_retry_neither_shows_nor_restores_what_was_erased(memory, api):
+    note = {"text": "My PIN is marzipan"}
+    api.post("/remember", json=note, headers={"Idempotency-Key": "marzipan"})
+    memory.erase(matching="marzipan")
+    retried = api.post("/remember", json=note, headers={"Idempotency-Key": "marzipan"})
+    assert retried.status_code == 409 and "marzipan" not in str(rows(memory)) + retried.text

@@ -1,12 +1,16 @@
-"""Idempotent writes. A receipt commits with the write itself, so no crash can leave one without the other."""
+"""Idempotent writes. A receipt commits with the write itself, so no crash can leave one without the other.
+
+It holds the ids that the write gave out, and a retry's answer is read anew from those: a stored answer
+would outlive an erasure.
+"""
 
 import hmac
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from threading import Event
-from typing import Annotated, TypeVar
+from typing import Annotated, NamedTuple, TypeVar
 
 from fastapi import Depends, Header, Request, Response
 
@@ -21,8 +25,11 @@ from hitherto.store.schema.log import entries as log
 KEPT_FOR = timedelta(hours=24)
 
 T = TypeVar("T")
-Replay = Callable[[Tx, range], T]
-"""Rebuilds a write's answer from the ids that it gave out. A stored answer would outlive an erasure."""
+
+
+class _Digests(NamedTuple):
+    key: str
+    request: str
 
 
 class _Repeated(Exception):
@@ -34,8 +41,8 @@ class _Repeated(Exception):
 class _ReceiptedSpace(Space):
     """Its first write leaves a receipt, or finds one. Later writes, such as of vectors, are upkeep."""
 
-    key: str
-    request: str
+    digests: _Digests
+    even_without_ids: bool
     written: Event = field(default_factory=Event)
 
     @contextmanager
@@ -45,33 +52,49 @@ class _ReceiptedSpace(Space):
                 yield tx
                 return
             tx.delete(receipts, receipts.c.at < tx.now - KEPT_FOR)
-            if earlier := tx.execute(tx.select(receipts).where(receipts.c.key == self.key)).first():
-                if earlier.request != self.request:
+            if earlier := tx.execute(tx.select(receipts).where(receipts.c.key == self.digests.key)).first():
+                if earlier.request != self.digests.request:
                     raise Conflict("this Idempotency-Key was already used, for another request")
                 raise _Repeated(range(earlier.first_id, earlier.last_id + 1))
-            counter, erasures = tx.counter, tx.erasures
+            first_id = tx.counter + 1
             yield tx
-            if (tx.counter, tx.erasures) != (counter, erasures):  # What changed nothing can simply be done again.
-                ids = {"first_id": counter + 1, "last_id": tx.counter}
-                tx.insert(receipts, [{"key": self.key, "request": self.request, "at": tx.now, **ids}])
+            if self.even_without_ids or tx.counter >= first_id:
+                receipt = {**self.digests._asdict(), "first_id": first_id, "last_id": tx.counter, "at": tx.now}
+                tx.insert(receipts, [receipt])
         self.written.set()
 
 
 @dataclass(frozen=True)
 class Attempt:
-    memory: Memory
-    response: Response
+    _memory: Memory
+    _response: Response
+    _digests: _Digests | None
 
-    def __call__(self, write: Callable[[Memory], T], replay: Replay[T]) -> T:
+    def adds(self, write: Callable[[Memory], T], replay: Callable[[Memory, range], T]) -> T:
+        """A write whose answer is what it adds. If it added nothing, a retry simply does it again."""
         try:
-            return write(self.memory)
+            return write(self._receipted(even_without_ids=False))
         except _Repeated as repeated:
-            self.response.headers["Idempotent-Replayed"] = "true"
+            self._response.headers["Idempotent-Replayed"] = "true"
             try:
-                with self.memory._view.space.read() as tx:
-                    return replay(tx, repeated.ids)
+                return replay(self._memory, repeated.ids)
             except NotFound as error:
                 raise Conflict("this request was already carried out, and what it stored is gone since") from error
+
+    def changes(self, write: Callable[[Memory], object]) -> Memory:
+        """A write to what exists. Returns the memory, for reading the answer."""
+        try:
+            write(self._receipted(even_without_ids=True))
+        except _Repeated:
+            self._response.headers["Idempotent-Replayed"] = "true"
+        return self._memory
+
+    def _receipted(self, *, even_without_ids: bool) -> Memory:
+        if self._digests is None:
+            return self._memory
+        view = self._memory._view
+        space = _ReceiptedSpace(view.space.database, view.space.name, view.space.clock, self._digests, even_without_ids)
+        return self._memory._viewing(replace(view, space=space))
 
 
 async def _attempt(
@@ -84,28 +107,27 @@ async def _attempt(
     ] = None,
 ) -> Attempt:
     if not key:
-        return Attempt(memory, response)
+        return Attempt(memory, response, None)
     # Keyed with the caller's secret, which the store lacks: nobody can test a guess at erased text against it.
     secret = request.headers["authorization"].partition(" ")[2].strip().encode()
-    asked = b"\n".join([request.scope["path"].encode(), await request.body()])
+    asked = request.scope["path"].encode() + b"\n" + await request.body()
     digests = (hmac.digest(secret, each, "sha256")[:16].hex() for each in (key.encode(), asked))
-    space = memory._view.space
-    receipted = _ReceiptedSpace(space.database, space.name, space.clock, next(digests), next(digests))
-    return Attempt(memory._viewing(replace(memory._view, space=receipted)), response)
+    return Attempt(memory, response, _Digests(*digests))
 
 
 Once = Annotated[Attempt, Depends(_attempt)]
 
 
-def logged(tx: Tx, ids: range) -> list[Entry]:
-    return entries.find(tx, log.c.id >= ids.start, log.c.id < ids.stop)
+def logged(memory: Memory, ids: range) -> list[Entry]:
+    with memory._view.space.read() as tx:
+        return entries.find(tx, log.c.id >= ids.start, log.c.id < ids.stop)
 
 
-def first_logged(tx: Tx, ids: range) -> Entry:
-    if found := logged(tx, ids):
-        return found[0]
-    raise NotFound("the entry was erased")
+def first(found: Iterable[T]) -> T:
+    for each in found:
+        return each
+    raise NotFound("it was erased")
 
 
-def nothing(tx: Tx, ids: range) -> None:
-    """For a write that has no answer."""
+def first_logged(memory: Memory, ids: range) -> Entry:
+    return first(logged(memory, ids))

@@ -1,7 +1,6 @@
 """The API under /v1. A route is named for its Python call, and its JSON body holds that call's arguments."""
 
-from hitherto.server.routes import knowledge, operating, recalling, runs, spaces, threads
+from hitherto.server.routes import core, facts, lessons, operating, recalling, runs, spaces, threads, upkeep
 
-ROUTES = [
-    route for module in (spaces, threads, runs, operating, recalling, knowledge) for route in module.router.routes
-]
+_MODULES = (spaces, threads, runs, operating, recalling, core, facts, lessons, upkeep)
+ROUTES = [route for module in _MODULES for route in module.router.routes]

@@ -37,6 +37,10 @@ class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
 
 
+class ById(Arguments):
+    id: Id
+
+
 class Routes(APIRouter):
     """A router on which a route cannot be declared without the role that it takes."""
 

@@ -1,6 +1,6 @@
 """What an agent waits on its operator for: approvals and alerts."""
 
-from hitherto.log import Entry, entries
+from hitherto.log import Entry
 from hitherto.server.access import SpaceMemory
 from hitherto.server.receipts import Once, first_logged
 from hitherto.server.routes import shapes
@@ -32,7 +32,7 @@ class Acknowledge(Arguments):
 @router.call("/runs/{id}/request_approval", "agent", response_model=shapes.Entry)
 def run_request_approval(id: PathId, given: RequestApproval, once: Once) -> Entry:
     """Mark a tool call of this run as waiting for `approve`."""
-    return once(lambda memory: memory.run(id).request_approval(given.call_id), first_logged)
+    return once.adds(lambda memory: memory.run(id).request_approval(given.call_id), first_logged)
 
 
 @router.read("/approvals", response_model=Page[shapes.Entry])
@@ -44,22 +44,22 @@ def approvals(memory: SpaceMemory, page: Paging, after: Cursor = None) -> Page[E
 @router.call("/approve", "operator", response_model=shapes.Entry)
 def approve(given: Approve, once: Once) -> Entry:
     """Answer a request for approval, once."""
-    return once(lambda memory: memory.approve(**dict(given)), first_logged)
+    return once.adds(lambda memory: memory.approve(**dict(given)), first_logged)
 
 
 @router.call("/runs/{id}/take_approved", "agent", response_model=shapes.Entry | None)
 def run_take_approved(id: PathId, once: Once) -> Entry | None:
     """The thread's next approved call, to be made now, or null. Each is handed out once."""
-    return once(
+    return once.adds(
         lambda memory: memory.run(id).take_approved(),
-        lambda tx, ids: entries.get(tx, first_logged(tx, ids).about_id or 0, "approval"),
+        lambda memory, ids: memory.entry(first_logged(memory, ids).about_id or 0),
     )
 
 
 @router.call("/runs/{id}/alert", "agent", response_model=shapes.Entry)
 def run_alert(id: PathId, given: Alert, once: Once) -> Entry:
     """Ask for the operator's attention."""
-    return once(lambda memory: memory.run(id).alert(given.text), first_logged)
+    return once.adds(lambda memory: memory.run(id).alert(given.text), first_logged)
 
 
 @router.read("/alerts", response_model=Page[shapes.Entry])
@@ -71,4 +71,4 @@ def alerts(memory: SpaceMemory, page: Paging, thread: str | None = None, after: 
 @router.call("/acknowledge", "operator", response_model=shapes.Entry)
 def acknowledge(given: Acknowledge, once: Once) -> Entry:
     """Close an alert. The note reaches the agent as feedback."""
-    return once(lambda memory: memory.acknowledge(**dict(given)), first_logged)
+    return once.adds(lambda memory: memory.acknowledge(**dict(given)), first_logged)

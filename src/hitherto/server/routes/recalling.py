@@ -62,7 +62,7 @@ class Scene(shapes.Answer):
 @router.call("/remember", "agent", response_model=shapes.Entry)
 def remember(given: Remember, once: Once) -> Entry:
     """Keep a note outside any conversation."""
-    return once(lambda memory: memory.remember(**dict(given)), first_logged)
+    return once.adds(lambda memory: memory.remember(**dict(given)), first_logged)
 
 
 @router.call("/recall", "reader")

@@ -5,17 +5,15 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from hitherto.knowledge import decisions
 from hitherto.knowledge.decisions import Decision
-from hitherto.knowledge.outcomes import Source
-from hitherto.log import Entry, entries
+from hitherto.knowledge.outcomes import Reaction, Source
+from hitherto.log import Entry
 from hitherto.log.runs import RunRecord
 from hitherto.server.access import CurrentCaller, SpaceMemory
 from hitherto.server.receipts import Once, first_logged, logged
 from hitherto.server.routes import shapes
 from hitherto.server.routes.common import Arguments, Id, PathId, Routes, Text
 from hitherto.server.routes.pages import Cursor, Page, Paging
-from hitherto.store import Tx
 
 router = Routes("runs")
 
@@ -47,8 +45,8 @@ class End(Arguments):
 
 class Outcome(Arguments):
     run_ids: Annotated[list[Id], Field(min_length=1, max_length=1000)]
-    """The runs of one task, which share the outcome's weight."""
-    score: Annotated[float, Field(ge=-1, le=1)]
+    """The runs of one task, which share the outcome's weight; or the entry of one reply."""
+    score: Annotated[float, Field(ge=-1, le=1)] | Reaction
     source: Source = "metric"
     note: str = ""
     used: list[Id] | None = None
@@ -59,10 +57,6 @@ class Resolve(Arguments):
     id: Id
     met: bool
     note: str = ""
-
-
-def _decision(tx: Tx, id: int) -> Decision:
-    return decisions.describe(tx, [entries.get(tx, id, "decision")])[0]
 
 
 @router.read("/runs/{id}")
@@ -83,15 +77,15 @@ def run_prompts(id: PathId, memory: SpaceMemory, format: shapes.Format = "openai
 
 @router.call("/runs/{id}/add", "agent", response_model=list[shapes.Entry])
 def run_add(id: PathId, given: shapes.Add, once: Once) -> list[Entry]:
-    return once(lambda memory: memory.run(id).add(given.messages, given.usage), logged)
+    return once.adds(lambda memory: memory.run(id).add(given.messages, given.usage), logged)
 
 
 @router.call("/runs/{id}/observe", "agent")
 def run_observe(id: PathId, given: Observe, once: Once) -> Observed:
     """Log the state of the world, and say whether it changed."""
-    changed = once(
+    changed = once.adds(
         lambda memory: memory.run(id).observe(given.seen, given.ignore),
-        lambda tx, ids: bool(first_logged(tx, ids).data["changed"]),
+        lambda memory, ids: bool(first_logged(memory, ids).data["changed"]),
     )
     return Observed(changed=changed)
 
@@ -106,9 +100,9 @@ def run_context(id: PathId, given: shapes.BuildContext, memory: SpaceMemory, cal
 @router.call("/runs/{id}/decide", "agent")
 def run_decide(id: PathId, given: Decide, once: Once) -> Decision:
     check_after = None if given.check_after is None else timedelta(seconds=given.check_after)
-    return once(
+    return once.adds(
         lambda memory: memory.run(id).decide(**given.model_dump(exclude={"check_after"}), check_after=check_after),
-        lambda tx, ids: _decision(tx, ids[-1]),
+        lambda memory, ids: memory.decision(ids[0]),
     )
 
 
@@ -129,7 +123,7 @@ def run_end(id: PathId, memory: SpaceMemory, given: End | None = None) -> RunRec
 @router.call("/outcome", "agent", response_model=list[shapes.Entry])
 def outcome(given: Outcome, once: Once) -> list[Entry]:
     """Say how runs turned out, from -1 to 1, during them or any time after."""
-    return once(lambda memory: memory.outcome(**dict(given)), logged)
+    return once.adds(lambda memory: memory.outcome(**dict(given)), logged)
 
 
 @router.read("/decisions/{id}")
@@ -140,4 +134,4 @@ def decision(id: PathId, memory: SpaceMemory) -> Decision:
 @router.call("/resolve", "agent")
 def resolve(given: Resolve, once: Once) -> Decision:
     """Close a decision: was its expectation met?"""
-    return once(lambda memory: memory.resolve(**dict(given)), lambda tx, _: _decision(tx, given.id))
+    return once.changes(lambda memory: memory.resolve(**dict(given))).decision(given.id)

@@ -11,10 +11,10 @@ from starlette.concurrency import run_in_threadpool
 from hitherto.api.thread import Compaction, Summary
 from hitherto.errors import ThreadBusy
 from hitherto.knowledge.decisions import Decision, Status
-from hitherto.log import Entry, runs
+from hitherto.log import Entry
 from hitherto.log.runs import RunRecord
 from hitherto.server.access import CurrentCaller, Name, SpaceMemory
-from hitherto.server.receipts import Once, first_logged, logged, nothing
+from hitherto.server.receipts import Once, first_logged, logged
 from hitherto.server.routes import shapes
 from hitherto.server.routes.common import MAX_ID, SPACE, Arguments, Id, Routes, Text
 from hitherto.server.routes.pages import Cursor, Page, Paging
@@ -41,7 +41,7 @@ class Rewind(Arguments):
 @router.call("/add", "agent", response_model=list[shapes.Entry])
 def thread_add(thread: Name, given: shapes.Add, once: Once) -> list[Entry]:
     """Log messages, all or none. While a run holds the thread, add through that run."""
-    return once(lambda memory: memory.thread(thread).add(given.messages, given.usage), logged)
+    return once.adds(lambda memory: memory.thread(thread).add(given.messages, given.usage), logged)
 
 
 @router.call("/context", "reader")
@@ -58,8 +58,9 @@ async def thread_run(thread: Name, once: Once, request: Request, given: StartRun
     """Take the thread for 30 seconds. `renew` extends the lease, and `end` frees it."""
 
     def take() -> RunRecord:
-        return once(
-            lambda memory: memory.thread(thread).run(renew=False).record(), lambda tx, ids: runs.get(tx, ids[-1])
+        return once.adds(
+            lambda memory: memory.thread(thread).run(renew=False).record(),
+            lambda memory, ids: memory.run(ids[-1]).record(),
         )
 
     # Waits here, not in a worker thread: enough waiters would leave the holder no thread to finish on.
@@ -76,13 +77,13 @@ async def thread_run(thread: Name, once: Once, request: Request, given: StartRun
 @router.call("/feedback", "agent", response_model=shapes.Entry)
 def thread_feedback(thread: Name, given: Feedback, once: Once) -> Entry:
     """Tell the agent something, even in the middle of a run."""
-    return once(lambda memory: memory.thread(thread).feedback(**dict(given)), first_logged)
+    return once.adds(lambda memory: memory.thread(thread).feedback(**dict(given)), first_logged)
 
 
 @router.call("/rewind", "agent", status_code=204)
 def thread_rewind(thread: Name, given: Rewind, once: Once) -> None:
     """Withdraw that entry and all later ones from prompts, recall and what was derived. The log keeps them."""
-    once(lambda memory: memory.thread(thread).rewind(given.entry_id), nothing)
+    once.changes(lambda memory: memory.thread(thread).rewind(given.entry_id))
 
 
 @router.call("/compact", "agent")

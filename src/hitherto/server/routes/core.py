@@ -1,15 +1,16 @@
 """What every prompt holds: core and the standing instructions."""
 
-from hitherto.knowledge import core, rules
+from hitherto.consolidation.changesets import Changeset
+from hitherto.knowledge import core
 from hitherto.knowledge.core import CoreEdit
 from hitherto.knowledge.rules import Rule
 from hitherto.server.access import SpaceMemory
-from hitherto.server.receipts import Once, first_logged, nothing
+from hitherto.server.receipts import Once, first
 from hitherto.server.routes import shapes
-from hitherto.server.routes.common import Arguments, Id, Routes, Text
+from hitherto.server.routes.common import Arguments, ById, Id, Routes, Text
 from hitherto.server.routes.pages import Cursor, Page, Paging
 
-router = Routes("knowledge")
+router = Routes("core")
 
 
 class Core(shapes.Answer):
@@ -24,6 +25,10 @@ class WriteCore(Arguments):
     """Empty text removes the section."""
 
 
+class ProposeCore(WriteCore):
+    because: str = ""
+
+
 class RollBackCore(Arguments):
     edit_id: Id
 
@@ -32,10 +37,6 @@ class AddRule(Arguments):
     text: Text
     thread: str | None = None
     """Null for every thread of the space."""
-
-
-class RevokeRule(Arguments):
-    id: Id
 
 
 @router.read("/core")
@@ -52,13 +53,21 @@ def core_history(memory: SpaceMemory, page: Paging, section: str | None = None, 
 @router.call("/core/write", "agent", status_code=204)
 def core_write(given: WriteCore, once: Once) -> None:
     """Set a section. Only the operator can change one that the operator wrote."""
-    once(lambda memory: memory.core.write(**dict(given)), nothing)
+    once.changes(lambda memory: memory.core.write(**dict(given)))
+
+
+@router.call("/core/propose", "agent")
+def core_propose(given: ProposeCore, once: Once) -> Changeset:
+    """Ask the operator to set a section. Nothing changes until the changeset is approved."""
+    return once.adds(
+        lambda memory: memory.core.propose(**dict(given)), lambda memory, ids: memory.changesets.get(ids[0])
+    )
 
 
 @router.call("/core/rollback", "operator", status_code=204)
 def core_rollback(given: RollBackCore, once: Once) -> None:
     """Make core what it was just after that edit."""
-    once(lambda memory: memory.core.rollback(given.edit_id), nothing)
+    once.changes(lambda memory: memory.core.rollback(given.edit_id))
 
 
 @router.read("/rules")
@@ -69,11 +78,12 @@ def rules_list(memory: SpaceMemory, page: Paging, thread: str | None = None, aft
 
 @router.call("/rules/add", "operator")
 def rules_add(given: AddRule, once: Once) -> Rule:
-    return once(
-        lambda memory: memory.rules.add(**dict(given)), lambda tx, ids: rules.describe(tx, [first_logged(tx, ids)])[0]
+    return once.adds(
+        lambda memory: memory.rules.add(**dict(given)),
+        lambda memory, ids: first(rule for rule in memory.rules.list() if rule.id in ids),
     )
 
 
 @router.call("/rules/revoke", "operator", status_code=204)
-def rules_revoke(given: RevokeRule, once: Once) -> None:
-    once(lambda memory: memory.rules.revoke(given.id), nothing)
+def rules_revoke(given: ById, once: Once) -> None:
+    once.changes(lambda memory: memory.rules.revoke(given.id))

@@ -1,0 +1,57 @@
+"""Lessons: how to act in a kind of situation."""
+
+from hitherto.api.memory import Memory
+from hitherto.knowledge.lessons import Lesson, Status
+from hitherto.server.access import SpaceMemory
+from hitherto.server.receipts import Once, first
+from hitherto.server.routes.common import SPACE, Arguments, Id, PathId, Routes, Text
+from hitherto.server.routes.pages import Cursor, Page, Paging
+
+router = Routes("lessons", SPACE + "/lessons")
+
+
+class AddLesson(Arguments):
+    text: Text
+    when: Text | list[Text] | None = None
+    """The situations that it is for."""
+
+
+class CorrectLesson(Arguments):
+    id: Id
+    text: Text
+
+
+class RetireLesson(Arguments):
+    id: Id
+    reason: str = ""
+
+
+def _taught(memory: Memory, ids: range) -> Lesson:
+    return first(lesson for lesson in memory.lessons.list() if any(each.id in ids for each in lesson.situations))
+
+
+@router.read("")
+def lessons_list(memory: SpaceMemory, page: Paging, status: Status | None = None, after: Cursor = None) -> Page[Lesson]:
+    return page.forwards(memory.lessons.list(status), after)
+
+
+@router.read("/{id:int}")
+def lessons_get(id: PathId, memory: SpaceMemory) -> Lesson:
+    return memory.lessons.get(id)
+
+
+@router.call("/add", "agent")
+def lessons_add(given: AddLesson, once: Once) -> Lesson:
+    """Teach a lesson. It starts on probation."""
+    return once.adds(lambda memory: memory.lessons.add(**dict(given)), _taught)
+
+
+@router.call("/correct", "agent")
+def lessons_correct(given: CorrectLesson, once: Once) -> Lesson:
+    """Put new words in a lesson's place. Only the operator can change one that the operator taught."""
+    return once.adds(lambda memory: memory.lessons.correct(**dict(given)), _taught)
+
+
+@router.call("/retire", "agent")
+def lessons_retire(given: RetireLesson, once: Once) -> Lesson:
+    return once.changes(lambda memory: memory.lessons.retire(**dict(given))).lessons.get(given.id)

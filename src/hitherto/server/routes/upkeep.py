@@ -1,0 +1,83 @@
+"""Looking after a space: consolidation and its changesets, erasure, settings and figures."""
+
+from pydantic import Field
+
+from hitherto.consolidation.changesets import Changeset
+from hitherto.consolidation.erasure import Receipt
+from hitherto.knowledge.settings import Settings
+from hitherto.server.access import CurrentCaller, SpaceMemory
+from hitherto.server.receipts import Once
+from hitherto.server.routes.common import Arguments, ById, Id, PathId, Routes, Text
+from hitherto.server.routes.pages import Cursor, Page, Paging
+
+router = Routes("upkeep")
+
+
+class Erase(Arguments):
+    """One of: `matching`; ids; `thread`; `everything`."""
+
+    matching: Text | None = None
+    """A literal text, in any letter case."""
+    entries: list[Id] | None = None
+    facts: list[Id] | None = None
+    lessons: list[Id] | None = None
+    thread: Text | None = None
+    everything: bool = False
+    dry_run: bool = False
+
+
+class Configure(Arguments):
+    """What is left out stays as it is, and null puts a setting back to its default."""
+
+    daily_tokens: Id | None = None
+    retention_days: Id | None = None
+    reads: list[Text] | None = Field(None, description="Shared spaces. The key must open each one that it adds.")
+    mask_credentials: bool | None = None
+    needs_approval: bool | None = None
+    max_situations: Id | None = None
+
+
+@router.read("/changesets")
+def changesets_list(memory: SpaceMemory, page: Paging, before: Cursor = None) -> Page[Changeset]:
+    """The latest changesets, oldest first. The pages go back in time."""
+    return page.backwards(memory.changesets.list(before=before, limit=page.limit + 1)[::-1])
+
+
+@router.read("/changesets/{id:int}")
+def changesets_get(id: PathId, memory: SpaceMemory) -> Changeset:
+    return memory.changesets.get(id)
+
+
+@router.call("/changesets/approve", "operator")
+def changesets_approve(given: ById, once: Once) -> Changeset:
+    return once.changes(lambda memory: memory.changesets.approve(given.id)).changesets.get(given.id)
+
+
+@router.call("/changesets/reject", "operator")
+def changesets_reject(given: ById, once: Once) -> Changeset:
+    return once.changes(lambda memory: memory.changesets.reject(given.id)).changesets.get(given.id)
+
+
+@router.call("/undo", "operator")
+def undo(given: ById, once: Once) -> Changeset:
+    """Take back one changeset, whatever has come since."""
+    return once.changes(lambda memory: memory.undo(given.id)).changesets.get(given.id)
+
+
+@router.call("/erase", "operator")
+def erase(given: Erase, memory: SpaceMemory) -> Receipt:
+    """Delete for good, with all that was derived."""
+    return memory.erase(**dict(given))
+
+
+@router.read("/settings")
+def settings(memory: SpaceMemory) -> Settings:
+    return memory.settings()
+
+
+@router.call("/configure", "operator")
+def configure(given: Configure, caller: CurrentCaller, memory: SpaceMemory, once: Once) -> Settings:
+    # Reading another space through this one's prompts is still reading it.
+    for shared in set(given.reads or ()) - set(memory.settings().reads):
+        caller.memory(shared)
+    return once.changes(lambda memory: memory.configure(**given.model_dump(exclude_unset=True))).settings()

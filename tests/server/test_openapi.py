@@ -1,0 +1,41 @@
+"""Schemathesis, against a real server with a furnished space. HITHERTO_FUZZ=100 makes it a long, unseeded run."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.server.calls import furnish, operations, sqlite_only
+from tests.support.serving import serving
+
+EXAMPLES = os.environ.get("HITHERTO_FUZZ")
+CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+
+
+@sqlite_only
+def test_every_answer_has_a_schema(app):
+    for name, (_, _, operation) in operations(app).items():
+        responses = operation["responses"]
+        assert "204" in responses or responses["200"]["content"]["application/json"]["schema"], name
+        assert responses["4XX"]["content"]["application/json"]["schema"]["$ref"].endswith("/Error"), name
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgres"] if EXAMPLES else ["postgres"], indirect=True)
+def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(app, memory, keys, tmp_path):
+    # Random names and ids would mostly end in a refusal, so each route is pointed at something that exists.
+    config = ['[parameters]\n"path.space" = "default"\n"path.thread" = "main"']
+    for name, call in furnish(memory).items():
+        if call.id:
+            config.append(f'[[operations]]\ninclude-operation-id = "{name}"\nparameters = {{"path.id" = {call.id}}}')
+    # These two would take away what the others work on, and the third can wait for a minute.
+    config.append('[[operations]]\ninclude-operation-id = ["erase", "run_end"]\nparameters = {"path.space" = "spare"}')
+    config.append('[[operations]]\ninclude-operation-id = "thread_run"\nparameters = {"body.wait" = 0}')
+    (tmp_path / "schemathesis.toml").write_text("\n".join(config))
+    bearer = "Authorization: Bearer " + keys.create("fuzz", "operator", spaces=None)[1]
+    effort = ["-n", EXAMPLES] if EXAMPLES else ["-n", "3", "--phases", "fuzzing", "--seed", "1"]
+    with serving(app) as url:
+        command = ["-m", "schemathesis.cli", "run", f"{url}/openapi.json", "-H", bearer, "-c", CHECKS, *effort]
+        run = subprocess.run([sys.executable, *command], cwd=tmp_path, capture_output=True, text=True)
+    print(run.stdout, run.stderr)
+    assert run.returncode == 0
