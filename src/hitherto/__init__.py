@@ -4,6 +4,8 @@ from hitherto.api.aio import AsyncMemory, AsyncRun, AsyncThread
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run
 from hitherto.api.thread import Compaction, Summary, Thread
+from hitherto.consolidation.changesets import Changeset
+from hitherto.consolidation.erasure import Receipt
 from hitherto.context.prompt import Context, Explanation
 from hitherto.errors import (
     BudgetTooSmall,
@@ -21,35 +23,54 @@ from hitherto.errors import (
 )
 from hitherto.knowledge.core import CoreEdit
 from hitherto.knowledge.decisions import Decision
+from hitherto.knowledge.lessons import Lesson
 from hitherto.knowledge.rules import Rule
+from hitherto.knowledge.settings import Settings
+from hitherto.knowledge.timeline import Fact
 from hitherto.log import Entry
 from hitherto.log.runs import RunRecord
+from hitherto.models.embedder import Embedder, Embedding, OnnxEmbedder
+from hitherto.models.reranker import OnnxReranker, Reranker
 from hitherto.models.tokenizer import Tokenizer
+from hitherto.recall import Episode, Hit, Hits
 
 __all__ = [
     "AsyncMemory",
     "AsyncRun",
     "AsyncThread",
     "BudgetTooSmall",
+    "Changeset",
     "Compaction",
     "Conflict",
     "Context",
     "CoreEdit",
     "CoreFull",
     "Decision",
+    "Embedder",
+    "Embedding",
     "Entry",
+    "Episode",
     "Explanation",
+    "Fact",
+    "Hit",
     "HithertoError",
+    "Hits",
     "InvalidInput",
     "LeaseLost",
+    "Lesson",
     "Memory",
     "MissingExtra",
     "ModelError",
     "NotAllowed",
     "NotFound",
+    "OnnxEmbedder",
+    "OnnxReranker",
+    "Receipt",
+    "Reranker",
     "Rule",
     "Run",
     "RunRecord",
+    "Settings",
     "StoreError",
     "Summary",
     "Thread",

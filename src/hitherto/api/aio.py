@@ -9,6 +9,9 @@ from datetime import datetime
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from hitherto.api.core import Core
+from hitherto.api.facts import Facts
+from hitherto.api.learning import Changesets
+from hitherto.api.lessons import Lessons
 from hitherto.api.memory import Memory
 from hitherto.api.rules import Rules
 from hitherto.api.run import Run
@@ -41,16 +44,22 @@ class AsyncRun(Mirror[Run]):
         self.id, self.thread = sync.id, sync.thread
 
     add = threaded(Run.add)
+    alert = threaded(Run.alert)
     context = threaded(Run.context)
     decide = threaded(Run.decide)
+    decisions = threaded(Run.decisions)
     end = threaded(Run.end)
     entries = threaded(Run.entries)
+    error = threaded(Run.error)
+    has_news = threaded(Run.has_news)
     observe = threaded(Run.observe)
     outcome = threaded(Run.outcome)
+    outcomes = threaded(Run.outcomes)
     prompts = threaded(Run.prompts)
     record = threaded(Run.record)
     renew = threaded(Run.renew)
     request_approval = threaded(Run.request_approval)
+    take_approved = threaded(Run.take_approved)
 
 
 class AsyncThread(Mirror[Thread]):
@@ -101,6 +110,7 @@ class AsyncCore(Mirror[Core]):
     max_bytes = Core.max_bytes
 
     history = threaded(Core.history)
+    propose = threaded(Core.propose)
     render = threaded(Core.render)
     replace = threaded(Core.replace)
     rollback = threaded(Core.rollback)
@@ -112,6 +122,31 @@ class AsyncRules(Mirror[Rules]):
     add = threaded(Rules.add)
     list = threaded(Rules.list)
     revoke = threaded(Rules.revoke)
+
+
+class AsyncFacts(Mirror[Facts]):
+    add = threaded(Facts.add)
+    alias = threaded(Facts.alias)
+    get = threaded(Facts.get)
+    history = threaded(Facts.history)
+    list = threaded(Facts.list)
+    retract = threaded(Facts.retract)
+    set = threaded(Facts.set)
+
+
+class AsyncLessons(Mirror[Lessons]):
+    add = threaded(Lessons.add)
+    correct = threaded(Lessons.correct)
+    get = threaded(Lessons.get)
+    list = threaded(Lessons.list)
+    retire = threaded(Lessons.retire)
+
+
+class AsyncChangesets(Mirror[Changesets]):
+    approve = threaded(Changesets.approve)
+    get = threaded(Changesets.get)
+    list = threaded(Changesets.list)
+    reject = threaded(Changesets.reject)
 
 
 def _opening(open_store: Callable[P, Memory]) -> Callable[Concatenate[Mirror[Memory], P], None]:
@@ -160,16 +195,38 @@ class AsyncMemory(Mirror[Memory]):
     def rules(self) -> AsyncRules:
         return AsyncRules(self.sync.rules)
 
+    @property
+    def facts(self) -> AsyncFacts:
+        return AsyncFacts(self.sync.facts)
+
+    @property
+    def lessons(self) -> AsyncLessons:
+        return AsyncLessons(self.sync.lessons)
+
+    @property
+    def changesets(self) -> AsyncChangesets:
+        return AsyncChangesets(self.sync.changesets)
+
+    acknowledge = threaded(Memory.acknowledge)
+    alerts = threaded(Memory.alerts)
+    approvals = threaded(Memory.approvals)
     approve = threaded(Memory.approve)
     brief = threaded(Memory.brief)
     check = threaded(Memory.check)
     close = threaded(Memory.close)
+    configure = threaded(Memory.configure)
+    decision = threaded(Memory.decision)
     entry = threaded(Memory.entry)
+    episode = threaded(Memory.episode)
+    erase = threaded(Memory.erase)
     expand = threaded(Memory.expand)
     outcome = threaded(Memory.outcome)
     recall = threaded(Memory.recall)
+    reindex = threaded(Memory.reindex)
     remember = threaded(Memory.remember)
     resolve = threaded(Memory.resolve)
+    settings = threaded(Memory.settings)
     spaces = threaded(Memory.spaces)
     summary = threaded(Memory.summary)
     threads = threaded(Memory.threads)
+    undo = threaded(Memory.undo)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from hitherto.api.core import Core
 from hitherto.api.learning import Learning
@@ -22,7 +22,9 @@ from hitherto.context.brief import brief
 from hitherto.context.pricing import Prices
 from hitherto.context.summaries import tree
 from hitherto.log import Entry, Origin, entries, intake, origins, runs, threads
+from hitherto.models.embedder import Embedder
 from hitherto.models.llm import Llm
+from hitherto.models.reranker import Reranker
 from hitherto.models.tokenizer import O200k, Tokenizer
 from hitherto.recall import Index
 from hitherto.store import Clock, Database, Space
@@ -46,8 +48,8 @@ class Memory(Recalling, Judging, Learning, Operating, Transferring):
         space: str = "default",
         model: Model | str | None = None,
         clock: Clock | None = None,
-        embedder: Any = None,
-        reranker: Any = None,
+        embedder: Embedder | str | os.PathLike[str] | None = None,
+        reranker: Reranker | str | os.PathLike[str] | None = None,
         tokenizer: Tokenizer | None = None,
         create: bool = True,
     ) -> None:

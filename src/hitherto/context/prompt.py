@@ -9,6 +9,7 @@ from hitherto.context.frame import Frame
 from hitherto.context.planning import too_much_media
 from hitherto.context.pricing import MESSAGE_TOKENS, Prices, usable
 from hitherto.context.render import anthropic, openai, responses, results_and_rest
+from hitherto.knowledge.lessons import Lesson
 from hitherto.log.parts import text_of
 
 _TIER_OF_KIND = {"rule": "rules", "pinned": "facts", "fact": "facts", "lesson": "lessons"} | dict.fromkeys(
@@ -56,7 +57,7 @@ class Context:
         self._system = frame.system()
         self._turns = turns.assemble(frame.pieces(), prices)
         self._tool_tokens = prices.tools(json.loads(frame.latest("tools") or "[]"))
-        self.lessons: list[Any] = []
+        self.lessons: list[Lesson] = []
         """The lessons chosen for this turn, best first, even those that an earlier turn already shows."""
         self.budget = budget or frame.steps[-1].budget
         self.tokens = fixed_tokens(self._system, prices) + self._tool_tokens + turns.price(self._turns, prices)

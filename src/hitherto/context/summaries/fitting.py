@@ -43,7 +43,9 @@ def fit(cover: Sequence[Node], limit: int, prices: Prices, left_out: list[tuple[
             # Each further line of a section counts a little less, so that every period gets some.
             # So does a long one, which takes the place of two.
             rank = sum(other.weight > line.weight for other in section.body.lines)
-            scores[number, position] = line.weight * _FADE ** (len(sections) - 1 - number) - rank / 8 - len(line.text) / 250
+            scores[number, position] = (
+                line.weight * _FADE ** (len(sections) - 1 - number) - rank / 8 - len(line.text) / 250
+            )
     for position, (text, score) in enumerate(_closing(whole)):
         texts[len(sections), position], scores[len(sections), position] = text, score
 
