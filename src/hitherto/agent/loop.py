@@ -1,0 +1,192 @@
+"""The model's part of a wake-up, on Pydantic AI. Only a wake-up that has news imports this."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pydantic_ai as ai
+from pydantic_ai import RunContext
+from pydantic_ai.capabilities import AbstractCapability, UseThreadExecutor
+from pydantic_ai.models import Model, ModelRequestContext, infer_model
+
+from hitherto.agent.config import Config, PythonModel
+from hitherto.agent.outside import Abandonable, Outside
+from hitherto.agent.rehearsal import Rehearsal
+from hitherto.agent.report import Status, WakeUp
+from hitherto.agent.toolsets import Equipment
+from hitherto.api.memory import Memory
+from hitherto.api.run import Run
+from hitherto.context.prompt import Context
+from hitherto.credentials import mask
+from hitherto.errors import HithertoError
+from hitherto.integrations import pydantic_ai as adapter
+from hitherto.log import Entry
+from hitherto.models import usage
+
+_GRACE_SECONDS = 2
+"""Lets a command that was stopped at the deadline have that recorded as its result."""
+_LONGEST_REPLY = 4096
+_RETRIES = 2
+
+
+@dataclass
+class Loop:
+    config: Config
+    memory: Memory
+    outside: Outside
+    report: WakeUp
+
+    def converse(self, run: Run, live: str = "") -> None:
+        """Make the approved calls, then let the model and its tools take turns until it is done."""
+        equipment = self._equipment()
+        remembering = _Remembering(
+            run,
+            budget=self.config.budget,
+            tools=self.config.memory_tools,
+            decisions=equipment.changes_world,
+            live=lambda _: live,
+        )
+        remembering.loop = self
+
+        async def act(agent: ai.Agent[Any, Any]) -> None:
+            # Taken only now that the servers are up, so that one that is down does not use an approval up.
+            calls = list(_calls_of(iter(run.take_approved, None)))
+            approved = ai.DeferredToolResults(approvals={call.tool_call_id: True for call in calls})
+            result = await agent.run(
+                message_history=[ai.ModelResponse(calls)] if calls else None,
+                deferred_tool_results=approved if calls else None,
+                deps=run,
+                usage_limits=self._limits(),
+            )
+            self._conclude(result.output)
+            for call in result.output.approvals if isinstance(result.output, ai.DeferredToolRequests) else ():
+                run.request_approval(call.tool_call_id)
+
+        self._drive(act, equipment, remembering)
+
+    def rehearse(self, observation: str) -> None:
+        """Ask the model what it would do. Only read-only tools run, and only the tokens spent are stored."""
+        equipment = self._equipment()
+
+        async def act(agent: ai.Agent[Any, Any]) -> None:
+            self._conclude((await agent.run(usage_limits=self._limits())).output)
+
+        self._drive(act, equipment, Rehearsal(self.config, self.memory, equipment, observation, self.admit))
+
+    def _equipment(self) -> Equipment:
+        return Equipment(self.config, self.outside, self.memory.thread(self.config.thread).approvals)
+
+    def _limits(self) -> ai.UsageLimits:
+        return ai.UsageLimits(request_limit=None, tool_calls_limit=self.config.limits.tool_calls)
+
+    def _model(self) -> Model:
+        named = self.config.model
+        if named is None:
+            raise self.outside.mistake("model", 'is missing: name one as "provider:name", or set HITHERTO_MODEL')
+        model = self.outside.load(named.python, "model.python") if isinstance(named, PythonModel) else named
+        if not isinstance(model, Model | str):
+            raise self.outside.mistake("model.python", "must name a Pydantic AI model object")
+        try:
+            return infer_model(model)
+        except Exception as error:  # Each provider's SDK has its own error for a missing key.
+            raise self.outside.mistake("model", mask(str(error))) from error
+
+    def _drive(
+        self,
+        act: Callable[[ai.Agent[Any, Any]], Awaitable[None]],
+        equipment: Equipment,
+        capability: AbstractCapability[Any],
+    ) -> None:
+        settings: Any = {"cache": True} | self.config.model_settings
+        agent = ai.Agent[Any, Any](
+            self._model(),
+            instructions=self.config.instructions or None,
+            output_type=[str, None, ai.DeferredToolRequests],
+            toolsets=equipment.toolsets,
+            capabilities=[capability, equipment, _Counting(self), UseThreadExecutor(Abandonable())],
+            model_settings=settings,
+            retries=_RETRIES,
+        )
+
+        async def in_time() -> None:
+            async with asyncio.timeout(self.outside.seconds_left + _GRACE_SECONDS), agent:
+                await act(agent)
+
+        try:
+            asyncio.run(in_time())
+        except HithertoError:
+            raise
+        except TimeoutError:
+            self.report.status, self.report.error = "limit", self._out_of_time()
+        except Exception as error:  # noqa: BLE001  # Providers and MCP servers raise what they like. It is reported.
+            self.report.status, self.report.error = _status_of(error), mask(str(error) or repr(error))
+
+    def _conclude(self, output: object) -> None:
+        if isinstance(output, ai.DeferredToolRequests):
+            self.report.status = "waiting"
+        else:
+            self.report.reply = str(output or "")
+
+    def _out_of_time(self) -> str:
+        return f"stopped at limits.seconds ({self.config.limits.seconds:g})"
+
+    def admit(self, request: ModelRequestContext, prompt_tokens: int) -> ModelRequestContext:
+        """The request, if its prompt fits every limit. Its reply is held to what is left."""
+        limits, report = self.config.limits, self.report
+        with self.memory._view.space.read() as tx:
+            today = usage.spent_today(tx, by_agent=True)
+        if report.model_calls >= limits.calls:
+            raise ai.UsageLimitExceeded(f"stopped at limits.calls ({limits.calls})")
+        if not self.outside.seconds_left:
+            raise ai.UsageLimitExceeded(self._out_of_time())
+        left = {"tokens_per_day": limits.tokens_per_day - today, "tokens": limits.tokens - report.tokens}
+        for key, tokens in left.items():
+            if prompt_tokens >= tokens:
+                raise ai.UsageLimitExceeded(f"stopped at limits.{key} ({getattr(limits, key):,})")
+        settings = request.model_settings or ai.ModelSettings()
+        if (room := min(left.values()) - prompt_tokens) < settings.get("max_tokens", _LONGEST_REPLY):
+            return replace(request, model_settings={**settings, "max_tokens": room})
+        return request
+
+
+def _calls_of(approved: Iterator[Entry]) -> Iterator[ai.ToolCallPart]:
+    ids: set[str] = set()
+    for asked in approved:
+        # Some providers number the calls of every reply from the same start.
+        call_id = asked.data["call_id"] + (f"_{asked.id}" if asked.data["call_id"] in ids else "")
+        ids.add(call_id)
+        yield ai.ToolCallPart(asked.data["tool"], asked.data["arguments"], call_id)
+
+
+def _status_of(error: Exception) -> Status:
+    if isinstance(error, ai.UsageLimitExceeded):
+        return "limit"
+    if isinstance(error, ai.ModelHTTPError):
+        # A refused key or request is refused again next time, so it needs a person.
+        return "outage" if error.status_code in (408, 409, 429) or error.status_code >= 500 else "failed"
+    return "outage" if isinstance(error, ai.ModelAPIError | ai.FallbackExceptionGroup) else "failed"
+
+
+class _Remembering(adapter.HithertoCapability):
+    loop: Loop
+
+    def _with_context(self, request: ModelRequestContext, context: Context) -> ModelRequestContext:
+        return self.loop.admit(super()._with_context(request, context), context.tokens)
+
+
+@dataclass
+class _Counting(AbstractCapability[Any]):
+    loop: Loop
+
+    async def after_model_request(
+        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ai.ModelResponse
+    ) -> ai.ModelResponse:
+        report = self.loop.report
+        if not response.usage.total_tokens:
+            # An endpoint that reports no usage must not escape the limits.
+            response.usage = ai.RequestUsage(input_tokens=self.loop.config.budget)
+        report.model_calls += 1
+        report.tokens += response.usage.total_tokens
+        report.calls += [f"{call.tool_name}({call.args_as_json_str()})" for call in response.tool_calls]
+        return response

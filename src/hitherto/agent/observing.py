@@ -1,0 +1,46 @@
+"""Looks at the world through the configured observers."""
+
+import asyncio
+import inspect
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from hitherto.agent.config import Observer
+from hitherto.agent.outside import Abandonable, Failed, Outside
+from hitherto.values import plain
+
+
+def observe(observers: Sequence[Observer], outside: Outside) -> Any:
+    """One observation: each named observer's under its name, beside the keys of the one without a name."""
+    seen = {each.name: _look(each, f"observe[{number}]", outside) for number, each in enumerate(observers, 1)}
+    if list(seen) == [None]:
+        return seen[None]
+    unnamed = seen.pop(None, {})
+    return (unnamed if isinstance(unnamed, dict) else {"observation": unnamed}) | seen
+
+
+def _look(observer: Observer, key: str, outside: Outside) -> Any:
+    function = outside.function(observer.python, f"{key}.python") if observer.python else None
+    try:
+        if function:
+            seen = Abandonable().submit(_call, function).result(outside.seconds_left)
+        else:
+            seen = _parsed(outside.run(observer.command or [], outside.seconds_left))
+        seen = plain(seen, "its result")
+    except Exception as error:  # An observer is the user's code, and may raise anything.
+        cause = str(error) if isinstance(error, Failed) else f"{type(error).__name__}: {error}".strip(": ")
+        raise Failed(f"{key} failed: {cause}") from error
+    return "(nothing)" if isinstance(seen, str) and not seen.strip() else seen
+
+
+def _call(function: Callable[[], Any]) -> Any:
+    result = function()
+    return asyncio.run(result) if inspect.iscoroutine(result) else result
+
+
+def _parsed(output: str) -> Any:
+    try:
+        return json.loads(output)
+    except (ValueError, RecursionError):
+        return output
