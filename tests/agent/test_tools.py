@@ -5,7 +5,7 @@ import pytest
 
 from hitherto import InvalidInput, Memory
 from hitherto.tools import MemoryTools, record_reason, with_reason
-from tests.support.scripted import chatter, result, text_of, user
+from tests.support.scripted import calls, chatter, result, text_of, user
 
 
 @pytest.fixture
@@ -104,3 +104,36 @@ def test_a_tool_offered_with_a_reason_records_it(thread):
     assert "queue at 412" in text_of(thread.context())
     with pytest.raises(InvalidInput, match="because"):
         with_reason({"properties": {"because": {}}})
+
+
+def test_the_agent_sets_its_own_facts_but_not_the_users_or_the_operators(memory, tools):
+    memory.facts.set("budget", "cap", "100")
+    for subject, attribute, refused in (("h-17", "gpu", False), ("budget", "cap", True), ("user", "diet", True)):
+        answer = tools.call("memory_set_fact", {"subject": subject, "attribute": attribute, "value": 999})
+        assert answer.is_error is refused
+    listed = tools.call("memory_list").text
+    assert "h-17, gpu: 999" in listed
+    assert "budget, cap: 100" in listed
+
+
+def test_a_proposed_core_edit_waits_for_the_operator(memory, tools):
+    tools.call("memory_propose_core", {"section": "Hosts", "text": "Avoid h-17", "because": "it failed twice"})
+    assert tools.call("memory_list", {"what": "core"}).text == "No core."
+    memory.changesets.approve(memory.changesets.list()[0].id)
+    assert "Hosts: Avoid h-17" in tools.call("memory_list", {"what": "core"}).text
+
+
+@pytest.mark.parametrize("approved", [True, False])
+def test_forgetting_waits_for_a_yes_and_takes_the_request_with_it(memory, thread, tools, approved):
+    thread.add([user("I live on Münsterhof 12"), user("I like tea")])
+    with thread.run() as run:
+        reply = calls("c1", name="memory_forget", text="Münsterhof")
+        run.add([user("Forget Münsterhof, please"), reply])
+        run.add(tools.answer(reply, run))
+    [asked] = memory.approvals()
+    assert memory.recall("Münsterhof")
+    memory.approve(asked.id, approved)
+    assert memory.approvals() == []
+    assert ("nsterhof" not in text_of(thread.context())) is approved
+    if approved:
+        assert [entry.kind for entry in thread.entries()] == ["message", "answer"]

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pydantic_ai as ai
@@ -28,6 +28,8 @@ _GRACE_SECONDS = 2
 """Lets a command that was stopped at the deadline have that recorded as its result."""
 _LONGEST_REPLY = 4096
 _RETRIES = 2
+_OUR_LIMITS_ONLY = ai.UsageLimits(request_limit=None)
+"""Pydantic AI's would stop a run between a call and its result."""
 
 
 @dataclass
@@ -57,7 +59,7 @@ class Loop:
                 message_history=[ai.ModelResponse(calls)] if calls else None,
                 deferred_tool_results=approved if calls else None,
                 deps=run,
-                usage_limits=self._limits(),
+                usage_limits=_OUR_LIMITS_ONLY,
             )
             self._conclude(result.output)
             for call in result.output.approvals if isinstance(result.output, ai.DeferredToolRequests) else ():
@@ -70,15 +72,12 @@ class Loop:
         equipment = self._equipment()
 
         async def act(agent: ai.Agent[Any, Any]) -> None:
-            self._conclude((await agent.run(usage_limits=self._limits())).output)
+            self._conclude((await agent.run(usage_limits=_OUR_LIMITS_ONLY)).output)
 
         self._drive(act, equipment, Rehearsal(self.config, self.memory, equipment, observation, self.admit))
 
     def _equipment(self) -> Equipment:
         return Equipment(self.config, self.outside, self.memory.thread(self.config.thread).approvals)
-
-    def _limits(self) -> ai.UsageLimits:
-        return ai.UsageLimits(request_limit=None, tool_calls_limit=self.config.limits.tool_calls)
 
     def _model(self) -> Model:
         named = self.config.model
@@ -138,6 +137,8 @@ class Loop:
             today = usage.spent_today(tx, by_agent=True)
         if report.model_calls >= limits.calls:
             raise ai.UsageLimitExceeded(f"stopped at limits.calls ({limits.calls})")
+        if len(report.calls) > limits.tool_calls:
+            raise ai.UsageLimitExceeded(f"stopped at limits.tool_calls ({limits.tool_calls})")
         if not self.outside.seconds_left:
             raise ai.UsageLimitExceeded(self._out_of_time())
         left = {"tokens_per_day": limits.tokens_per_day - today, "tokens": limits.tokens - report.tokens}
@@ -178,6 +179,14 @@ class _Remembering(adapter.HithertoCapability):
 @dataclass
 class _Counting(AbstractCapability[Any]):
     loop: Loop
+    past_limit: set[str] = field(default_factory=set)
+
+    async def before_tool_validate(
+        self, ctx: RunContext[Any], *, call: ai.ToolCallPart, tool_def: ai.ToolDefinition, args: Any
+    ) -> Any:
+        if call.tool_call_id in self.past_limit:
+            raise ai.ToolFailed("This call was not made: the run had reached its limit of tool calls.")
+        return args
 
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ai.ModelResponse
@@ -186,6 +195,8 @@ class _Counting(AbstractCapability[Any]):
         if not response.usage.total_tokens:
             # An endpoint that reports no usage must not escape the limits.
             response.usage = ai.RequestUsage(input_tokens=self.loop.config.budget)
+        allowed = self.loop.config.limits.tool_calls - len(report.calls)
+        self.past_limit = {call.tool_call_id for call in response.tool_calls[allowed:]}
         report.model_calls += 1
         report.tokens += response.usage.total_tokens
         report.calls += [f"{call.tool_name}({call.args_as_json_str()})" for call in response.tool_calls]

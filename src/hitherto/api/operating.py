@@ -1,6 +1,9 @@
 """What the agent waits on its operator for. None of it needs the thread's lease."""
 
 from hitherto.api.view import Facet
+from hitherto.consolidation import erasure
+from hitherto.consolidation.erasure import Selection
+from hitherto.consolidation.matching import Needle
 from hitherto.knowledge import alerts, approvals, decisions
 from hitherto.knowledge.decisions import Decision
 from hitherto.log import Entry, entries, threads
@@ -17,11 +20,19 @@ class Operating(Facet):
             return approvals.waiting(tx)
 
     def approve(self, id: int, approved: bool = True, *, note: str = "") -> Entry:
-        """Answer a request, once. After a yes, the thread's next run makes the call."""
+        """Answer a request, once. After a yes, the thread's next run makes the call.
+
+        A yes to a request to forget erases its text at once, and with that the request itself.
+        """
         self._view.require("operator", "approve or refuse a request")
         note = approvals.checked_answer(approved, note)
-        with self._view.logging() as tx:
+        with self._view.space.read() as tx:
             asked = approvals.unanswered(tx, id)
+        if erasing := approved and "forget" in asked.data:
+            chosen = Selection(Needle(asked.data["forget"]), entries=[id])
+            erasure.erase(self._view.space, self._view.index, chosen, dry_run=False)
+        with self._view.logging() as tx:
+            asked = asked if erasing else approvals.unanswered(tx, id)
             return self._view.append(tx, [approvals.answer(tx, asked, approved=approved, note=note)])[0]
 
     def alerts(self, thread: str | None = None) -> list[Entry]:

@@ -24,12 +24,9 @@ def request(tx: Tx, run_id: int, call_id: str) -> Entry:
     raise NotFound(f"run {run_id} has stored no tool call with id {call_id!r}: add the call first")
 
 
-def request_to_forget(tx: Tx, text: str, tool: str, thread_id: int | None, run_id: int | None) -> Entry:
-    """It points at the model's call, if that was logged, so that both can be erased with the text."""
-    logged = entries.find(tx, table.c.run_id == run_id, entries.LIVE, payloads=False) if run_id else []
-    calls = [e.id for e in logged if any(isinstance(part, Call) and part.name == tool for part in e.parts)]
-    data = {"tool": tool, "forget": text}
-    return _request(tx, f"Erase everything that holds: {text}", data, thread_id, calls[-1] if calls else None)
+def request_to_forget(tx: Tx, text: str) -> Entry:
+    """It holds the text, as does the model's call, so erasing the text takes both with it."""
+    return _request(tx, f"Erase everything that holds: {text}", {"forget": text}, None, None)
 
 
 def _request(tx: Tx, text: str, data: dict[str, str], thread_id: int | None, about_id: int | None) -> Entry:
@@ -66,11 +63,12 @@ def answer(tx: Tx, asked: Entry, *, approved: bool, note: str) -> Entry:
     tx.update(table, table.c.id == asked.id, due_at=None)
     call = {"call_id": asked.data["call_id"]} if "call_id" in asked.data else {}
     verdict = "approved" if approved else "refused"
+    what = f"the call to {asked.data['tool']}" if call else "to erase a text"
     return Entry(
         kind="answer",
         role="user",
         origin="operator",
-        text=f"The operator {verdict} request {asked.id}, the call to {asked.data['tool']}. {note}".strip(),
+        text=f"The operator {verdict} request {asked.id}, {what}. {note}".strip(),
         at=tx.now,
         thread_id=asked.thread_id,
         about_id=asked.id,

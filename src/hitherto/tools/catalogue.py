@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run
 from hitherto.context.markup import when
 from hitherto.credentials import mask
 from hitherto.errors import Conflict, InvalidInput, NotFound
+from hitherto.knowledge import approvals
 from hitherto.log import Entry
 from hitherto.tools.reasons import Reason
 from hitherto.tools.schemas import Arguments, ToolDefinition
+from hitherto.values import storable
 
 _WAIT_SECONDS = 5
 _CHARS_PER_TOKEN = 4
@@ -129,6 +131,38 @@ class Open(Tool):
         return scope.page("\n".join(lines) or "Nothing is left of it.", self.offset)
 
 
+class List(Tool):
+    """List what is known."""
+
+    name = "memory_list"
+    read_only = True
+
+    what: Literal["facts", "lessons", "decisions", "rules", "core"] = "facts"
+    subject: str = ""
+    """Only the facts about this."""
+    offset: int = Field(0, ge=0)
+
+    def act(self, scope: Scope) -> str:
+        lines = [scope.line(id_, text) for id_, text in self._known(scope.memory, scope.thread)]
+        return scope.page("\n".join(lines) or f"No {self.what}.", self.offset)
+
+    def _known(self, memory: Memory, thread: str) -> list[tuple[int, str]]:
+        match self.what:
+            case "facts":
+                found = memory.facts.list(self.subject or None)
+                return [(f.id, f"{f.subject}, {f.attribute}: {f.value} (since {when(f.valid_from)})") for f in found]
+            case "lessons":
+                return [(e.id, f"{e.text} ({e.status})") for e in memory.lessons.list() if e.status != "retired"]
+            case "decisions":
+                unsettled = memory.thread(thread).decisions("due") + memory.thread(thread).decisions("open")
+                return [(d.id, f"{d.status}: {d.what}. Because: {d.because}. Expected: {d.expect}") for d in unsettled]
+            case "rules":
+                return [(rule.id, rule.text) for rule in memory.rules.list(thread)]
+            case "core":
+                latest = {edit.section: edit for edit in memory.core.history()}
+                return [(edit.id, f"{edit.section}: {edit.text}") for edit in latest.values() if edit.text]
+
+
 class Note(Tool):
     """Keep a note for later searches."""
 
@@ -138,6 +172,47 @@ class Note(Tool):
 
     def act(self, scope: Scope) -> str:
         return f"Noted as entry {scope.memory.remember(self.text).id}."
+
+
+class SetFact(Tool):
+    """Set an exact fact about a thing, replacing its old value. Not for facts about the user."""
+
+    name = "memory_set_fact"
+
+    subject: str
+    attribute: str
+    value: str
+
+    def act(self, scope: Scope) -> str:
+        return f"Set as fact {scope.memory.facts.set(self.subject, self.attribute, self.value).id}."
+
+
+class ProposeCore(Tool):
+    """Propose new text for a section of core, which every prompt holds. The operator decides."""
+
+    name = "memory_propose_core"
+
+    section: str
+    text: str
+    because: str
+
+    def act(self, scope: Scope) -> str:
+        proposed = scope.memory.core.propose(self.section, self.text, self.because)
+        return f"Proposed as changeset {proposed.id}. Core stays as it is until the operator approves."
+
+
+class Forget(Tool):
+    """Ask to erase everything that holds this exact text. The operator decides."""
+
+    name = "memory_forget"
+
+    text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=3, max_length=1000)]
+
+    def act(self, scope: Scope) -> str:
+        with scope.run() as run, run._fenced() as (tx, thread_id):
+            [asked] = run._append(tx, thread_id, [approvals.request_to_forget(tx, storable(self.text))])
+        scope.quoted.append(asked.id)  # So that this result is erased with the request.
+        return f"Request {asked.id} waits for the operator. Nothing is erased yet."
 
 
 class Decide(Tool, Reason):
@@ -186,4 +261,4 @@ class Alert(Tool):
             return f"Alert {run.alert(self.text).id} is open until the operator acknowledges it."
 
 
-TOOLS = {tool.name: tool for tool in (Search, Open, Note, Decide, Resolve, Alert)}
+TOOLS = {tool.name: tool for tool in (Search, Open, List, Note, SetFact, ProposeCore, Decide, Resolve, Forget, Alert)}

@@ -74,7 +74,8 @@ class MemoryTools:
             raise
         except HithertoError as error:
             return ToolResult(f"Error: {error}", is_error=True)
-        text = self._memory._view.prices.clip(f"{QUOTED}\n{text}" if scope.quoted else text, self._max_tokens)
+        is_quotation = scope.quoted and self._tools[name].read_only
+        text = self._memory._view.prices.clip(f"{QUOTED}\n{text}" if is_quotation else text, self._max_tokens)
         return ToolResult(text, quotes=tuple(dict.fromkeys(scope.quoted)))
 
     def answer(self, reply: object, run: Run) -> list[dict[str, Any]]:
