@@ -1,4 +1,4 @@
-"""Schemathesis, against a real server with a furnished space. HITHERTO_FUZZ=100 makes it a long, unseeded run."""
+"""Schemathesis, against a real server with a furnished space. HITHERTO_FUZZ=25 makes it a long, unseeded run."""
 
 import os
 import subprocess
@@ -10,6 +10,7 @@ from tests.server.calls import furnish, operations, sqlite_only
 from tests.support.serving import serving
 
 EXAMPLES = os.environ.get("HITHERTO_FUZZ")
+IDS = {"path.id", "body.id", "body.edit_id", "body.entry_id", "body.run_ids"}
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 
 
@@ -26,8 +27,9 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(app
     # Random names and ids would mostly end in a refusal, so each route is pointed at something that exists.
     config = ['[parameters]\n"path.space" = "default"\n"path.thread" = "main"']
     for name, call in furnish(memory).items():
-        if call.id:
-            config.append(f'[[operations]]\ninclude-operation-id = "{name}"\nparameters = {{"path.id" = {call.id}}}')
+        given = {"path.id": call.id} | {f"body.{key}": value for key, value in (call.body or {}).items()}
+        if ids := [f'"{key}" = {value}' for key, value in given.items() if value and key in IDS]:
+            config.append(f'[[operations]]\ninclude-operation-id = "{name}"\nparameters = {{{", ".join(ids)}}}')
     # These two would take away what the others work on, and the third can wait for a minute.
     config.append('[[operations]]\ninclude-operation-id = ["erase", "run_end"]\nparameters = {"path.space" = "spare"}')
     config.append('[[operations]]\ninclude-operation-id = "thread_run"\nparameters = {"body.wait" = 0}')

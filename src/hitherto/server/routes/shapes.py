@@ -1,9 +1,9 @@
 """The arguments and answers that threads and runs have in common."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from hitherto.api.conversation import Conversation
 from hitherto.api.view import MAX_BUDGET
@@ -14,7 +14,24 @@ from hitherto.server.routes.common import Arguments
 
 Budget = Annotated[int, Field(ge=1, le=MAX_BUDGET)]
 Format = Literal["openai", "responses", "anthropic"]
-Message = Annotated[dict[str, Any], Field(examples=[{"role": "user", "content": "I moved to Lisbon in May."}])]
+# Described, not validated here: the library reads three protocols' messages, and keeps fields that it does not know.
+_MESSAGE = {
+    "type": "object",
+    "description": "A Chat Completions or Anthropic message, or a Responses item.",
+    "properties": {
+        "role": {"enum": [*get_args(Role), "developer"]},
+        "content": {"type": ["string", "array", "null"], "items": {"type": "object"}},
+        "name": {"type": "string", "description": "The speaker."},
+        "at": {"type": "string", "format": "date-time"},
+        "key": {"type": "string", "description": "A message with a key is stored once in its thread."},
+        "origin": {"enum": list(get_args(Origin))},
+        "metadata": {"type": "object"},
+        "recall": {"type": "boolean", "description": "False keeps it out of the index."},
+    },
+    "anyOf": [{"required": ["role"]}, {"required": ["type"]}],
+    "additionalProperties": True,
+}
+Message = Annotated[dict[str, Any], WithJsonSchema(_MESSAGE)]
 
 
 class Answer(BaseModel):
@@ -44,7 +61,6 @@ class Entry(Answer):
 
 class Add(Arguments):
     messages: list[Message] | Message
-    """Chat Completions, Responses or Anthropic messages, each with optional name, at, key, origin and metadata."""
     usage: dict[str, Any] | None = None
     """The provider's token counts for the call that produced them."""
 
