@@ -1,0 +1,125 @@
+"""Agent middleware for LangChain and LangGraph."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, TypeAlias
+
+from hitherto.api.view import checked_budget
+from hitherto.errors import InvalidInput, needs_extra
+from hitherto.integrations.history import AnyMemory, History, NameOrRun, marks, tool_definitions
+
+with needs_extra("langchain"):
+    from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, ToolCallRequest
+    from langchain_core.messages import SystemMessage, ToolMessage
+    from langchain_core.runnables import ensure_config
+    from langchain_core.tools import BaseTool, StructuredTool, ToolException
+    from langchain_core.utils.function_calling import convert_to_openai_tool
+    from langgraph.runtime import Runtime, get_runtime
+    from langgraph.types import Command
+
+    from hitherto.integrations import langchain_messages
+
+WhichMemory: TypeAlias = AnyMemory | Callable[[Runtime[Any]], AnyMemory]
+WhichThread: TypeAlias = NameOrRun | Callable[[Runtime[Any]], NameOrRun] | None
+ToolResult: TypeAlias = ToolMessage | Command[Any]
+
+
+def _history(memory: WhichMemory, thread: WhichThread) -> History:
+    """The thread of the graph's current invocation."""
+    if thread is None:
+        # No default: it would put every user's conversation in one thread.
+        if (thread_id := ensure_config().get("configurable", {}).get("thread_id")) is None:
+            raise InvalidInput('name a thread, or invoke the graph with {"configurable": {"thread_id": ...}}')
+        thread = str(thread_id)
+    return History(
+        memory(get_runtime()) if callable(memory) else memory, thread(get_runtime()) if callable(thread) else thread
+    )
+
+
+def memory_tools(
+    memory: WhichMemory, thread: WhichThread = None, *, only: Iterable[str] | None = None
+) -> list[BaseTool]:
+    """The memory tools, for a graph of your own: all of them, or those named."""
+
+    def caller(tool: str) -> Callable[..., tuple[str, object]]:
+        def call(**arguments: object) -> tuple[str, object]:
+            result = _history(memory, thread).call_tool(tool, arguments)
+            if result.is_error:
+                raise ToolException(result.text)
+            return result.text, {langchain_messages.MARKS: marks(result)}
+
+        return call
+
+    return [
+        StructuredTool(
+            name=tool.name,
+            description=tool.description,
+            args_schema=tool.parameters,
+            func=caller(tool.name),
+            response_format="content_and_artifact",
+            handle_tool_error=True,
+        )
+        for tool in tool_definitions(only)
+    ]
+
+
+class HithertoMiddleware(AgentMiddleware[AgentState[Any], Any]):
+    """Logs the agent's messages, and builds every model call from memory within `budget` tokens.
+
+    `thread` is a name or a run that you hold, and by default the invocation's `thread_id`. It and `memory` can
+    be functions of the runtime. `tools` names the memory tools to offer, if not all of them.
+    """
+
+    def __init__(
+        self, memory: WhichMemory, thread: WhichThread = None, *, budget: int = 8000, tools: Iterable[str] | None = None
+    ) -> None:
+        self._memory, self._thread, self._budget = memory, thread, checked_budget(budget)
+        self.tools = memory_tools(memory, thread, only=tools)
+
+    def _log(self, state: AgentState[Any]) -> History:
+        history = _history(self._memory, self._thread)
+        langchain_messages.catch_up(history, state["messages"])
+        return history
+
+    def _prepare(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
+        history = self._log(request.state)
+        system = [m.text for m in (request.system_message, *request.messages) if isinstance(m, SystemMessage)]
+        # What earlier middleware added for this call alone is shown, and never remembered.
+        in_state = {message.id for message in request.state["messages"]}
+        added = [m.text for m in request.messages if m.id not in in_state and m.type == "human"]
+        context = history.conversation.context(
+            self._budget,
+            instructions="\n\n".join(dict.fromkeys(system)),
+            tools=[tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools],
+            live="\n\n".join(added),
+        )
+        messages = langchain_messages.render(context, request.messages)
+        head = messages[0] if isinstance(messages[0], SystemMessage) else None
+        return request.override(system_message=head, messages=messages[1:] if head else messages)
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        return handler(self._prepare(request))
+
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
+    ) -> ModelResponse[Any]:
+        return await handler(await asyncio.to_thread(self._prepare, request))
+
+    # A reply is logged once other middleware has edited it, and before its tools can change the world.
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]) -> ToolResult:
+        self._log(request.state)
+        return handler(request)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
+    ) -> ToolResult:
+        await asyncio.to_thread(self._log, request.state)
+        return await handler(request)
+
+    def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
+        self._log(state)
+
+    async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
+        await asyncio.to_thread(self._log, state)

@@ -1,0 +1,167 @@
+"""A `Session` for the OpenAI Agents SDK."""
+
+import asyncio
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from hitherto.api.view import checked_budget
+from hitherto.context import markup, sources, turns
+from hitherto.context.display import Shown
+from hitherto.context.frame import Frame
+from hitherto.context.render import responses
+from hitherto.errors import InvalidInput, needs_extra
+from hitherto.integrations.history import AnyMemory, History, NameOrRun, marks, tool_definitions
+from hitherto.log import intake
+from hitherto.store.schema.log import entries as log
+from hitherto.values import plain
+
+with needs_extra("openai-agents"):
+    from agents import Agent, FunctionTool, Handoff, RunConfig, RunContextWrapper, SessionSettings, TResponseInputItem
+    from agents.memory.session import await_session_mutation
+    from agents.run_config import CallModelData, ModelInputData
+    from agents.tool_context import ToolContext
+
+_OUR_BLOCK = re.compile(r"<mem:([a-z-]+)(?: [^<>\n]*)?>\n(?:(?!<mem:).)*?\n</mem:\1>\n*", re.DOTALL)
+
+
+class HithertoSession:
+    """Keeps an agent's conversation in a thread, or a run that you hold, and returns it within `budget` tokens."""
+
+    session_settings: SessionSettings | None = None
+
+    def __init__(self, memory: AnyMemory, thread: NameOrRun, *, budget: int = 8000) -> None:
+        self._history, self._budget = History(memory, thread), checked_budget(budget)
+        self.session_id = self._history.name
+        self._unsaved_input: list[Any] = []
+        self._saved_early: list[str] = []
+        self._marks: dict[str, dict[str, Any]] = {}
+
+    async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
+        """The history within the budget, after core and the summary. With a `limit`, the last items as added."""
+        if limit is None:
+            return await asyncio.to_thread(self._budgeted)
+        found: list[Any] = [e.message for e in await asyncio.to_thread(self._history.latest, limit=max(limit, 0))]
+        return found
+
+    async def add_items(self, items: list[TResponseInputItem]) -> None:
+        await await_session_mutation(asyncio.to_thread(self._add, plain(items, "items")))
+
+    async def pop_item(self) -> TResponseInputItem | None:
+        """Withdraw the last item from prompts, recall and what was derived from it. The log keeps it."""
+        popped = await await_session_mutation(asyncio.to_thread(self._history.pop))
+        item: Any = popped and popped.message
+        return item  # type: ignore[no-any-return]
+
+    async def clear_session(self) -> None:
+        """Rewind the thread to its start. Core, standing instructions and other threads stay."""
+        await await_session_mutation(asyncio.to_thread(self._history.clear))
+
+    def run_config(self, **settings: Any) -> RunConfig:
+        """A `RunConfig` under which hitherto builds the input of every model call, with recall.
+
+        The SDK reads a session once, before it shows it the new message, so a session cannot do that alone.
+        """
+        ours: dict[str, Any] = {
+            "session_settings": SessionSettings(limit=0),
+            "session_input_callback": self._start,
+            "call_model_input_filter": self._prepare,
+        }
+        if taken := sorted(ours.keys() & settings.keys()):
+            raise InvalidInput(f"the session sets {' and '.join(taken)} itself")
+        return RunConfig(**settings, **ours)
+
+    def tools(self, only: Iterable[str] | None = None) -> list[FunctionTool]:
+        """The memory tools for the agent: all of them, or those named."""
+        return [
+            FunctionTool(tool.name, tool.description, tool.parameters, self._call_tool, strict_json_schema=False)
+            for tool in tool_definitions(only)
+        ]
+
+    async def _call_tool(self, call: ToolContext[Any], arguments: str) -> str:
+        result = await asyncio.to_thread(self._history.call_tool, call.tool_name, arguments)
+        self._marks[call.tool_call_id] = marks(result)
+        return result.text
+
+    def _marked(self, item: Any) -> Any:
+        is_output = isinstance(item, dict) and item.get("type") == "function_call_output"
+        return item | self._marks.pop(item.get("call_id"), {}) if is_output else item
+
+    def _start(self, _history: list[TResponseInputItem], new: list[TResponseInputItem]) -> list[TResponseInputItem]:
+        self._unsaved_input, self._saved_early = plain(new, "the input"), []
+        return new
+
+    def _add(self, items: list[Any]) -> None:
+        early = self._saved_early
+        if early and [intake.digest_of(item) for item in items[: len(early)]] == early:
+            items = items[len(early) :]
+        # A lone item is what someone typed. A list may hold what `get_items` returned.
+        said = _without_memory(items) if len(items) > 1 else items
+        self._history.conversation.add([self._marked(item) for item in said])
+        self._unsaved_input, self._saved_early = [], []
+
+    async def _prepare(self, call: CallModelData[Any]) -> ModelInputData:
+        tools = await _definitions(call.agent, call.context)
+        return await asyncio.to_thread(self._model_input, call.model_data.instructions or "", tools)
+
+    def _model_input(self, instructions: str, tools: list[object]) -> ModelInputData:
+        if new := self._unsaved_input:  # A streamed run saves its input only after this.
+            self._add(new)
+            self._saved_early = [intake.digest_of(item) for item in new]
+        developer = [entry.text for entry in self._history.latest(log.c.kind == "instructions", limit=1)]
+        instructions = "\n\n".join(dict.fromkeys(filter(None, [instructions, *developer])))
+        items = self._history.conversation.context(self._budget, instructions=instructions, tools=tools).to_responses()
+        system = items.pop(0)["content"] if items[0].get("role") == "system" else None
+        return ModelInputData(input=items, instructions=system)
+
+    def _budgeted(self) -> list[Any]:
+        conversation = self._history.conversation
+        frame = conversation.context(self._budget, preview=True)._frame
+        if frame.cut and not frame.steps[0].id:  # Store a compaction, so that it is done once.
+            frame = conversation.context(self._budget)._frame
+        # This is history, not yet a prompt: recall for a turn that is over is of no use, and nothing ends it.
+        steps = [replace(s, items=[i for i in s.items if i.kind not in sources.TURN_KINDS]) for s in frame.steps]
+        pieces = [piece for piece in Frame(steps, frame.entries).pieces() if not isinstance(piece, turns.Sent)]
+        if frame.cut or not all(map(_is_verbatim, pieces)):
+            return responses.render(frame.system(), turns.assemble(pieces, self._history.view.prices))
+        head = markup.sections(item for item in frame.items if item.frozen)
+        return responses.render(head, []) + [entry.message for entry in self._history.latest()]
+
+
+def _is_verbatim(piece: turns.Piece) -> bool:
+    """Whether it can go back exactly as it was added. Other surfaces log other protocols in the same thread."""
+    if not isinstance(piece, Shown) or piece.limit is not None or not piece.media:
+        return False
+    entry, content = piece.entry, piece.entry.message.get("content")
+    is_item = "type" in entry.message or (entry.message.keys() == {"role", "content"} and isinstance(content, str))
+    return entry.kind == "message" and is_item and markup.quote(entry.text) == entry.text
+
+
+def _without_memory(items: Sequence[Any]) -> Iterator[Any]:
+    for item in items:
+        content = item.get("content") if isinstance(item, dict) and item.get("role") in ("system", "user") else None
+        if not isinstance(content, str) or not _OUR_BLOCK.search(content):
+            yield item
+        elif said := _OUR_BLOCK.sub("", content).strip():
+            yield item | {"content": said}
+
+
+async def _definitions(agent: Agent[Any], context: object) -> list[object]:
+    """What the agent's tools and handoffs add to a request."""
+    found: list[object] = []
+    for tool in [*await agent.get_all_tools(RunContextWrapper(context)), *agent.handoffs]:
+        match tool:
+            case FunctionTool():
+                found.append(
+                    {"name": tool.name, "description": tool.description, "parameters": tool.params_json_schema}
+                )
+            case Handoff():
+                schema = tool.input_json_schema
+                found.append({"name": tool.tool_name, "description": tool.tool_description, "parameters": schema})
+            case Agent():
+                description = Handoff.default_tool_description(tool)
+                found.append({"name": Handoff.default_tool_name(tool), "description": description})
+            case _:
+                found.append({"type": tool.name})
+    return found
