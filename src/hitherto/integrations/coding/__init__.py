@@ -1,0 +1,1 @@
+"""Memory for coding agents: Claude Code's hooks and settings, and AGENTS.md for the others."""

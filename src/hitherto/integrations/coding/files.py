@@ -1,0 +1,40 @@
+"""Edits to files that belong to the user: all or nothing, and in the file's own style."""
+
+import codecs
+import os
+import shutil
+import uuid
+from pathlib import Path
+
+from hitherto.errors import InvalidInput
+
+
+def read(file: Path) -> str:
+    """The text with plain line ends, or nothing if there is no such file."""
+    try:
+        return file.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(f"{file}, line {line}: this is not UTF-8 text: save it as UTF-8") from error
+
+
+def write(file: Path, text: str) -> None:
+    """Keeps the file's line ends, byte-order mark and permissions, and any link that leads to it."""
+    file = file.resolve()
+    before = file.read_bytes() if file.exists() else b""
+    text = text.replace("\n", "\r\n") if b"\r\n" in before else text
+    content = text.encode("utf-8-sig" if before.startswith(codecs.BOM_UTF8) else "utf-8")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f".{file.name}.{uuid.uuid4().hex}")
+    try:
+        with draft.open("xb") as stream:
+            if file.exists():
+                shutil.copymode(file, draft)
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)

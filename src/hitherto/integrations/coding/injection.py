@@ -1,0 +1,120 @@
+"""What the hooks put into Claude Code's context, within its limit on a hook's output.
+
+Each injection is stored as a prompt of the session's thread, in a frame that lasts until Claude Code next
+compacts. So nothing is shown twice, outcomes reach the lessons that were shown, and erasure finds the text.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hitherto.api.view import View
+from hitherto.context import markup, records, sources
+from hitherto.context.frame import Frame, Layout, Step
+from hitherto.context.markup import Item
+from hitherto.integrations.coding.settings import CORE_PAGES
+from hitherto.log import entries, intake, threads
+from hitherto.store import Tx
+from hitherto.store.schema.log import entries as log
+
+MAX_CHARS = 10_000
+"""Past this, Claude Code puts a hook's output in a file and shows the model only its start."""
+RECALL_TOKENS = 1500
+_PINNED_TOKENS = 600
+_QUERY_CHARS = 20_000
+_SHORTEST_PART = 200
+_OVERFLOW = Item("core", "(There is more that did not fit here. Tell the user to shorten hitherto's rules or core.)")
+
+
+def fits(items: Sequence[Item]) -> bool:
+    """Characters are counted as JavaScript counts them, so an emoji is two."""
+    return len(markup.sections(items).encode("utf-16-le")) <= 2 * MAX_CHARS
+
+
+def _longest_start(item: Item, page: Sequence[Item]) -> int:
+    low, high = 0, len(item.text)
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if fits([*page, replace(item, text=item.text[:middle])]) else (low, middle - 1)
+    return low
+
+
+def _split(section: Item, page: Sequence[Item]) -> tuple[list[Item], Item]:
+    """As much of a core section as the page has room for, up to the end of a line or a word, and the rest."""
+    text, size = section.text, _longest_start(section, page)
+    heading = text.partition("\n")[0]
+    if size < len(heading) + _SHORTEST_PART:
+        return [], section
+    cut = next((end for end in (text.rfind(gap, size // 2, size) for gap in "\n ") if end > len(heading)), size)
+    return [replace(section, text=text[:cut])], replace(section, text=f"{heading} (continued)\n{text[cut:].lstrip()}")
+
+
+def paginate(items: Sequence[Item]) -> list[list[Item]]:
+    """`CORE_PAGES` pages that each fit. If that is not all, the last says so."""
+    pages, waiting = [], list(items)
+    for number in range(1, CORE_PAGES + 1):
+        page: list[Item] = []
+        notice = [_OVERFLOW] if number == CORE_PAGES and not fits(waiting) else []
+        while waiting and fits([*page, waiting[0], *notice]):
+            page.append(waiting.pop(0))
+        if waiting and waiting[0].kind == "core":
+            start, waiting[0] = _split(waiting[0], [*page, *notice])
+            page += start
+        pages.append(page + notice)
+    return pages
+
+
+def _always_loaded(view: View, tx: Tx, thread_id: int) -> list[Item]:
+    """Most binding first, since the end is what an overflow costs."""
+    items = sorted(sources.always_loaded(tx, thread_id), key=lambda item: item.kind != "rule")
+    return items + sources.pinned(tx).within(_PINNED_TOKENS, view.prices, [])
+
+
+def _record(tx: Tx, thread: str, earlier: Sequence[Step], items: list[Item]) -> None:
+    thread_id = threads.find_or_create(tx, thread)
+    records.save(tx, thread_id, Frame([*earlier, Step(0, RECALL_TOKENS, Layout(), items)]), {})
+    records.restart(tx, thread_id)  # It shows no entries, so `thread.context` must not build on it.
+
+
+def core_page(view: View, thread: str, page: int, *, fresh: bool) -> str:
+    """A page of what is always loaded. A `fresh` context holds nothing that was injected before."""
+    with view.space.read() as tx:
+        thread_id = threads.find(tx, thread)
+        items, erasures = [item for item in _always_loaded(view, tx, thread_id) if item.text], tx.erasures
+    if page == 1 and fresh:
+        with view.space.write(read_at=erasures) as tx:
+            _record(tx, thread, [], [replace(item, frozen=True) for item in items])
+    return markup.sections(paginate(items)[page - 1])
+
+
+def for_prompt(view: View, thread: str, prompt: str) -> str:
+    """What has changed in core, and what memory has on the prompt that the context does not already hold."""
+    with view.space.read() as tx:
+        thread_id, erasures = threads.find(tx, thread), tx.erasures
+        steps = records.steps(tx, records.latest_id(tx, thread_id))
+        held = (log.c.thread_id == thread_id, log.c.id > (steps[0].id if steps else 0), entries.LIVE)
+        in_context = set(tx.execute(tx.select(log, log.c.id).where(*held)).scalars())
+        said = (*held, log.c.kind == "message")
+        recent = entries.find(tx, *said, limit=sources.TURNS_IN_QUERY - 1, newest=True, payloads=False)
+        shown = Frame(steps).items
+        changes = sources.changes(_always_loaded(view, tx, thread_id), shown)
+    request = intake.drafts({"role": "user", "content": prompt[:_QUERY_CHARS]}, now=view.space.now(), authority="user")
+    found = sources.for_turn(
+        view.space,
+        view.index,
+        [*recent, *request],
+        shown=shown,
+        in_prompt=in_context,
+        limit=RECALL_TOKENS,
+        prices=view.prices,
+        llm=None,
+        left_out=[],
+    )
+    items: list[Item] = []
+    for item in [*changes, *found]:
+        items += [item] if fits([*items, item]) else []
+    with view.space.write(read_at=erasures) as tx:
+        if not steps:
+            _record(tx, thread, [], [])
+            steps = records.steps(tx, records.latest_id(tx, threads.find(tx, thread)))
+        _record(tx, thread, steps, items)
+    return markup.sections(items)

@@ -1,0 +1,79 @@
+"""Which repository a folder belongs to, and where its memory lives by default."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from platformdirs import user_data_path
+
+from hitherto.integrations.coding import files
+
+_EXCLUDED_BY_US = "# hitherto install"
+
+
+def data_folder() -> Path:
+    return user_data_path("hitherto", appauthor=False)
+
+
+def default_store() -> Path:
+    return data_folder() / "coding.db"
+
+
+def _git(folder: Path, *arguments: str) -> str | None:
+    """What the command prints, or None if it says no, as it does outside a repository."""
+    if not shutil.which("git"):
+        return None
+    done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, check=False)
+    return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+
+
+@dataclass(frozen=True)
+class Repository:
+    checkout: Path
+    """The top of the worktree at hand. A folder outside git stands for itself."""
+    main: Path
+    """The main checkout, whose local settings Claude Code also reads in the other worktrees."""
+    git_folder: Path | None
+    """The one that all worktrees share."""
+
+    @classmethod
+    def around(cls, folder: Path) -> Self:
+        top = _git(folder, "rev-parse", "--show-toplevel")
+        shared = _git(folder, "rev-parse", "--git-common-dir")
+        if not top or not shared:
+            return cls(folder.resolve(), folder.resolve(), None)
+        git_folder = (folder / shared).resolve()
+        # A bare repository and a submodule keep that folder away from any checkout.
+        return cls(Path(top), git_folder.parent if git_folder.name == ".git" else Path(top), git_folder)
+
+    @property
+    def space(self) -> str:
+        """The same in every worktree, and different for two repositories of one name."""
+        home = self.git_folder if self.git_folder and self.git_folder.name != ".git" else self.main
+        name = "".join(letter if letter.isalnum() else "-" for letter in home.name)[:60].strip("-")
+        return f"{name or 'project'}-{hashlib.sha256(os.fsencode(home)).hexdigest()[:8]}"
+
+    def checkouts(self) -> list[Path]:
+        lines = (_git(self.checkout, "worktree", "list", "--porcelain") or "").split("\n")
+        listed = [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
+        return list(dict.fromkeys([self.checkout, self.main, *listed]))
+
+    def tracks(self, file: Path) -> bool:
+        return bool(_git(file.parent, "ls-files", "--", file.name))
+
+    def exclude(self, patterns: list[str]) -> None:
+        """Keep these out of commits, in this clone alone, in place of those that an earlier call named."""
+        if not self.git_folder:
+            return
+        file = self.git_folder / "info" / "exclude"
+        text = files.read(file)
+        lines = text.splitlines(keepends=True)
+        marks = {number for number, line in enumerate(lines) if line.strip() == _EXCLUDED_BY_US}
+        kept = "".join(line for number, line in enumerate(lines) if not {number, number - 1} & marks)
+        changed = "".join(f"{_EXCLUDED_BY_US}\n{pattern}\n" for pattern in patterns) + kept
+        if changed != text:
+            files.write(file, changed)

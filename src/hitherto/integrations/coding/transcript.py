@@ -1,0 +1,59 @@
+"""Takes in a session's transcript as it grows, and judges each of its runs by the tests that it ran."""
+
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+from sqlalchemy import func
+
+from hitherto.api.view import View
+from hitherto.integrations.coding import verdicts
+from hitherto.knowledge import outcomes
+from hitherto.log import entries, intake, runs, threads
+from hitherto.log.runs import RunRecord
+from hitherto.store import Tx
+from hitherto.store.schema.context import prompts
+from hitherto.store.schema.log import entries as log
+from hitherto.store.schema.log import runs as runs_table
+from hitherto.transfer.following import follow
+from hitherto.transfer.formats.claude_code import thread_of
+
+_SAME_PROMPT = timedelta(seconds=30)
+"""How far apart a prompt's hook and its line in the transcript can be."""
+
+
+def take_in(view: View, session_id: str, path: Path, *, finished: bool) -> list[str]:
+    """Log what is new, and return what was wrong with any line that was not. Several may do it at once.
+
+    Unless the last turn has `finished`, its tests may yet be run again, so they judge nothing.
+    """
+    thread = thread_of(session_id)
+    with view.space.read() as tx:
+        of_thread = runs_table.c.thread_id == threads.find(tx, thread)
+        last_run = tx.execute(tx.select(runs_table, func.max(runs_table.c.id)).where(of_thread)).scalar() or 0
+    faults = follow(view.space, view.index, path, session_id).errors
+    with view.space.read() as tx:
+        touched = runs.find(tx, runs_table.c.thread_id == threads.find(tx, thread), runs_table.c.id >= last_run)
+    for run in touched if finished else touched[:-1]:
+        with view.space.write() as tx:
+            _claim_injection(tx, run)
+            _judge(view, tx, thread, run)
+    return faults
+
+
+def _claim_injection(tx: Tx, run: RunRecord) -> None:
+    """The prompt's hook ran before its run was known. This is how an outcome reaches the lessons that it showed."""
+    near = prompts.c.at.between(run.started_at - _SAME_PROMPT, run.started_at + _SAME_PROMPT)
+    of_prompts = (prompts.c.thread_id == run.thread_id, prompts.c.frame_id != prompts.c.id)
+    query = tx.select(prompts, prompts.c.id, prompts.c.at).where(*of_prompts, near)
+    if shown := tx.execute(query).all():
+        closest = min(shown, key=lambda row: abs(row.at - run.started_at))
+        tx.update(prompts, prompts.c.id == closest.id, prompts.c.run_id.is_(None), run_id=run.id)
+
+
+def _judge(view: View, tx: Tx, thread: str, run: RunRecord) -> None:
+    if verdict := verdicts.last(entries.find(tx, log.c.run_id == run.id, entries.LIVE, payloads=False)):
+        score = 1 if verdict.passed else -1
+        [outcome] = outcomes.drafts(tx, run.id, score, source="check", note=verdict.note, used=None, authority="user")
+        once = replace(outcome, key=f"tests:{verdict.call_id}", at=run.ended_at or tx.now)
+        view.append(tx, [entry for entry in intake.unseen(tx, run.thread_id, thread, [once], tx.now) if not entry.id])

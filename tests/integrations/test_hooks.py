@@ -1,0 +1,218 @@
+import json
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from itertools import count
+
+import pytest
+
+from hitherto.integrations.coding import hooks, verdicts
+
+DEPLOY = "We deploy the billing service with the blue-green script, never by hand."
+QUESTION = "How do we deploy the billing service?"
+
+
+class Session:
+    """Writes a transcript and fires hooks, as Claude Code does."""
+
+    def __init__(self, memory, clock, folder):
+        self.memory, self.clock, self.id, self.calls = memory, clock, str(uuid.uuid4()), count()
+        self.path = folder / f"{self.id}.jsonl"
+        self.thread = memory.thread(f"claude-code:{self.id}")
+
+    def fire(self, name, page=1, **fields):
+        given = {"hook_event_name": name, "session_id": self.id, "transcript_path": str(self.path), **fields}
+        event = hooks.Event.read(json.dumps(given | {"cwd": str(self.path.parent)}))
+        output = json.loads(hooks.answer(self.memory, event, page).to_json(event) or "{}")
+        return output.get("hookSpecificOutput", {}).get("additionalContext") or output.get("systemMessage", "")
+
+    def write(self, kind, content=None, **fields):
+        self.clock.advance(seconds=1)
+        line = {"type": kind, "uuid": str(uuid.uuid4()), "sessionId": self.id, "timestamp": self.clock().isoformat()}
+        message = {"message": {"id": str(uuid.uuid4()), "role": kind, "content": content}} if content else {}
+        with self.path.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(line | message | fields) + "\n")
+
+    def prompt(self, text):
+        injected = self.fire("UserPromptSubmit", prompt=text)
+        self.write("user", text)
+        self.write("attachment", attachment={"type": "hook_additional_context", "content": [injected]})
+        return injected
+
+    def use(self, tool, output, is_error=False, **arguments):
+        id_ = f"toolu_{next(self.calls)}"
+        self.write("assistant", [{"type": "tool_use", "id": id_, "name": tool, "input": arguments}])
+        self.write("user", [{"type": "tool_result", "tool_use_id": id_, "content": output, "is_error": is_error}])
+
+    def reply(self, text):
+        self.write("assistant", [{"type": "text", "text": text}])
+        return self.fire("Stop")
+
+    def outcomes(self):
+        return [(e.about_id, e.data["score"]) for e in self.thread.entries() if e.kind == "outcome"]
+
+
+@pytest.fixture
+def start(memory, clock, tmp_path):
+    def begin():
+        session = Session(memory, clock, tmp_path)
+        session.fire("SessionStart", source="startup")
+        return session
+
+    return begin
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+def test_what_one_session_heard_reaches_the_next_once_and_only_on_topic(start):
+    first = start()
+    first.prompt(DEPLOY)
+    first.reply("Understood.")
+    second = start()
+
+    assert second.prompt("What pizza toppings go with pineapple?") == ""
+    assert DEPLOY in second.prompt(QUESTION)
+    second.reply("Understood.")
+    assert DEPLOY not in second.prompt(QUESTION)
+    assert not any(DEPLOY in entry.text for entry in second.thread.entries())
+
+
+def test_a_sessions_own_words_are_recalled_only_after_a_compaction(start):
+    session = start()
+    session.prompt(DEPLOY)
+    session.reply("Understood.")
+    assert session.fire("UserPromptSubmit", prompt=QUESTION) == ""
+
+    session.fire("SessionStart", source="compact")
+
+    assert DEPLOY in session.prompt(QUESTION)
+
+
+def test_a_change_to_core_reaches_the_next_prompt_once(memory, start):
+    memory.core.write("Build", "Use pip.")
+    session = start()
+    assert session.prompt("Hello") == ""
+
+    memory.core.write("Build", "Use uv.")
+
+    assert "Use uv." in session.prompt("Hello") and session.prompt("Hello") == ""
+
+
+@pytest.mark.parametrize("line", ["Step {:04} of the build.\n", "{:04}🙂🙂", "word{:04} "])
+def test_a_full_core_arrives_whole_within_the_limit_on_output(memory, start, line):
+    steps = (memory.core.max_bytes - 20) // len(line.format(0).encode())
+    memory.core.write("Build", "".join(line.format(n) for n in range(steps)))
+    memory.rules.add("Never push to main. " * 100)
+    session = start()
+
+    for source in ("startup", "compact"):
+        pages = [session.fire("SessionStart", page, source=source) for page in (1, 2)]
+
+        assert all(len(page.encode("utf-16-le")) // 2 <= 10_000 for page in pages)
+        assert "Never push to main." in pages[0]
+        assert all(line.format(n).strip() in "".join(pages) for n in range(steps))
+
+
+def test_more_than_two_pages_says_that_something_is_missing(memory, start):
+    for n in range(30):
+        memory.rules.add(f"Rule {n}: " + "be careful " * 70)
+
+    page = start().fire("SessionStart", 2, source="startup")
+
+    assert len(page) <= 10_000 and "did not fit" in page
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+def test_the_transcript_is_taken_in_once_and_file_dumps_stay_out_of_recall(memory, start):
+    session = start()
+    session.prompt("Fix the parser, please.")
+    session.use("Read", "def zanzibar(): return 42", file_path="parser.py")
+    session.reply("I fixed the parser.")
+    session.prompt("Now the lexer.")
+    session.use("Bash", "3 passed in 0.1s", command="pytest")
+    with session.path.open("a") as file:
+        file.write('{"type": "assistant", "mess')
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(session.fire, ["Stop", "Stop", "SessionEnd"])) == ["", "", ""]
+
+    kinds = [entry.kind for entry in session.thread.entries()]
+    assert kinds == ["message"] * 7 + ["outcome"]
+    assert not any("zanzibar" in hit.text for hit in memory.recall("zanzibar"))
+    assert memory.check() == []
+
+
+def test_a_turns_last_test_run_is_its_outcome(start):
+    session = start()
+    session.prompt("Fix the parser.")
+    session.use("Bash", "Exit code 1\n2 failed in 0.1s", is_error=True, command="uv run pytest -q")
+    session.fire("SessionStart", source="compact")
+    session.use("Bash", "2 passed in 0.1s", command="uv run pytest -q")
+    session.reply("Fixed.")
+    session.prompt("Now the lexer.")
+    session.use("Bash", "1 failed, 2 passed in 0.1s", command="pytest 2>&1 | tail -1")
+    session.prompt("Stop, and just list the files.")  # An interruption fires no Stop.
+    session.use("Bash", "tests", command="ls")
+    session.reply("There.")
+
+    fixed, broken, _ = session.thread.runs()
+    assert session.outcomes() == [(fixed.id, 1), (broken.id, -1)]
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+def test_a_run_keeps_what_its_prompt_was_shown(memory, start):
+    memory.remember(DEPLOY, at=memory._view.space.now() - timedelta(days=1))
+    session = start()
+    for prompt in ("Hello", QUESTION):
+        session.prompt(prompt)
+        session.reply("Right.")
+
+    greeting, asking = (memory.run(run.id).prompts() for run in session.thread.runs())
+    assert DEPLOY not in str(greeting[0]) and DEPLOY in str(asking[0])
+    assert QUESTION in str(session.thread.context())
+
+
+def test_a_broken_line_is_reported_and_the_rest_is_kept(start):
+    session = start()
+    session.prompt(DEPLOY)
+    with session.path.open("a") as file:
+        file.write("not json\n")
+
+    assert session.path.name in session.reply("Understood.")
+    assert len(session.thread.entries()) == 2
+
+
+@pytest.mark.parametrize(
+    "given", ["", "[]", '{"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "Hi"}']
+)
+def test_a_fault_is_a_message_and_a_status_that_blocks_nothing(command, tmp_path, given):
+    (store := tmp_path / "damaged.db").write_text("not a database, " * 100)
+
+    assert command("hook", f"--store={store}", "--space=s", given=given, status=1).startswith("hitherto: ")
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "is_error", "passed"),
+    [
+        ("cd api && FOO=1 python3 -m pytest -k 'a or b' 2>&1", "", False, True),
+        ("uv run --group dev pytest", "Exit code 1", True, False),
+        (".venv/bin/pytest\n", "", False, True),
+        ("npm run test:unit", "Exit code 1", True, False),
+        ("make -j4 test", "", False, True),
+        ("go test ./... | tail", "ok  \tpkg/a\t0.1s\nFAIL\tpkg/b\t0.2s", False, False),
+        ("cargo test 2>&1 | tail -3", "test result: ok. 4 passed; 0 failed", False, True),
+        ("pytest | tail -1", "\x1b[31m1 failed\x1b[0m, 4 passed", False, False),
+        ("pytest || true", "1 error in 0.2s", False, False),
+        ("pytest a; pytest b", "1 failed\n2 passed", False, False),
+        ("pytest && git push", "Exit code 1\n4 passed\nrejected", True, True),
+        ("pytest | head -1", "collected 4 items", False, None),
+        ("pytest", "Exit code 127\npytest: command not found", True, None),
+        ("pytest", "The user doesn't want to proceed with this tool use.", True, None),
+        ("pytest --collect-only", "4 tests collected", False, None),
+        ("pip install pytest", "", False, None),
+        ("uv run --with pytest ruff check", "", False, None),
+        ("git commit -m 'fix; pytest is green'", "", False, None),
+        ("cat > run.sh <<EOF\npytest\nEOF", "", False, None),
+    ],
+)
+def test_only_a_real_test_run_gives_a_verdict(command, output, is_error, passed):
+    assert verdicts.judge(command, output, is_error) is passed
