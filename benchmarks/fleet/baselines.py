@@ -10,15 +10,16 @@ from hitherto.log.parts import Call, Result
 from hitherto.models.tokenizer import O200k
 
 MESSAGE_TOKENS = 5
+TOKENIZER = O200k()
 
 
 class Baselines:
     def __init__(self, instructions, budget, rule):
-        self.instructions, self.budget, self.tokenizer = instructions, budget, O200k()
+        self.instructions, self.budget = instructions, budget
         self.history = [self._priced(rule)]
 
     def _priced(self, text):
-        return text, self.tokenizer.count([text])[0] + MESSAGE_TOKENS
+        return text, TOKENIZER.count([text])[0] + MESSAGE_TOKENS
 
     def wake(self, entries, tools, tokens):
         """Each agent's first prompt of this wake-up, if it would call its model. Adds what it sends to `tokens`."""

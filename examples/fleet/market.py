@@ -42,10 +42,8 @@ class Market:
         machines = 3 if 9 <= self.now.hour < 21 else 2
         dice = self._dice("bursts", self.now.toordinal())
         minute = self.now.hour * 60 + self.now.minute
-        for start in (dice.randrange(60, 600), dice.randrange(720, 1300)):
-            length, size = dice.randrange(50, 130), dice.randint(1, 2)
-            machines += size * (start <= minute < start + length)
-        return machines * DEMAND_A_MACHINE
+        start, length, size = dice.randrange(60, 1300), dice.randrange(50, 130), dice.randint(1, 3)
+        return (machines + size * (start <= minute < start + length)) * DEMAND_A_MACHINE
 
     def fault(self, host):
         dice = self._dice("fault", host)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
-from sqlalchemy import ColumnElement, func
+from sqlalchemy import bindparam, func, select
 
 from hitherto.errors import InvalidInput
 from hitherto.knowledge import conditions, outcomes
@@ -17,8 +17,23 @@ from hitherto.values import checked_text
 
 LAPSE_AFTER = timedelta(days=14)
 """How long a due decision waits for a verdict. Long enough for an agent that wakes once a week."""
+LONGEST_WAIT = timedelta(days=36_500)
 MAX_CHARS = 4_000
 _MOST_CHECKED = 500
+
+# Built once, since every observation and every prompt asks.
+_UNRESOLVED = select(table.c.id).where(
+    table.c.space_id == bindparam("space"),
+    table.c.due_at > bindparam("after"),
+    table.c.due_at <= bindparam("until"),
+    # "+ 0" keeps the planner off the thread's indexes, which would walk every closed decision.
+    table.c.thread_id + 0 == bindparam("thread"),
+    table.c.kind + "" == "decision",
+    entries.LIVE,
+)
+_SOONEST = _UNRESOLVED.order_by(table.c.due_at).limit(bindparam("most"))
+_LATEST = _UNRESOLVED.order_by(table.c.due_at.desc()).limit(bindparam("most"))
+_COUNT = _UNRESOLVED.with_only_columns(func.count(table.c.id))
 
 Status = Literal["recorded", "open", "due", "met", "missed", "unchecked"]
 
@@ -49,7 +64,7 @@ def draft(
     if condition and check_after is None:
         check_after = timedelta(0)
     if check_after is not None and not (
-        isinstance(check_after, timedelta) and timedelta(0) <= check_after <= timedelta(days=36_500)
+        isinstance(check_after, timedelta) and timedelta(0) <= check_after <= LONGEST_WAIT
     ):
         raise InvalidInput(f"check_after must be a timedelta from zero to 100 years, not {check_after!r}")
     check_at = None if check_after is None else now + check_after
@@ -152,15 +167,14 @@ def unresolved(
     Of the unchecked, only those of the last twelve weeks count: older ones are no longer news.
     """
     lapse = tx.now - LAPSE_AFTER
-    when: ColumnElement[bool] = {
-        "open": table.c.due_at > tx.now,
-        "due": (table.c.due_at <= tx.now) & (table.c.due_at > lapse),
-        "unchecked": (table.c.due_at <= lapse) & (table.c.due_at > lapse - 6 * LAPSE_AFTER),
+    after, until = {
+        "open": (tx.now, tx.now + 2 * LONGEST_WAIT),
+        "due": (lapse, tx.now),
+        "unchecked": (lapse - 6 * LAPSE_AFTER, lapse),
     }[status]
-    # "+ 0" keeps the planner off the thread's indexes, which would walk every closed decision.
-    where = (when, table.c.thread_id + 0 == thread_id, table.c.kind + "" == "decision", entries.LIVE)
-    nearest = table.c.due_at if status == "open" else table.c.due_at.desc()
-    ids = tx.execute(tx.select(table, table.c.id).where(*where).order_by(nearest).limit(limit)).scalars().all()
+    known = {"space": tx.space_id, "thread": thread_id, "after": after, "until": until}
+    nearest = _SOONEST if status == "open" else _LATEST
+    ids = tx.execute(nearest, known | {"most": 2**31 - 1 if limit is None else limit}).scalars().all()
     found = {entry.id: entry for entry in entries.by_ids(tx, ids, payloads=False)}
-    total = tx.execute(tx.select(table, func.count()).where(*where)).scalar_one() if len(ids) == limit else len(ids)
+    total = tx.execute(_COUNT, known).scalar_one() if len(ids) == limit else len(ids)
     return [_decision(found[id_], None, tx.now) for id_ in ids], total

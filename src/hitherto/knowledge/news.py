@@ -1,40 +1,60 @@
 """Whether a thread holds anything that its model has yet to answer. If not, a wake-up can skip the model."""
 
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, Select, bindparam, or_, select
 
 from hitherto.knowledge import decisions
-from hitherto.log import Entry, entries
+from hitherto.log import entries, messages
 from hitherto.log.parts import Call
 from hitherto.store import Tx
 from hitherto.store.schema.context import prompts
 from hitherto.store.schema.log import entries as log
 
 
+def _live(*where: ColumnElement[bool]) -> Select[int]:
+    return select(log.c.id).where(log.c.space_id == bindparam("space"), entries.LIVE, *where).correlate(None)
+
+
+# Built once: most wake-ups do little else, and building these costs more than running them.
+_IN_THREAD = log.c.thread_id == bindparam("thread")
+_LAST_REPLY = (
+    _live(_IN_THREAD, log.c.kind == "message", log.c.role == "assistant")
+    .add_columns(log.c.at, log.c.message)
+    .order_by(log.c.id.desc())
+    .limit(1)
+)
+_AWAITS_APPROVAL = _live(log.c.about_id == bindparam("reply"), log.c.kind + "" == "approval").limit(1)
+_PROMPT = (
+    select(prompts.c.last_entry_id, prompts.c.at)
+    .where(prompts.c.space_id == bindparam("space"), prompts.c.thread_id == bindparam("thread"))
+    .where(prompts.c.id < bindparam("reply"))
+    .order_by(prompts.c.id.desc())
+    .limit(1)
+)
+_UNSEEN = log.c.id > bindparam("seen")
+_SAID = log.c.kind.in_(("message", "feedback")) & (log.c.role == "user")
+# Only a changed observation, and only a verdict that has something to say, is in recall.
+_CHANGED = log.c.kind.in_(("observation", "resolution")) & log.c.recall & (log.c.origin != "agent")
+_ANSWERED = (log.c.kind == "answer") & log.c.about_id.in_(_live(_IN_THREAD, log.c.kind == "approval"))
+_ANYTHING_NEW = select(
+    or_(
+        _live(_UNSEEN, _IN_THREAD, _SAID | _CHANGED | _ANSWERED).exists(),
+        _live(_UNSEEN, log.c.kind.in_(("rule", "revocation")), _IN_THREAD | log.c.thread_id.is_(None)).exists(),
+    )
+)
+
+
 def has_news(tx: Tx, thread_id: int) -> bool:
     """News is measured from the prompt behind the last reply, so what a failed or killed run saw still counts."""
-
-    def newest(*where: ColumnElement[bool]) -> Entry | None:
-        found = entries.find(tx, *where, entries.LIVE, limit=1, newest=True, payloads=False)
-        return found[0] if found else None
-
-    in_thread = log.c.thread_id == thread_id
-    reply = newest(in_thread, log.c.kind == "message", log.c.role == "assistant")
-    if reply is None:
+    known = {"space": tx.space_id, "thread": thread_id}
+    if (reply := tx.execute(_LAST_REPLY, known).first()) is None:
         return True
-    has_calls = any(isinstance(part, Call) for part in reply.parts)
-    if has_calls and not newest(log.c.about_id == reply.id, log.c.kind == "approval"):
+    known["reply"] = reply.id
+    has_calls = reply.message and any(isinstance(part, Call) for part in messages.read(reply.message)[1])
+    if has_calls and not tx.execute(_AWAITS_APPROVAL, known).first():
         return True
-    asked = tx.select(prompts, prompts.c.last_entry_id, prompts.c.at).order_by(prompts.c.id.desc()).limit(1)
-    prompt = tx.execute(asked.where(prompts.c.thread_id == thread_id, prompts.c.id < reply.id)).first()
+    prompt = tx.execute(_PROMPT, known).first()
     seen_id, seen_at = (prompt.last_entry_id, prompt.at) if prompt else (reply.id, reply.at)
-
-    said = log.c.kind.in_(("message", "feedback")) & (log.c.role == "user")
-    # Only a changed observation, and only a verdict that has something to say, is in recall.
-    changed = log.c.kind.in_(("observation", "resolution")) & log.c.recall & (log.c.origin != "agent")
-    requests = tx.select(log, log.c.id).where(in_thread, log.c.kind == "approval").correlate(None)
-    answered = (log.c.kind == "answer") & log.c.about_id.in_(requests)
-    ruled = (log.c.kind.in_(("rule", "revocation")), in_thread | log.c.thread_id.is_(None))
-    if newest(log.c.id > seen_id, in_thread, said | changed | answered) or newest(log.c.id > seen_id, *ruled):
+    if tx.execute(_ANYTHING_NEW, known | {"seen": seen_id}).scalar():
         return True
     due, _ = decisions.unresolved(tx, thread_id, "due", 1)
     return any(each.id > seen_id or (each.check_at and each.check_at > seen_at) for each in due)
