@@ -68,7 +68,7 @@ class Learning(Facet):
         with self._view.space.read() as tx:
             return settings.read(tx)
 
-    def configure(self, **changes: Any) -> Settings:
+    def configure(self, /, **changes: Any) -> Settings:
         """Change this space's settings, for every process. None puts one back to its default."""
         self._view.require("operator", "change a space's settings")
         with self._view.space.write() as tx:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from hitherto.errors import StoreError, needs_extra
 
@@ -102,8 +102,12 @@ class Sqlite:
                 raise StoreError(f"a long read keeps erased text in {self.location}-wal: erase again later")
 
     def damage(self, connection: Connection) -> list[str]:
-        found: list[str] = list(connection.exec_driver_sql("PRAGMA integrity_check").scalars())
-        return [] if found == ["ok"] else found
+        try:
+            found: list[str] = list(connection.exec_driver_sql("PRAGMA integrity_check").scalars())
+        except DatabaseError as error:
+            connection.rollback()
+            found = [str(error.orig)]
+        return [] if found == ["ok"] else [f"the file is damaged ({found[0]}): restore a backup"]
 
 
 class Postgres:
