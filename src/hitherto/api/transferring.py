@@ -1,7 +1,41 @@
 """Import, export and backup."""
 
-from hitherto.api.view import Facet
+import os
+from pathlib import Path
+
+from hitherto.api.view import Facet, Progress
+from hitherto.errors import InvalidInput
+from hitherto.transfer.report import ImportReport
+
+
+def _checked_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike) or not (text := os.fsdecode(path)) or "\x00" in text:
+        raise InvalidInput(f"a path must name a file or a folder, not {path!r:.60}")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 - pathlib's raises for a name such as ~notes.md
 
 
 class Transferring(Facet):
-    pass
+    def import_(self, path: str | os.PathLike[str], *, progress: Progress | None = None) -> ImportReport:
+        """Take in a file, folder or zip of conversations or notes, or restore an export into an empty space.
+
+        Only what is new is added, so it can be run again after a kill or on a file that has grown. What
+        cannot be read is listed in the report's `errors`, and raises only if nothing else could be read.
+        """
+        from hitherto.transfer.importing import import_path
+
+        view = self._view
+        return import_path(view.space, view.index, view.authority, _checked_path(path), progress or (lambda *_: None))
+
+    def export(self, path: str | os.PathLike[str], *, markdown: bool = False) -> None:
+        """Write this space as JSON Lines that `import_` restores, or as a folder of Markdown to read."""
+        from hitherto.transfer.exporting import export_archive, export_markdown
+
+        self._view.require("operator", "export a space")
+        (export_markdown if markdown else export_archive)(self._view.space, _checked_path(path))
+
+    def backup(self, path: str | os.PathLike[str]) -> None:
+        """Copy a SQLite store, with all of its spaces, to a new file while it is in use."""
+        from hitherto.store.backup import backup
+
+        self._view.require("operator", "back up a store")
+        backup(self._view.space.database, _checked_path(path))

@@ -12,7 +12,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from hitherto.errors import InvalidInput, StoreError
 from hitherto.store import versions
 from hitherto.store.dialects import dialect_for
-from hitherto.store.schema.base import spaces
+from hitherto.store.schema.base import STAGING, spaces
 
 
 class Database:
@@ -61,7 +61,7 @@ class Database:
 
     def space_names(self) -> list[str]:
         with self.transaction(write=False) as connection:
-            return sorted(connection.scalars(select(spaces.c.name)))
+            return sorted(name for name in connection.scalars(select(spaces.c.name)) if not name.startswith(STAGING))
 
     def close(self) -> None:
         self._closed = True

@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 MAX_RECORD_CHARS = 64_000_000
+MAX_BROKEN_LINES = 100
 
 _CHUNK_BYTES = 1 << 20
 _VALUE = re.compile(r"[^\s\ufeff]")
 _NEXT_RECORD = re.compile(r"\n(?=\{)")
-_LONGEST_TOKEN = len(r"\ud83d\ude00")
+_CUT_TOKEN = re.compile(r"[\w.+\\-]{0,12}")  # The start of a number, a word such as `true`, or an escape.
 
 
 class Document(NamedTuple):
@@ -80,12 +81,12 @@ class _Window:
                 value, end = self._json.raw_decode(self._text, self._at)
             except json.JSONDecodeError as error:
                 line = self.line + self._text.count("\n", self._at, error.pos)
-                if not error.msg.startswith("Unterminated") and len(self._text) - error.pos > _LONGEST_TOKEN:
+                if not error.msg.startswith("Unterminated") and not _CUT_TOKEN.fullmatch(self._text, error.pos):
                     return Broken(line, f"not JSON ({error.msg})")
                 if len(self._text) - self._at > self._limit:
                     return Broken(self.line, f"a record is longer than the limit of {self._limit:,} characters")
                 if not self._grow():
-                    if "\n" in self._text:
+                    if "\n" in self._text or not self._text.startswith("{"):
                         return Broken(self.line, f"not JSON, or cut off ({error.msg})")
                     return Broken(line, "the file ends in the middle of a record", unfinished=True)
             except (RecursionError, ValueError):
@@ -100,7 +101,7 @@ def _items(window: _Window) -> Iterator[Document]:
     window.advance(1)
     while window.seek(_VALUE) != "]":
         if isinstance(item := window.value(), Broken):
-            raise _Fault(item._replace(unfinished=False))
+            raise _Fault(Broken(item.line, f"{item.cause}, so the list was read no further"))
         yield item
         if (following := window.seek(_VALUE)) == ",":
             window.advance(1)
@@ -112,14 +113,17 @@ def _items(window: _Window) -> Iterator[Document]:
 
 def documents(stream: IO[bytes], limit: int = MAX_RECORD_CHARS) -> Iterator[Document | Broken]:
     """After a broken line, JSON Lines go on with the next. A broken array ends the file."""
-    window = _Window(stream, limit)
+    window, broken = _Window(stream, limit), 0
     try:
         while first := window.seek(_VALUE):
             if first == "[":
                 yield from _items(window)
                 continue
             yield (found := window.value())
-            if isinstance(found, Broken) and not window.seek(_NEXT_RECORD):
-                return
+            if isinstance(found, Broken):
+                if not window.seek(_NEXT_RECORD):
+                    return
+                if (broken := broken + 1) == MAX_BROKEN_LINES:
+                    raise _Fault(Broken(window.line, f"after {broken} broken lines, the file was read no further"))
     except _Fault as fault:
         yield fault.broken

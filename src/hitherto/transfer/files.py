@@ -59,7 +59,8 @@ class Listing:
     files: list[File] = field(default_factory=list)
     omitted: list[tuple[str, str]] = field(default_factory=list)
     """Each a location and a reason."""
-    errors: list[str] = field(default_factory=list)
+    errors: list[tuple[str, str]] = field(default_factory=list)
+    """Each a location and a message."""
     is_one_file: bool = False
 
 
@@ -95,7 +96,7 @@ def _on_disk(path: Path, name: str) -> File:
 
 def _walk(root: Path, found: Listing) -> None:
     def report(error: OSError) -> None:
-        found.errors.append(f"{error.filename} cannot be read: {_cause(error)}")
+        found.errors.append((error.filename, f"{error.filename} cannot be read: {_cause(error)}"))
 
     for folder, folders, names in os.walk(root, onerror=report):
         entered = []
@@ -135,7 +136,7 @@ def _unzip(path: Path, found: Listing, zips: ExitStack) -> None:
             found.omitted.append((location, _other_type(name.suffix)))
         elif member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             # Only deflate is unpacked in bounded steps.
-            found.errors.append(f"{location} is encrypted or unusually compressed: unpack the zip first")
+            found.errors.append((location, f"{location} is encrypted or unusually compressed: unpack the zip first"))
         else:
             found.files.append(
                 File(location, str(name), member.file_size, _time(member), partial(archive.open, member))

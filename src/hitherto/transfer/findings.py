@@ -4,14 +4,15 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from datetime import datetime
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeAlias
 
 from hitherto.errors import InvalidInput
 from hitherto.log import Origin
 from hitherto.transfer.documents import Broken, Document
-from hitherto.values import MAX_NAME_CHARS
+from hitherto.values import MAX_NAME_CHARS, checked_time
 
 Message: TypeAlias = dict[str, Any]
 Record: TypeAlias = Mapping[str, Any]
@@ -19,11 +20,14 @@ Record: TypeAlias = Mapping[str, Any]
 MAX_RECALLED_OUTPUT = 2000
 """A tool's output or input of more characters than this is a dump: kept in the log, and out of recall."""
 
+_LAST_SECOND = 1e11  # The year 5138 in seconds, and 1973 in milliseconds.
+
 REASONING = "a model's reasoning"
 ABANDONED = "on a branch that was edited, regenerated or left"
 SYSTEM = "a system prompt"
 EMPTY = "an empty or aborted message"
 SUMMARY = "another tool's summary of the messages before it"
+UNKNOWN = "content of an unknown type"
 BOOKKEEPING = "not a message"
 
 
@@ -95,6 +99,17 @@ def words(content: object) -> str:
     return "\n\n".join(text for text in texts if text.strip())
 
 
+def moment(value: object) -> datetime | None:
+    """An ISO 8601 time, or Unix time in seconds or milliseconds."""
+    if value in (None, "", 0):
+        return None
+    if isinstance(value, int | float | str) and re.fullmatch(r"\d{9,13}(\.\d+)?", str(value).strip()):
+        with suppress(ValueError, OverflowError, OSError):
+            number = float(value)
+            return datetime.fromtimestamp(number / 1000 if number > _LAST_SECOND else number, UTC)
+    return checked_time(value, "a message's time")
+
+
 def lineage(parents: Mapping[str, str], leaf: str) -> list[str]:
     """The ids from the root of a tree down to `leaf`."""
     path: dict[str, None] = {}
@@ -150,11 +165,19 @@ def answering(
     return saying("tool", text, media) | marks | ({"is_error": True} if failed else {})
 
 
+def titled(found: Iterable[Finding], title: object) -> Iterator[Finding]:
+    """Puts a conversation's title in its first message's metadata."""
+    for finding in found:
+        if isinstance(finding, Said) and string(title):
+            finding.message["metadata"], title = {"title": title}, None
+        yield finding
+
+
 def keyed(line: int, thread: str, key: str, at: object, made: list[Message | str]) -> Iterator[Finding]:
     """The messages that one record holds. A string among them is the reason why a part is left out."""
     messages = [message for message in made if isinstance(message, dict)]
     for number, message in enumerate(messages):
-        yield Said(line, thread, {"at": at, **message, "key": f"{key}/{number}" if number else key})
+        yield Said(line, thread, {"at": moment(at), **message, "key": f"{key}/{number}" if number else key})
     for reason in made or [EMPTY]:
         if isinstance(reason, str):
             yield Omitted(line, reason)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-MAX_ERRORS = 100
+MAX_ERRORS = 1000
 
 
 @dataclass
@@ -35,4 +35,4 @@ def fail(report: ImportReport, where: str, message: str) -> None:
     if len(report.errors) < MAX_ERRORS:
         report.errors.append(message)
     else:
-        skip(report, f"unreadable, after the first {MAX_ERRORS} errors", where)
+        skip(report, f"unreadable, after the first {MAX_ERRORS:,} errors", where)

@@ -50,6 +50,9 @@ class Time(TypeDecorator[datetime]):
         return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
 
 
+STAGING = "\x01"
+"""Starts the name of a space that a restore is still filling. No caller can name one."""
+
 spaces = Table(
     "spaces",
     metadata,

@@ -106,7 +106,7 @@ class _Session:
             repeats = name in _FILE_WRITERS or name.startswith(_MEMORY_TOOLS)
             return found.calling(id_, name, block.get("input", {}), recall=not repeats)
         if block.get("type") != "text":
-            return "content of an unknown type"
+            return found.UNKNOWN
         return found.saying("assistant", text) if (text := words([block])) else None
 
     def _result(self, block: Record) -> Message:

@@ -1,0 +1,39 @@
+"""A hidden space that is filled in many transactions, and then takes another's place in one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from sqlalchemy import select
+
+from hitherto.store.schema import metadata
+from hitherto.store.schema.base import STAGING, spaces
+from hitherto.store.space import Space, Tx
+
+
+def beside(space: Space) -> Space:
+    return replace(space, name=STAGING + space.name)
+
+
+def empty(tx: Tx) -> None:
+    for table in metadata.tables.values():
+        if "space_id" in table.c:
+            tx.delete(table)
+
+
+def discard(tx: Tx) -> None:
+    empty(tx)
+    tx.execute(spaces.delete().where(spaces.c.id == tx.space_id))
+
+
+@contextmanager
+def replacing(tx: Tx, name: str) -> Iterator[Tx]:
+    """Yields the space of that name, locked. Unless the block raises, `tx`'s space then takes its name."""
+    # Only a row can be locked against a writer who is about to create the space.
+    new = {"name": name, "counter": 0, "erasures": 0, "settings": {}}
+    tx.execute(tx.database.dialect.insert_missing(spaces), new)
+    row = tx.execute(select(spaces).where(spaces.c.name == name).with_for_update()).one()
+    old = replace(tx, space_id=row.id, counter=row.counter, erasures=row.erasures, settings=row.settings)
+    yield old
+    discard(old)
+    tx.execute(spaces.update().where(spaces.c.id == tx.space_id).values(name=name))

@@ -1,0 +1,35 @@
+"""Writes a snapshot of a space to a file or a folder."""
+
+from pathlib import Path
+
+from hitherto.errors import Conflict
+from hitherto.store import Space
+from hitherto.store.backup import published
+from hitherto.transfer import archive, markdown
+from hitherto.transfer.documents import Document, documents
+from hitherto.transfer.findings import record
+
+
+def export_archive(space: Space, path: Path) -> None:
+    if path.exists() and not _is_replaceable(path):
+        raise Conflict(f"{path} exists and is not an earlier export: name a new file")
+    with published(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as out, space.read() as tx:
+        archive.write(tx, out)
+
+
+def _is_replaceable(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        first = next(documents(stream), None)
+    return first is None or (isinstance(first, Document) and archive.recognises(record(first.value)))
+
+
+def export_markdown(space: Space, path: Path) -> None:
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise Conflict(f"{path} exists and is not an empty folder: name a new one")
+    with published(path) as draft, space.read() as tx:
+        for name, pieces in markdown.pages(tx):
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            with (draft / name).open("w", encoding="utf-8", newline="\n") as out:
+                out.writelines(pieces)

@@ -1,0 +1,170 @@
+"""Restores an export. The rows go into a hidden space, which takes the real one's name only once it is whole."""
+
+import hashlib
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy.exc import IntegrityError
+
+from hitherto.errors import Conflict, InvalidInput, ModelError, StoreError
+from hitherto.log import threads
+from hitherto.recall import Index, Progress, state, upkeep
+from hitherto.store import Space, Tx, staging
+from hitherto.store.schema import log
+from hitherto.store.space import batches
+from hitherto.transfer import archive
+from hitherto.transfer.archive import FADING, RESTORED, TABLES
+from hitherto.transfer.documents import Broken
+from hitherto.transfer.files import File
+from hitherto.transfer.report import ImportReport
+
+FORMAT = "hitherto export"
+MAX_ROW_CHARS = 256_000_000
+BATCH_ROWS = 1000
+BATCH_BYTES = 4_000_000
+
+logger = logging.getLogger("hitherto")
+
+
+@dataclass
+class _Export:
+    counter: int
+    erasures: int
+    settings: dict[str, Any]
+    digest: str = ""
+    entries: int = 0
+    fading: dict[int, float] = field(default_factory=dict)
+
+
+def restore(space: Space, index: Index, file: File, progress: Progress) -> ImportReport:
+    export = _survey(file)
+    with space.read() as tx:
+        if not (was_restored := tx.settings.get(RESTORED) == export.digest):
+            _require_empty(tx, space.name)
+    if not was_restored:
+        hidden = staging.beside(space)
+        _fill(hidden, file, export, progress)
+        _index(hidden, index, export)
+        _reveal(hidden, space, export)
+    with space.read() as tx:
+        names, vectors = list(threads.names(tx).values()), state.read(tx)
+    if not was_restored or vectors.reindexing:
+        try:
+            index.reindex(space, progress)
+        except ModelError as error:
+            logger.warning("recall is by keyword only until `hitherto reindex` is run: %s", error)
+    if was_restored:
+        return ImportReport(known=export.entries, formats={FORMAT: 1})
+    return ImportReport(added=export.entries, threads=names, formats={FORMAT: 1})
+
+
+def _lines(file: File) -> Iterator[tuple[str, Any]]:
+    for document in file.documents(MAX_ROW_CHARS):
+        where = f"{file.location}, line {document.line}"
+        if isinstance(document, Broken):
+            raise InvalidInput(f"{where}: {document.cause}; nothing was restored")
+        yield where, document.value
+
+
+def _survey(file: File) -> _Export:
+    """Read the whole file once, so that a damaged one is refused before anything is written."""
+    lines = _lines(file)
+    export = _header(*next(lines))
+    digest = hashlib.sha256(ascii(export).encode())
+    for count, (where, line) in enumerate(lines):
+        try:
+            if isinstance(line, dict) and "end" in line:
+                if line["end"] != count or next(lines, None):
+                    raise InvalidInput("the export has lost or gained lines since it was written")
+                export.digest = digest.hexdigest()[:32]
+                return export
+            table, row = archive.read_row(line)
+            if row.get("id", 0) > export.counter:
+                raise InvalidInput(f"id {row['id']} is past the counter in the header")
+            if table == FADING:
+                export.fading[row["entry_id"]] = min(max(0.0, row["fade"]), 1.0)
+            digest.update(ascii(row).encode())
+        except (InvalidInput, RecursionError) as error:
+            raise InvalidInput(f"{where}: {error}; nothing was restored") from error
+        export.entries += table == log.entries.name
+    raise InvalidInput(f"{file.location} is cut off: its last line is missing; nothing was restored")
+
+
+def _header(where: str, line: Any) -> _Export:
+    match line:
+        case {"version": int(version)} if version > archive.VERSION:
+            raise InvalidInput(f"{where}: a newer hitherto wrote this export (version {version}): upgrade hitherto")
+        case {"version": 1, "counter": counter, "erasures": erasures, "settings": dict(settings)}:
+            if all(archive.is_whole_number(each, 62) and each >= 0 for each in (counter, erasures)):
+                return _Export(counter, erasures, settings)
+    raise InvalidInput(f"{where}: an export starts with its version, counter, erasures and settings")
+
+
+def _require_empty(tx: Tx, name: str) -> None:
+    """Tombstones count: a restore would bring back what they stand for."""
+    for table in TABLES.values():
+        if len(table.primary_key) > 1 and tx.execute(tx.select(table, table.c.space_id).limit(1)).first():
+            raise Conflict(f"an export is restored into an empty space, and {name!r} has {table.name}: name a new one")
+
+
+def _batches(file: File, skip: int) -> Iterator[list[tuple[str, dict[str, Any]]]]:
+    batch: list[tuple[str, dict[str, Any]]] = []
+    start = 0
+    for number, (_, line) in enumerate(_lines(file)):
+        if number > skip and "end" not in line:
+            batch.append(archive.read_row(line))
+            if len(batch) >= BATCH_ROWS or file.position - start >= BATCH_BYTES:
+                yield batch
+                batch, start = [], file.position
+    yield batch
+
+
+def _fill(hidden: Space, file: File, export: _Export, progress: Progress) -> None:
+    """The hidden space's settings say how many rows of which export it holds, so that a second try goes on."""
+    with hidden.write() as tx:
+        if tx.settings.get("export") != export.digest:
+            staging.empty(tx)
+            tx.settings = {"export": export.digest, "rows": 0}
+        done = tx.settings["rows"]
+    try:
+        for batch in _batches(file, done):
+            with hidden.write() as tx:
+                _require_ours(tx, export, tx.settings.get("rows") == done)
+                for name, rows in groupby(batch, lambda pair: pair[0]):
+                    if name != FADING:
+                        tx.insert(TABLES[name], [row for _, row in rows])
+                tx.settings["rows"] = done = done + len(batch)
+            progress(file.position, file.size)
+    except StoreError as error:
+        if not isinstance(error.__cause__, IntegrityError):
+            raise
+        with hidden.write() as tx:
+            staging.discard(tx)
+        raise InvalidInput(f"{file.location} holds a row twice ({error}); nothing was restored") from error
+
+
+def _require_ours(tx: Tx, export: _Export, is_as_left: bool = True) -> None:
+    if tx.settings.get("export") != export.digest or not is_as_left:
+        raise Conflict("another process is restoring into this space")
+
+
+def _index(hidden: Space, index: Index, export: _Export) -> None:
+    """Keywords only. Vectors can take hours, so they are made once the space is in use."""
+    upkeep.rebuild_passages(hidden)
+    for ids in batches(export.fading, BATCH_ROWS):
+        with hidden.write() as tx:
+            index.set_fading(tx, {id_: export.fading[id_] for id_ in ids})
+
+
+def _reveal(hidden: Space, space: Space, export: _Export) -> None:
+    with hidden.write() as tx:
+        _require_ours(tx, export)
+        with staging.replacing(tx, space.name) as old:
+            _require_empty(old, space.name)
+        # What was begun on the space as it was before must not commit to this one.
+        tx.erasures = max(export.erasures, old.erasures + 1 if old.counter else 0)
+        tx.counter = max(export.counter, old.counter)
+        tx.settings = export.settings | {RESTORED: export.digest}
