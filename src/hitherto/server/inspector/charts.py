@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from itertools import cycle
 
 _SPARE_HUES = ("blue", "amber", "violet", "rose", "olive", "rust", "sky", "slate")
 _MOST_LABELS = 5
+_THINNEST = 3
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,15 @@ def segments(values: Mapping[str, float], hues: Mapping[str, str], whole: float 
         found.append(Segment(name, value, hues.get(name, "slate"), round(start, 2), round(size, 2)))
         start += size
     return found
+
+
+def span(name: str, hue: str, start: datetime, end: datetime | None, axis: tuple[datetime, datetime]) -> Segment:
+    """A period on a line of time. However short, it is wide enough to see."""
+    first, last = axis
+    length = (last - first).total_seconds()
+    left = min(100 * (start - first).total_seconds() / length, 100 - _THINNEST) if length > 0 else 0
+    right = min(100 * ((end or last) - first).total_seconds() / length, 100) if length > 0 else 100
+    return Segment(name, 0, hue, round(left, 2), round(max(right - left, _THINNEST), 2))
 
 
 def by_day(days: Mapping[date, Mapping[str, float]], hues: Mapping[str, str], label: Callable[[float], str]) -> Chart:

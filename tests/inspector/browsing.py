@@ -1,0 +1,26 @@
+"""Shorthand for what a person does in a page."""
+
+from playwright.sync_api import expect
+
+expect.set_options(timeout=15_000)
+
+
+def follow(within, name, nth=0):
+    _navigate(within.get_by_role("link", name=name, exact=isinstance(name, str)).nth(nth))
+
+
+def press(within, name):
+    _navigate(within.get_by_role("button", name=name, exact=True))
+
+
+def _navigate(control):
+    with control.page.expect_navigation():
+        control.click()
+
+
+def says(page, words):
+    expect(page.get_by_role("main")).to_contain_text(words)
+
+
+def lacks(page, words):
+    expect(page.get_by_role("main")).not_to_contain_text(words)

@@ -1,0 +1,89 @@
+import shutil
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from hitherto import Memory
+from hitherto.server import create_app
+from hitherto.server.keys import Keys
+from tests.inspector.month import live_a_month
+from tests.support.scripted import Clock
+from tests.support.serving import serving
+
+OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+# Playwright keeps an event loop running in this thread, so it must not outlive the module that uses it.
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("the inspector's tests were skipped: put chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One page for a module's tests, since opening one costs more than most of them."""
+    page = browser.new_page()
+    page.set_default_timeout(15_000)
+    return page
+
+
+@pytest.fixture
+def inspect(tab):
+    """Serves a memory and signs in. Any script error, policy violation or request to another host fails the test."""
+    faults, served = [], []
+
+    def on_request(request):
+        if not request.url.startswith(tuple(served)):
+            faults.append(request.url)
+
+    def on_console(message):
+        if message.type == "error" and "status of 4" not in message.text:
+            faults.append(message.text)
+
+    def on_error(error):
+        faults.append(error.message)
+
+    def open_inspector(memory):
+        served.append(stack.enter_context(serving(create_app(memory, rate=0))))
+        tab.set_viewport_size({"width": 1280, "height": 900})
+        tab.goto(f"{served[-1]}/login?code={Keys(memory).link()}")
+        return tab
+
+    with ExitStack() as stack:
+        for event, listener in {"request": on_request, "console": on_console, "pageerror": on_error}.items():
+            tab.on(event, listener)
+            stack.callback(tab.remove_listener, event, listener)
+        yield open_inspector
+    assert faults == []
+
+
+@dataclass
+class Lived:
+    path: str
+    clock: Clock
+
+
+@pytest.fixture(scope="session")
+def lived_store(tmp_path_factory):
+    lived = Lived(tmp_path_factory.mktemp("lived") / "store.db", Clock())
+    with Memory(lived.path, clock=lived.clock) as memory:
+        live_a_month(memory, lived.clock, days=4)
+    return lived
+
+
+@pytest.fixture
+def fleet(lived_store, tmp_path, clock):
+    """A copy of the store in which the scripted agent has lived for a few days."""
+    clock.now = lived_store.clock.now
+    with Memory(shutil.copy(lived_store.path, tmp_path), clock=clock) as memory:
+        yield memory
+
+
+@pytest.fixture
+def page(fleet, inspect):
+    return inspect(fleet)

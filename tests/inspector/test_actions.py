@@ -1,0 +1,204 @@
+"""Each action, done in Chromium as an operator would do it, and checked in the store."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from hitherto.server.keys import Keys
+from tests.inspector.browsing import follow, lacks, press, says
+from tests.support.scripted import chatter
+
+
+def last_entry(fleet):
+    return fleet.thread("fleet").entries()[-1]
+
+
+def test_a_run_shows_what_was_seen_called_decided_and_how_it_went(page, fleet):
+    decision = fleet.thread("fleet").decisions()[-2]
+    card = page.get_by_role("article").filter(has_text=f"Run {decision.run_id}")
+    for words in ("queue", 'launch(host="', '"booting"', decision.what, decision.because, decision.note, "1 check"):
+        expect(card).to_contain_text(words)
+    says(page, "3 runs looked and did nothing")
+
+
+def test_feedback_reaches_the_next_prompt_and_can_stand(page, fleet):
+    page.get_by_label("Tell the agent").fill("Prefer oslo-2.\nIt boots faster.")
+    press(page, "Send")
+    says(page, "Feedback sent")
+    assert "Prefer oslo-2.\nIt boots faster." in str(fleet.thread("fleet").context(preview=True))
+
+    follow(page, "planning")
+    page.get_by_label("Tell the agent").fill("Plan in UTC.")
+    page.get_by_label("Keep in every prompt").check()
+    press(page, "Send")
+    expect(page.get_by_role("link", name="planning")).to_have_attribute("aria-current", "page")
+    assert [(rule.text, rule.thread) for rule in fleet.rules.list()][-1] == ("Plan in UTC.", "planning")
+
+
+@pytest.mark.parametrize(("button", "approved"), [("Approve", True), ("Refuse", False)])
+def test_an_approval_is_answered_with_a_note(page, fleet, button, approved):
+    page.get_by_label("Note on the request").fill("Its job was moved.")
+    press(page, button)
+    answer = last_entry(fleet).data
+    assert (answer["approved"], answer["note"], fleet.approvals()) == (approved, "Its job was moved.", [])
+
+
+def test_an_alert_is_acknowledged_and_a_due_decision_closed(page, fleet):
+    [due] = fleet.thread("fleet").decisions("due")
+    page.get_by_label("Reply to the alert").fill("I have told the host.")
+    press(page, "Acknowledge")
+    assert (fleet.alerts(), last_entry(fleet).text) == ([], "I have told the host.")
+    press(page, "It was missed")
+    assert fleet.decision(due.id).status == "missed"
+
+
+def test_a_run_is_judged_and_its_decision_gets_feedback(page, fleet):
+    [due] = fleet.thread("fleet").decisions("due")
+    follow(page, f"Run {due.run_id}")
+    page.get_by_label("Your judgement").fill("One worker would have done.")
+    press(page, "Went badly")
+    says(page, "-1 human")
+    [outcome] = fleet.run(due.run_id).outcomes()
+    assert (outcome.data["score"], outcome.data["note"]) == (-1, "One worker would have done.")
+
+    press(page, "It was met")
+    assert fleet.decision(due.id).status == "met"
+    page.get_by_label("Tell the agent").fill("Start with one next time.")
+    press(page, "Send")
+    assert (last_entry(fleet).text, last_entry(fleet).about_id) == ("Start with one next time.", due.id)
+
+
+def test_each_prompt_of_a_run_is_shown_word_for_word_with_its_tiers_and_reasons(page, fleet):
+    run = fleet.run(fleet.thread("fleet").decisions()[-1].run_id)
+    follow(page, f"Run {run.id}")
+    follow(page, "What the model saw")
+    for number, prompt in enumerate(run.prompts(), 1):
+        follow(page, f"Model call {number}")
+        shown = page.locator(".message pre").all_text_contents()
+        assert len(shown) == len(prompt.to_openai())
+        assert all((sent["content"] or "") in text for sent, text in zip(prompt.to_openai(), shown, strict=True))
+        for tier, tokens in prompt.explain().tiers.items():
+            says(page, f"{tier} {tokens:,}")
+        assert page.locator(".why").count() == len(prompt.explain().included) > 0
+    assert number == 2
+
+
+def test_a_preview_takes_a_budget_and_stores_nothing(page, fleet):
+    follow(page, "Preview the next prompt")
+    counter = fleet.remember("A note takes the next id.").id
+    page.get_by_label("Budget").fill("1500")
+    press(page, "Preview")
+    says(page, "of 1,500 tokens")
+    assert fleet.remember("And so does this one.").id == counter + 1
+
+
+def test_search_is_reached_by_keyboard_and_says_why_each_hit_ranked(page, fleet):
+    with page.expect_navigation():
+        page.keyboard.press("/")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    page.keyboard.type("when is porto-4 down for maintenance?")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    best = fleet.recall("when is porto-4 down for maintenance?")[0]
+    first = page.get_by_role("list", name="Results").locator("> li").first
+    for words in ("every first Monday", f"{best.score:.2f}", f"words {best.why['words']:.2f}"):
+        expect(first).to_contain_text(words)
+    follow(page, best.text)
+    says(page, "We move the nightly renders")
+
+
+def test_older_pages_show_every_entry_once(fleet, inspect):
+    fleet.thread("chat").add(list(chatter(230)))
+    page = inspect(fleet)
+    follow(page, "chat")
+    seen = []
+    while True:
+        seen += re.findall(r"Ticket T(\d+) is", page.get_by_role("main").inner_text())
+        if not page.get_by_role("link", name="Older").count():
+            break
+        follow(page, "Older")
+    assert sorted(map(int, seen)) == list(range(230))
+
+
+def test_core_is_edited_under_a_live_meter_and_restored(page, fleet):
+    before = fleet.core.render()
+    follow(page, "Core")
+    page.get_by_label("Text of Mission").fill("Zürich first.\nThen Oslo.")
+    metered = page.locator("#used").inner_text()
+    with page.expect_navigation():
+        page.keyboard.press("Control+Enter")
+    assert fleet.core.sections()["Mission"] == "Zürich first.\nThen Oslo."
+    assert metered == str(len(fleet.core.render().encode()))
+
+    page.get_by_label("Name").fill("Tone")
+    page.get_by_role("textbox", name="Text", exact=True).fill("Be brief.")
+    press(page, "Add section")
+    follow(page, "History")
+    expect(page.locator("ins").first).to_have_text("Be brief.")
+    press(page.get_by_role("listitem").nth(2), "Restore core to here")
+    assert fleet.core.render() == before
+
+
+def test_an_edit_that_overfills_core_or_is_stale_is_refused_and_handed_back(page, fleet):
+    follow(page, "Core")
+    page.get_by_label("Text of Mission").fill("é" * 6000)
+    says(page, "too many")
+    press(page.get_by_role("region", name="Mission"), "Save")
+    says(page, "holds 10,240")
+    expect(page.get_by_label("What you typed")).to_have_value("é" * 6000)
+
+    follow(page, "Go back")
+    fleet.core.write("Mission", "Written meanwhile.")
+    page.get_by_label("Text of Mission").fill("Written in a stale form.")
+    press(page.get_by_role("region", name="Mission"), "Save")
+    says(page, "was changed while you were editing")
+    assert fleet.core.sections()["Mission"] == "Written meanwhile."
+
+
+def test_a_standing_instruction_is_added_reworded_and_revoked(page, fleet):
+    before = fleet.rules.list()
+    follow(page, "Instructions")
+    page.get_by_role("textbox", name="Instruction").fill("Launch at most six.")
+    page.get_by_label("Thread").fill("fleet")
+    press(page, "Add instruction")
+    rule = page.get_by_role("listitem").filter(has_text="Launch at most")
+    rule.locator("summary").click()
+    rule.get_by_label("New wording").fill("Launch at most eight.")
+    press(rule, "Save")
+    assert [(each.text, each.thread) for each in fleet.rules.list()[len(before) :]] == [
+        ("Launch at most eight.", "fleet")
+    ]
+    rule.locator("summary").click()
+    press(rule, "Revoke")
+    assert fleet.rules.list() == before
+
+
+def test_a_reader_signs_in_with_a_key_sees_only_its_spaces_and_gets_no_forms(page, fleet):
+    fleet.space("team/a & b").thread("theirs").feedback("Only for the team.")
+    fleet.space("private").remember("Not for the team.")
+    _, secret = Keys(fleet).create("viewer", "reader", spaces=["team/a & b"])
+    press(page, "Sign out")
+    page.get_by_label("API key").fill("wrong")
+    press(page, "Sign in")
+    says(page, "unknown")
+    page.get_by_label("API key").fill(secret)
+    press(page, "Sign in")
+    says(page, "Only for the team.")
+    assert page.locator("main form[method=post]").count() == 0
+    follow(page, re.compile("switch"))
+    lacks(page, "private")
+    assert page.goto(page.url.partition("?")[0] + "?space=private").status == 403
+
+
+def test_a_change_lands_in_the_space_on_show(page, fleet):
+    fleet.space("team/a & b").thread("theirs").feedback("Hello.")
+    follow(page, re.compile("switch"))
+    page.get_by_role("searchbox").fill("TEAM")
+    press(page, "Filter")
+    follow(page, "team/a & b")
+    follow(page, "Instructions")
+    page.get_by_role("textbox", name="Instruction").fill("Answer in German.")
+    press(page, "Add instruction")
+    assert [rule.text for rule in fleet.space("team/a & b").rules.list()] == ["Answer in German."]
+    assert "Answer in German." not in [rule.text for rule in fleet.rules.list()]
