@@ -1,5 +1,4 @@
 import shutil
-from contextlib import ExitStack
 from dataclasses import dataclass
 
 import pytest
@@ -32,33 +31,43 @@ def tab(browser):
     return page
 
 
+class Site:
+    """One address for a module's tests, each of which plugs in its own application."""
+
+    app = url = None
+
+    async def __call__(self, scope, receive, send):
+        if scope["type"] == "http":
+            await self.app(scope, receive, send)
+
+
+@pytest.fixture(scope="module")
+def site():
+    site = Site()
+    with serving(site) as site.url:
+        yield site
+
+
 @pytest.fixture
-def inspect(tab):
+def inspect(tab, site):
     """Serves a memory and signs in. Any script error, policy violation or request to another host fails the test."""
-    faults, served = [], []
-
-    def on_request(request):
-        if not request.url.startswith(tuple(served)):
-            faults.append(request.url)
-
-    def on_console(message):
-        if message.type == "error" and "status of 4" not in message.text:
-            faults.append(message.text)
-
-    def on_error(error):
-        faults.append(error.message)
+    faults = []
+    listeners = {
+        "request": lambda request: request.url.startswith(site.url) or faults.append(request.url),
+        "console": lambda said: said.type != "error" or "status of 4" in said.text or faults.append(said.text),
+        "pageerror": lambda error: faults.append(error.message),
+    }
 
     def open_inspector(memory):
-        served.append(stack.enter_context(serving(create_app(memory, rate=0))))
-        tab.set_viewport_size({"width": 1280, "height": 900})
-        tab.goto(f"{served[-1]}/login?code={Keys(memory).link()}")
+        site.app = create_app(memory, rate=0)
+        tab.goto(f"{site.url}/login?code={Keys(memory).link()}")
         return tab
 
-    with ExitStack() as stack:
-        for event, listener in {"request": on_request, "console": on_console, "pageerror": on_error}.items():
-            tab.on(event, listener)
-            stack.callback(tab.remove_listener, event, listener)
-        yield open_inspector
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield open_inspector
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert faults == []
 
 

@@ -87,7 +87,7 @@ def test_each_prompt_of_a_run_is_shown_word_for_word_with_its_tiers_and_reasons(
 def test_a_preview_takes_a_budget_and_stores_nothing(page, fleet):
     follow(page, "Preview the next prompt")
     counter = fleet.remember("A note takes the next id.").id
-    page.get_by_label("Budget").fill("1500")
+    page.get_by_role("spinbutton", name="Budget").fill("1500")
     press(page, "Preview")
     says(page, "of 1,500 tokens")
     assert fleet.remember("And so does this one.").id == counter + 1

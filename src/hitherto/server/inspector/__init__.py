@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import FileResponse, Response
 
 from hitherto.errors import NotFound
-from hitherto.server.inspector.pages import activity, core, runs, search
+from hitherto.server.inspector.pages import activity, consolidations, core, erasing, facts, lessons, runs, search
 from hitherto.server.inspector.templating import render
 
 __all__ = ["error_page", "router", "sign_in_page"]
@@ -17,7 +17,7 @@ _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg
 _TYPED_FIELDS = ("text", "note", "value", "when")
 
 router = APIRouter()
-for _section in (activity, runs, search, core):
+for _section in (activity, runs, search, core, facts, lessons, consolidations, erasing):
     router.include_router(_section.router)
 
 

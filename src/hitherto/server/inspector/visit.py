@@ -25,9 +25,9 @@ NOTICES = {
     "revoked": "Revoked. Prompts that held it are rebuilt without it.",
     "ended": "The fact no longer holds. Its history keeps it.",
     "retired": "Retired. Prompts that held it are rebuilt without it.",
-    "applied": "Consolidation applied.",
-    "discarded": "Consolidation discarded.",
-    "undone": "Consolidation undone.",
+    "applied": "The changes are applied.",
+    "rejected": "The changes are rejected.",
+    "undone": "The changes are undone.",
 }
 
 # Browsers send every line end as CRLF, which would count twice against a limit.
