@@ -59,6 +59,7 @@ def inspect(tab, site):
     }
 
     def open_inspector(memory):
+        tab.set_viewport_size({"width": 1280, "height": 900})
         site.app = create_app(memory, rate=0)
         tab.goto(f"{site.url}/login?code={Keys(memory).link()}")
         return tab

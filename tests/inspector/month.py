@@ -8,6 +8,7 @@ from hitherto.models.usage import Usage
 from tests.support.scripted import assistant, calls, result, user
 
 INSTRUCTIONS = "You run a fleet of rented GPU machines. Keep the queue short and the bill low. Say why you act."
+BUSY = '{"queue": 412, "workers": 3, "price": 1.42}'
 HOSTS = ("oslo-2", "lyon-1", "porto-4", "graz-3")
 
 
@@ -18,7 +19,15 @@ def live_a_month(memory, clock, *, days=30, busy_runs_a_day=3):
     fleet = memory.thread("fleet")
     fleet.feedback("Never launch in eu-3: its egress fees outweigh the saving.", standing=True)
     memory.rules.add("Ask before stopping a machine that still has a job.")
+    memory.facts.set("fleet", "daily budget", 400, pinned=True)
+    memory.facts.set("lyon-1", "cards", "8 × A100")
+    memory.lessons.add("Launch before the queue peaks: workers take six minutes to boot.", when=BUSY)
+    memory.lessons.add("Choose the cheapest host, whatever its record.", when=BUSY.replace("412", "230"))
     for day in range(days):
+        if day == days // 2:
+            memory.facts.set("fleet", "daily budget", 450, pinned=True)
+        if day % 7 == 1:
+            memory.facts.set("fleet", "preferred host", HOSTS[day // 7 % len(HOSTS)])
         for turn in range(busy_runs_a_day):
             _busy_run(memory, fleet, clock, chance, skill=day / days)
             is_last = day == days - 1 and turn == busy_runs_a_day - 1

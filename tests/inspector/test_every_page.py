@@ -1,0 +1,121 @@
+"""Walks the inspector by its links, and holds every page to the same promises."""
+
+import re
+from datetime import timedelta
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from fastapi.testclient import TestClient
+
+from hitherto.server import create_app, inspector
+from hitherto.server.keys import Keys
+from tests.inspector.browsing import says
+from tests.support.scripted import calls, chatter, result, user
+
+MARKUP = """"'></textarea></title><marquee>{{ 7 * 7 }}</marquee>""" + "w" * 120
+
+SURVEY = """() => ({
+    links: [...document.links].map((link) => link.href),
+    forms: [...document.querySelectorAll("form[method=post]")].map((form) => form.action)
+        .concat([...document.querySelectorAll("[formaction]")].map((button) => button.formAction)),
+    unlabelled: [...document.querySelectorAll("input:not([type=hidden]), textarea, select")]
+        .filter((field) => !field.labels.length && !field.ariaLabel).map((field) => field.name),
+    headings: document.querySelectorAll("h1").length,
+    overflow: document.documentElement.scrollWidth - innerWidth,
+    injected: document.querySelectorAll("marquee, main img").length,
+})"""
+
+
+def route_of(url):
+    return re.sub(r"/\d+", "/{id}", urlsplit(url).path)
+
+
+def routes(method):
+    found = {route.path for section in inspector.SECTIONS for route in section.routes if method in route.methods}
+    assert found
+    return found
+
+
+def walk(page, *more):
+    """Opens one page of each kind on a phone's screen. Returns their routes, and those of their forms."""
+    page.set_viewport_size({"width": 360, "height": 740})
+    waiting, seen, forms = [page.url, *more], set(), set()
+    for url in waiting:
+        kind = (route_of(url), *sorted(parse_qs(urlsplit(url).query).keys() & {"q", "entry", "fact", "lesson"}))
+        if kind in seen:
+            continue
+        seen.add(kind)
+        assert page.goto(url).status == 200, url
+        found = page.evaluate(SURVEY)
+        waiting += found.pop("links")
+        forms |= set(map(route_of, found.pop("forms")))
+        assert found == {"unlabelled": [], "headings": 1, "overflow": 0, "injected": 0}, url
+    return {kind[0] for kind in seen}, forms
+
+
+def test_every_page_is_reachable_fits_a_phone_and_shows_stored_markup_as_text(open_memory, inspect):
+    memory = open_memory(space=MARKUP)
+    thread = memory.thread(MARKUP)
+    thread.add(list(chatter(60)))
+    for number in range(5):
+        memory.thread(f"other {number}").add(user("Hello.", recall=False))
+    memory.core.write(MARKUP, MARKUP)
+    memory.core.write(MARKUP, MARKUP + "!")
+    memory.rules.add(MARKUP, MARKUP)
+    memory.facts.set(MARKUP, MARKUP, MARKUP, pinned=True)
+    memory.lessons.add(MARKUP, when=MARKUP)
+    memory.core.propose("Proposed", MARKUP, because=MARKUP)
+    with thread.run() as run:
+        run.observe({MARKUP: MARKUP})
+        picture = {"type": "image_url", "image_url": {"url": "http://127.0.0.1/not-to-be-fetched.png"}}
+        run.add(user([{"type": "text", "text": MARKUP}, picture], name=MARKUP, metadata={MARKUP: MARKUP}))
+        run.context(3500, instructions=MARKUP)
+        run.add([calls("a", "b", text=MARKUP), result("a", MARKUP)], {"input_tokens": 9, "output_tokens": 2})
+        run.request_approval("b")
+        run.decide(MARKUP, MARKUP, MARKUP, timedelta(0))
+        run.alert(MARKUP)
+    run.outcome(-1, note=MARKUP)
+
+    page = inspect(memory)
+    says(page, MARKUP)
+    pages, forms = walk(page, page.url + "search?q=marquee")
+    assert pages == routes("GET")
+    assert routes("POST") - forms == {"/consolidations/{id}/undo"}, "only an applied change can be undone"
+
+
+def test_every_page_of_an_empty_space_says_what_to_do(memory, inspect):
+    page = inspect(memory)
+    home = page.url
+    for path in ("", "search", "trends", "core", "core/history", "rules", "facts", "lessons", "consolidations"):
+        page.goto(home + path)
+        assert page.locator(".empty p").inner_text(), path
+    assert memory.spaces() == []
+
+
+@pytest.fixture
+def client(fleet):
+    _, secret = Keys(fleet).create("test", "operator")
+    return TestClient(create_app(fleet, rate=0), "http://127.0.0.1", headers={"Authorization": f"Bearer {secret}"})
+
+
+def test_an_address_that_names_nothing_gets_a_page_that_says_so(client):
+    addresses = [path.replace("{id}", id_) for path in routes("GET") if "{id}" in path for id_ in ("999999", "-1", "x")]
+    addresses += ["/?thread=nope", f"/?before={2**70}", "/facts?on=soon", "/preview?thread=fleet&budget=1"]
+    addresses += ["/static/nope.css", "/nope", "/?space=%00", "/erase?entry=999999", "/trends?days=0"]
+    for address in addresses:
+        response = client.get(address)
+        assert response.status_code in (404, 422) and 'role="alert"' in response.text, address
+
+
+def test_a_blank_form_is_refused_and_nothing_is_changed(client, fleet):
+    counter = fleet.remember("A note takes the next id.").id
+    for path in routes("POST"):
+        response = client.post(path.replace("{id}", "999999"), params={"thread": "fleet"})
+        assert response.status_code in (404, 422) and "did not go through" in response.text, path
+    assert fleet.remember("And so does this one.").id == counter + 1
+
+
+@pytest.mark.parametrize("back", ["//example.com", "https://example.com/", "/\\example.com", ""])
+def test_a_form_only_ever_returns_to_the_inspector(client, back):
+    response = client.post("/rules", params={"back": back}, data={"text": "A rule."}, follow_redirects=False)
+    assert response.headers["location"] == "/?space=default&done=saved"

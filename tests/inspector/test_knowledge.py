@@ -1,0 +1,115 @@
+"""Correcting and erasing what the agent knows, in Chromium."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.inspector.browsing import follow, lacks, press, says
+
+
+def test_a_fact_is_stated_corrected_and_retracted_and_keeps_its_past(page, fleet):
+    follow(page, "Facts")
+    for label, text in {"Subject": "graz-3", "Attribute": "postcode", "Value": "08010"}.items():
+        page.get_by_role("textbox", name=label).fill(text)
+    page.get_by_label("Pin it").check()
+    press(page, "Add fact")
+    stated = fleet.facts.get("graz-3", "postcode")
+    assert (stated.value, stated.pinned) == ("08010", True)
+    press(page, "No longer true")
+    says(page, "retracted")
+    assert fleet.facts.get("graz-3", "postcode") is None
+
+    follow(page, "Facts")
+    follow(page, "daily budget")
+    page.get_by_role("textbox", name="Value").fill("500")
+    press(page, "Save")
+    assert [fact.value for fact in fleet.facts.history("fleet", "daily budget")] == [400, 450, 500]
+
+
+def test_facts_are_filtered_and_shown_as_of_a_day(page):
+    follow(page, "Facts")
+    page.get_by_role("searchbox").fill("BUDGET")
+    press(page, "Filter")
+    says(page, "450")
+    lacks(page, "lyon-1")
+    page.get_by_label("As of").fill("2026-03-02")
+    press(page, "Filter")
+    expect(page.locator(".fact .text")).to_have_text("400")
+
+
+def test_a_lesson_is_taught_corrected_and_retired(page, fleet):
+    follow(page, "Lessons")
+    page.get_by_label("When").fill("A render fails twice")
+    page.get_by_role("textbox", name="Lesson", exact=True).fill("Retry it elsewhere.")
+    press(page, "Add lesson")
+    says(page, "A render fails twice")
+    page.get_by_label("Correct it").fill("Retry it on another host.")
+    press(page, "Save")
+    page.get_by_label("Reason").fill("It hides real faults.")
+    press(page, "Retire")
+    lesson = fleet.lessons.list()[-1]
+    assert (lesson.text, lesson.status) == ("Retry it on another host.", "retired")
+    assert (lesson.reason, lesson.situations[0].text) == ("It hides real faults.", "A render fails twice")
+    follow(page, "Lessons")
+    follow(page, re.compile("^Retired"))
+    says(page, "Retry it on another host.")
+    lacks(page, "probation")
+
+
+def test_a_change_is_read_as_a_diff_then_approved_and_undone_or_rejected(page, fleet):
+    before = fleet.core.sections()["Escalation"]
+    wanted = fleet.acting_as("agent").core.propose("Escalation", "Alert at once.", because="Twice is too late.")
+    unwanted = fleet.acting_as("agent").core.propose("Mission", "Spend freely.")
+    page.reload()
+    follow(page, f"Proposal {wanted.id}")
+    expect(page.locator("del")).to_have_text(before)
+    expect(page.locator("ins")).to_have_text("Alert at once.")
+    press(page, "Approve")
+    assert fleet.core.sections()["Escalation"] == "Alert at once."
+    press(page, "Undo these changes")
+    assert fleet.core.sections()["Escalation"] == before
+
+    follow(page, "Consolidations")
+    follow(page, f"Proposal {unwanted.id}")
+    press(page, "Reject")
+    assert fleet.changesets.get(unwanted.id).status == "rejected"
+
+
+def test_erasing_a_text_shows_what_would_go_and_never_repeats_it_afterwards(page, fleet):
+    follow(page, "Erase")
+    page.get_by_label("Everything that holds").fill("FIRST MONDAY")
+    press(page, "Find it")
+    says(page, "porto-4 is down for maintenance every first Monday")
+    assert fleet.erase("first monday", dry_run=True).entries
+    press(page, "Erase for good")
+    says(page, "Erased")
+    assert "monday" not in (page.content() + page.url).lower()
+    assert not fleet.erase("first monday", dry_run=True).entries
+
+
+def test_a_fact_a_lesson_an_entry_and_a_thread_are_each_erased_from_their_own_page(page, fleet):
+    def erase():
+        follow(page, "Erase…")
+        press(page, "Erase for good")
+
+    follow(page, "Facts")
+    follow(page, "daily budget")
+    erase()
+    assert [fact.value for fact in fleet.facts.history("fleet", "daily budget")] == [400]
+
+    lesson = fleet.lessons.list()[0]
+    follow(page, "Lessons")
+    follow(page, lesson.text)
+    erase()
+    assert lesson.id not in [each.id for each in fleet.lessons.list()]
+
+    follow(page, "Activity")
+    follow(page, "Alert")
+    erase()
+    assert fleet.alerts() == []
+
+    follow(page, "Erase")
+    page.get_by_label("A whole thread").fill("planning")
+    press(page, "Review it")
+    press(page, "Erase for good")
+    assert fleet.threads() == ["fleet"]
