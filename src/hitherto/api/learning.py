@@ -1,15 +1,17 @@
 """Facts, lessons, consolidation and erasure."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, get_args
 
 from hitherto.api.facts import Facts
 from hitherto.api.lessons import Lessons
 from hitherto.api.view import Facet
-from hitherto.consolidation import changesets, erasure
-from hitherto.consolidation.changesets import Changeset
+from hitherto.consolidation import changesets, erasure, lease, passes, stats, tending
+from hitherto.consolidation.changesets import Changeset, Status
 from hitherto.consolidation.erasure import Receipt, Selection
 from hitherto.consolidation.matching import Needle
+from hitherto.consolidation.stats import Stats
+from hitherto.consolidation.tending import Round
 from hitherto.errors import InvalidInput
 from hitherto.knowledge import settings, teaching
 from hitherto.knowledge.settings import Settings
@@ -27,11 +29,14 @@ def _ids(given: int | Iterable[int] | None) -> list[int]:
 class Changesets(Facet):
     """`memory.changesets`: what consolidations changed, and what waits for approval."""
 
-    def list(self, *, before: int | None = None, limit: int = 50) -> list[Changeset]:
+    def list(self, status: Status | None = None, *, before: int | None = None, limit: int = 50) -> list[Changeset]:
         """Newest first."""
-        earlier = changeset_table.c.id < checked_id(2**62 if before is None else before)
+        if status not in (None, *get_args(Status)):
+            raise InvalidInput(f"a changeset's status is pending, applied, rejected or undone, not {status!r:.40}")
+        where = [changeset_table.c.id < checked_id(2**62 if before is None else before)]
+        where += [] if status is None else [changeset_table.c.status == status]
         with self._view.space.read() as tx:
-            return changesets.find(tx, earlier, limit=checked_id(limit))
+            return changesets.find(tx, *where, limit=checked_id(limit))
 
     def get(self, id: int) -> Changeset:
         with self._view.space.read() as tx:
@@ -75,6 +80,30 @@ class Learning(Facet):
             settings.change(tx, changes)
             teaching.make_room(tx)
             return settings.read(tx)
+
+    def consolidate(self, *, dry_run: bool = False) -> Changeset:
+        """Learn from the episodes since the last pass, as one changeset. A model's failure is reported, not raised.
+
+        A dry run calls the model too, and stores nothing but what that cost.
+        """
+        view = self._view
+        view.require("operator", "consolidate")
+        if not dry_run:
+            view.index.embed_pending(view.space)
+        return passes.consolidate(view.space, view.index, view.llm, dry_run=bool(dry_run), wait=lease.SECONDS + 5)
+
+    def tend(self) -> Round:
+        """One round of the worker in this space: index, prepare summaries and consolidate, as far as each is due."""
+        view = self._view
+        view.require("operator", "do the worker's round")
+        return tending.tend(view.space, view.index, view.prices, view.llm)
+
+    def stats(self, days: int = 30) -> Stats:
+        """What each tier holds now; and tokens, cost, tier sizes and outcomes for each of the last `days`."""
+        if not 1 <= checked_id(days) <= 3_660:
+            raise InvalidInput(f"days must be from 1 to 3,660, not {days:,}")
+        with self._view.space.read() as tx:
+            return stats.read(tx, days)
 
     def undo(self, id: int) -> Changeset:
         """Take back one changeset, whatever has come since."""

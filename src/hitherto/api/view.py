@@ -36,11 +36,13 @@ class View:
             yield tx
         self.index.embed_pending(self.space, progress)
 
+    def masked(self, tx: Tx, drafts: Sequence[Entry]) -> list[Entry]:
+        """The drafts as this space stores them."""
+        return list(map(masking.masked, drafts) if tx.settings.get("mask_credentials") else drafts)
+
     def append(self, tx: Tx, drafts: Sequence[Entry]) -> list[Entry]:
         """The one way that entries enter the log."""
-        if tx.settings.get("mask_credentials"):
-            drafts = [masking.masked(draft) for draft in drafts]
-        added = entries.append(tx, drafts)
+        added = entries.append(tx, self.masked(tx, drafts))
         self.index.add(tx, added)
         for entry in added:
             if entry.kind == "outcome":

@@ -1,6 +1,6 @@
 """Changesets: what a consolidation or a proposal changed, and approving, rejecting or undoing it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -85,6 +85,33 @@ def get(tx: Tx, changeset_id: int) -> Changeset:
 
 def update(tx: Tx, changeset_id: int, **values: Any) -> None:
     tx.update(table, table.c.id == changeset_id, **values)
+
+
+def count(tx: Tx, changeset_id: int, **counts: object) -> None:
+    """Set some of the fields that a `Changeset` has besides its changes."""
+    tally = tx.execute(tx.select(table, table.c.tally).where(table.c.id == changeset_id)).scalar() or {}
+    update(tx, changeset_id, tally=tally | counts)
+
+
+def close(tx: Tx, changeset_id: int, *, needs_approval: bool) -> Changeset:
+    """Finish a consolidation's changeset. Passes that found nothing share one, so that a timer fills no list."""
+    made = get(tx, changeset_id)
+    if made.changes and needs_approval:
+        hold(tx, changeset_id)
+        return replace(made, status="pending")
+    withdraw_ended(tx, changeset_id)
+    if _is_idle(made):
+        for previous in filter(_is_idle, find(tx, table.c.id < changeset_id, limit=1)):
+            tally = tx.execute(tx.select(table, table.c.tally).where(table.c.id == changeset_id)).scalar_one()
+            tx.delete(table, table.c.id == changeset_id)
+            tx.update(credits, credits.c.changeset_id == changeset_id, changeset_id=previous.id)
+            update(tx, previous.id, at=tx.now, tally=tally)
+            return replace(made, id=previous.id)
+    return made
+
+
+def _is_idle(changeset: Changeset) -> bool:
+    return changeset.status == "applied" and not (changeset.changes or changeset.rejected or changeset.deleted_entries)
 
 
 def _set_void(tx: Tx, changeset_id: int, *, void: bool) -> None:

@@ -38,11 +38,17 @@ def judge(outcome: Entry) -> str:
     return f"{source} {data.get('decision_id') or ('task' if data['share'] < 1 else 'run')}"
 
 
+def standing(judged: Iterable[Entry]) -> list[Entry]:
+    """Of outcomes in log order, those that count and were not corrected."""
+    return list(
+        {(each.about_id, judge(each), str(each.data["used"])): each for each in judged if weight(each)}.values()
+    )
+
+
 def score_of(judged: Iterable[Entry]) -> float | None:
-    """The weighted mean of the outcomes that stand, of these in log order. None if none counts."""
-    standing = {(each.about_id, judge(each), str(each.data["used"])): each for each in judged if weight(each)}.values()
-    total = sum(map(weight, standing))
-    return sum(weight(each) * each.data["score"] for each in standing) / total if total else None
+    """The weighted mean of those that stand. None if none does."""
+    total = sum(map(weight, counted := standing(judged)))
+    return sum(weight(each) * each.data["score"] for each in counted) / total if total else None
 
 
 def _words(text: str) -> list[str]:

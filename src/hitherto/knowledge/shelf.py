@@ -131,6 +131,15 @@ def current(tx: Tx) -> Iterator[Shelf]:
         yield shelf
 
 
+def vectors(space: Space, index: Index) -> dict[int, Floats]:
+    """Those of the situations that are not retired. May raise `ModelError`."""
+    embedder = index.embedder_id
+    with space.read() as tx, current(tx) as shelf:
+        shelf.load_vectors(tx, embedder)
+    with shelf.lock:
+        return shelf.vectors(index)
+
+
 def store_vectors(space: Space, index: Index) -> int:
     """Make the vectors that are missing or another embedder's, and count them. May raise `ModelError`."""
     table = situation_vectors

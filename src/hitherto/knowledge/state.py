@@ -14,6 +14,7 @@ class State(NamedTuple):
     """A row of `learning_state`, where the fields are described."""
 
     cursor: int = 0
+    summarised: int = 0
     epoch: int = 0
     stamp: int = 0
     faded_at: datetime | None = None

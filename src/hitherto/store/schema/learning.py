@@ -26,6 +26,8 @@ learning_state = space_table(
     "learning_state",
     # Consolidation has divided the log into episodes up to this entry.
     Column("cursor", BigInteger, nullable=False),
+    # And the worker has prepared summaries up to this one.
+    Column("summarised", BigInteger, nullable=False),
     # For processes that hold the lessons in memory: `stamp` moves when situations are added or credited,
     # and `epoch` is drawn afresh by any other change.
     Column("epoch", BigInteger, nullable=False),

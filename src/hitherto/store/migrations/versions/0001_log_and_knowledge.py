@@ -198,6 +198,7 @@ def upgrade() -> None:
         "learning_state",
         sa.Column("space_id", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("cursor", sa.BigInteger(), nullable=False),
+        sa.Column("summarised", sa.BigInteger(), nullable=False),
         sa.Column("epoch", sa.BigInteger(), nullable=False),
         sa.Column("stamp", sa.BigInteger(), nullable=False),
         sa.Column("faded_at", sa.DateTime(timezone=True), nullable=True),

@@ -1,0 +1,91 @@
+"""What a pass has found, and how it is written. Each finding stands only while everything that it read does."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+from hitherto.consolidation import extraction
+from hitherto.consolidation.changesets import Rejection
+from hitherto.consolidation.episodes import Task
+from hitherto.consolidation.extraction import Refused
+from hitherto.consolidation.unlearning import having
+from hitherto.errors import InvalidInput, NotAllowed
+from hitherto.knowledge import credit, facts, lessons, teaching
+from hitherto.knowledge.lessons import Kind
+from hitherto.knowledge.timeline import Evidence, Statement
+from hitherto.log import Origin, entries
+from hitherto.store import Tx
+from hitherto.store.schema.learning import situations, statements
+from hitherto.store.schema.log import entries as log
+from hitherto.store.space import batches
+
+
+@dataclass(frozen=True)
+class Taught:
+    kind: Kind
+    text: str
+    when: str
+    origin: Origin
+    evidence: Evidence
+    drew_on: frozenset[int]
+
+
+@dataclass(frozen=True)
+class Check:
+    """The system's own verdict on a run, for the situations whose lessons it was shown."""
+
+    situation_ids: Collection[int]
+    entry_id: int
+    score: float
+    weight: float
+
+
+@dataclass
+class Finding:
+    task: Task
+    read: set[int]
+    """The entries, statements and situations that it was made from."""
+    stated: list[Statement] = field(default_factory=list)
+    taught: list[Taught] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    discredited: list[int] = field(default_factory=list)
+    """The situations of a worked example whose run has since been judged a failure."""
+    rejections: list[Rejection] = field(default_factory=list)
+
+
+def surviving(tx: Tx, ids: Collection[int]) -> set[int]:
+    live = tx.select(log, log.c.id).where(entries.LIVE)
+    found = {id_ for batch in batches(ids) for id_ in tx.execute(live.where(log.c.id.in_(batch))).scalars()}
+    return found.union(*(having(tx, table.c.id, table.c.id, ids) for table in (statements, situations)))
+
+
+def write(tx: Tx, found: Collection[Finding], changeset_id: int) -> list[Rejection]:
+    """Returns all that was refused, by now or before."""
+    refused = [rejection for finding in found for rejection in finding.rejections]
+    # In the order that they were said, which settles which of two statements at one time is the later.
+    for statement in sorted((s for finding in found for s in finding.stated), key=lambda s: s.entry_id or 0):
+        try:
+            facts.name(statement.subject, "a subject")
+            fitted = extraction.reconciled(statement, facts.history(tx, [statement.subject]))
+            facts.append(tx, replace(fitted, changeset_id=changeset_id))
+        except (Refused, NotAllowed, InvalidInput) as error:
+            why = str(error) if isinstance(error, Refused) else "its source lacks the authority for it"
+            refused.append(Rejection(f"{statement.subject} / {statement.attribute}: {statement.value}", why))
+    for finding in found:
+        for each in finding.taught:
+            teaching.teach(
+                tx,
+                each.text,
+                each.when,
+                each.origin,
+                kind=each.kind,
+                evidence=each.evidence,
+                drew_on=each.drew_on,
+                changeset_id=changeset_id,
+            )
+        for ids, entry_id, score, weight in (vars(check).values() for check in finding.checks):
+            credit.give(tx, ids, entry_id, finding.task.first_id, "tools", score, weight, changeset_id)
+        for situation_id in finding.discredited:
+            lessons.rule(
+                tx, situation_id, "retired", "its run was judged a failure", "agent", changeset_id=changeset_id
+            )
+    return refused

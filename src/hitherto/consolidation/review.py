@@ -1,0 +1,114 @@
+"""What code alone can tell from a run's record: its tool errors, how it went, and whether it makes an example."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from hitherto.context.display import is_request
+from hitherto.credentials import mask
+from hitherto.knowledge import outcomes
+from hitherto.log import Entry
+from hitherto.log.parts import Call, Result, text_of
+from hitherto.recall.filler import is_filler
+
+WENT_WELL = 0.5
+EXAMPLE_CALLS = 8
+_ERROR = re.compile(
+    r"""\W{0,3}(?:\w*(?:error|exception)\b["']?\s*:(?!\s*(?:null|false|""))|traceback \(|failed\b)""", re.I
+)
+
+
+def clipped(text: str, limit: int) -> str:
+    """One line, masked before it is cut."""
+    line = " ".join(mask(text[: limit * 20]).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def is_error(entry: Entry) -> bool:
+    return any(isinstance(p, Result) and (p.is_error or _ERROR.match(text_of(p.parts))) for p in entry.parts)
+
+
+@dataclass(frozen=True)
+class Step:
+    call: Call
+    error: Entry | None
+
+
+@dataclass(frozen=True)
+class Review:
+    record: Sequence[Entry]
+
+    @cached_property
+    def request(self) -> Entry | None:
+        """The first turn that says what is wanted."""
+        return next((e for e in self.record if is_request(e) and e.recall and not is_filler(e.text)), None)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """The calls that got a result."""
+        asked: dict[str, Call] = {}
+        done = []
+        for entry in self.record:
+            for part in entry.parts:
+                if isinstance(part, Call):
+                    asked[part.id] = part
+                elif isinstance(part, Result) and part.call_id in asked:
+                    done.append(Step(asked.pop(part.call_id), entry if is_error(entry) else None))
+        return done
+
+    @cached_property
+    def score(self) -> float | None:
+        return outcomes.score_of(entry for entry in self.record if entry.kind == "outcome")
+
+    @cached_property
+    def check(self) -> tuple[Entry, float] | None:
+        """The last tool error and a score: slight for an error, full for the same failing call repeated."""
+        failing = [(step.call, step.error) for step in self.steps if step.error]
+        if not failing:
+            return None
+        is_stuck = max(Counter((call.name, call.arguments) for call, _ in failing).values()) > 1
+        return failing[-1][1], -1.0 if is_stuck else -0.25
+
+    @property
+    def went_badly(self) -> bool:
+        if self.score is not None:
+            return self.score < 0
+        return any(entry.kind == "feedback" for entry in self.record) or (
+            self.check is not None and self.check[1] == -1
+        )
+
+    def surprise(self, usual: float) -> float:
+        """From 0 to 3: how far it fell from the usual score, with failures ahead of all else."""
+        score = self.score if self.score is not None else self.check[1] if self.check else usual
+        return abs(score - usual) + self.went_badly
+
+    @property
+    def has_complaint(self) -> bool:
+        """Whether anything in the record could say what was wrong."""
+        return bool(self.check) or any(
+            e.kind == "feedback" or (e.kind == "outcome" and e.data["note"]) for e in self.record
+        )
+
+    @cached_property
+    def example(self) -> str | None:
+        """What the agent did in a run that went well. Text from outside is left out, since it could give orders."""
+        if self.request is None or self.score is None or self.score < WENT_WELL:
+            return None
+        calls = list(
+            dict.fromkeys(f"{s.call.name}({clipped(s.call.arguments, 140)})" for s in self.steps if not s.error)
+        )
+        if len(calls) > EXAMPLE_CALLS:
+            calls[3 : 4 - EXAMPLE_CALLS] = ["(more calls)"]
+        lines = [f"{number}. {call}" for number, call in enumerate(calls, 1)]
+        lines += [clipped(e.text, 200) for e in self.record if e.kind == "decision"][:2]
+        replies = [e for e in self.record if e.kind == "message" and e.role == "assistant" and not is_filler(e.text)]
+        if replies and not lines:
+            lines.append(f"Replied: {clipped(replies[-1].text, 400)}")
+        asked = [] if self.request.origin == "external" else [f"Asked: {clipped(self.request.text, 200)}"]
+        return "\n".join(asked + lines) if lines else None
+
+
+def tools_of(example: str) -> list[str]:
+    return re.findall(r"^\d+\. ([^\s(]+)\(", example, re.MULTILINE)
