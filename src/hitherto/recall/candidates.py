@@ -22,6 +22,7 @@ SEEDS = 120
 PER_SOURCE = 5
 """Each source offers this many passages for every seed."""
 SEEDS_WITH_SCENE = 40
+CROWD = 20
 SCANNED_IN_DATABASE = 5_000
 """A process that keeps asking about a larger space copies its sketches, and scans them itself."""
 
@@ -51,7 +52,8 @@ def choose(tx: Tx, catalog: Catalog, query: Query, keywords: Keywords, allowed: 
     if query.periods and scopes[1] is not None:
         found.append(np.flatnonzero(scopes[1])[-seeds:])  # "What happened yesterday?" has no word to match.
     ids = _distinct(found)
-    match = 0.6 * coverage[ids] + np.maximum(likeness[ids], least)
+    ids, alike = _level_copies(catalog, ids, np.maximum(likeness[ids], least), allowed)
+    match = 0.6 * coverage[ids] + alike
     promise = (
         0.6 * match
         + 0.4 * signals.best_in_sitting(catalog, ids, match)
@@ -81,6 +83,24 @@ def _best(ids: Rows, scores: Floats, most: int) -> Found:
     above = np.flatnonzero(scores > cut)
     kept = np.concatenate([above, np.flatnonzero(scores == cut)[len(above) - most :]])
     return ids[kept], scores[kept]
+
+
+def _level_copies(catalog: Catalog, ids: Rows, likeness: Floats, allowed: Mask | None) -> Found:
+    """Copies of a template differ in their numbers, where a sketch is noise: let keywords and time choose.
+
+    The latest copy of the likeliest templates is added too, since a source may have cut it off.
+    """
+    shapes, group, counts = np.unique(catalog["shape"][ids], return_inverse=True, return_counts=True)
+    if len(shapes) == len(ids):
+        return ids, likeness
+    best = np.full(len(shapes), -1, np.float32)
+    np.maximum.at(best, group, likeness)
+    crowded = np.flatnonzero(counts >= CROWD)
+    for place in crowded[np.argsort(-best[crowded], kind="stable")[:2]]:
+        copies = np.flatnonzero(catalog["shape"] == shapes[place])[::-1]
+        copies = copies if allowed is None else copies[allowed[copies]]
+        ids = _distinct([ids, copies[[catalog["at"][copies].argmax()]]])
+    return ids, best[np.searchsorted(shapes, catalog["shape"][ids])]
 
 
 def _past_crowds(catalog: Catalog, source: Callable[[Mask | None], Found], among: Mask | None, most: int) -> Found:

@@ -28,13 +28,26 @@ _PADDING = _words(
     worries you your"""
 )
 _FILLER = _ANSWERS | _COURTESIES | _PADDING
-_LONGEST = 80
+# A greeting, a thank-you or a goodbye may run to a few sentences and still say nothing.
+_OPENERS = _words("hi hello hey thanks thank welcome appreciate goodbye bye")
+_POLITE = (
+    _FILLER
+    | _OPENERS
+    | _words(
+        """about and any anything as ask assist assistance be been can could do don else enjoy feel free further
+    future glad happy has helpful helping hesitate if in is just know let ll m me more my need now of other out
+    patience pleasure questions reach really rest safe t time today understanding us ve was will with wonderful"""
+    )
+)
+_LONGEST = 240
 
 
 def is_filler(text: str) -> bool:
     if len(text) > _LONGEST:
         return False
     words = _words(fold(text))
+    if words & _OPENERS:
+        return words <= _POLITE
     return not words or (words <= _FILLER and not words <= _PADDING)
 
 

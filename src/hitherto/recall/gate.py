@@ -1,50 +1,92 @@
 """Deciding what is worth injecting unasked. It stays in the prompt until the next compaction."""
 
+import math
+from collections.abc import Collection
+
 import numpy as np
 from numpy.typing import NDArray
 
 from hitherto.recall import cards
+from hitherto.recall.analyser import analyse
 from hitherto.recall.catalog import Catalog
+from hitherto.recall.conversation import Request
+from hitherto.recall.hits import Hit
 from hitherto.recall.ranking import Ranking
-from hitherto.recall.signals import Evidence
+from hitherto.recall.signals import WEIGHTS, Evidence
 from hitherto.recall.vectors import Floats
 
-ON_TOPIC = 0.43
-"""Nothing is injected unless some passage is at least this relevant."""
+ON_TOPIC = 0.39
+"""Nothing is injected unless some passage is this relevant."""
+PER_DOUBLING = 0.008
+"""The more passages there are past a thousand, the better the best chance match among them."""
+ALONGSIDE = 0.12
+"""Beside such a passage, another may be this much less relevant."""
 WITHIN = 0.2
-"""Then so is whatever scores within this of the best."""
+"""And it must score within this of the best."""
 MOST_HITS = 12
 COPY = 0.95
+
+# "I" in a turn is seldom a question about who said what, so the assistant's old answers must stay in reach.
+GATE_WEIGHTS = WEIGHTS._replace(speaker=WEIGHTS.speaker * 2 / 3)
 
 
 def relevance(evidence: Evidence) -> Floats:
     """Unlike a score, which only orders passages, this is comparable from one query to the next."""
-    found: Floats = 0.5 * evidence.of("meaning") + 0.5 * evidence.of("words") + 0.5 * evidence.of("exact")
-    return found
+    found = 0.5 * (evidence.of("meaning") + evidence.of("words") + evidence.of("exact")) + 0.1 * evidence.of("date")
+    return found.astype(np.float32)
 
 
-def admit(catalog: Catalog, ranking: Ranking, shown: NDArray[np.bool_], *, dated: bool) -> list[int]:
+def admit(catalog: Catalog, ranking: Ranking, shown: NDArray[np.bool_]) -> list[int]:
     """The places in the ranking to inject. `shown` marks those that the prompt already holds."""
-    evidence, scores = ranking.evidence, ranking.scores
-    relevant = relevance(evidence) + 0.1 * dated * evidence.of("date")
-    if not len(scores) or relevant.max() < ON_TOPIC:
+    evidence, scores = ranking
+    relevant = relevance(evidence)
+    enough = ON_TOPIC + PER_DOUBLING * math.log2(max(catalog.count / 1000, 1))
+    if not len(scores) or relevant.max() < enough:
         return []
     ids, pooled = evidence.ids, evidence.pooled
     flags, shapes = catalog["flags"][ids], catalog["shape"][ids]
-    # A reply or the action on an observation is as relevant as what prompted it.
-    prompts = {
-        id_: value
-        for id_, value, flag in zip(ids.tolist(), relevant, flags, strict=True)
-        if flag & (cards.ASKS | cards.OBSERVATION)
-    }
+    place_of = {id_: place for place, id_ in enumerate(ids.tolist())}
     admitted: list[int] = []
+    repeated: set[int] = set()
     for place in np.flatnonzero((scores >= scores[0] - WITHIN) & ~shown).tolist():
-        if max(relevant[place], prompts.get(int(catalog["previous"][ids[place]]), 0)) < ON_TOPIC - 0.1:
-            continue
         better = np.array([*np.flatnonzero(shown[:place]), *admitted], np.intp)
-        copies = (pooled[better] @ pooled[place] >= COPY) | (shapes[better] == shapes[place])
-        if flags[place] & cards.BARE_ANSWER or not copies.any():
+        copies = (np.vecdot(pooled[better], pooled[place]) >= COPY) | (shapes[better] == shapes[place])
+        # Room 101 and Room 102 read alike, so of what people say a second like it is let in.
+        if copies.sum() > (0 if flags[place] & cards.OBSERVATION else 1) and not flags[place] & cards.BARE_ANSWER:
+            repeated.add(place)
+            continue
+        # An answer is as relevant as its question.
+        before = place_of.get(int(catalog["previous"][ids[place]]), place)
+        prompted = flags[before] & cards.ASKS and before not in repeated
+        if max(relevant[place], relevant[before] if prompted else 0) >= enough - ALONGSIDE:
             admitted.append(place)
         if len(admitted) == MOST_HITS:
             break
     return admitted
+
+
+def sequel(catalog: Catalog, observation: int) -> list[int]:
+    """What was done about an observation: the decisions and outcomes that follow it, or else the last reply."""
+    following: list[int] = []
+    id_ = int(catalog["next"][observation])
+    while id_ and not catalog["flags"][id_] & cards.OBSERVATION and len(following) < 50:
+        following.append(id_)
+        id_ = int(catalog["next"][id_])
+    recorded = [each for each in following if not catalog["flags"][each] & cards.MESSAGE]
+    replies = [each for each in following if catalog["role"][each] == cards.ROLES.index("assistant")]
+    return recorded[:3] or replies[-1:]
+
+
+def news(hits: list[Hit], request: Request, said: Collection[str]) -> list[Hit]:
+    """Without the hits that only repeat the request, a recent turn or each other."""
+    asked = set(analyse(request.text))
+    known = list(said)
+    kept = []
+    for hit in hits:
+        # The last time that things looked just like this is worth showing; the same words said twice are not.
+        is_precedent = hit.kind == "observation" and request.observed
+        echoes = cards.asks(hit.text) == cards.asks(request.text) and asked.issuperset(analyse(hit.text))
+        if hit.question or is_precedent or not (echoes or any(hit.text in text for text in known)):
+            kept.append(hit)
+            known.append(hit.text)
+    return kept

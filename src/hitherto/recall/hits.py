@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -66,6 +67,11 @@ def read(tx: Tx, catalog: Catalog, ranking: Ranking, weights: Weights, places: S
         )
         for row, score, why, asker in zip(rows, scores.round(4).tolist(), parts.tolist(), asked_in, strict=True)
     ]
+
+
+def following(hit: Hit, row: Any) -> Hit:
+    """A passage that is wanted because of the hit before it."""
+    return Hit(*row[1:], score=hit.score, why={"answer": hit.score})  # type: ignore[misc]
 
 
 def _last_question(text: str) -> str | None:

@@ -14,7 +14,8 @@ EQUAL_WITHIN = 0.1
 SAME_SUBJECT = 0.55
 REPEAT_FROM, REPEAT_AT = 0.85, 0.95
 """The cosines at which a passage starts to count as a repeat of a better one, and counts in full."""
-REPEAT_PENALTY = 0.12
+REPEAT_KEEPS, REPEAT_FLOOR = 0.7, 0.3
+"""The share of its score that each further repeat keeps, and the least, which leaves it above the irrelevant."""
 SAME_ENTRY_PENALTY = 0.03
 """So that one long message does not fill the results."""
 _COMPARED = 128
@@ -44,7 +45,7 @@ def rank(
     sameness = np.minimum((cosines - REPEAT_FROM) / (REPEAT_AT - REPEAT_FROM), 1)
     np.maximum(repeats, np.bincount(later, sameness, len(repeats)), out=repeats, casting="same_kind")
     # One repeat is free: it may be the statement that the other corrects.
-    scores -= REPEAT_PENALTY * np.log2(np.maximum(repeats, 1))
+    scores -= np.abs(scores) * (1 - np.maximum(REPEAT_KEEPS ** np.clip(repeats - 1, 0, 9), REPEAT_FLOOR))
     scores -= SAME_ENTRY_PENALTY * np.minimum(earlier_copies(entries[evidence.ids[order]]), 2)
     final = np.argsort(-scores, kind="stable")
     return Ranking(evidence.take(order[final]), scores[final])

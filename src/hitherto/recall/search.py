@@ -16,6 +16,7 @@ from hitherto.recall.conversation import Request
 from hitherto.recall.filters import Filters
 from hitherto.recall.hits import Hit
 from hitherto.recall.ranking import Ranking
+from hitherto.recall.signals import WEIGHTS, Weights
 from hitherto.recall.vectors import Encoder, model_failure
 from hitherto.store import Space, Tx
 
@@ -62,16 +63,15 @@ class Search:
         catalog = self.catalog
         in_prompt = np.isin(catalog["entry"], list(exclude))
         evidence = self.evidence(Filters(), 0, self._asking_entries(request, in_prompt))
-        ranked = self._rank(evidence)
-        places = gate.admit(catalog, ranked, in_prompt[ranked.evidence.ids], dated=bool(self.query.periods))
-        # The last time that things looked just like this is worth showing; the same words said twice are not.
-        return [
-            hit
-            for hit in self._hits(ranked, places)
-            if hit.question
-            or (hit.kind == "observation" and request.observed)
-            or not any(hit.text in text for text in said)
-        ]
+        ranked = self._rank(evidence, gate.GATE_WEIGHTS)
+        places = gate.admit(catalog, ranked, in_prompt[ranked.evidence.ids])
+        found = []
+        for place, hit in zip(places, self._hits(ranked, places, gate.GATE_WEIGHTS), strict=True):
+            found.append(hit)
+            if hit.kind == "observation":
+                ids = [id_ for id_ in gate.sequel(catalog, ranked.evidence.ids[place]) if not in_prompt[id_]]
+                found += [hits.following(hit, row) for row in catalog.rows(self.tx, ids)]
+        return gate.news(found, request, said)
 
     def _asking_entries(self, request: Request, in_prompt: candidates.Mask) -> set[int]:
         """The request is in the index by now, and would be its own best match."""
@@ -80,11 +80,11 @@ class Search:
         found = (next((row.entry_id for row in rows if row.text in turn), None) for turn in request.turns)
         return {entry_id for entry_id in found if entry_id}
 
-    def _rank(self, evidence: signals.Evidence) -> Ranking:
-        return ranking.rank(evidence, signals.WEIGHTS, self.catalog["at"], self.catalog["shape"], self.catalog["entry"])
+    def _rank(self, evidence: signals.Evidence, weights: Weights = WEIGHTS) -> Ranking:
+        return ranking.rank(evidence, weights, self.catalog["at"], self.catalog["shape"], self.catalog["entry"])
 
-    def _hits(self, ranked: Ranking, places: Sequence[int]) -> list[Hit]:
-        return hits.read(self.tx, self.catalog, ranked, signals.WEIGHTS, list(places)) if places else []
+    def _hits(self, ranked: Ranking, places: Sequence[int], weights: Weights = WEIGHTS) -> list[Hit]:
+        return hits.read(self.tx, self.catalog, ranked, weights, list(places)) if places else []
 
 
 def within(costs: Iterable[int], budget: int) -> tuple[list[int], bool]:
