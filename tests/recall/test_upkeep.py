@@ -47,6 +47,14 @@ def test_with_the_embedder_down_a_write_succeeds_and_indexing_resumes_later(open
     assert (hits[0].text, hits.degraded) == (PET, None)
 
 
+def test_a_stored_write_does_not_raise_when_its_vectors_cannot_be_stored(open_memory):
+    memory = open_memory(embedder=Flaky(before=lambda: memory.close()))
+    memory.remember(PET)
+    hits = open_memory().recall("kitten")
+    assert hits[0].text == PET
+    assert "await their vectors" in hits.degraded
+
+
 def test_a_model_that_is_not_there_degrades_recall_and_says_so(open_memory, tmp_path):
     memory = open_memory(embedder=tmp_path / "missing")
     memory.remember(PET)

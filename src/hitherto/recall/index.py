@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hitherto.credentials import mask
-from hitherto.errors import InvalidInput, ModelError
+from hitherto.errors import InvalidInput, ModelError, StoreError
 from hitherto.log import Entry
 from hitherto.models.embedder import Embedder, embedder_for
 from hitherto.models.llm import Llm
@@ -74,10 +74,10 @@ class Index:
                 state.save(tx, last=last)
 
     def embed_pending(self, space: Space, progress: Progress | None = None) -> int:
-        """Make the missing vectors, after a commit. If the embedder fails, searches say so until it works."""
+        """Make the missing vectors, after a commit. If that fails, searches say so until it works."""
         try:
             done = upkeep.embed_pending(space, self._encoder, progress, on_write=True)
-        except ModelError as error:
+        except (ModelError, StoreError) as error:  # The write is stored: to raise would have it written twice.
             if str(error) != self._last_failure:
                 logger.warning("recall is by keyword only for now: %s", error)
             self._last_failure = str(error)

@@ -14,7 +14,7 @@ EQUAL_WITHIN = 0.1
 SAME_SUBJECT = 0.55
 REPEAT_FROM, REPEAT_AT = 0.85, 0.95
 """The cosines at which a passage starts to count as a repeat of a better one, and counts in full."""
-REPEAT_KEEPS, REPEAT_FLOOR = 0.7, 0.3
+REPEAT_KEEPS, REPEAT_FLOOR = 0.7, 0.2
 """The share of its score that each further repeat keeps, and the least, which leaves it above the irrelevant."""
 SAME_ENTRY_PENALTY = 0.03
 """So that one long message does not fill the results."""
