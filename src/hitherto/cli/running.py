@@ -81,6 +81,10 @@ def run(
 ) -> None:
     """Wake the agent once. Exits with 0, or 1 failed, 3 waiting for approval, 4 at a limit, 75 provider outage."""
     with _opened(file, _overrides(store, space, model)) as runner:
+        if consolidate:
+            changes = runner.memory.consolidate(dry_run=dry_run)
+            print_json(changes) if as_json else say(str(changes))
+            raise typer.Exit(1 if changes.failure else 0)
         report = runner.wake(dry_run=dry_run)
     if as_json:
         print_json(report)
