@@ -39,7 +39,7 @@ def keep_preference(ctx: RunContext[Memory], topic: str, value: str) -> str:
 
 def script(messages, info):
     """Like a model, it knows only what its prompt says."""
-    last = messages[-1].parts[-1]
+    last = messages[-1].parts[0]
     if isinstance(last, ToolReturnPart):
         return ModelResponse([TextPart("I will remember that.")])
     if stated := re.search(r"[Mm]y (\w+) is (\w+)\.$", last.content):
@@ -56,7 +56,7 @@ def main(store):
         deps_type=Memory,
         tools=[keep_preference],
         # A new thread each day: only what the space knows carries over.
-        capabilities=[HithertoCapability(lambda ctx: ctx.deps.thread(f"{today:%F}"), tools=["memory_search"])],
+        capabilities=[HithertoCapability(lambda ctx: ctx.deps, lambda ctx: f"{today:%F}", tools=["memory_search"])],
     )
     for day, name, text in VISITS:
         today = START + timedelta(days=day)

@@ -80,7 +80,7 @@ def main(repository):
         for number, task in enumerate(TASKS, 1):
             work = Work(memory, repository, task)
             with memory.thread(f"task-{number}").run() as run:
-                agent.run_sync(task, deps=work, capabilities=[HithertoCapability(run, tools=[])])
+                agent.run_sync(task, deps=work, capabilities=[HithertoCapability(memory, run, tools=[])])
             # The outcome goes to the lessons that this run was shown.
             verdict = "passed first time" if work.passes[:1] == [True] else "failed at first"
             run.outcome(1 if work.passes[:1] == [True] else -1, source="check", note=f"The tests {verdict}")

@@ -43,6 +43,7 @@ class Loop:
         """Make the approved calls, then let the model and its tools take turns until it is done."""
         equipment = self._equipment()
         remembering = _Remembering(
+            self.memory,
             run,
             budget=self.config.budget,
             tools=self.config.memory_tools,

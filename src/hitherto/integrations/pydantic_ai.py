@@ -8,13 +8,12 @@ from dataclasses import asdict, replace
 from itertools import takewhile
 from typing import Any
 
-from hitherto.api.aio import AsyncRun, AsyncThread, Mirror
-from hitherto.api.memory import Memory
+from hitherto.api.aio import AsyncThread
 from hitherto.api.run import Run
-from hitherto.api.thread import Thread
 from hitherto.api.view import checked_budget
 from hitherto.context.prompt import Context
 from hitherto.errors import InvalidInput, needs_extra
+from hitherto.integrations.history import AnyMemory, History, NameOrRun
 from hitherto.log.parts import Result
 from hitherto.models.llm import usage_of
 from hitherto.tools import MemoryTools, ToolDefinition, reasons
@@ -28,8 +27,6 @@ with needs_extra("llm"):
 
     from hitherto.integrations.pydantic_ai_messages import from_request, from_response, to_messages
 
-_Source = Thread | Run | AsyncThread | AsyncRun
-
 _LOOK_BACK = 100
 """How many of a thread's last entries may hold results that a caller's own history repeats."""
 
@@ -39,7 +36,8 @@ class HithertoCapability(AbstractCapability[Any]):
 
     def __init__(
         self,
-        thread: _Source | Callable[[RunContext[Any]], _Source],
+        memory: AnyMemory | Callable[[RunContext[Any]], AnyMemory],
+        thread: NameOrRun | Callable[[RunContext[Any]], NameOrRun] = "main",
         *,
         budget: int = 8000,
         tools: Iterable[str] | None = None,
@@ -47,13 +45,13 @@ class HithertoCapability(AbstractCapability[Any]):
         live: Callable[[RunContext[Any]], str] | None = None,
         wait: float = 0,
     ) -> None:
-        """`thread` is a thread, a run that you hold, or a function from the run context to either.
+        """`thread` is a name or a run that you hold. It and `memory` can be functions of the run context.
 
         `tools` names the memory tools to offer, if not all. `decisions` names the agent's own tools that change
         the world: each call must give its reason, and is recorded. `wait` is seconds to wait for a busy thread.
         """
         super().__init__()
-        self._source = thread
+        self._which_memory, self._which_thread = memory, thread
         self._budget, self._live, self._wait = checked_budget(budget), live, wait
         self._tool_names = tools if tools is None or isinstance(tools, str) else list(tools)
         self._decisions = {decisions} if isinstance(decisions, str) else decisions
@@ -73,12 +71,11 @@ class HithertoCapability(AbstractCapability[Any]):
         return own
 
     def _begin(self, ctx: RunContext[Any]) -> None:
-        chosen = self._source(ctx) if callable(self._source) else self._source
-        thread = chosen.sync if isinstance(chosen, Mirror) else chosen
-        if not isinstance(thread, Thread | Run):
-            raise InvalidInput(f'expected a thread or a run, such as memory.thread("support"), not {chosen!r:.60}')
-        self._thread: Thread | Run = thread
-        self._memory = object.__new__(Memory)._viewing(thread._view)
+        history = History(
+            self._which_memory(ctx) if callable(self._which_memory) else self._which_memory,
+            self._which_thread(ctx) if callable(self._which_thread) else self._which_thread,
+        )
+        self._memory, self._thread = history._memory, history.conversation
         self._tools = MemoryTools(self._memory, only=self._tool_names)
         self._reasons: dict[str, reasons.Reason] = {}
         self._answered: set[str] = set()
