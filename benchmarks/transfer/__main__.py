@@ -17,7 +17,7 @@ from pathlib import Path
 WORDS = [f"{a}{b}" for a in ("ka", "lo", "mi", "ne", "pu", "ré", "sa", "to") for b in ("n", "ra", "st", "ve", "x")]
 PAGE_WORDS = 20_000
 TURNS = 2
-PAGES_A_TURN = 2
+PAGES_A_TURN = 5
 
 
 def conversation(number: int, pages: list[str], rng: random.Random) -> dict:
