@@ -8,6 +8,7 @@ import pytest
 from hitherto import Conflict, InvalidInput, Memory, NotAllowed, StoreError
 from hitherto.store.schema import metadata
 from hitherto.transfer import archive, restoring
+from hitherto.transfer.report import ERASED
 from tests.support.scripted import assistant, calls, chatter, result, user
 
 IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "QUJD" * 1000}}
@@ -112,6 +113,19 @@ def test_an_interrupted_restore_shows_nothing_and_goes_on(memory, clock, tmp_pat
     assert (again.added, again.known) == (0, first.added)
     copy.export(second := tmp_path / "copy.jsonl")
     assert second.read_bytes() == path.read_bytes()
+
+
+def test_what_was_erased_stays_erased_through_an_export(local, exported, save):
+    copy = local.space("copy")
+    copy.import_(exported)
+    copy.import_(save("support.jsonl"))
+    copy.erase(matching="last winter")
+    copy.erase(matching="Malmö")
+    assert (copy.import_(exported).skipped[ERASED].count, copy.check()) == (1, [])
+    copy.export(exported)
+    assert not re.search("last winter|Malmö", exported.read_text())
+    local.space("third").import_(exported)
+    assert local.space("third").import_(save("support.jsonl")).added == 0
 
 
 def test_a_write_during_a_restore_is_not_lost(local, exported):

@@ -9,6 +9,7 @@ import pytest
 from hitherto import InvalidInput
 from hitherto.cli import main
 from hitherto.transfer import files, importing, loading
+from hitherto.transfer.report import ERASED
 from tests.support.scripted import assistant, chatter, result, user
 from tests.transfer.samples import CHAT, FILES, NOTES, lines
 
@@ -65,6 +66,23 @@ def test_a_file_that_has_grown_adds_only_what_is_new(memory, save):
     assert (report.added, report.known) == (1, 4)
     memory.import_(save("CLAUDE.md"))
     assert memory.import_(save("CLAUDE.md", NOTES.replace("pass\n", "pass\n- sign it\n"))).added == 1
+
+
+def test_a_second_import_brings_back_nothing_that_was_erased(memory, folder):
+    memory.import_(folder)
+    for text in ("Zürich", "Tuesdays", "Malmö", "Oslo"):
+        memory.erase(matching=text)
+    memory.erase(thread="pi:p1")
+    before, report = log_of(memory), memory.import_(folder)
+    assert (report.added, report.skipped[ERASED].count, log_of(memory)) == (0, 13, before)
+    assert "pi:p1" not in memory.threads()
+
+
+def test_keys_are_the_same_in_every_release_and_however_accents_are_encoded(local, save):
+    for spelling in ("Zo\u00eb", "Zoe\u0308"):
+        save("a.md", spelling)
+        local.import_(save("a.jsonl", lines(user(spelling))).parent)
+    assert [key for key, *_ in log_of(local)] == ["2c87bf5c5476a06d3b7c1154", "note:af186a7d17bd9268dd0f365f"]
 
 
 def test_each_fault_names_its_file_line_and_cause_and_costs_nothing_else(local, save):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -27,7 +28,7 @@ ABANDONED = "on a branch that was edited, regenerated or left"
 SYSTEM = "a system prompt"
 EMPTY = "an empty or aborted message"
 SUMMARY = "another tool's summary of the messages before it"
-UNKNOWN = "content of an unknown type"
+UNKNOWN = "of an unknown type or sender"
 BOOKKEEPING = "not a message"
 
 
@@ -120,7 +121,9 @@ def lineage(parents: Mapping[str, str], leaf: str) -> list[str]:
 
 
 def digest(*values: object) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:24]
+    """Stored keys are made of these, so it must never change. Accents count the same however they are encoded."""
+    text = unicodedata.normalize("NFC", json.dumps(values, sort_keys=True, ensure_ascii=False, default=str))
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:24]
 
 
 class Keys:

@@ -17,7 +17,7 @@ from hitherto.store.schema import log
 from hitherto.store.space import batches
 from hitherto.transfer.documents import Broken
 from hitherto.transfer.findings import SYSTEM, Finding, Note, Omitted, Said, digest
-from hitherto.transfer.report import ImportReport, fail, skip
+from hitherto.transfer.report import ERASED, ImportReport, fail, skip
 from hitherto.values import checked_text, plain, to_json
 
 # These bound how long a batch holds the write lock, and how many vectors another writer may find unmade.
@@ -25,7 +25,6 @@ BATCH_ENTRIES = 200
 BATCH_RECALLED_CHARS = 100_000
 BATCH_CHARS = 4_000_000
 
-ERASED = "erased from this space before"
 UNFINISHED = "a last line that is only half written"
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 MAX_ERRORS = 1000
 
+ERASED = "erased from this space before"
+
 
 @dataclass
 class Skipped:

@@ -2,29 +2,34 @@
 
 import hashlib
 import logging
+import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
+from sqlalchemy import func
 from sqlalchemy.exc import IntegrityError
 
 from hitherto.errors import Conflict, InvalidInput, ModelError, StoreError
-from hitherto.log import threads
-from hitherto.recall import Index, Progress, state, upkeep
+from hitherto.log import entries, threads
+from hitherto.recall import Index, Progress, state
 from hitherto.store import Space, Tx, staging
 from hitherto.store.schema import log
-from hitherto.store.space import batches
 from hitherto.transfer import archive
 from hitherto.transfer.archive import FADING, RESTORED, TABLES
 from hitherto.transfer.documents import Broken
 from hitherto.transfer.files import File
-from hitherto.transfer.report import ImportReport
+from hitherto.transfer.report import ERASED, ImportReport, Skipped
 
 FORMAT = "hitherto export"
 MAX_ROW_CHARS = 256_000_000
 BATCH_ROWS = 1000
 BATCH_BYTES = 4_000_000
+BATCH_INDEXED = 100
+
+_ANOTHER = "another process is restoring into this space"
 
 logger = logging.getLogger("hitherto")
 
@@ -51,13 +56,15 @@ def restore(space: Space, index: Index, file: File, progress: Progress) -> Impor
         _reveal(hidden, space, export)
     with space.read() as tx:
         names, vectors = list(threads.names(tx).values()), state.read(tx)
+        held = tx.execute(tx.select(log.entries, func.count()).where(log.entries.c.id <= export.counter)).scalar_one()
     if not was_restored or vectors.reindexing:
         try:
             index.reindex(space, progress)
         except ModelError as error:
             logger.warning("recall is by keyword only until `hitherto reindex` is run: %s", error)
     if was_restored:
-        return ImportReport(known=export.entries, formats={FORMAT: 1})
+        erased = {ERASED: Skipped(export.entries - held, file.location)} if held < export.entries else {}
+        return ImportReport(known=held, formats={FORMAT: 1}, skipped=erased)
     return ImportReport(added=export.entries, threads=names, formats={FORMAT: 1})
 
 
@@ -127,12 +134,13 @@ def _fill(hidden: Space, file: File, export: _Export, progress: Progress) -> Non
     with hidden.write() as tx:
         if tx.settings.get("export") != export.digest:
             staging.empty(tx)
-            tx.settings = {"export": export.digest, "rows": 0}
+            tx.settings = {"export": export.digest, "rows": 0, "indexed": 0}
         done = tx.settings["rows"]
     try:
         for batch in _batches(file, done):
-            with hidden.write() as tx:
-                _require_ours(tx, export, tx.settings.get("rows") == done)
+            with _step(hidden, export) as tx:
+                if tx.settings["rows"] != done:
+                    raise Conflict(_ANOTHER)
                 for name, rows in groupby(batch, lambda pair: pair[0]):
                     if name != FADING:
                         tx.insert(TABLES[name], [row for _, row in rows])
@@ -146,22 +154,32 @@ def _fill(hidden: Space, file: File, export: _Export, progress: Progress) -> Non
         raise InvalidInput(f"{file.location} holds a row twice ({error}); nothing was restored") from error
 
 
-def _require_ours(tx: Tx, export: _Export, is_as_left: bool = True) -> None:
-    if tx.settings.get("export") != export.digest or not is_as_left:
-        raise Conflict("another process is restoring into this space")
+@contextmanager
+def _step(hidden: Space, export: _Export) -> Iterator[Tx]:
+    """A write, and then a pause: SQLite's other writers poll for the lock, and would never find it free."""
+    with hidden.write() as tx:
+        started = time.monotonic()
+        if tx.settings.get("export") != export.digest:
+            raise Conflict(_ANOTHER)
+        yield tx
+    time.sleep((time.monotonic() - started) / 2)
 
 
 def _index(hidden: Space, index: Index, export: _Export) -> None:
     """Keywords only. Vectors can take hours, so they are made once the space is in use."""
-    upkeep.rebuild_passages(hidden)
-    for ids in batches(export.fading, BATCH_ROWS):
-        with hidden.write() as tx:
-            index.set_fading(tx, {id_: export.fading[id_] for id_ in ids})
+    while True:
+        with _step(hidden, export) as tx:
+            later = log.entries.c.id > tx.settings["indexed"]
+            if not (page := entries.find(tx, later, log.entries.c.recall, limit=BATCH_INDEXED, payloads=False)):
+                break
+            index.add(tx, page)
+            index.set_fading(tx, {entry.id: export.fading[entry.id] for entry in page if entry.id in export.fading})
+            state.save(tx, reindexing=True)  # Or the space's next writer would wait for every vector.
+            tx.settings["indexed"] = page[-1].id
 
 
 def _reveal(hidden: Space, space: Space, export: _Export) -> None:
-    with hidden.write() as tx:
-        _require_ours(tx, export)
+    with _step(hidden, export) as tx:
         with staging.replacing(tx, space.name) as old:
             _require_empty(old, space.name)
         # What was begun on the space as it was before must not commit to this one.

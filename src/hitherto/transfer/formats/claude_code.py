@@ -95,7 +95,7 @@ class _Session:
                 # What the user types while a turn is running is recorded nowhere else.
                 is_typed = queued.get("commandMode", "prompt") == "prompt" and not queued.get("isMeta")
                 return _prompt(blocks(prompt), queued) if is_typed else [INJECTED]
-        return [found.BOOKKEEPING]
+        return [found.UNKNOWN if "role" in message else found.BOOKKEEPING]
 
     def _reply(self, block: Record) -> Message | str | None:
         if block.get("type") in ("thinking", "redacted_thinking"):

@@ -10,6 +10,7 @@ from hitherto.transfer.findings import Finding, Message, Omitted, Record, blocks
 EXTENSION = "written by an extension, not by the user"
 PRIVATE = "a command that the user kept from the model"
 
+_REASONS = {"compaction": found.SUMMARY, "branch_summary": found.SUMMARY, "custom_message": EXTENSION}
 _FILE_TOOLS = {"read", "write", "edit", "grep", "find", "ls"}
 
 
@@ -24,8 +25,9 @@ def read(file: File) -> Iterator[Finding]:
     def read_line(number: int, line: Record) -> Iterator[Finding]:
         message, at = record(line.get("message")), line.get("timestamp")
         if line.get("type") != "message":
-            reasons = {"compaction": found.SUMMARY, "branch_summary": found.SUMMARY, "custom_message": EXTENSION}
-            yield Omitted(number, reasons.get(string(line.get("type")), found.BOOKKEEPING))
+            yield Omitted(
+                number, _REASONS.get(string(line.get("type")), found.UNKNOWN if message else found.BOOKKEEPING)
+            )
             return
         made = _messages(message)
         # Not by its id: Pi draws new ones when it upgrades a version 1 file in place.
