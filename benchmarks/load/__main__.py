@@ -13,13 +13,14 @@ import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import psycopg
 
 from benchmarks.load.clients import InProcess, OverHttp, Tally, crowd, question, sentence
 from benchmarks.load.cluster import cluster
 
-SEEDED_MESSAGES = 8
+SEEDED_MESSAGES = 3
 PAUSE_SECONDS = 4
 
 
@@ -34,32 +35,29 @@ def database_bytes(deployed):
 
 
 def seed(deployed, spaces):
-    chance, empty = random.Random(1), database_bytes(deployed)
-    for space in spaces:
-        messages = [{"role": "user", "content": sentence(chance)} for _ in range(SEEDED_MESSAGES)]
-        deployed.memory.space(space).thread("main").add(messages)
-    return {"bytes_per_entry": (database_bytes(deployed) - empty) // (len(spaces) * SEEDED_MESSAGES)}
+    """Writes to and searches each space through one server, and notes that server's size as it meets more."""
+    server, empty, megabytes = deployed.servers[0], database_bytes(deployed), {}
+    server.wait_until_ready()
 
-
-def footprint(deployed, spaces):
-    """A server's resident megabytes, by how many spaces it has searched. It also warms what is then timed."""
-    chance, megabytes = random.Random(2), {}
-    for server in deployed.servers:
-        server.wait_until_ready()
-    clients = [OverHttp([server.port], deployed.secret) for server in deployed.servers] + [InProcess(deployed.memory)]
-    for count, space in enumerate(spaces, 1):
-        for client in clients:
+    def fill(some):
+        client, chance = OverHttp([server.port], deployed.secret), random.Random(str(some))
+        for space in some:
+            client.add(space, [{"role": "user", "content": sentence(chance)} for _ in range(SEEDED_MESSAGES)])
             client.recall(space, question(chance))
-            if count == 1:
-                client.context(space)
-        if count in (1, len(spaces) // 10, len(spaces) // 2, len(spaces)):
-            megabytes[count] = deployed.servers[0].megabytes()
-    return megabytes
+
+    with ThreadPoolExecutor(4) as pool:
+        for start, end in pairwise([0, len(spaces) // 10, len(spaces) // 2, len(spaces)]):
+            list(pool.map(fill, [spaces[start + offset : end : 4] for offset in range(4)]))
+            megabytes[end] = server.megabytes()
+    per_entry = (database_bytes(deployed) - empty) // (len(spaces) * SEEDED_MESSAGES)
+    return {"server_megabytes_by_spaces": megabytes, "database_bytes_per_entry": per_entry}
 
 
 def compare(deployed, spaces, options):
     """The sides take turns, so that noise on the machine falls on all of them."""
     sides = {}
+    deployed.servers[1].wait_until_ready()
+    InProcess(deployed.memory).context(spaces[0])  # Loads the models.
     for count in (1, options.clients):
         sides[f"in-process, {count}"] = [InProcess(deployed.memory)] * count, time.process_time, Tally()
         served = over_http(deployed, count)
@@ -100,9 +98,9 @@ def survive(deployed, spaces, options):
     return tally, sum((client.retries for client in clients), Counter())
 
 
-def audit(deployed, spaces, acknowledged):
+def audit(deployed, acknowledged):
     stored, problems = [], []
-    for space in spaces:
+    for space in {space for space, _, _ in acknowledged}:
         memory = deployed.memory.space(space)
         stored += [(space, e.id, e.metadata["mark"]) for e in memory.thread("main").entries() if e.metadata]
         problems += memory.check()
@@ -125,10 +123,9 @@ def main():
     options = parser.parse_args()
     spaces = [f"user-{number}" for number in range(options.spaces)]
     with cluster() as deployed:
-        report("database", seed(deployed, spaces))
+        report("seeded", seed(deployed, spaces))
         for worker in deployed.workers:
             worker.start()
-        report("server_megabytes_by_spaces", footprint(deployed, spaces))
         tallies = compare(deployed, spaces, options)
         for side, tally in tallies.items():
             report(side, tally.figures())
@@ -136,7 +133,7 @@ def main():
         broken, retries = survive(deployed, spaces, options)
         report("under_failures", {"acknowledged_writes": len(broken.acknowledged), "retries": retries})
         acknowledged = [write for tally in (*tallies.values(), broken) for write in tally.acknowledged]
-        faults = audit(deployed, spaces, acknowledged)
+        faults = audit(deployed, acknowledged)
         report("audit", {"acknowledged_writes": len(acknowledged), **faults})
     return any(faults.values())
 

@@ -4,12 +4,13 @@ import http.client
 import itertools
 import json
 import random
-import statistics
 import time
 import uuid
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+
+import numpy as np
 
 MIX = {"add": 4, "recall": 4, "context": 2}
 BUDGET = 4000
@@ -93,12 +94,12 @@ class Tally:
 
     def figures(self):
         calls = sum(map(len, self.latencies.values()))
-        cuts = {name: statistics.quantiles(self.latencies[name], n=100, method="inclusive") for name in MIX}
+        cuts = {name: 1000 * np.percentile(self.latencies[name], [50, 99]) for name in MIX if self.latencies[name]}
         return {
             "calls": calls,
             "calls_per_second": round(calls / self.seconds, 1),
             "cpu_ms_per_call": round(1000 * self.cpu_seconds / calls, 1),
-            "p50_p99_ms": {name: [round(1000 * cut[49], 1), round(1000 * cut[98], 1)] for name, cut in cuts.items()},
+            "p50_p99_ms": {name: cut.round(1).tolist() for name, cut in cuts.items()},
         }
 
 

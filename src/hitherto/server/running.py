@@ -1,13 +1,14 @@
 """Running the application in uvicorn."""
 
 import ipaddress
+import logging
 import socket
 from collections.abc import Sequence
 
 import uvicorn
 
 from hitherto.api.memory import Memory
-from hitherto.errors import InvalidInput
+from hitherto.errors import InvalidInput, ModelError
 from hitherto.server.app import create_app
 
 SHUTDOWN_SECONDS = 20
@@ -17,6 +18,7 @@ class Listener:
     """Takes its port when it is made, so that a taken one is an error before any address is announced."""
 
     def __init__(self, memory: Memory, host: str, port: int, *, hosts: Sequence[str], rate: float) -> None:
+        self._memory = memory
         is_v6 = ":" in host
         self._app = create_app(memory, hosts=hosts if is_v6 else [*hosts, host], rate=rate)
         try:
@@ -32,6 +34,7 @@ class Listener:
 
     def serve(self) -> None:
         """Until SIGINT or SIGTERM, after which the requests in progress get time to finish."""
+        self._load_models()
         config = uvicorn.Config(
             self._app,
             log_level="warning",  # An access log would keep sign-in codes and names where no erasure reaches.
@@ -41,3 +44,12 @@ class Listener:
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )
         uvicorn.Server(config).run([self._socket])
+
+    def _load_models(self) -> None:
+        """So that a server that says it is ready does not make its first callers wait."""
+        view = self._memory._view
+        view.prices.text("ready")
+        try:
+            view.index.vectors(["ready"])
+        except ModelError as error:
+            logging.getLogger("hitherto.server").warning("recall is by keyword only for now: %s", error)
