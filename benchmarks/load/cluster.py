@@ -76,7 +76,7 @@ def cluster():
         store = stack.enter_context(pgbouncer.pooled(database.url, POOL_SIZE))
         memory = stack.enter_context(Memory(store))
         servers = [Server(store) for _ in range(2)]
-        workers = [Process("worker", "--store", store) for _ in range(2)]
+        workers = [Process("worker", "--store", store, "--every", 10) for _ in range(2)]
         for process in (*servers, *workers):
             stack.callback(process.kill)
         for server in servers:

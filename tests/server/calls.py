@@ -41,7 +41,7 @@ def furnish(memory):
     proposals = [memory.core.propose(section, SECRET) for section in ("Door", "Gate")]
     reads = ["spaces", "threads", "thread_entries", "thread_runs", "thread_decisions", "thread_summaries"]
     reads += ["approvals", "alerts", "core_render", "core_history", "rules_list", "facts_list", "facts_history"]
-    reads += ["lessons_list", "changesets_list", "settings"]
+    reads += ["lessons_list", "changesets_list", "settings", "stats"]
     return {
         **dict.fromkeys(reads, Call("reader")),
         **dict.fromkeys(["run_record", "run_entries", "run_prompts"], Call("reader", id=run.id)),
@@ -85,6 +85,7 @@ def furnish(memory):
         "changesets_approve": Call("operator", {"id": proposals[0].id}),
         "changesets_reject": Call("operator", {"id": proposals[1].id}),
         "undo": Call("operator", {"id": proposals[0].id}),
+        "consolidate": Call("operator"),
         "configure": Call("operator", {"needs_approval": True}),
         "core_rollback": Call("operator", {"edit_id": memory.core.history()[0].id}),
         "thread_rewind": Call("agent", {"entry_id": said[2].id}),

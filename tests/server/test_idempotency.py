@@ -9,7 +9,7 @@ from tests.server.calls import furnish, operations, rows, send
 from tests.support.scripted import user
 
 KEY = {"Idempotency-Key": "once"}
-REPEATABLE = {"thread_compact", "run_renew", "run_end", "erase"}
+REPEATABLE = {"thread_compact", "run_renew", "run_end", "consolidate", "erase"}
 
 
 def test_every_write_can_be_retried_for_the_same_answer(app, memory, api):

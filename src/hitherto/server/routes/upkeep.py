@@ -1,9 +1,13 @@
 """Looking after a space: consolidation and its changesets, erasure, settings and figures."""
 
+from typing import Annotated
+
+from fastapi import Query
 from pydantic import Field
 
 from hitherto.consolidation.changesets import Changeset
 from hitherto.consolidation.erasure import Receipt
+from hitherto.consolidation.stats import Stats
 from hitherto.knowledge.settings import Settings
 from hitherto.server.access import CurrentCaller, SpaceMemory
 from hitherto.server.receipts import Once
@@ -11,6 +15,10 @@ from hitherto.server.routes.common import Arguments, ById, Id, PathId, Routes, T
 from hitherto.server.routes.pages import Cursor, Page, Paging
 
 router = Routes("upkeep")
+
+
+class Consolidate(Arguments):
+    dry_run: bool = False
 
 
 class Erase(Arguments):
@@ -35,6 +43,12 @@ class Configure(Arguments):
     mask_credentials: bool | None = None
     needs_approval: bool | None = None
     max_situations: Id | None = None
+
+
+@router.call("/consolidate", "operator")
+def consolidate(memory: SpaceMemory, given: Consolidate | None = None) -> Changeset:
+    """Learn from the episodes since the last pass. It answers when the model has, which can take minutes."""
+    return memory.consolidate(dry_run=bool(given and given.dry_run))
 
 
 @router.read("/changesets")
@@ -68,6 +82,12 @@ def undo(given: ById, once: Once) -> Changeset:
 def erase(given: Erase, memory: SpaceMemory) -> Receipt:
     """Delete for good, with all that was derived."""
     return memory.erase(**dict(given))
+
+
+@router.read("/stats")
+def stats(memory: SpaceMemory, days: Annotated[int, Query(ge=1, le=3660)] = 30) -> Stats:
+    """What each tier holds now; and tokens, cost and outcomes by day."""
+    return memory.stats(days)
 
 
 @router.read("/settings")
