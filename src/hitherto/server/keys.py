@@ -90,7 +90,8 @@ class Keys:
     def revoke(self, id: str) -> None:
         """End a key, and the browser sessions that it opened."""
         with self._database.transaction(write=True) as connection:
-            if not connection.execute(_KEYS.where(table.c.id == id)).first():
+            # Waits for any sign-in with this key, so that the update below sees its session.
+            if not connection.execute(_KEYS.where(table.c.id == id).with_for_update()).all():
                 raise NotFound("this store has no key with that id: `hitherto keys list` shows them")
             live = table.update().where(table.c.id == id, table.c.revoked_at.is_(None))
             connection.execute(live.values(revoked_at=self._now()))

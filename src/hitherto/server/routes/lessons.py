@@ -35,7 +35,7 @@ def lessons_list(memory: SpaceMemory, page: Paging, status: Status | None = None
     return page.forwards(memory.lessons.list(status), after)
 
 
-@router.read("/{id:int}")
+@router.read("/{id}")
 def lessons_get(id: PathId, memory: SpaceMemory) -> Lesson:
     return memory.lessons.get(id)
 

@@ -57,7 +57,7 @@ def changesets_list(memory: SpaceMemory, page: Paging, before: Cursor = None) ->
     return page.backwards(memory.changesets.list(before=before, limit=page.limit + 1)[::-1])
 
 
-@router.read("/changesets/{id:int}")
+@router.read("/changesets/{id}")
 def changesets_get(id: PathId, memory: SpaceMemory) -> Changeset:
     return memory.changesets.get(id)
 
