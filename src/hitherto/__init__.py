@@ -6,6 +6,7 @@ from hitherto.api.run import Run
 from hitherto.api.thread import Compaction, Summary, Thread
 from hitherto.consolidation.changesets import Changeset
 from hitherto.consolidation.erasure import Receipt
+from hitherto.consolidation.stats import Stats
 from hitherto.context.prompt import Context, Explanation
 from hitherto.errors import (
     BudgetTooSmall,
@@ -33,6 +34,7 @@ from hitherto.models.embedder import Embedder, Embedding, OnnxEmbedder
 from hitherto.models.reranker import OnnxReranker, Reranker
 from hitherto.models.tokenizer import Tokenizer
 from hitherto.recall import Episode, Hit, Hits
+from hitherto.transfer.report import ImportReport
 
 __all__ = [
     "AsyncMemory",
@@ -55,6 +57,7 @@ __all__ = [
     "Hit",
     "HithertoError",
     "Hits",
+    "ImportReport",
     "InvalidInput",
     "LeaseLost",
     "Lesson",
@@ -71,6 +74,7 @@ __all__ = [
     "Run",
     "RunRecord",
     "Settings",
+    "Stats",
     "StoreError",
     "Summary",
     "Thread",
