@@ -9,7 +9,6 @@ from collections import Counter
 from pathlib import Path
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -82,7 +81,8 @@ def live_through_the_days():
             if (world.now.hour, world.now.minute) == (3, 0):
                 runner.memory.consolidate()
                 moment(world.now, "", f"{statuses.total()} wake-ups so far; {statuses['idle']} needed no model.", "dim")
-        question = f"A salesman is pushing {failures[0].split()[0]}. Did that host ever fail to boot?"
+        world.featured = [host := failures[0].split()[0]]
+        question = f"Host {host} is back on offer, and cheap. Why not use it?"
         runner.thread.feedback(question)
         moment(world.now, "operator", question, "cyan")
     market.save()
@@ -94,7 +94,13 @@ def show(role, text):
         styled.highlight_regex(rf"(?s)<mem:{tag}\b.*?</mem:{tag}>", style)
     styled.highlight_regex(r"</?mem:[^>]*>", "dim")
     console.print(role, style="bold")
-    console.print(Padding(styled, (0, 0, 1, 2), expand=False))
+    for line in styled.split():
+        # A list's items hang, so that each can be told from the next.
+        is_item = line.plain.startswith("- ")
+        for number, piece in enumerate(line.wrap(console, console.width - 4)):
+            piece.rstrip()
+            console.print(Text("    " if number and is_item else "  ") + piece)
+    console.print()
 
 
 def show_prompt(context):
@@ -117,7 +123,12 @@ def show_bill(context, thread):
         bill.add_row(tier, f"{tokens:,}", Text(TIERS.get(tier, ""), "dim"))
     bill.add_row()
     bill.add_row("this prompt", f"{context.tokens:,}", f"and never more than {context.budget:,}", style="bold green")
-    bill.add_row("whole history", f"{whole:,}", f"{whole / context.tokens:.0f} times that, and growing", style="bold")
+    bill.add_row(
+        "whole history",
+        f"{whole:,}",
+        f"every observation and message: {whole / context.tokens:.0f} times that",
+        style="bold",
+    )
     console.print(bill)
 
 
@@ -127,7 +138,7 @@ def wake_up():
         for context in runner.memory.run(report.run_id).prompts()[:1]:
             show_prompt(context)
             heading(f"3. What {REAL_MODEL or 'the script'} did with it")
-            console.print("\n".join(filter(None, [*report.calls, report.reply])))
+            console.print("\n".join(filter(None, [*report.calls, report.reply, report.error])))
             heading("4. The bill")
             show_bill(context, runner.thread)
     if report.status in ("failed", "outage"):

@@ -66,15 +66,17 @@ def respond(messages, info, know=read):
         latest = re.findall(r"Decided: (.*?)\. Because: (.*?)\.", prompt)
         return _saying("My last decision was {}, because {}.".format(*latest[-1]) if latest else "I am a script.")
     if not observed:
-        return _saying(" ".join(p.content for p in last if isinstance(p, ToolReturnPart) and p.tool_name[:3] != "mem"))
+        noted = [call.args_as_dict().get("value") for call in messages[-2].tool_calls] if messages[1:] else []
+        done = [p.content for p in last if isinstance(p, ToolReturnPart) and not p.tool_name.startswith("memory_")]
+        return _saying(" ".join([f"Host {note}, so I will not use it again." for note in noted if note] + done))
     now, seen = observed[-1][0], json.loads(observed[-1][1])
     due = re.findall(r"^- Decision (\d+)", "".join(re.findall(r"<mem:due>(.*?)</mem:due>", turn, re.DOTALL)), re.M)
     calls = take_notes(seen, due) + act(seen, know(prompt, now))
-    return ModelResponse(calls) if calls else _saying("Nothing to change.")
+    return ModelResponse(calls) if calls else _saying("")
 
 
 def _saying(text):
-    return ModelResponse([TextPart(text or "Noted.")])
+    return ModelResponse([TextPart(text or "Nothing to change.")])
 
 
 model = FunctionModel(respond, model_name="script")

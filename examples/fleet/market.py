@@ -28,6 +28,8 @@ class Market:
     booting: dict[str, int] = field(default_factory=dict)
     """The tick at which each host's boot ends."""
     events: list[str] = field(default_factory=list)
+    featured: list[str] = field(default_factory=list)
+    """Hosts that are on offer whatever the hour."""
 
     def _dice(self, *about):
         """The same throw for the same question, in any process."""
@@ -58,7 +60,7 @@ class Market:
 
     @property
     def offers(self):
-        listed = self._dice("offers", self.tick // 12).sample(HOSTS, len(HOSTS))
+        listed = self.featured + self._dice("offers", self.tick // 12).sample(HOSTS, len(HOSTS))
         free = [host for host in listed if host not in self.ready and host not in self.booting]
         return {host: self.offer(host) for host in free[:5]}
 
