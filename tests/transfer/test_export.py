@@ -146,6 +146,7 @@ def test_a_damaged_export_restores_nothing(local, exported, save):
         "starts with its version": [header.replace("counter", "count"), *rows, end],
         "past the counter": [json.dumps(json.loads(header) | {"counter": 1}), *rows, end],
         "line 2: entries.recall cannot be 1": [header, entry.replace('"recall": false', '"recall": 1'), *rows[1:], end],
+        'entries.origin cannot be "root"': [header, entry.replace('"operator"', '"root"'), *rows[1:], end],
         "no column 'colour'": [header, entry.replace('"kind"', '"colour"'), *rows[1:], end],
         "no table 'credentials'": [header, entry.replace('"entries"', '"credentials"'), *rows[1:], end],
         "a row twice": [header, entry, *rows[1:], end],

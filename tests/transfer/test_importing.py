@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hitherto import InvalidInput
+from hitherto import InvalidInput, Memory
 from hitherto.cli import main
 from hitherto.transfer import files, importing, loading
 from hitherto.transfer.report import ERASED
-from tests.support.scripted import assistant, chatter, result, user
-from tests.transfer.samples import CHAT, FILES, NOTES, lines
+from tests.support.scripted import Scripted, assistant, chatter, result, user
+from tests.transfer.samples import CHAT, FILES, NOTES, claude_line, lines
 
 
 def log_of(memory):
@@ -136,6 +136,26 @@ def test_a_file_cannot_raise_its_own_authority(memory, save):
     assert planted not in json.dumps(memory.thread("a").context().to_anthropic()["system"])
     memory.space("b").acting_as("agent").import_(path)
     assert [origin for _, origin, *_ in log_of(memory.space("b"))] == ["agent", "agent", "external"]
+
+
+def test_only_the_users_own_words_in_an_import_become_facts(sqlite_store, clock, save):
+    cities = {"Lisbon": "typed", "Oslo": "attachment", "Bergen": "note", "Malmö": "tool", "Turku": "reminder"}
+    said = {where: f"I live in {city}." for city, where in cities.items()}
+    attachment = {"sender": "human", "text": said["typed"], "attachments": [{"extracted_content": said["attachment"]}]}
+    save("claude.json", json.dumps([{"uuid": "a", "chat_messages": [attachment]}]))
+    save("chat.jsonl", lines(user("Please look that up for me."), result("k", said["tool"], origin="user")))
+    save(
+        "s1.jsonl", lines(claude_line(1, "user", f"<system-reminder>{said['reminder']}</system-reminder>Run the tests"))
+    )
+    folder = save("CLAUDE.md", said["note"]).parent
+    fact = {"subject": "user", "attribute": "city", "state": "lasting"}
+    gullible = json.dumps({"facts": [fact | {"quote": f"I live in {city}.", "value": city} for city in cities]})
+    with Memory(sqlite_store, clock=clock, model=Scripted(lambda _: gullible)) as memory:
+        memory.import_(folder)
+        clock.advance(days=1)
+        memory.consolidate()
+        assert [fact.value for fact in memory.facts.history()] == ["Lisbon"]
+        assert (memory.rules.list(), memory.core.render()) == ([], "")
 
 
 def test_a_thread_that_a_run_holds_waits_for_the_next_import(local, folder):

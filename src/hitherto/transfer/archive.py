@@ -6,11 +6,13 @@ It is driven by the schema, so a new table is exported unless it is named here.
 import json
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import IO, Any
+from typing import IO, Any, get_args
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, Table, func
 
 from hitherto.errors import InvalidInput
+from hitherto.log import Kind, Origin
+from hitherto.log.parts import Role
 from hitherto.store import Tx
 from hitherto.store.schema import log, metadata, recall
 from hitherto.store.schema.base import Json, String, Time
@@ -34,6 +36,8 @@ COLUMNS: dict[str, dict[str, Column[Any]]] = {
     name: {each.name: each for each in table.c if each.name != "space_id" and not each.name.startswith("lease_")}
     for name, table in TABLES.items()
 } | {FADING: {"entry_id": recall.passages.c.entry_id, "fade": recall.passage_cards.c.fade}}
+
+_CHOICES = {"entries.kind": get_args(Kind), "entries.role": get_args(Role), "entries.origin": get_args(Origin)}
 
 # Some readers of JSON Lines take these for line ends.
 _ESCAPES = {"\x85": r"\u0085", "\u2028": r"\u2028", "\u2029": r"\u2029"}
@@ -116,5 +120,5 @@ def _fits(column: Column[Any], value: Any) -> bool:
         case Boolean():
             return isinstance(value, bool)
         case String():
-            return isinstance(value, str)
-    return isinstance(column.type, Json)
+            return isinstance(value, str) and value in _CHOICES.get(f"{column.table.name}.{column.name}", [value])
+    return isinstance(column.type, Json) and (column.table is not log.entries or isinstance(value, dict))
