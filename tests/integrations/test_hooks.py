@@ -171,6 +171,32 @@ def test_a_run_keeps_what_its_prompt_was_shown(memory, start):
     assert QUESTION in str(session.thread.context())
 
 
+def test_the_tests_count_for_the_lesson_that_the_prompt_was_shown(memory, start):
+    lesson = memory.lessons.add("Run the migrations before the deploy.", when="Deploying the billing service")
+    session = start()
+    assert lesson.text in session.prompt("Deploy the billing service")
+    session.use("Bash", "2 passed in 0.1s", command="pytest")
+    session.reply("Deployed.")
+
+    [judged] = memory.lessons.list()
+    assert (lesson.wins, judged.losses) == (0, 0) and judged.wins > 0
+
+
+def test_what_is_erased_leaves_the_injections_and_is_not_taken_in_again(memory, start):
+    first = start()
+    first.prompt(DEPLOY)
+    first.reply("Understood.")
+    second = start()
+    assert DEPLOY in second.prompt(QUESTION)
+    second.reply("With the script.")
+
+    memory.erase(matching="blue-green")
+    first.fire("SessionEnd")
+
+    assert "blue-green" not in str(memory.run(second.thread.runs()[0].id).prompts()[0])
+    assert not any("blue-green" in entry.text for entry in first.thread.entries())
+
+
 def test_a_broken_line_is_reported_and_the_rest_is_kept(start):
     session = start()
     session.prompt(DEPLOY)

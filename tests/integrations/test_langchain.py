@@ -189,6 +189,25 @@ def test_what_the_operator_rewound_does_not_return_from_the_checkpoint(memory, t
     assert live(thread) == ["Hi", "Hello.", "Bye", "Bye."]
 
 
+@pytest.mark.parametrize("what", [{"matching": "peanuts"}, {"thread": "main"}])
+def test_what_was_erased_does_not_return_from_the_checkpoint(memory, thread, what):
+    agent, model = scripted(memory, "No peanuts, then.", "Bye.", checkpointer=InMemorySaver())
+    agent.invoke({"messages": ALLERGY}, MAIN)
+    memory.erase(**what)
+
+    agent.invoke({"messages": "Bye"}, MAIN)
+
+    assert "peanuts" not in json.dumps(model.requests[-1]) and live(thread) == ["Bye", "Bye."]
+
+
+def test_a_streamed_reply_is_logged_once(memory, thread):
+    agent, _ = scripted(memory, calling("c1", parcel="P7"), "In Lyon.")
+
+    streamed = [message.text for message, _ in agent.stream({"messages": "P7?"}, MAIN, stream_mode="messages")]
+
+    assert streamed == ["", "P7 is in Lyon", "In Lyon."] and live(thread)[2:] == streamed[1:]
+
+
 def test_the_log_holds_messages_as_other_middleware_left_them(memory, thread, ask):
     others = [PIIMiddleware("email"), HumanInTheLoopMiddleware({"track": True})]
     agent, _ = scripted(memory, calling("c1", parcel="P7"), "In Lyon.", before=others, checkpointer=InMemorySaver())

@@ -11,6 +11,7 @@ from agents import (
     Session,
     SQLiteSession,
     function_tool,
+    handoff,
     output_guardrail,
     set_tracing_disabled,
 )
@@ -213,6 +214,7 @@ def test_a_run_resumes_after_an_approval(memory, thread, session, ask, guarded):
     def allow(context, agent, output):
         return GuardrailFunctionOutput(None, tripwire_triggered=False)
 
+    memory.core.write("Shop", "We sell lunch boxes.")
     steps = [function_call("refund", {}, call_id="c1")], "It is paid."
     agent, model = scripted(*steps, tools=[refund], output_guardrails=[allow] * guarded)
     paused = ask(agent, "Refund me.", session)
@@ -221,7 +223,7 @@ def test_a_run_resumes_after_an_approval(memory, thread, session, ask, guarded):
 
     ask(agent, state, HithertoSession(memory, "main"))
 
-    assert model.calls[1].input[-1]["output"] == "Refunded."
+    assert model.calls[1].input[-1]["output"] == "Refunded." and "lunch boxes" in model.calls[1].system_instructions
     assert live(thread) == ["Refund me.", "refund({})", "Refunded.", "It is paid."]
 
 
@@ -234,6 +236,32 @@ def test_a_handoff_changes_the_instructions_and_keeps_the_conversation(session, 
 
     assert model.calls[0].system_instructions == "Handle invoices.\n\nThe customer is a VIP."
     assert model.calls[0].input[0] == user("My invoice?")
+
+
+def test_a_handoffs_filter_is_obeyed_for_the_rest_of_the_run(thread, session, ask):
+    thread.add([user("My card is 4111."), assistant("Noted.")])
+    model = ScriptedModel([tracking(), [assistant_message("In Lyon.")]])
+    courier = Agent(name="courier", model=model, tools=[track])
+    only_the_request = handoff(courier, input_filter=lambda data: data.clone(input_history=data.input_history[-1:]))
+    agent, _ = scripted([function_call("transfer_to_courier", {}, call_id="c0")], handoffs=[only_the_request])
+
+    ask(agent, "Where is P7?", session)
+
+    assert all(call.input[0] == user("Where is P7?") and "4111" not in str(call.input) for call in model.calls)
+
+
+def test_an_agent_that_runs_as_a_tool_gets_its_own_input(memory, thread, session, ask):
+    thread.add([user("Hi"), assistant("Hello.")])
+    memory.core.write("Shop", "We sell lunch boxes.")
+    inner = ScriptedModel([tracking(), [assistant_message("In Lyon.")]])
+    courier = Agent(name="courier", model=inner, tools=[track]).as_tool("courier", "Finds parcels.")
+    delegating = [function_call("courier", {"input": "Where is P7?"}, call_id="c0")]
+    agent, outer = scripted(delegating, "It is in Lyon.", tools=[courier])
+
+    ask(agent, "Where is P7?", session)
+
+    assert inner.calls[0].input == [user("Where is P7?")] and inner.calls[1].input[-1]["output"] == "P7 is in Lyon"
+    assert "lunch boxes" in outer.calls[1].system_instructions and outer.calls[1].input[-1]["output"] == "In Lyon."
 
 
 def test_in_a_run_it_holds_the_thread(store):

@@ -46,7 +46,7 @@ def memory_tools(
             result = _history(memory, thread).call_tool(tool, arguments)
             if result.is_error:
                 raise ToolException(result.text)
-            return result.text, {langchain_messages.MARKS: marks(result)}
+            return result.text, {langchain_messages.MARKS: marks(result)["metadata"]}
 
         return call
 

@@ -26,7 +26,7 @@ from hitherto.values import plain
 Item = dict[str, Any]
 
 MARKS = "hitherto"
-"""The key in a memory tool's artifact that says how to log its result."""
+"""The key in a memory tool's artifact that holds the metadata to log its result with."""
 
 
 def catch_up(history: History, state: Sequence[AnyMessage]) -> None:
@@ -108,7 +108,8 @@ def _items(message: AnyMessage) -> list[Item]:
     if not isinstance(message, AIMessage):
         items = convert_to_openai_messages([message])
         if isinstance(message, ToolMessage):
-            items[0] |= message.artifact.get(MARKS, {}) if isinstance(message.artifact, dict) else {}
+            marks = message.artifact.get(MARKS) if isinstance(message.artifact, dict) else None
+            items[0] |= {"recall": False, "metadata": marks} if isinstance(marks, dict) else {}
             items[0] |= {"is_error": True} if message.status == "error" else {}
         return cast(list[Item], plain(items, "the message"))
     thinking = _blocks(message, "thinking", "redacted_thinking")

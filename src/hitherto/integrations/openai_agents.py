@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hitherto.api.view import checked_budget
@@ -13,7 +13,7 @@ from hitherto.context.frame import Frame
 from hitherto.context.render import responses
 from hitherto.errors import InvalidInput, needs_extra
 from hitherto.integrations.history import AnyMemory, History, NameOrRun, marks, tool_definitions
-from hitherto.log import intake
+from hitherto.log import Entry, intake
 from hitherto.store.schema.log import entries as log
 from hitherto.values import plain
 
@@ -26,6 +26,30 @@ with needs_extra("openai-agents"):
 _OUR_BLOCK = re.compile(r"<mem:([a-z-]+)(?: [^<>\n]*)?>\n(?:(?!<mem:).)*?\n</mem:\1>\n*", re.DOTALL)
 
 
+@dataclass
+class _Progress:
+    """What the session has seen of the SDK's current run. Items are known by their digests."""
+
+    unsaved_input: list[Any] = field(default_factory=list)
+    saved_early: list[str] = field(default_factory=list)
+    first_input: list[str] = field(default_factory=list)
+    prompted_through: int = 0
+    on_their_own: set[str] = field(default_factory=set)
+
+    def is_the_thread(self, agent: str, given: list[str], last: Entry | None) -> bool:
+        """Whether a model call carries the conversation on.
+
+        An agent that runs as a tool inherits the run's config, and a handoff's filter can rewrite the input.
+        From then on, each must get the input that it was meant to.
+        """
+        is_next = last is not None and last.id > self.prompted_through and given[-1:] == [last.digest]
+        if not last or not is_next or agent in self.on_their_own or given[: len(self.first_input)] != self.first_input:
+            self.on_their_own.add(agent)
+            return False
+        self.first_input, self.prompted_through = self.first_input or given, last.id
+        return True
+
+
 class HithertoSession:
     """Keeps an agent's conversation in a thread, or a run that you hold, and returns it within `budget` tokens."""
 
@@ -34,8 +58,7 @@ class HithertoSession:
     def __init__(self, memory: AnyMemory, thread: NameOrRun, *, budget: int = 8000) -> None:
         self._history, self._budget = History(memory, thread), checked_budget(budget)
         self.session_id = self._history.name
-        self._unsaved_input: list[Any] = []
-        self._saved_early: list[str] = []
+        self._run = _Progress()
         self._marks: dict[str, dict[str, Any]] = {}
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
@@ -63,11 +86,7 @@ class HithertoSession:
 
         The SDK reads a session once, before it shows it the new message, so a session cannot do that alone.
         """
-        ours: dict[str, Any] = {
-            "session_settings": SessionSettings(limit=0),
-            "session_input_callback": self._start,
-            "call_model_input_filter": self._prepare,
-        }
+        ours: dict[str, Any] = {"session_input_callback": self._start, "call_model_input_filter": self._prepare}
         if taken := sorted(ours.keys() & settings.keys()):
             raise InvalidInput(f"the session sets {' and '.join(taken)} itself")
         return RunConfig(**settings, **ours)
@@ -88,27 +107,34 @@ class HithertoSession:
         is_output = isinstance(item, dict) and item.get("type") == "function_call_output"
         return item | self._marks.pop(item.get("call_id"), {}) if is_output else item
 
-    def _start(self, _history: list[TResponseInputItem], new: list[TResponseInputItem]) -> list[TResponseInputItem]:
-        self._unsaved_input, self._saved_early = plain(new, "the input"), []
-        return new
+    def _start(self, history: list[TResponseInputItem], new: list[TResponseInputItem]) -> list[TResponseInputItem]:
+        self._run = _Progress(unsaved_input=plain(new, "the input"))
+        return history + new
 
     def _add(self, items: list[Any]) -> None:
-        early = self._saved_early
-        if early and [intake.digest_of(item) for item in items[: len(early)]] == early:
+        early = self._run.saved_early
+        if early and _digests(items[: len(early)]) == early:
             items = items[len(early) :]
         # A lone item is what someone typed. A list may hold what `get_items` returned.
         said = _without_memory(items) if len(items) > 1 else items
         self._history.conversation.add([self._marked(item) for item in said])
-        self._unsaved_input, self._saved_early = [], []
+        self._run.unsaved_input, self._run.saved_early = [], []
 
     async def _prepare(self, call: CallModelData[Any]) -> ModelInputData:
+        if not await asyncio.to_thread(self._is_the_thread, call):
+            return call.model_data
         tools = await _definitions(call.agent, call.context)
         return await asyncio.to_thread(self._model_input, call.model_data.instructions or "", tools)
 
-    def _model_input(self, instructions: str, tools: list[object]) -> ModelInputData:
-        if new := self._unsaved_input:  # A streamed run saves its input only after this.
+    def _is_the_thread(self, call: CallModelData[Any]) -> bool:
+        if new := self._run.unsaved_input:  # A streamed run saves its input only after this.
             self._add(new)
-            self._saved_early = [intake.digest_of(item) for item in new]
+            self._run.saved_early = _digests(new)
+        last = self._history.latest(log.c.kind == "message", limit=1)
+        said = [item for item in call.model_data.input if item.get("role") not in ("system", "developer")]
+        return self._run.is_the_thread(call.agent.name, _digests(said), last[0] if last else None)
+
+    def _model_input(self, instructions: str, tools: list[object]) -> ModelInputData:
         developer = [entry.text for entry in self._history.latest(log.c.kind == "instructions", limit=1)]
         instructions = "\n\n".join(dict.fromkeys(filter(None, [instructions, *developer])))
         items = self._history.conversation.context(self._budget, instructions=instructions, tools=tools).to_responses()
@@ -127,6 +153,10 @@ class HithertoSession:
             return responses.render(frame.system(), turns.assemble(pieces, self._history.view.prices))
         head = markup.sections(item for item in frame.items if item.frozen)
         return responses.render(head, []) + [entry.message for entry in self._history.latest()]
+
+
+def _digests(items: Sequence[object]) -> list[str]:
+    return [intake.digest_of(item) for item in plain(items, "the input")]
 
 
 def _is_verbatim(piece: turns.Piece) -> bool:

@@ -9,8 +9,6 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
-from sqlalchemy import make_url
-
 from hitherto.errors import InvalidInput
 from hitherto.integrations.coding import files, settings
 from hitherto.integrations.coding.repository import Repository, data_folder
@@ -72,8 +70,7 @@ def checked_store(store: str) -> str:
     """The store as a hook can open it from any folder, and as a settings file may hold it."""
     if "://" not in store:
         return str(Path(store).expanduser().resolve())
-    url = make_url(store)
-    if url.password or "password" in url.query:
+    if re.search(r"://[^/@:]*:.*@|[?&]password=", store):
         raise InvalidInput("the store's password would be written into the project: put it in ~/.pgpass or PGPASSWORD")
     return store
 

@@ -28,12 +28,13 @@ def take_in(view: View, session_id: str, path: Path, *, finished: bool) -> list[
     Unless the last turn has `finished`, its tests may yet be run again, so they judge nothing.
     """
     thread = thread_of(session_id)
-    with view.space.read() as tx:
-        of_thread = runs_table.c.thread_id == threads.find(tx, thread)
-        last_run = tx.execute(tx.select(runs_table, func.max(runs_table.c.id)).where(of_thread)).scalar() or 0
     faults = follow(view.space, view.index, path, session_id).errors
     with view.space.read() as tx:
-        touched = runs.find(tx, runs_table.c.thread_id == threads.find(tx, thread), runs_table.c.id >= last_run)
+        thread_id = threads.find(tx, thread)
+        # From the last run that was dealt with, so that a hook killed halfway leaves none unjudged.
+        claimed = tx.select(prompts, func.max(prompts.c.run_id)).where(prompts.c.thread_id == thread_id)
+        since = runs_table.c.id >= (tx.execute(claimed).scalar() or 0)
+        touched = runs.find(tx, runs_table.c.thread_id == thread_id, since)
     for run in touched if finished else touched[:-1]:
         with view.space.write() as tx:
             _claim_injection(tx, run)
