@@ -1,6 +1,7 @@
 """The fleet example as separate processes with a real model: a kill, feedback, a tool call and a compaction.
 
-It is opt-in, with the same settings as tests/test_local_model.py. The prompts are small enough for a CPU.
+It is opt-in, with the same settings as tests/test_local_model.py. To suit a CPU, the prompts are small and
+the summaries extractive.
 """
 
 import json
@@ -18,9 +19,10 @@ from hitherto import Memory
 pytestmark = pytest.mark.local_model
 
 FLEET = Path(__file__).parents[2] / "examples" / "fleet"
-SMALL = """budget = 1300
+SMALL = """budget = 1000
 memory_tools = []
-model_settings = { temperature = 0, max_tokens = 120 }"""
+memory_model = ""
+model_settings = { temperature = 0, max_tokens = 70 }"""
 RULE = "Never launch in eu-3."
 
 
@@ -28,7 +30,9 @@ def test_the_fleet_lives_through_a_kill_feedback_and_a_compaction(tmp_path, monk
     shutil.copytree(FLEET, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.json", "*.db*"))
     lines = (tmp_path / "agent.toml").read_text().splitlines()
     kept = "\n".join(line for line in lines if not line.startswith("memory_tools"))
-    (tmp_path / "agent.toml").write_text(kept.replace("budget = 6000", SMALL).replace("calls = 5", "calls = 2"))
+    (tmp_path / "agent.toml").write_text(
+        kept.replace("budget = 6000", SMALL).replace("calls = 5", "calls = 2\nseconds = 900")
+    )
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("OLLAMA_BASE_URL", os.environ["HITHERTO_TEST_LLM_URL"])
     command = [

@@ -188,3 +188,13 @@ def test_an_mcp_servers_tools_are_read_only_or_gated_by_name(agent, tmp_path):
     assert not (tmp_path / "d1").exists()
     assert runner.wake().reply == "Done."
     assert (tmp_path / "d1").read_text() == "wiped"
+
+
+def test_an_approved_calls_result_is_kept_when_the_provider_reuses_call_ids(agent):
+    launch, search = ([ai.ToolCallPart(name, {"host": "h-2"}, "call_0")] for name in ("launch", "memory_search"))
+    runner = agent("LAUNCH\napproval = true\n[limits]\ncalls = 1", launch, search, "Done.")
+    [asked] = runner.wake().approvals
+    runner.chat("Look it up")
+    runner.memory.approve(asked.id)
+    runner.wake()
+    assert "h-2 is booting" in world.model.prompts[-1]

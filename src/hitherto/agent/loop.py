@@ -8,6 +8,7 @@ from typing import Any
 import pydantic_ai as ai
 from pydantic_ai import RunContext
 from pydantic_ai.capabilities import AbstractCapability, UseThreadExecutor
+from pydantic_ai.exceptions import ModelRequestRejectedError
 from pydantic_ai.models import Model, ModelRequestContext, infer_model
 
 from hitherto.agent.config import Config, PythonModel
@@ -164,8 +165,10 @@ def _calls_of(approved: Iterator[Entry]) -> Iterator[ai.ToolCallPart]:
 def _status_of(error: Exception) -> Status:
     if isinstance(error, ai.UsageLimitExceeded):
         return "limit"
+    # A refused key or request is refused again next time, so it needs a person.
+    if isinstance(error, ModelRequestRejectedError):
+        return "failed"
     if isinstance(error, ai.ModelHTTPError):
-        # A refused key or request is refused again next time, so it needs a person.
         return "outage" if error.status_code in (408, 409, 429) or error.status_code >= 500 else "failed"
     return "outage" if isinstance(error, ai.ModelAPIError | ai.FallbackExceptionGroup) else "failed"
 

@@ -3,14 +3,14 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, redirect_stdout
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hitherto.cli.options import JsonOption, ModelOption, SpaceOption, StoreOption, settings
+from hitherto.cli.options import EmbedderOption, JsonOption, ModelOption, SpaceOption, StoreOption, settings
 from hitherto.cli.output import excerpt, print_json, say, warn
 from hitherto.credentials import mask
 from hitherto.errors import Conflict, InvalidInput
@@ -25,10 +25,10 @@ FileArgument = Annotated[Path, typer.Argument(help="The agent's TOML file.")]
 DEFAULT_FILE = Path("agent.toml")
 
 
-def _overrides(store: str | None, space: str | None, model: str | None) -> dict[str, str]:
+def _overrides(store: str | None, **others: str | None) -> dict[str, str]:
     """A store named on the command line is relative to where that was typed, not to the file."""
     located = store if not store or "://" in store else str(Path(store).expanduser().absolute())
-    return {key: value for key, value in {"store": located, "space": space, "model": model}.items() if value}
+    return {key: value for key, value in {"store": located, **others}.items() if value}
 
 
 @contextmanager
@@ -76,16 +76,18 @@ def run(
     consolidate: Annotated[bool, typer.Option("--consolidate", help="Do the nightly pass instead.")] = False,
     store: StoreOption = None,
     space: SpaceOption = None,
+    embedder: EmbedderOption = None,
     model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Wake the agent once. Exits with 0, or 1 failed, 3 waiting for approval, 4 at a limit, 75 provider outage."""
-    with _opened(file, _overrides(store, space, model)) as runner:
+    with _opened(file, _overrides(store, space=space, embedder=embedder, model=model)) as runner:
         if consolidate:
             changes = runner.memory.consolidate(dry_run=dry_run)
             print_json(changes) if as_json else say(str(changes))
             raise typer.Exit(1 if changes.failure else 0)
-        report = runner.wake(dry_run=dry_run)
+        with redirect_stdout(sys.stderr):  # What a Python tool prints must not spoil the report.
+            report = runner.wake(dry_run=dry_run)
     if as_json:
         print_json(report)
     else:
@@ -101,10 +103,11 @@ def chat(
     message: Annotated[str | None, typer.Argument(help="Say only this, and exit.")] = None,
     store: StoreOption = None,
     space: SpaceOption = None,
+    embedder: EmbedderOption = None,
     model: ModelOption = None,
 ) -> None:
     """Talk to the agent in its own thread. Its timer can still wake it while you type."""
-    with _opened(file, _overrides(store, space, model)) as runner:
+    with _opened(file, _overrides(store, space=space, embedder=embedder, model=model)) as runner:
         code = 0
         for text in _typed() if message is None else [message]:
             _show(report := runner.chat(text))
@@ -129,6 +132,7 @@ def schedule(
     write: Annotated[Path | None, typer.Option(help="Save the units here, such as ~/.config/systemd/user.")] = None,
     store: StoreOption = None,
     space: SpaceOption = None,
+    embedder: EmbedderOption = None,
     model: ModelOption = None,
 ) -> None:
     """Print the systemd units that wake the agent, and that consolidate its memory every night."""
@@ -138,7 +142,7 @@ def schedule(
         raise InvalidInput("--write saves systemd units: add the --cron lines with `crontab -e`")
     if store and mask(store) != store:
         raise InvalidInput(f"the store's password would be in the schedule: set HITHERTO_STORE in {file.stem}.env")
-    overrides, file = _overrides(store, space, model), file.absolute()
+    overrides, file = _overrides(store, space=space, embedder=embedder, model=model), file.absolute()
     settled = config.load(file, overrides, {})
     command = [sys.executable, "-m", "hitherto", "run", str(file), *(f"--{k}={v}" for k, v in overrides.items())]
     if cron:

@@ -169,6 +169,7 @@ class HithertoCapability(AbstractCapability[Any]):
     async def wrap_tool_execute(
         self, ctx: RunContext[Any], *, call: ai.ToolCallPart, tool_def: ai.ToolDefinition, args: Any, handler: Any
     ) -> Any:
+        self._answered.discard(call.tool_call_id)  # An approved call may share its id with a later one.
         decision = None
         if reason := self._reasons.pop(call.tool_call_id, None):
             what = reasons.describe_call(call.tool_name, without_reason(call.args)[1])
