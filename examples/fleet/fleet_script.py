@@ -8,6 +8,8 @@ from market import DEMAND_A_MACHINE
 from pydantic_ai import ModelResponse, TextPart, ToolCallPart, ToolReturnPart, UserPromptPart
 from pydantic_ai.models.function import FunctionModel
 
+NOTHING = "Nothing to change."
+
 
 @dataclass
 class Knowledge:
@@ -57,26 +59,31 @@ def take_notes(seen, due):
     return calls + [ToolCallPart("memory_resolve", {"id": int(id_), **verdict}) for id_ in due]
 
 
+def conclude(messages, prompt):
+    """What to say when there is nothing more to do."""
+    results = [part for part in messages[-1].parts if isinstance(part, ToolReturnPart)]
+    noted = [call.args_as_dict().get("value") for call in messages[-2].tool_calls] if results else []
+    said = [f"Host {note}, so I will not use it again." for note in noted if note]
+    said += [result.content for result in results if not result.tool_name.startswith("memory_")]
+    for host in re.findall(r"<mem:feedback.*\n.*?(h-\d+)", prompt.rpartition(NOTHING)[2]):
+        if fault := re.search(rf"{host} would not boot \((.*?)\)", prompt):
+            said.append(f"I have tried {host} before, and it failed: {fault[1]}.")
+    return " ".join(said) or NOTHING
+
+
 def respond(messages, info, know=read):
-    last = messages[-1].parts
-    turn = "\n".join(part.content for part in last if isinstance(part, UserPromptPart))
+    turn = "\n".join(part.content for part in messages[-1].parts if isinstance(part, UserPromptPart))
     prompt = text_of(messages, info)
-    observed = re.findall(r'<mem:observation at="(.{16})Z".*\n(.*)', turn)
     if "Your operator is talking to you" in turn:
         latest = re.findall(r"Decided: (.*?)\. Because: (.*?)\.", prompt)
-        return _saying("My last decision was {}, because {}.".format(*latest[-1]) if latest else "I am a script.")
-    if not observed:
-        noted = [call.args_as_dict().get("value") for call in messages[-2].tool_calls] if messages[1:] else []
-        done = [p.content for p in last if isinstance(p, ToolReturnPart) and not p.tool_name.startswith("memory_")]
-        return _saying(" ".join([f"Host {note}, so I will not use it again." for note in noted if note] + done))
-    now, seen = observed[-1][0], json.loads(observed[-1][1])
-    due = re.findall(r"^- Decision (\d+)", "".join(re.findall(r"<mem:due>(.*?)</mem:due>", turn, re.DOTALL)), re.M)
-    calls = take_notes(seen, due) + act(seen, know(prompt, now))
-    return ModelResponse(calls) if calls else _saying("")
-
-
-def _saying(text):
-    return ModelResponse([TextPart(text or "Nothing to change.")])
+        answer = "My last decision was {}, because {}.".format(*latest[-1]) if latest else "I have decided nothing yet."
+        return ModelResponse([TextPart(answer)])
+    calls = []
+    if observed := re.findall(r'<mem:observation at="(.{16})Z".*\n(.*)', turn):
+        now, seen = observed[-1][0], json.loads(observed[-1][1])
+        due = re.findall(r"(?m)^- Decision (\d+)", "".join(re.findall(r"(?s)<mem:due>(.*?)</mem:due>", turn)))
+        calls = take_notes(seen, due) + act(seen, know(prompt, now))
+    return ModelResponse(calls or [TextPart(conclude(messages, prompt))])
 
 
 model = FunctionModel(respond, model_name="script")

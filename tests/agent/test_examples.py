@@ -1,4 +1,5 @@
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -28,5 +29,6 @@ def test_the_demo_wakes_up_to_its_rule_a_due_decision_and_an_old_incident(tmp_pa
     assert "scripted" in story
     assert "Never launch in eu-3" in prompt.partition("</mem:rules>")[0]
     assert "Because: demand fell" in prompt.partition("<mem:due>")[2]
-    assert "failed to boot" in prompt.partition("<mem:recall>")[2].partition("</mem:recall>")[0]
+    first_failure = re.search(r"(h-\d+) failed to boot", story)[1]
+    assert f"{first_failure} would not boot" in prompt.partition("</mem:summary>")[2]
     assert shown.rstrip().endswith("hitherto serve --store .demo/fleet.db")
