@@ -122,8 +122,10 @@ def test_decisions_and_rules_are_listed_and_closed(hitherto, store, thread, monk
     assert "You run a fleet." in hitherto("show", run.id)
     hitherto("resolve", decision.id, "--missed")
     assert [each["status"] for each in json.loads(hitherto("decisions", "main", "--json"))] == ["missed"]
-    [rule] = json.loads(hitherto("rules", "--add", "Be brief", "--json"))
-    assert hitherto("rules", "--revoke", rule["id"]) == "No standing instructions.\n"
+    hitherto("rules", "add", "Be brief")
+    [rule] = json.loads(hitherto("rules", "--json"))
+    hitherto("rules", "revoke", rule["id"])
+    assert hitherto("rules") == "No standing instructions.\n"
 
 
 def test_core_is_edited_in_the_editor_and_a_refused_edit_is_not_lost(hitherto, monkeypatch):

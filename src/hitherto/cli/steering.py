@@ -8,7 +8,9 @@ from hitherto import Memory
 from hitherto.cli.options import JsonOption, ThreadArgument, existing_thread, with_memory
 from hitherto.cli.output import print_json, print_table, say
 
+rules = typer.Typer(help="List, add and revoke standing instructions.")
 app = typer.Typer()
+app.add_typer(rules, name="rules")
 
 
 @app.command()
@@ -28,23 +30,32 @@ def feedback(
     print_json(entry) if as_json else say(f"{what} {entry.id} recorded in {'new thread ' * is_new}{thread}.")
 
 
-@app.command()
+@rules.command("list")
 @with_memory()
-def rules(
-    memory: Memory,
-    add: Annotated[str | None, typer.Option(help="Make this a rule for every thread of the space.")] = None,
-    revoke: Annotated[int | None, typer.Option(help="End the rule with this id.")] = None,
-    as_json: JsonOption = False,
-) -> None:
-    """List the standing instructions, after adding or revoking one."""
-    if add is not None:
-        memory.rules.add(add)
-    if revoke is not None:
-        memory.rules.revoke(revoke)
+def list_rules(memory: Memory, as_json: JsonOption = False) -> None:
+    """List the rules in force."""
     found = memory.rules.list()
     rows = [(rule.id, rule.thread or "(all)", rule.at, rule.text) for rule in found]
     empty = "No standing instructions."
     print_json(found) if as_json else print_table(["id", "thread", "since (UTC)", "text"], rows, empty=empty)
+
+
+@rules.command()
+@with_memory(creates=True)
+def add(
+    memory: Memory, text: Annotated[str, typer.Argument(help="The rule, word for word.")], as_json: JsonOption = False
+) -> None:
+    """Make a rule for every thread of the space. `feedback --standing` makes one for a thread."""
+    rule = memory.rules.add(text)
+    print_json(rule) if as_json else say(f"Standing instruction {rule.id} recorded for every thread.")
+
+
+@rules.command()
+@with_memory()
+def revoke(memory: Memory, id: Annotated[int, typer.Argument(help="The rule's id.")]) -> None:
+    """End a rule."""
+    memory.rules.revoke(id)
+    say(f"Standing instruction {id} is revoked.")
 
 
 @app.command()
