@@ -9,6 +9,8 @@ import argparse
 import gzip
 import hashlib
 import json
+import math
+import time
 from itertools import groupby
 from pathlib import Path
 
@@ -16,19 +18,22 @@ from pydantic_ai import ModelResponse, TextPart
 from pydantic_ai.models.wrapper import WrapperModel
 
 from hitherto import Memory
+from hitherto.consolidation import episodes, reflection, study
 
 
 class Recorded(WrapperModel):
     def __init__(self, model, file):
         super().__init__(model)
-        self.file = file
+        self.file, self.deadline = file, math.inf
         self.answers = json.loads(file.read_text()) if file.exists() else {}
 
     async def request(self, messages, settings, parameters):
         key = hashlib.sha256(messages[-1].parts[-1].content.encode()).hexdigest()
         if key not in self.answers:
+            if time.monotonic() > self.deadline:
+                raise TimeoutError
             # A small model that loops would otherwise spend minutes on one answer.
-            response = await super().request(messages, {**settings, "max_tokens": 350, "temperature": 0}, parameters)
+            response = await super().request(messages, {**settings, "max_tokens": 220, "temperature": 0}, parameters)
             self.answers[key] = [response.text or "", response.finish_reason]
             self.file.write_text(json.dumps(self.answers, indent=1))
         text, finish_reason = self.answers[key]
@@ -60,7 +65,8 @@ def contrasting(runs, tasks):
     return [run for pair in [pair for pair in pairs if len(pair) == 2][:tasks] for run in pair]
 
 
-def show(memory):
+def show(memory, model, seconds):
+    model.deadline = time.monotonic() + seconds
     report = memory.consolidate()
     print(report, *(f"refused {each.proposal}: {each.why}" for each in report.rejections), sep="\n", flush=True)
 
@@ -73,12 +79,16 @@ def main():
     parser.add_argument("--answers", type=Path, required=True)
     parser.add_argument("--messages", type=int, default=100)
     parser.add_argument("--tasks", type=int, default=8)
+    parser.add_argument("--seconds", type=float, default=110, help="for each half, after which no call is begun")
     given = parser.parse_args()
-    with Memory(":memory:", model=Recorded(given.model, given.answers)) as memory:
+    # Smaller pieces than usual, for a model that reads a few tokens a second.
+    episodes.EPISODE_MESSAGES, reflection.RECORD_CHARS, study.CALL_SECONDS = 4, 700, 600
+    model = Recorded(given.model, given.answers)
+    with Memory(":memory:", model=model) as memory:
         add_chat(memory.space("chat"), next(rows(given.locomo))["messages"][: given.messages])
-        show(memory.space("chat"))
+        show(memory.space("chat"), model, given.seconds)
         add_runs(memory.space("airline"), contrasting(rows(given.airline), given.tasks))
-        show(memory.space("airline"))
+        show(memory.space("airline"), model, given.seconds)
 
 
 if __name__ == "__main__":

@@ -65,7 +65,9 @@ def main():
     for seed in given.orders:
         stream, started = random.Random(seed).sample(rows, len(rows)), time.process_time()
         with Memory(":memory:", embedder=embedder) as memory:
-            scores.append(accuracy(memory, stream, credit=not given.no_credit, consolidate_every=given.consolidate_every))
+            scores.append(
+                accuracy(memory, stream, credit=not given.no_credit, consolidate_every=given.consolidate_every)
+            )
         print(f"order {seed}: {scores[-1]:.3f} ({time.process_time() - started:.0f} CPU s)", flush=True)
     print(f"mean: {statistics.fmean(scores):.3f}")
 

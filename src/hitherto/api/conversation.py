@@ -42,7 +42,7 @@ class Conversation(Facet):
         drafts = intake.drafts(messages, now=now, authority=view.authority)
         used = None if usage is None else meter.read_usage(usage)
         with self._fenced(progress) as (tx, thread_id):
-            drafts = echoes.without_prompt(tx, thread_id, drafts, view.prices)
+            drafts = view.masked(tx, echoes.without_prompt(tx, thread_id, drafts, view.prices))
             kept = intake.unseen(tx, thread_id, self._thread, drafts, now)
             added = self._append(tx, thread_id, [entry for entry in kept if not entry.id])
             if used and (added or not kept):

@@ -5,7 +5,7 @@ from hitherto.consolidation import changesets
 from hitherto.consolidation.changesets import Changeset
 from hitherto.credentials import mask
 from hitherto.errors import InvalidInput
-from hitherto.knowledge import core
+from hitherto.knowledge import core, curation
 from hitherto.knowledge.core import CoreEdit
 from hitherto.store.schema.context import core_edits
 from hitherto.values import checked_text
@@ -17,9 +17,9 @@ class Core(Facet):
     max_bytes = core.MAX_BYTES
 
     def write(self, section: str, text: str) -> None:
-        """Set a section. Empty text removes it."""
+        """Set a section. Empty text removes it. Lessons that were promoted into core give way to it."""
         with self._view.space.write() as tx:
-            core.write(tx, {section: text}, self._view.authority)
+            curation.giving_way(tx, lambda: core.write(tx, {section: text}, self._view.authority))
 
     def propose(self, section: str, text: str, because: str = "") -> Changeset:
         """Ask the operator to set a section. Nothing changes until `memory.changesets.approve`."""

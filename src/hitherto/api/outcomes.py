@@ -9,7 +9,6 @@ from hitherto.knowledge import decisions, lessons, outcomes, shelf
 from hitherto.knowledge.decisions import Decision
 from hitherto.knowledge.outcomes import Reaction, Source
 from hitherto.log import Entry, entries
-from hitherto.store.schema.learning import situations
 
 
 def record_outcome(
@@ -25,7 +24,7 @@ def record_outcome(
         before = tx.counter
         drafts = outcomes.drafts(tx, run_ids, score, source=source, note=note, used=used, authority=view.authority)
         added = view.append(tx, drafts)
-        trials = lessons.rows(tx, situations.c.id > before) if used is not None else []
+        trials = [row for row in lessons.changed_since(tx, before) if row.id > before]
     with suppress(ModelError):  # The next prompt makes the vectors, or says why it cannot.
         shelf.embed(view.space, view.index, trials)
     return added

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement
 from hitherto.consolidation import diffs
 from hitherto.consolidation.diffs import Change
 from hitherto.context import records
-from hitherto.errors import Conflict, CoreFull, NotFound
+from hitherto.errors import Conflict, NotFound
 from hitherto.knowledge import core, credit, curation, lessons, state, teaching
 from hitherto.knowledge.book import Book
 from hitherto.log import Origin
@@ -173,11 +173,8 @@ def undo(tx: Tx, changeset_id: int) -> None:
     found = _in_state(tx, changeset_id, "applied", "undone")
     _set_void(tx, changeset_id, void=True)
     update(tx, changeset_id, status="undone", flag=None)
-    try:
-        core.write(tx, {}, "operator")
-    except CoreFull:  # What it removed is back, and the room has been taken since.
-        curation.demote(tx, curation.promoted(core.current(tx)).values())
-        core.write(tx, {}, "operator")
+    # What it removed from core is back, and the room may have been taken since.
+    curation.giving_way(tx, lambda: core.write(tx, {}, "operator"))
     teaching.make_room(tx)
     records.withdraw(tx, [*(change.id for change in found.changes), *curation.demote_ended(tx, Book.read(tx))])
     tx.erasures += 1  # A prompt that is being built right now must not keep any of it either.

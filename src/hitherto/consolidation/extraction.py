@@ -70,7 +70,7 @@ _PASSING = _cue(
 )
 _VAGUE = _cue(r"it|this|that|these|those|them|you|your|i|me|something|things?|stuff")
 _CLAUSE_END = re.compile(
-    r"[;:]\s|\s[-–—]\s|,?\s(?:but|although|though|because|so|while)\s|,?\sand\s(?=(?:i|my|we|he|she|they)\b)|,\s(?=(?:i|my|we|not)\b)",
+    r"[;:]\s|\s[-–—]\s|,?\s(?:but|although|though|because|so|while)\s|,?\sand\s(?=(?:i|my|we|he|she|they)\b)|,\s(?=(?:i|my|we|not|can|could|will|would|how|what)\b)",
     re.I,
 )
 

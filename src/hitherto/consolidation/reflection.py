@@ -12,6 +12,7 @@ from hitherto.credentials import mask
 from hitherto.knowledge import outcomes
 from hitherto.knowledge.timeline import Evidence
 from hitherto.log import Entry, Origin, origins
+from hitherto.log.parts import Call, text_of
 from hitherto.recall import analyse
 
 INSTRUCTIONS = files(__package__).joinpath("prompts", "lessons.md").read_text(encoding="utf-8")
@@ -55,14 +56,18 @@ def _line(entry: Entry) -> str:
         return f"outcome {entry.data['score']:+g}: {clipped(entry.data['note'], 400)}"
     if entry.role == "tool":
         return f"error: {clipped(entry.text, 240)}" if is_error(entry) else ""
+    if any(isinstance(part, Call) for part in entry.parts):
+        return f"call: {clipped(text_of([part for part in entry.parts if isinstance(part, Call)]), 240)}"
     who = entry.kind if entry.kind in ("feedback", "observation") else "agent" if entry.origin == "agent" else "user"
     return f"{who}: {clipped(entry.text, 400 if who == 'feedback' else 240)}"
 
 
 def request(review: Review, success: Success | None) -> str:
     lines = [line for entry in review.record if entry.recall or entry.kind == "outcome" if (line := _line(entry))]
-    while len(lines) > 4 and sum(map(len, lines)) > RECORD_CHARS:
-        del lines[2]  # The request and the ending say most.
+    while len(lines) > 3 and sum(map(len, lines)) > RECORD_CHARS:
+        # Talk goes before calls, errors and verdicts, and the request and the ending stay.
+        middle = range(1, len(lines) - 1)
+        del lines[next((n for n in middle if lines[n].startswith(("agent: ", "user: "))), middle[0])]
     contrast = f"\n\nA run that went well:\n{success.text}" if success else ""
     return "The run that went badly:\n" + "\n".join(lines) + contrast
 

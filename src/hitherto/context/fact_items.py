@@ -45,7 +45,7 @@ def pinned_changes(current: Sequence[Item], shown: Sequence[Item]) -> list[Item]
 
 
 def for_request(tx: Tx, request: str, speaker: str | None) -> list[Item]:
-    """The facts about whatever the request names, those that share its other words first."""
+    """The facts about whatever the request names, then the user's; of each, those that share its other words first."""
     named = facts.subjects_in(tx, request)
     speaking = {USER, *([speaker] if speaker else [])}
     is_personal = _FIRST_PERSON.search(request) is not None
@@ -54,7 +54,7 @@ def for_request(tx: Tx, request: str, speaker: str | None) -> list[Item]:
         (len(asked.intersection(analyse(f"{key(fact.attribute)} {fact.value}"))), key(fact.subject) in named, fact)
         for fact in facts.holding(facts.history(tx, named | speaking), tx.now)
     ]
-    rated.sort(key=lambda each: (-each[0], not each[1], -each[2].id))
+    rated.sort(key=lambda each: (not each[1], -each[0], -each[2].id))
     chosen = [fact for shared, is_named, fact in rated if shared or is_named][:MOST_FACTS]
     chosen += [fact for shared, is_named, fact in rated if is_personal and not shared and not is_named][:MOST_UNASKED]
     return [Item("fact", _line(fact), fact.id, f"the turn is about {fact.subject}") for fact in chosen]

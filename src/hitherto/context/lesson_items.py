@@ -64,7 +64,9 @@ def choose(space: Space, index: Index, request: str, left_out: list[tuple[str, s
     return chosen[:MOST_LESSONS]
 
 
-def fitted(chosen: Sequence[Chosen], shown: Sequence[Item], limit: int, prices: Prices) -> list[Item]:
+def fitted(
+    chosen: Sequence[Chosen], shown: Sequence[Item], limit: int, prices: Prices, left_out: list[tuple[str, str]]
+) -> list[Item]:
     """Those that fit. One that the prompt already holds is recorded again without its text."""
     on_show = {(item.source_id, item.text) for item in shown if item.kind == credit.LESSON}
     in_core = [item.text for item in shown if item.kind == "core"]
@@ -75,6 +77,8 @@ def fitted(chosen: Sequence[Chosen], shown: Sequence[Item], limit: int, prices: 
             kept += [replace(item, text=""), *marks]
         elif prices.items([*kept, item]) <= limit:
             kept += [item, *marks]
+        else:
+            left_out.append((f"lesson {choice.lesson.id}", "past the lessons' share of this turn's memory"))
     return kept
 
 
@@ -83,13 +87,12 @@ def recorded(space: Space, items: Sequence[Item]) -> list[Lesson]:
     last_turn = max((place for place, item in enumerate(items) if item.kind == credit.TURN), default=len(items))
     if not (chosen := [item for item in items[last_turn:] if item.kind == credit.LESSON and item.source_id]):
         return []
-    found = []
     with space.read() as tx:
-        shared = sharing.shared(tx)
-        for item in chosen:
-            name = next((name for name in shared if borrowing.label(name) in item.why), None)
-            with shelf.current(shared[name] if name else tx) as held:
-                lesson = held.book.lesson(abs(item.source_id or 0) if name else item.source_id or 0)
-            if lesson:
-                found.append(replace(lesson, space=name) if name else lesson)
-    return found
+        shared, found = sharing.shared(tx), {}
+        for name, source in [(None, tx), *shared.items()]:
+            theirs = [item for item in chosen if name is not None and borrowing.label(name) in item.why]
+            with shelf.current(source) as held:
+                for item in chosen if name is None else theirs:
+                    if lesson := held.book.lesson((item.source_id or 0) * (-1 if name else 1)):
+                        found[item] = replace(lesson, space=name) if name else lesson
+    return [found[item] for item in chosen if item in found]

@@ -27,10 +27,10 @@ TURN_KINDS = ("recall", "fact", "lesson")
 TURNS_IN_QUERY = 12
 _MOST_DECISIONS = 40
 _REQUEST_CHARS = 8_000
-LESSON_SHARE = 0.7
-"""The most of a turn's memory that lessons take."""
 FACT_SHARE = 0.6
-"""The most of the rest that facts take. Recall has whatever is left."""
+"""The most of a turn's memory that facts take."""
+LESSON_SHARE = 0.8
+"""The most of the rest that lessons take. Recall has whatever is left."""
 
 
 @dataclass(frozen=True)
@@ -169,35 +169,40 @@ def for_turn(
     request = _request(conversation)
     with space.read() as tx:
         has_lessons = request is not None and lesson_items.exist(tx)
-        known = _facts_for(tx, request, shown) if request else []
+        has_facts = facts.exist(tx)
+        known = _facts_for(tx, request, shown, has_own=has_facts) if request else []
+    # A fact is one line, and exact, so it goes before a lesson that may only be on probation.
+    items = prices.pack(known, int(limit * FACT_SHARE))
+    if len(items) < len(known):
+        left_out.append((f"{len(known) - len(items):,} facts", "past their share of this turn's memory"))
     taught: list[Item] = []
     if request and has_lessons:
         chosen = lesson_items.choose(space, index, situation_text(request.text), left_out)
-        taught = lesson_items.fitted(chosen, shown, int(limit * LESSON_SHARE), prices)
+        taught = lesson_items.fitted(chosen, shown, int((limit - prices.items(items)) * LESSON_SHARE), prices, left_out)
     if taught or any(item.kind == credit.TURN for item in shown):
         taught.insert(0, Item(credit.TURN, "", request.id if request else None))
-    items = taught + prices.pack(known, int((limit - prices.items(taught)) * FACT_SHARE))
+    items += taught
 
     exclude = {*in_prompt, *(item.source_id for item in shown if item.source_id and item.text)}
     hits = index.relevant(space, conversation, budget=limit - prices.items(items), exclude=exclude, llm=llm)
     if hits.degraded:
         left_out.append(("recall by meaning", hits.degraded))
     notes: dict[int, list[Item]] = {}
-    if hits:
+    if hits and has_facts:
         with space.read() as tx:
-            notes = fact_items.corrections(tx, hits) if facts.exist(tx) else {}
-    for hit in hits:
-        # A passage never comes without the note that it is out of date.
-        more = [*items, recalled(hit), *notes.pop(hit.entry_id, [])]
-        if prices.items(more) > limit:
-            break
-        items = more
-    return items
+            notes = fact_items.corrections(tx, hits)
+    # A passage never comes without the note that it is out of date, so the note is packed first.
+    passages = [item for hit in hits for item in (*notes.pop(hit.entry_id, []), recalled(hit))]
+    if prices.items(found := items + passages) > limit:
+        found = prices.pack(found, max(limit, 0))
+    while len(found) > len(items) and found[-1].kind != "recall":
+        found.pop()
+    return found
 
 
-def _facts_for(tx: Tx, request: Entry, shown: Sequence[Item]) -> list[Item]:
+def _facts_for(tx: Tx, request: Entry, shown: Sequence[Item], *, has_own: bool) -> list[Item]:
     text = request.text[:_REQUEST_CHARS]
-    found = fact_items.for_request(tx, text, request.speaker) if facts.exist(tx) else []
+    found = fact_items.for_request(tx, text, request.speaker) if has_own else []
     found += _from_shared(tx, lambda other: _of_team(fact_items.for_request(other, text, None)))
     on_show = {(item.source_id, item.text) for item in shown}
     return [item for item in found if (item.source_id, item.text) not in on_show]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, func
+from sqlalchemy import ColumnElement, bindparam, func, select
 
 from hitherto.errors import CoreFull, InvalidInput, NotFound
 from hitherto.log import origins
@@ -17,6 +17,12 @@ from hitherto.values import checked_name, storable
 MAX_BYTES = 10_240
 
 _IN_FORCE = table.c.void.is_(False)
+_LATEST = (
+    select(func.max(table.c.id))
+    .where(table.c.space_id == bindparam("space"), _IN_FORCE, table.c.id <= bindparam("as_of"))
+    .group_by(table.c.section)
+    .order_by(func.min(table.c.id))
+)
 
 
 @dataclass(frozen=True)
@@ -57,8 +63,7 @@ def history(tx: Tx, *where: ColumnElement[bool]) -> list[CoreEdit]:
 
 def current(tx: Tx, *, as_of: int | None = None) -> list[CoreEdit]:
     """Each section's latest edit, removals included, in the order that the sections were first written."""
-    query = tx.select(table, func.max(table.c.id)).where(_IN_FORCE, table.c.id <= (as_of or tx.counter))
-    ids = tx.execute(query.group_by(table.c.section).order_by(func.min(table.c.id))).scalars().all()
+    ids = tx.execute(_LATEST, {"space": tx.space_id, "as_of": as_of or tx.counter}).scalars().all()
     return sorted(history(tx, table.c.id.in_(ids)), key=lambda edit: ids.index(edit.id)) if ids else []
 
 
@@ -79,7 +84,8 @@ def write(tx: Tx, sections: Mapping[str, str], origin: Origin, changeset_id: int
                 origins.require(origin, before[name].origin, f"change the core section {name!r}")
             edits.append(CoreEdit(tx.new_id(), name, text, origin, tx.now, changeset_id))
     size = len(markdown(texts(before.values()) | {edit.section: edit.text for edit in edits}).encode())
-    if size > MAX_BYTES:
+    # An edit that only removes is always let through, since undo can leave core too full for a moment.
+    if size > MAX_BYTES and (not edits or any(edit.text for edit in edits)):
         raise CoreFull(f"core would be {size:,} bytes, and holds {MAX_BYTES:,}: shorten or remove a section")
     tx.insert(table, [asdict(edit) | {"void": False} for edit in edits])
     return edits

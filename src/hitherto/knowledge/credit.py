@@ -79,8 +79,7 @@ def settle(tx: Tx, outcome: Entry) -> None:
     chosen = {each.lesson_id: each for each in reversed(shown) if used is None or each.lesson_id in used}
     targets = [each.situation_id for each in chosen.values()]
     for lesson_id in set(used or ()) - chosen.keys():
-        taught = lessons.rows(tx, situations.c.lesson_id == lesson_id, ~situations.c.void, situations.c.trial.is_(None))
-        targets += [row.id for row in taught[-1:]]
+        targets += [row.id for row in lessons.situations_of(tx, lesson_id) if row.trial is None][-1:]
     score = outcome.data["score"]
     give(tx, targets, outcome.id, judged, outcomes.judge(outcome), score, weight)
     for each in chosen.values():
@@ -90,13 +89,15 @@ def settle(tx: Tx, outcome: Entry) -> None:
 
 
 def _note_trial(tx: Tx, shown: Shown, outcome: Entry, result: float, *, is_specific: bool) -> None:
-    same: ColumnElement[bool] = situations.c.entry_id == shown.request_id
     found = entries.by_ids(tx, [shown.request_id], payloads=False) if is_specific and result else []
     text = lessons.situation_text(found[0].text) if found and not found[0].withdrawn and found[0].recall else ""
     if text:
-        same = situations.c.text == text
-    of_lesson = (situations.c.lesson_id == shown.lesson_id, ~situations.c.void)
-    if known := lessons.rows(tx, *of_lesson, same, situations.c.trial.is_not(None)):
+        same = lessons.situations_of(tx, shown.lesson_id, text)
+    else:  # It can only correct a trial that an earlier outcome made.
+        same = lessons.rows(
+            tx, situations.c.entry_id == shown.request_id, situations.c.lesson_id + 0 == shown.lesson_id
+        )
+    if known := [row for row in same if row.trial is not None]:
         tx.update(situations, situations.c.id == known[-1].id, trial=result, stamp=_stamp(tx))
         tx.insert(lineage, [{"source_id": outcome.id, "derived_id": known[-1].id}], skip_existing=True)
     elif text and lessons.wordings(tx, [shown.lesson_id]):

@@ -1,8 +1,9 @@
 """Lessons in core. Each has a section of its own, so that it can come and go without touching another's."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
+from hitherto.errors import CoreFull
 from hitherto.knowledge import core
 from hitherto.knowledge.book import Book
 from hitherto.knowledge.core import CoreEdit
@@ -35,6 +36,17 @@ def demote(tx: Tx, edits: Collection[CoreEdit], changeset_id: int | None = None)
     if edits:
         core.write(tx, {edit.section: "" for edit in edits}, "agent", changeset_id)
     return [edit.id for edit in edits]
+
+
+def giving_way(tx: Tx, write: Callable[[], object]) -> None:
+    """Make a write to core, demoting as many lessons as it needs the room of, the newest first."""
+    while True:
+        try:
+            write()
+            return
+        except CoreFull:
+            if not demote(tx, list(promoted(core.current(tx)).values())[-1:]):
+                raise
 
 
 def demote_ended(tx: Tx, book: Book, changeset_id: int | None = None) -> list[int]:

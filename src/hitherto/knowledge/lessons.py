@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, exists
+from sqlalchemy import ColumnElement, bindparam, exists, select
 
 from hitherto.credentials import mask
 from hitherto.knowledge import state
@@ -84,6 +84,15 @@ class Verdict(NamedTuple):
     reason: str
 
 
+_ROWS = select(*(situations.c[name] for name in Row._fields)).where(situations.c.space_id == bindparam("space"))
+_CHANGED = _ROWS.where(situations.c.stamp > bindparam("stamp"), ~situations.c.void)
+_OF_LESSON = _ROWS.where(situations.c.lesson_id == bindparam("lesson"), ~situations.c.void)
+_WITH_TEXT = _OF_LESSON.where(situations.c.text == bindparam("text"))
+_WORDINGS = select(lessons.c.id, lessons.c.kind, lessons.c.text).where(
+    lessons.c.space_id == bindparam("space"), lessons.c.id.in_(bindparam("ids", expanding=True))
+)
+
+
 def situation_text(text: str) -> str:
     """Masked before it is cut, so that no part of a credential is left unrecognised."""
     return mask(text[: 10 * SITUATION_CHARS]).strip()[:SITUATION_CHARS]
@@ -94,15 +103,22 @@ def _digest(kind: Kind, text: str) -> str:
 
 
 def rows(tx: Tx, *where: ColumnElement[bool]) -> list[Row]:
-    query = tx.select(situations, *(situations.c[name] for name in Row._fields)).where(*where)
-    return sorted(Row._make(row) for row in tx.execute(query))
+    return sorted(map(Row._make, tx.execute(_ROWS.where(*where), {"space": tx.space_id})))
+
+
+def changed_since(tx: Tx, stamp: int) -> list[Row]:
+    return sorted(map(Row._make, tx.execute(_CHANGED, {"space": tx.space_id, "stamp": stamp})))
+
+
+def situations_of(tx: Tx, lesson_id: int, text: str | None = None) -> list[Row]:
+    """Those in force: all of the lesson's own, or those with this text."""
+    given = {"space": tx.space_id, "lesson": lesson_id, "text": text}
+    return sorted(map(Row._make, tx.execute(_OF_LESSON if text is None else _WITH_TEXT, given)))
 
 
 def wordings(tx: Tx, ids: Iterable[int]) -> dict[int, Wording]:
-    query = tx.select(lessons, lessons.c.id, lessons.c.kind, lessons.c.text)
-    return {
-        row.id: Wording._make(row) for batch in batches(ids) for row in tx.execute(query.where(lessons.c.id.in_(batch)))
-    }
+    found = (row for batch in batches(ids) for row in tx.execute(_WORDINGS, {"space": tx.space_id, "ids": batch}))
+    return {row.id: Wording._make(row) for row in found}
 
 
 def rulings(tx: Tx, *where: ColumnElement[bool]) -> list[Verdict]:

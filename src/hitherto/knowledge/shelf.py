@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from sqlalchemy import bindparam, select
 
 from hitherto.errors import ModelError
 from hitherto.knowledge import choosing, lessons, state
@@ -22,6 +23,11 @@ from hitherto.store.space import batches
 
 MAX_BYTES = 128 * 2**20
 _BYTES_PER_SITUATION = 2_000
+_VECTORS = select(situation_vectors.c.id, situation_vectors.c.vector).where(
+    situation_vectors.c.space_id == bindparam("space"),
+    situation_vectors.c.embedder == bindparam("embedder"),
+    situation_vectors.c.id.in_(bindparam("ids", expanding=True)),
+)
 
 
 class Shelf:
@@ -50,7 +56,7 @@ class Shelf:
             self._epoch, self._stamp = now.epoch, now.stamp
             self._clear_vectors()
         elif now.stamp > self._stamp:
-            rows = lessons.rows(tx, situations.c.stamp > self._stamp, situations.c.void.is_not(True))
+            rows = lessons.changed_since(tx, self._stamp)
             new = [row.id for row in rows if row.id not in self.book.rows]
             self.book.update(rows, lessons.wordings(tx, {row.lesson_id for row in rows} - self.book.wordings.keys()))
             self._missing += [id_ for id_ in new if id_ in self.book.rows]
@@ -60,9 +66,8 @@ class Shelf:
         if embedder != self._embedder:
             self._embedder = embedder
             self._clear_vectors()
-        table = situation_vectors
-        query = tx.select(table, table.c.id, table.c.vector).where(table.c.embedder == embedder)
-        stored = [row for ids in batches(self._missing) for row in tx.execute(query.where(table.c.id.in_(ids)))]
+        given = {"space": tx.space_id, "embedder": embedder}
+        stored = [row for ids in batches(self._missing) for row in tx.execute(_VECTORS, given | {"ids": ids})]
         if stored:
             flat = np.frombuffer(b"".join(row.vector for row in stored), np.float16)
             self._extend([row.id for row in stored], flat.reshape(len(stored), -1).astype(np.float32))
@@ -150,6 +155,9 @@ def store_vectors(space: Space, index: Index) -> int:
     with space.read() as tx:
         done = tx.select(table, table.c.id).where(table.c.embedder == embedder)
         missing = lessons.rows(tx, situations.c.id.not_in(done))
+    if missing:
+        with space.write() as tx:
+            tx.delete(table, table.c.embedder != embedder)
     embed(space, index, missing)
     return len(missing)
 
@@ -159,6 +167,5 @@ def embed(space: Space, index: Index, rows: Sequence[Row]) -> None:
     for batch in batches(rows):
         vectors = dict(zip((row.id for row in batch), index.vectors([row.text for row in batch]), strict=True))
         with space.write() as tx:
-            tx.delete(situation_vectors, situation_vectors.c.id.in_(vectors))
             still = lessons.rows(tx, situations.c.id.in_(vectors))
             lessons.save_vectors(tx, index.embedder_id, {row.id: vectors[row.id] for row in still})
