@@ -140,7 +140,7 @@ class PythonModel(Table):
 
 
 class Config(Table):
-    instructions: Text = ""
+    instructions: Name = "A timer wakes you. Act on what you observe."
     model: Name | PythonModel | None = None
     memory_model: Text | None = None
     store: Name = "hitherto.db"

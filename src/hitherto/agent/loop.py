@@ -102,7 +102,7 @@ class Loop:
         settings: Any = {"cache": True} | self.config.model_settings
         agent = ai.Agent[Any, Any](
             self._model(),
-            instructions=self.config.instructions or None,
+            instructions=self.config.instructions,
             output_type=[str, None, ai.DeferredToolRequests],
             toolsets=equipment.toolsets,
             capabilities=[capability, equipment, _Counting(self), UseThreadExecutor(Abandonable())],
