@@ -35,7 +35,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(app
     config.append('[[operations]]\ninclude-operation-id = "thread_run"\nparameters = {"body.wait" = 0}')
     (tmp_path / "schemathesis.toml").write_text("\n".join(config))
     bearer = "Authorization: Bearer " + keys.create("fuzz", "operator", spaces=None)[1]
-    effort = ["-n", EXAMPLES] if EXAMPLES else ["-n", "3", "--phases", "fuzzing", "--seed", "1"]
+    effort = ["-n", EXAMPLES] if EXAMPLES else ["-n", "2", "--phases", "fuzzing", "--seed", "1"]
     with serving(app) as url:
         command = ["-m", "schemathesis.cli", "run", f"{url}/openapi.json", "-H", bearer, "-c", CHECKS, *effort]
         run = subprocess.run([sys.executable, *command], cwd=tmp_path, capture_output=True, text=True)

@@ -27,14 +27,22 @@ KEPT_FOR = timedelta(hours=24)
 T = TypeVar("T")
 
 
+class _Repeated(Exception):
+    def __init__(self, ids: range) -> None:
+        self.ids = ids
+
+
 class _Digests(NamedTuple):
     key: str
     request: str
 
-
-class _Repeated(Exception):
-    def __init__(self, ids: range) -> None:
-        self.ids = ids
+    def check(self, tx: Tx) -> None:
+        """Raises if the key has been used."""
+        recent = receipts.c.at >= tx.now - KEPT_FOR
+        if earlier := tx.execute(tx.select(receipts).where(receipts.c.key == self.key, recent)).first():
+            if earlier.request != self.request:
+                raise Conflict("this Idempotency-Key was already used, for another request")
+            raise _Repeated(range(earlier.first_id, earlier.last_id + 1))
 
 
 @dataclass(frozen=True)
@@ -52,10 +60,7 @@ class _ReceiptedSpace(Space):
                 yield tx
                 return
             tx.delete(receipts, receipts.c.at < tx.now - KEPT_FOR)
-            if earlier := tx.execute(tx.select(receipts).where(receipts.c.key == self.digests.key)).first():
-                if earlier.request != self.digests.request:
-                    raise Conflict("this Idempotency-Key was already used, for another request")
-                raise _Repeated(range(earlier.first_id, earlier.last_id + 1))
+            self.digests.check(tx)
             first_id = tx.counter + 1
             yield tx
             if self.even_without_ids or tx.counter >= first_id:
@@ -73,7 +78,7 @@ class Attempt:
     def adds(self, write: Callable[[Memory], T], replay: Callable[[Memory, range], T]) -> T:
         """A write whose answer is what it adds. If it added nothing, a retry simply does it again."""
         try:
-            return write(self._receipted(even_without_ids=False))
+            return self._receipted(write, even_without_ids=False)
         except _Repeated as repeated:
             self._response.headers["Idempotent-Replayed"] = "true"
             try:
@@ -84,17 +89,24 @@ class Attempt:
     def changes(self, write: Callable[[Memory], object]) -> Memory:
         """A write to what exists. Returns the memory, for reading the answer."""
         try:
-            write(self._receipted(even_without_ids=True))
+            self._receipted(write, even_without_ids=True)
         except _Repeated:
             self._response.headers["Idempotent-Replayed"] = "true"
         return self._memory
 
-    def _receipted(self, *, even_without_ids: bool) -> Memory:
+    def _receipted(self, write: Callable[[Memory], T], *, even_without_ids: bool) -> T:
         if self._digests is None:
-            return self._memory
+            return write(self._memory)
         view = self._memory._view
         space = _ReceiptedSpace(view.space.database, view.space.name, view.space.clock, self._digests, even_without_ids)
-        return self._memory._viewing(replace(view, space=space))
+        try:
+            return write(self._memory._viewing(replace(view, space=space)))
+        except (Conflict, NotFound):
+            # A call that looks before it writes may be objecting to what its own first attempt did.
+            if not space.written.is_set():
+                with space.read() as tx:
+                    self._digests.check(tx)
+            raise
 
 
 async def _attempt(
