@@ -74,7 +74,7 @@ def fill(folder, conversation, histories, size, synthetic, embedder=None):
 
 def multiply(path, size):
     with closing(sqlite3.connect(path)) as db, db:
-        db.executescript("PRAGMA synchronous=OFF; PRAGMA journal_mode=OFF; DROP TRIGGER passage_added")
+        db.executescript("PRAGMA synchronous=OFF; DROP TRIGGER passage_added")
         ((first, last),) = db.execute("SELECT min(id), max(id) FROM passages WHERE speaker IS NULL")
         span = last - first + 1
         db.execute("CREATE TEMP TABLE shifts (by INTEGER PRIMARY KEY)")

@@ -125,6 +125,7 @@ class OnnxModel:
                 onnxruntime.disable_telemetry_events()
                 options = onnxruntime.SessionOptions()
                 options.intra_op_num_threads = 1  # Whole texts run side by side instead, which scales better.
+                options.enable_mem_pattern = False  # It is planned for one length, and texts have many.
                 options.log_severity_level = 4  # Failures are raised; they need not be printed too.
                 session = onnxruntime.InferenceSession(self.graph, options, ["CPUExecutionProvider"])
                 inputs = [each.name for each in session.get_inputs()]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-import toktok
+from hitherto.models import o200k
 
 
 class Tokenizer(Protocol):
@@ -15,7 +15,7 @@ class O200k:
     """OpenAI's o200k encoding, which ships in the package and needs no download."""
 
     def count(self, texts: Sequence[str]) -> list[int]:
-        return toktok.batch_count(texts, "o200k_base", threads=1)
+        return o200k.count(texts)
 
 
 def count(tokenizer: Tokenizer, text: str) -> int:

@@ -14,7 +14,9 @@ import Stemmer  # type: ignore[import-not-found]
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002fa1f"
 # Indic vowel signs are part of a word, though `\w` leaves them out.
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
-_TOKEN = re.compile(rf"([{_UNSPACED}]+)|{_LETTER}+(?:(?:[-./:@']|_+){_LETTER}+)*")
+_TOKEN = rf"([{_UNSPACED}]+)|{_LETTER}+(?:(?:[-./:@']|_+){_LETTER}+)*"
+# The same for ASCII, which spares most processes the 20 ms that the other takes to compile.
+_ASCII_TOKEN = r"(\x80)|[a-z0-9]+(?:(?:[-./:@']|_+)[a-z0-9]+)*"
 _JOINER = re.compile(r"[-./:@_']+")
 _CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)$|n't$")
 _CAMEL = re.compile(r"\b[A-Za-z][a-z0-9]+(?:[A-Z][a-z0-9]+)+\b")
@@ -60,7 +62,7 @@ def analyse(text: str) -> list[str]:
 
 def words(folded: str) -> Iterator[tuple[int, int, tuple[str, ...]]]:
     """Where each word of a folded text starts and ends, and its terms. A stop word has none."""
-    for match in _TOKEN.finditer(folded):
+    for match in re.finditer(_ASCII_TOKEN if folded.isascii() else _TOKEN, folded):
         start, end = match.span()
         if match[1]:
             # With no spaces to go by, any character or pair of characters may be a word.

@@ -58,7 +58,7 @@ def weigh(tx: Tx, catalog: Catalog, query: Query) -> Keywords:
     rarity = {}
     for term, ids in postings.items():
         frequency = min(max(catalog.frequency(ids), _LOWEST_FREQUENCY), total)
-        rarity[term] = math.log(1 + (total - frequency + 0.5) / (frequency + 0.5))
+        rarity[term] = math.log(1.05 + (total - frequency + 0.5) / (frequency + 0.5))
 
     def weight(word: Word) -> float:
         return word.emphasis * max(rarity[term] for term in word.terms)
