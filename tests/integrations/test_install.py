@@ -14,6 +14,7 @@ THEIRS = {"permissions": {"allow": ["Bash(ls:*)"]}, "hooks": {"Stop": [THEIR_HOO
 AS_SAVED = {
     "clean": lambda text: text.encode(),
     "windows": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "mixed line ends": lambda text: text.replace("\n", "\r\n", 1).encode(),
     "no final newline": lambda text: text.rstrip("\n").encode(),
     "blank lines": lambda text: f"\n\n{text}\n\n".encode(),
 }

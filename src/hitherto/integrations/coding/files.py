@@ -21,11 +21,15 @@ def read(file: Path) -> str:
 
 
 def write(file: Path, text: str) -> None:
-    """Keeps the file's line ends, byte-order mark and permissions, and any link that leads to it."""
-    file = file.resolve()
+    """Keeps the file's line ends and byte-order mark."""
     before = file.read_bytes() if file.exists() else b""
     text = text.replace("\n", "\r\n") if b"\r\n" in before else text
-    content = text.encode("utf-8-sig" if before.startswith(codecs.BOM_UTF8) else "utf-8")
+    write_bytes(file, text.encode("utf-8-sig" if before.startswith(codecs.BOM_UTF8) else "utf-8"))
+
+
+def write_bytes(file: Path, content: bytes) -> None:
+    """Keeps the file's permissions, and any link that leads to it."""
+    file = file.resolve()
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name(f".{file.name}.{uuid.uuid4().hex}")
     try:

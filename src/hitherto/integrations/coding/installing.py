@@ -53,7 +53,7 @@ class _Document:
             return False
         remaining = self._without(self.content)
         if self._original.exists() and self._without(_Document(self._original, dict).content) == remaining:
-            files.write(self.file, files.read(self._original))
+            files.write_bytes(self.file, self._original.read_bytes())
         elif remaining:
             self._write(remaining)
         else:
