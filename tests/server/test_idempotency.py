@@ -5,7 +5,8 @@ import pytest
 from hitherto import StoreError
 from hitherto.recall import Index
 from hitherto.server import create_app
-from tests.server.calls import furnish, operations, rows, send
+from hitherto.tools import MemoryTools
+from tests.server.calls import furnish, operations, rows, send, sqlite_only
 from tests.support.scripted import user
 
 KEY = {"Idempotency-Key": "once"}
@@ -65,3 +66,12 @@ def test_a_retry_neither_shows_nor_restores_what_was_erased(memory, api):
     memory.erase(matching="marzipan")
     retried = api.post("/remember", json=note, headers={"Idempotency-Key": "marzipan"})
     assert retried.status_code == 409 and "marzipan" not in str(rows(memory)) + retried.text
+
+
+@sqlite_only
+def test_a_call_made_of_two_writes_is_replayed_too(memory, api):
+    memory.remember("My PIN is marzipan")
+    MemoryTools(memory).call("memory_forget", {"text": "marzipan"})
+    yes = {"id": memory.approvals()[0].id}
+    first, again = (api.post("/approve", json=yes, headers=KEY) for _ in range(2))
+    assert first.is_success and again.text == first.text

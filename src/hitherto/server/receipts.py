@@ -47,7 +47,7 @@ class _Digests(NamedTuple):
 
 @dataclass(frozen=True)
 class _ReceiptedSpace(Space):
-    """Its first write leaves a receipt, or finds one. Later writes, such as of vectors, are upkeep."""
+    """One of its writes leaves a receipt, or finds one. Later writes, such as of vectors, are upkeep."""
 
     digests: _Digests
     even_without_ids: bool
@@ -66,7 +66,7 @@ class _ReceiptedSpace(Space):
             if self.even_without_ids or tx.counter >= first_id:
                 receipt = {**self.digests._asdict(), "first_id": first_id, "last_id": tx.counter, "at": tx.now}
                 tx.insert(receipts, [receipt])
-        self.written.set()
+                self.written.set()
 
 
 @dataclass(frozen=True)
