@@ -121,7 +121,8 @@ class Loop:
         except TimeoutError:
             self.report.status, self.report.error = "limit", self._out_of_time()
         except Exception as error:  # noqa: BLE001  # Providers and MCP servers raise what they like. It is reported.
-            self.report.status, self.report.error = _status_of(error), mask(str(error) or repr(error))
+            subject = "the model call failed: " if isinstance(error, ai.ModelAPIError) else ""
+            self.report.status, self.report.error = _status_of(error), subject + mask(str(error) or repr(error))
 
     def _conclude(self, output: object) -> None:
         if isinstance(output, ai.DeferredToolRequests):
