@@ -7,6 +7,7 @@ WORK keeps the stores, so a second run only asks. Peers on PostgreSQL need PEER_
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import time
@@ -34,16 +35,26 @@ class Worker:
         self.process.communicate()
 
     def call(self, store, action, argument):
-        """The result, and the seconds that it took inside the worker."""
+        """The result, and the seconds that it took inside the worker, on the clock and on the processor."""
         print(json.dumps([store, action, argument]), file=self.process.stdin, flush=True)
         if not (reply := self.process.stdout.readline()):
             sys.exit(f"{self.name} stopped: see {self.folder / 'log'}")
         return json.loads(reply)
 
+    def cpu_seconds(self):
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
     def fill(self, store, messages):
         if not (done := self.folder / f"{store}.filled").exists():
             self.call(store, "add", messages)
             done.touch()
+
+
+def medians(timings):
+    """Processor time leaves out waiting, which a busy machine inflates, but also a database server's work."""
+    clock, processor = (round(median(column) * 1000, 1) for column in zip(*timings, strict=True))
+    return {"median_ms": clock, "median_cpu_ms": processor}
 
 
 def ask_all(systems, work, stores, every):
@@ -55,12 +66,10 @@ def ask_all(systems, work, stores, every):
                 worker.fill(store, conversation["messages"])
             for question in conversation["questions"][::every]:
                 for worker in workers:
-                    hits, took = worker.call(store, "search", question)
+                    hits, *took = worker.call(store, "search", question)
                     scores[worker.name].append(yardstick.score(conversation, question, hits))
                     seconds[worker.name].append(took)
-    return {
-        name: yardstick.summary(scores[name]) | {"median_ms": round(median(seconds[name]) * 1000, 1)} for name in scores
-    }
+    return {name: yardstick.summary(scores[name]) | medians(seconds[name]) for name in scores}
 
 
 def cold_starts(systems, work, store, conversation, rounds):
@@ -74,8 +83,8 @@ def cold_starts(systems, work, store, conversation, rounds):
                 name = f"{store}_cold" if own else store
                 worker.fill(name, conversation["messages"])
                 worker.call(name, "context" if own else "search", conversation["questions"][turn])
-                seconds[system].append(time.perf_counter() - began)
-    return {system.partition("=")[0]: round(median(each[1:]), 2) for system, each in seconds.items()}
+                seconds[system].append((time.perf_counter() - began, worker.cpu_seconds()))
+    return {system.partition("=")[0]: medians(each[1:]) for system, each in seconds.items()}
 
 
 def main():

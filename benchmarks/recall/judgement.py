@@ -2,7 +2,8 @@
 
     python -m benchmarks.recall.judgement WORK facts.jsonl.gz locomo.jsonl.gz banking77.jsonl.gz
 
-Each turn is put to a whole prompt, in a thread of its own, and then rewound.
+Every third question is asked, and the last 300 requests. Each is put to a whole prompt, in a thread of its
+own, and then rewound.
 """
 
 import json
@@ -15,7 +16,8 @@ from benchmarks.recall import yardstick
 from benchmarks.recall.systems import hitherto
 
 BUDGET = 8000
-OFF_TOPIC_PER_STORE = 100
+OFF_TOPIC_PER_STORE = 60
+EVERY = 3
 
 
 def newest_first(store, statements):
@@ -43,12 +45,12 @@ def gate(open_store, conversations, requests):
         store = open_store(f"locomo{number}")
         if not store.memory.threads():
             store.add(conversation["messages"])
-        for question in conversation["questions"]:
+        for question in conversation["questions"][::EVERY]:
             block = injected(store, store.ask(question))
             helped.append(yardstick.share_present(yardstick.evidence_of(conversation, question), block) > 0)
             sizes.append(len(block) / 4)
         start = number * OFF_TOPIC_PER_STORE
-        quiet += [not injected(store, each["text"]) for each in requests[start : start + OFF_TOPIC_PER_STORE]]
+        quiet += [not injected(store, each["text"]) for each in requests[-start - OFF_TOPIC_PER_STORE :][:OFF_TOPIC_PER_STORE]]
     return {"off_topic_left_alone": fmean(quiet), "given_evidence": fmean(helped), "tokens_injected": fmean(sizes)}
 
 

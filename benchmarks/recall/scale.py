@@ -15,12 +15,11 @@ from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from itertools import cycle, islice
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 
 from benchmarks.recall import yardstick
-from benchmarks.recall.compare import Worker
+from benchmarks.recall.compare import Worker, medians
 from benchmarks.recall.systems import hitherto
 from hitherto import Memory
 from hitherto.models.embedder import Embedding, embedder_for
@@ -118,8 +117,8 @@ def measure(work, large, conversation):
         ]
         return {
             name: {
-                "median_ms": round(median(each[name][1] for each in answers) * 1000, 1),
-                "first_ms": round(answers[0][name][1] * 1000),
+                **medians(each[name][1:] for each in answers),
+                "first_cpu_ms": round(answers[0][name][2] * 1000),
                 "peak_mb": peak_megabytes(worker),
                 "recall": yardstick.summary(
                     [

@@ -21,9 +21,9 @@ def main(system, folder):
         name, action, argument = json.loads(line)
         if name not in stores:
             stores[name] = open_store(name)
-        began = time.perf_counter()
+        began, worked = time.perf_counter(), time.process_time()
         result = getattr(stores[name], action)(argument)
-        print(json.dumps([result, time.perf_counter() - began]), file=replies)
+        print(json.dumps([result, time.perf_counter() - began, time.process_time() - worked]), file=replies)
 
 
 if __name__ == "__main__":

@@ -83,6 +83,14 @@ def test_an_observation_finds_the_last_time_things_looked_like_this(memory, cloc
     assert [action for _, action in history if action in prompt] == ["Restart the consumer"]
 
 
+def test_a_question_is_not_drowned_by_the_observation_beside_it(memory, thread):
+    fill(memory)
+    thread.feedback("Where does the staging database run?")
+    with thread.run() as run:
+        run.observe({f"host h-{n}": {"load": n, "state": "healthy"} for n in range(30)})
+        assert "Frankfurt" in text_of(run.context(budget=8000))
+
+
 def relevant(memory, turns):
     view = memory._view
     return view.index.relevant(

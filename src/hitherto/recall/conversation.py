@@ -17,6 +17,7 @@ REWRITE_SECONDS = 3.0
 _TURN_CHARS = 4000
 _BACKGROUND_CHARS = 320
 _BACKGROUND_TURNS = 4
+_MOST_REQUESTS = 3
 _POINTS_BACK = re.compile(
     r"\b(?:it|that|this|those|these|them|they|he|she|him|her|same|again|one)\b|^(?:and|what about)\b"
 )
@@ -39,29 +40,32 @@ class Request(NamedTuple):
     text: str
     background: str = ""
     """What was being talked about, if the text cannot be understood without it."""
-    turns: tuple[str, ...] = ()
-    """The turns that the text was made of."""
     observed: bool = False
 
 
-def request_in(conversation: Sequence[Turn]) -> Request | None:
-    """What the agent has been told since it last spoke. None if that is only filler."""
+def requests_in(conversation: Sequence[Turn]) -> list[Request]:
+    """What the agent was last told, filler aside. Words from a person come before an observation beside them.
+
+    Each is searched by itself, or a page of JSON would drown a one-line question.
+    """
     turns = [turn for turn in conversation if turn.text.strip() and turn.role != "system"]
-    told = [place for place, turn in enumerate(turns) if turn.role == "user"] or [len(turns) - 1]
     if not turns:
-        return None
-    start = end = told[-1]
-    # An observation and a word from the operator may arrive together. Of two alike, the later stands.
-    while start - 1 in told[-3:] and turns[start - 1].kind not in {turn.kind for turn in turns[start : end + 1]}:
+        return []
+    end = start = next((place for place in reversed(range(len(turns))) if turns[place].role == "user"), len(turns) - 1)
+    # Of two of one kind, the later stands and the earlier is its background.
+    while start and turns[start - 1].role == "user" and turns[start - 1].kind not in _kinds(turns[start : end + 1]):
         start -= 1
-    if filler.is_filler(turns[end].text):
-        return None
-    asking = turns[start : end + 1]
-    texts = tuple(_clipped(turn.text) for turn in asking)
-    text = "\n".join(texts)
-    observed = turns[end].kind == "observation"
-    background = _background(turns[:start]) if not observed and _leans_on_context(text) else ""
-    return Request(text, background, tuple(mask(turn.text[:_TURN_CHARS]).strip() for turn in asking), observed)
+    requests = []
+    for turn in turns[start : end + 1][-_MOST_REQUESTS:]:
+        if not filler.is_filler(turn.text):
+            text, observed = _clipped(turn.text), turn.kind == "observation"
+            background = _background(turns[:start]) if not observed and _leans_on_context(text) else ""
+            requests.append(Request(text, background, observed))
+    return sorted(requests, key=lambda request: request.observed)
+
+
+def _kinds(turns: Sequence[Turn]) -> set[str]:
+    return {turn.kind for turn in turns}
 
 
 def _clipped(text: str) -> str:

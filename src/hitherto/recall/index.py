@@ -17,9 +17,9 @@ from hitherto.models.reranker import Reranker, reranker_for
 from hitherto.models.tokenizer import Tokenizer
 from hitherto.recall import salience, state, upkeep, writing
 from hitherto.recall.catalog import Catalogs
-from hitherto.recall.conversation import Turn, request_in, rewritten
+from hitherto.recall.conversation import Turn, requests_in, rewritten
 from hitherto.recall.filters import Filters
-from hitherto.recall.hits import Hit, Hits
+from hitherto.recall.hits import Hits
 from hitherto.recall.search import RERANKED, rerank, searching, within
 from hitherto.recall.upkeep import Progress
 from hitherto.recall.vectors import Encoder, Floats
@@ -137,7 +137,7 @@ class Index:
             found = search.best(filters, RERANKED, None, self._tokenizer)
             if most > RERANKED:
                 found = max(found, search.best(filters, most, budget, self._tokenizer), key=len)
-        hits = self._finish(text, Hits(found, search.degraded), budget, 0)
+        hits = self._within(self._reranked(text, Hits(found, search.degraded)), budget, 0)
         return Hits(hits[:most], hits.degraded)
 
     def relevant(
@@ -150,28 +150,29 @@ class Index:
         llm: Llm | None = None,
     ) -> Hits:
         """What would add something to a prompt that ends with these turns: often nothing."""
-        request = request_in(conversation)
-        if request is None or budget <= LABEL_TOKENS:
-            return Hits()
-        if llm is not None and request.background:
-            request = rewritten(space, llm, conversation, request)
-        said = [*request.turns, *(turn.text for turn in conversation)]
-        with searching(space, self._catalogs, self._encoder, request.text, request.background) as search:
-            found = search.worth_injecting(request, exclude, said)
-        return self._finish(request.text, Hits(found, search.degraded), budget, LABEL_TOKENS)
+        hits, said, shown = Hits(), [turn.text for turn in conversation], set(exclude)
+        for request in requests_in(conversation) if budget > LABEL_TOKENS else ():
+            asked = rewritten(space, llm, conversation, request) if llm and request.background else request
+            with searching(space, self._catalogs, self._encoder, asked.text, asked.background) as search:
+                found = search.worth_injecting(request, shown, said)
+            more = self._reranked(asked.text, Hits(found, search.degraded))
+            hits = Hits([*hits, *more], more.degraded)
+            shown.update(hit.entry_id for hit in found)
+        return self._within(hits, budget, LABEL_TOKENS)
 
-    def _finish(self, text: str, hits: Hits, budget: int | None, label: int) -> Hits:
-        found: list[Hit] = hits
-        degraded = hits.degraded
-        if self._reranker and found:
-            try:
-                found = rerank(self._reranker, text, found)
-            except ModelError as error:
-                degraded = "; ".join(filter(None, [degraded, f"not reranked: {error}"]))
-        if budget is not None and found:
-            costs = self._tokenizer.count([f"{hit.question} {hit.text}" if hit.question else hit.text for hit in found])
-            found = [found[place] for place in within((cost + label for cost in costs), budget)[0]]
-        return Hits(found, degraded)
+    def _reranked(self, text: str, hits: Hits) -> Hits:
+        if self._reranker is None or not hits:
+            return hits
+        try:
+            return Hits(rerank(self._reranker, text, hits), hits.degraded)
+        except ModelError as error:
+            return Hits(hits, "; ".join(filter(None, [hits.degraded, f"not reranked: {error}"])))
+
+    def _within(self, hits: Hits, budget: int | None, label: int) -> Hits:
+        if budget is None or not hits:
+            return hits
+        costs = self._tokenizer.count([f"{hit.question} {hit.text}" if hit.question else hit.text for hit in hits])
+        return Hits((hits[place] for place in within((cost + label for cost in costs), budget)[0]), hits.degraded)
 
 
 def _checked_limit(limit: int | None, budget: int | None) -> int:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from hitherto.recall.analyser import is_identifier
 from hitherto.recall.catalog import Catalog
 from hitherto.recall.query import Query, Word
 from hitherto.recall.vectors import Floats
@@ -61,7 +62,9 @@ def weigh(tx: Tx, catalog: Catalog, query: Query) -> Keywords:
         rarity[term] = math.log(1.05 + (total - frequency + 0.5) / (frequency + 0.5))
 
     def weight(word: Word) -> float:
-        return word.emphasis * max(rarity[term] for term in word.terms)
+        # Nobody types an id or a file name in passing.
+        emphasis = word.emphasis * (2 if is_identifier(word.terms[0]) else 1)
+        return emphasis * max(rarity[term] for term in word.terms)
 
     def strongest(background: bool, most: int) -> list[Word]:
         words = [word for word in query.words if word.background == background]
@@ -74,7 +77,7 @@ def weigh(tx: Tx, catalog: Catalog, query: Query) -> Keywords:
 
     own, context = strongest(False, MOST_SCORED_WORDS), strongest(True, BACKGROUND_WORDS)
     weights = np.array(
-        [weight(word) * (2 if word.background and len(word.terms) > 1 else 1) for word in own + context],
+        [weight(word) for word in own + context],
         np.float32,
     )
     if own and context:

@@ -75,10 +75,8 @@ class Search:
 
     def _asking_entries(self, request: Request, in_prompt: candidates.Mask) -> set[int]:
         """The request is in the index by now, and would be its own best match."""
-        latest = np.flatnonzero(in_prompt)[-16:].tolist()[::-1]
-        rows = self.catalog.rows(self.tx, latest)
-        found = (next((row.entry_id for row in rows if row.text in turn), None) for turn in request.turns)
-        return {entry_id for entry_id in found if entry_id}
+        rows = self.catalog.rows(self.tx, np.flatnonzero(in_prompt)[-16:].tolist()[::-1])
+        return set([row.entry_id for row in rows if row.text in request.text][:1])
 
     def _rank(self, evidence: signals.Evidence, weights: Weights = WEIGHTS) -> Ranking:
         return ranking.rank(evidence, weights, self.catalog["at"], self.catalog["shape"], self.catalog["entry"])

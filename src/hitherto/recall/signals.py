@@ -46,6 +46,8 @@ WEIGHTS = Weights()
 TOPIC_TURNS = 8
 SITTING_GAP_SECONDS = 3600
 SHORT_TOKENS = 18
+MOST_BORROWED = 0.35
+"""Standing beside a perfect match does not make one."""
 
 
 class Evidence(NamedTuple):
@@ -80,19 +82,21 @@ def gather(catalog: Catalog, query: Query, keywords: Keywords, ids: Rows, packed
     # One more column, of zeros, stands for every neighbour that is not among the candidates.
     padded = np.concatenate([matches, np.zeros((len(matches), 1), np.float32)], axis=1)
     around = _neighbours(catalog, ids)
-    asked = catalog["flags"][catalog["previous"][ids]] & cards.ASKS != 0
+    flags = catalog["flags"]
+    asked = (flags[catalog["previous"][ids]] & cards.ASKS != 0) & (flags[ids] & cards.MESSAGE != 0)
     words = weights @ padded
     # A long neighbour matches something of any query, and is more likely a thought of its own.
     lent = padded * np.append(
         np.sqrt(SHORT_TOKENS / np.maximum(lengths, SHORT_TOKENS), dtype=np.float32), np.float32(0)
     )
     identifiers = np.array([is_identifier(word.terms[0]) for word in keywords.words], bool)
+    ceiling = words[:-1] + MOST_BORROWED
     columns = (
         words[:-1],
         meaning,
         weights @ np.maximum(matches, padded.take(around[1], axis=1) * asked),
-        weights @ np.maximum(matches, lent.take(around[1:5], axis=1).max(axis=1)),
-        words[around].max(axis=0),
+        np.minimum(weights @ np.maximum(matches, lent.take(around[1:5], axis=1).max(axis=1)), ceiling),
+        np.minimum(words[around].max(axis=0), ceiling),
         best_in_sitting(catalog, ids, meaning),
         speaker(catalog, query, ids),
         date(catalog, query.periods, ids),
