@@ -13,10 +13,12 @@ from hitherto.cli.options import JsonOption, StoreOption, settings
 from hitherto.cli.output import print_json, print_table, say, warn
 from hitherto.server.keys import Keys
 
-app = typer.Typer(name="keys", help="Make, list and revoke the server's API keys.", no_args_is_help=True)
+group = typer.Typer(help="Make, list and revoke the server's API keys.")
+app = typer.Typer()
+app.add_typer(group, name="keys")
 
 
-@app.command()
+@group.command()
 def create(
     name: Annotated[str, typer.Argument(help="Who or what it is for.")],
     role: Annotated[Literal["reader", "agent", "operator"], typer.Option(help="What it may do.")] = "agent",
@@ -52,7 +54,7 @@ def _keys(store: str | None) -> Iterator[Keys]:
         yield Keys(memory)
 
 
-@app.command("list")
+@group.command("list")
 def list_keys(
     space: Annotated[str | None, typer.Option(help="Only those that open this space.")] = None,
     store: StoreOption = None,
@@ -66,7 +68,7 @@ def list_keys(
     print_json(found) if as_json else print_table(columns, rows, empty="No keys. `hitherto keys create` makes one.")
 
 
-@app.command()
+@group.command()
 def revoke(
     id: Annotated[str, typer.Argument(help="The key's id.")],
     space: Annotated[str | None, typer.Option(help="Makes no difference: a key ends in all its spaces.")] = None,
@@ -78,7 +80,7 @@ def revoke(
     say(f"Key {id} is revoked.")
 
 
-@app.command()
+@group.command()
 def link(
     url: Annotated[str, typer.Option(help="Where the server is.")] = "http://127.0.0.1:8765",
     space: Annotated[

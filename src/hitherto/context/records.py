@@ -1,9 +1,11 @@
 """Stores each prompt as a step of its frame, and reads frames back."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
+
+from sqlalchemy import bindparam, func
 
 from hitherto.context.display import has_media
 from hitherto.context.frame import Frame, Layout, Step
@@ -13,12 +15,21 @@ from hitherto.log import Entry, attachments, entries
 from hitherto.store import Tx
 from hitherto.store.schema.context import prompt_items, prompts
 from hitherto.store.schema.log import entries as log
-from hitherto.store.space import batches
+from hitherto.store.space import batches, prepared
+
+_LATEST = prepared(prompts, func.max(prompts.c.id)).where(prompts.c.thread_id == bindparam("thread"))
+_FRAME_OF = prepared(prompts, prompts.c.frame_id).where(prompts.c.id == bindparam("prompt"))
+_IN_FRAME = (prompts.c.frame_id == bindparam("frame"), prompts.c.id <= bindparam("prompt"))
+_STEPS = prepared(prompts).where(*_IN_FRAME).order_by(prompts.c.id)
+_ITEMS = (
+    prepared(prompt_items)
+    .where(prompt_items.c.prompt_id.in_(prepared(prompts, prompts.c.id).where(*_IN_FRAME)))
+    .order_by(prompt_items.c.prompt_id, prompt_items.c.position)
+)
 
 
 def latest_id(tx: Tx, thread_id: int) -> int:
-    query = tx.select(prompts, prompts.c.id).where(prompts.c.thread_id == thread_id)
-    return tx.execute(query.order_by(prompts.c.id.desc()).limit(1)).scalar() or 0
+    return tx.run(_LATEST, thread=thread_id).scalar() or 0
 
 
 def ids_of_run(tx: Tx, run_id: int) -> list[int]:
@@ -28,16 +39,10 @@ def ids_of_run(tx: Tx, run_id: int) -> list[int]:
 
 def steps(tx: Tx, prompt_id: int) -> list[Step]:
     """That prompt's frame, up to and including it."""
-    frame_id = tx.execute(tx.select(prompts, prompts.c.frame_id).where(prompts.c.id == prompt_id)).scalar()
-    if frame_id is None:
+    if not (frame_id := prompt_id and tx.run(_FRAME_OF, prompt=prompt_id).scalar()):
         return []
-    in_frame = (prompts.c.frame_id == frame_id, prompts.c.id <= prompt_id)
-    rows = tx.execute(tx.select(prompts).where(*in_frame).order_by(prompts.c.id)).all()
-    item_rows = tx.execute(
-        tx.select(prompt_items)
-        .where(prompt_items.c.prompt_id.in_(tx.select(prompts, prompts.c.id).where(*in_frame)))
-        .order_by(prompt_items.c.prompt_id, prompt_items.c.position)
-    )
+    rows = tx.run(_STEPS, frame=frame_id, prompt=prompt_id).all()
+    item_rows = tx.run(_ITEMS, frame=frame_id, prompt=prompt_id)
     items = {
         owner: [Item(row.kind, row.text, row.source_id, row.why, row.frozen) for row in group]
         for owner, group in groupby(item_rows, lambda row: row.prompt_id)
@@ -75,11 +80,11 @@ def save(tx: Tx, thread_id: int, frame: Frame, tiers: dict[str, int]) -> None:
         "last_entry_id": step.last_entry_id,
         "budget": step.budget,
         "stale": False,
-        "layout": asdict(step.layout),
+        "layout": vars(step.layout),
         "bill": {"tiers": tiers, "left_out": step.left_out},
     }
     tx.insert(prompts, [row])
-    tx.insert(prompt_items, [asdict(i) | {"prompt_id": step.id, "position": n} for n, i in enumerate(step.items)])
+    tx.insert(prompt_items, [vars(i) | {"prompt_id": step.id, "position": n} for n, i in enumerate(step.items)])
 
 
 def load_media(tx: Tx, shown: Sequence[Entry], bare: Iterable[int]) -> list[int]:

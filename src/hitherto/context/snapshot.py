@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from sqlalchemy import bindparam
+
 from hitherto.context import borrowing, planning, records, sources
 from hitherto.context.display import is_request, is_visible
 from hitherto.context.frame import Frame
@@ -11,6 +13,7 @@ from hitherto.log import Entry, entries
 from hitherto.store import Tx
 from hitherto.store.schema.log import entries as log
 
+_RECENT = entries.matching(log.c.thread_id == bindparam("thread"), log.c.id > bindparam("cut"), entries.LIVE)
 _FEWEST_TOKENS_PER_ENTRY = 10
 _REGROW = 1.25
 """A budget this much larger than the frame's is worth a new frame, with more of the past in it."""
@@ -78,13 +81,12 @@ class Snapshot:
 
 def _entries(tx: Tx, thread_id: int, frame: Frame, delivered: int, budget: int) -> tuple[list[Entry], int]:
     """The entries that could be shown, and the id after which none is missing. Bounded by the budget."""
-    in_thread = (log.c.thread_id == thread_id, entries.LIVE)
     most = max(budget // _FEWEST_TOKENS_PER_ENTRY, 200)
-    recent = entries.find(tx, *in_thread, log.c.id > frame.cut, limit=most + 1, newest=True, payloads=False)
+    recent = entries.last(tx, _RECENT, most + 1, thread=thread_id, cut=frame.cut)
     cut = recent.pop(0).id if len(recent) > most else frame.cut
     older = entries.by_ids(tx, frame.steps[0].layout.kept, payloads=False) if frame.steps else []
     if cut != frame.cut:
-        unread = (*in_thread, log.c.id > frame.cut, log.c.id <= cut)
+        unread = (log.c.thread_id == thread_id, entries.LIVE, log.c.id > frame.cut, log.c.id <= cut)
         feedback = (log.c.kind == "feedback", log.c.id > delivered)
         older += entries.find(tx, *unread, *feedback, limit=planning.MAX_FEEDBACK, newest=True)
         if not any(map(is_request, recent)):

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
+from sqlalchemy import bindparam
+
 from hitherto.context import fact_items, lesson_items
 from hitherto.context.borrowing import borrowed
 from hitherto.context.display import is_request
@@ -18,6 +20,8 @@ from hitherto.models.llm import Llm
 from hitherto.recall import Hit, Index
 from hitherto.recall.filler import is_filler
 from hitherto.store import Space, Tx
+from hitherto.store.schema.log import entries as log
+from hitherto.store.space import prepared
 from hitherto.values import to_json
 
 LeftOut = list[tuple[str, str]]
@@ -25,6 +29,9 @@ LeftOut = list[tuple[str, str]]
 TURN_KINDS = ("recall", "fact", "lesson")
 """What `for_turn` offers."""
 TURNS_IN_QUERY = 12
+_ANY_OPEN = (
+    prepared(log, log.c.due_at).where(log.c.due_at.is_not(None), log.c.thread_id + 0 == bindparam("thread")).limit(1)
+)
 _MOST_DECISIONS = 40
 _REQUEST_CHARS = 8_000
 FACT_SHARE = 0.6
@@ -116,6 +123,8 @@ class Unsettled:
 
     @classmethod
     def read(cls, tx: Tx, thread_id: int) -> "Unsettled":
+        if tx.run(_ANY_OPEN, thread=thread_id).first() is None:
+            return cls(*[Pile([], 0, "decisions")] * 3)
         asked = [
             Item("open", f"Pending the operator's approval ({entry.id}): {entry.text}", entry.id, "awaits approval")
             for entry in approvals.waiting(tx, thread_id)

@@ -7,11 +7,11 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
-from sqlalchemy import exists
+from sqlalchemy import bindparam, exists
 
 from hitherto.store import Tx
 from hitherto.store.schema.log import attachments, blobs
-from hitherto.store.space import batches
+from hitherto.store.space import batches, prepared
 
 Path = list[str | int]
 
@@ -19,6 +19,11 @@ _SMALLEST = 2048
 _DATA_URL = re.compile(r"data:[\w.+/-]{1,100};base64,")
 _BASE64 = re.compile(r"[A-Za-z0-9+/=\r\n]+")
 _HOLDERS = {"url", "image_url", "data", "file_data", "result"}
+_PAYLOADS = (
+    prepared(attachments, attachments.c.entry_id, attachments.c.path, blobs.c.data)
+    .join(blobs, (blobs.c.space_id == attachments.c.space_id) & (blobs.c.digest == attachments.c.digest))
+    .where(attachments.c.entry_id.in_(bindparam("ids", expanding=True)))
+)
 
 
 def _payloads(value: Any, path: Path) -> Iterator[tuple[Path, str, str]]:
@@ -51,10 +56,8 @@ def detach(tx: Tx, entry_id: int, message: Any) -> Any:
 
 def attach(tx: Tx, messages: Mapping[int, Any]) -> None:
     """Put the payloads back into these entries' messages, in place."""
-    stored = (blobs.c.space_id == attachments.c.space_id) & (blobs.c.digest == attachments.c.digest)
-    query = tx.select(attachments, attachments.c.entry_id, attachments.c.path, blobs.c.data).join(blobs, stored)
     for ids in batches(messages):
-        for row in tx.execute(query.where(attachments.c.entry_id.in_(ids))):
+        for row in tx.run(_PAYLOADS, ids=ids):
             reduce(getitem, row.path[:-1], messages[row.entry_id])[row.path[-1]] += row.data
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, Select, bindparam
 
 from hitherto.errors import InvalidInput, NotFound
 from hitherto.log import attachments, messages
@@ -14,7 +14,7 @@ from hitherto.log.origins import Origin
 from hitherto.log.parts import Part, Role, Text
 from hitherto.store import Tx
 from hitherto.store.schema.log import entries as table
-from hitherto.store.space import batches
+from hitherto.store.space import batches, prepared
 
 Kind = Literal[
     "message",  # What a user, an assistant or a tool said.
@@ -97,7 +97,21 @@ def find(
     """
     order = table.c.id.desc() if newest else table.c.id
     rows = tx.execute(tx.select(table).where(*where).order_by(order).limit(limit)).all()
-    found = [Entry(**{name: row[at] for name, at in _POSITIONS.items()}) for row in (rows[::-1] if newest else rows)]
+    return _read(tx, rows[::-1] if newest else rows, payloads)
+
+
+def matching(*where: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    """A query for `last`, built once for a path that every prompt takes."""
+    return prepared(table).where(*where).order_by(table.c.id.desc()).limit(bindparam("most"))
+
+
+def last(tx: Tx, query: Select[*tuple[Any, ...]], most: int = 2**31 - 1, **parameters: Any) -> list[Entry]:
+    """The last entries that a query from `matching` finds, oldest first and without payloads."""
+    return _read(tx, tx.run(query, most=most, **parameters).all()[::-1], payloads=False)
+
+
+def _read(tx: Tx, rows: Sequence[Sequence[Any]], payloads: bool) -> list[Entry]:
+    found = [Entry(**{name: row[at] for name, at in _POSITIONS.items()}) for row in rows]
     if payloads:
         attachments.attach(tx, {e.id: e.message for e in found if not isinstance(e.message.get("content"), str)})
     return found
@@ -122,8 +136,11 @@ def get(tx: Tx, entry_id: int, kind: Kind | None = None) -> Entry:
     return found[0]
 
 
+_OF_KIND = matching(table.c.thread_id == bindparam("thread"), table.c.kind == bindparam("kind"), LIVE)
+
+
 def latest(tx: Tx, thread_id: int, kind: Kind) -> Entry | None:
-    found = find(tx, table.c.thread_id == thread_id, table.c.kind == kind, LIVE, limit=1, newest=True)
+    found = last(tx, _OF_KIND, 1, thread=thread_id, kind=kind)
     return found[0] if found else None
 
 

@@ -7,16 +7,22 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, bindparam
 
 from hitherto.errors import LeaseLost, NotFound, ThreadBusy
 from hitherto.log.entries import checked_id
 from hitherto.store import Tx
 from hitherto.store.schema.log import runs, threads
+from hitherto.store.space import prepared
 
 LEASE_SECONDS = 30.0
 
 Status = Literal["running", "completed", "interrupted"]
+
+_THREAD = prepared(threads).where(threads.c.id == bindparam("thread"))
+_LEASE = threads.update().where(threads.c.space_id == bindparam("space"), threads.c.id == bindparam("thread"))
+_RELEASE = _LEASE.where(threads.c.lease_run_id == bindparam("run"))
+_END = runs.update().where(runs.c.space_id == bindparam("space"), runs.c.id == bindparam("run"))
 
 
 @dataclass(frozen=True)
@@ -47,25 +53,26 @@ def start(tx: Tx, thread_id: int, *, local: bool = True) -> int:
     tx.insert(runs, [{"id": run_id, "thread_id": thread_id, "started_at": tx.now, "status": "running"}])
     process = f"{scope}/{os.getpid()}" if local and (scope := process_scope()) else None
     expires = tx.database_time() + LEASE_SECONDS
-    tx.update(threads, threads.c.id == thread_id, lease_run_id=run_id, lease_expires=expires, lease_process=process)
+    tx.run(_LEASE, thread=thread_id, lease_run_id=run_id, lease_expires=expires, lease_process=process)
     return run_id
 
 
 def renew(tx: Tx, thread_id: int, run_id: int) -> None:
     admit(tx, thread_id, run_id)
-    tx.update(threads, threads.c.id == thread_id, lease_expires=tx.database_time() + LEASE_SECONDS)
+    tx.run(_LEASE, thread=thread_id, lease_expires=tx.database_time() + LEASE_SECONDS)
 
 
 def end(tx: Tx, thread_id: int, run_id: int, status: Status) -> None:
     """Free the thread. A run that already lost it stays interrupted."""
-    held = (threads.c.id == thread_id, threads.c.lease_run_id == run_id)
-    if tx.update(threads, *held, lease_run_id=None, lease_expires=None, lease_process=None):
-        tx.update(runs, runs.c.id == run_id, status=status, ended_at=tx.now)
+    if tx.run(
+        _RELEASE, thread=thread_id, run=run_id, lease_run_id=None, lease_expires=None, lease_process=None
+    ).rowcount:
+        tx.run(_END, run=run_id, status=status, ended_at=tx.now)
 
 
 def abandoned_by(tx: Tx, thread_id: int, run_id: int | None) -> int | None:
     """Raise unless `run_id` (None: a caller outside any run) may write. Returns a dead holder's id."""
-    thread = tx.execute(tx.select(threads).where(threads.c.id == thread_id)).first()
+    thread = tx.run(_THREAD, thread=thread_id).first()
     holder: int | None = thread.lease_run_id if thread else None
     if run_id is not None and holder != run_id:
         raise LeaseLost(f"run {run_id} has ended or lost its lease, so it cannot write: start a new run")

@@ -1,12 +1,17 @@
 """Threads by name."""
 
+from sqlalchemy import bindparam
+
 from hitherto.store import Tx
 from hitherto.store.schema.log import threads as table
+from hitherto.store.space import prepared
+
+_NAMED = prepared(table, table.c.id).where(table.c.name == bindparam("name"))
 
 
 def find(tx: Tx, name: str) -> int:
     """The thread's id, or 0, which no row has, if nothing was ever written to it."""
-    return tx.execute(tx.select(table, table.c.id).where(table.c.name == name)).scalar() or 0
+    return tx.run(_NAMED, name=name).scalar() or 0
 
 
 def find_or_create(tx: Tx, name: str) -> int:

@@ -4,10 +4,21 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, CursorResult, Executable, Select, Table, bindparam, select, text
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    CursorResult,
+    Executable,
+    Insert,
+    Select,
+    Table,
+    bindparam,
+    select,
+)
 
 from hitherto.errors import InvalidInput, Withdrawn
 from hitherto.store.database import Database
@@ -21,11 +32,21 @@ _LOCK = _FIND.with_for_update()
 _SAVE = spaces.update().where(spaces.c.id == bindparam("space_id"))
 
 
+@cache
+def _insert(table: Table) -> Insert:
+    return table.insert()
+
+
 def batches(values: Iterable[T], size: int = 500) -> Iterator[list[T]]:
     """Pieces small enough for an `IN` list, since both databases limit a statement's parameters."""
     remaining = iter(values)
     while batch := list(islice(remaining, size)):
         yield batch
+
+
+def prepared(table: Table, *columns: Any) -> Select[*tuple[Any, ...]]:
+    """Like `Tx.select`, for a query built once and given to `Tx.run`: building one costs more than running it."""
+    return select(*(columns or [table])).select_from(table).where(table.c.space_id == bindparam("space"))
 
 
 @dataclass
@@ -50,12 +71,15 @@ class Tx:
     def execute(self, statement: Executable, parameters: Any = None) -> CursorResult[Any]:
         return self.connection.execute(statement, parameters)
 
+    def run(self, statement: Executable, **parameters: Any) -> CursorResult[Any]:
+        return self.connection.execute(statement, {"space": self.space_id, **parameters})
+
     def select(self, table: Table, *columns: Any) -> Select[*tuple[Any, ...]]:
         return select(*(columns or [table])).select_from(table).where(table.c.space_id == self.space_id)
 
     def insert(self, table: Table, rows: Iterable[Mapping[str, Any]], *, skip_existing: bool = False) -> None:
         if owned := [{**row, "space_id": self.space_id} for row in rows]:
-            statement = self.database.dialect.insert_missing(table) if skip_existing else table.insert()
+            statement = self.database.dialect.insert_missing(table) if skip_existing else _insert(table)
             self.execute(statement, owned)
 
     def update(self, table: Table, /, *where: ColumnElement[bool], **values: Any) -> int:
@@ -66,7 +90,7 @@ class Tx:
 
     def database_time(self) -> float:
         """The one clock that all of a store's processes share. Leases use it."""
-        return float(self.execute(text(f"SELECT {self.database.dialect.now_sql}")).scalar_one())
+        return float(self.connection.exec_driver_sql(f"SELECT {self.database.dialect.now_sql}").scalar_one())
 
 
 @dataclass(frozen=True)
