@@ -45,7 +45,7 @@ def revocation(tx: Tx, rule_id: int) -> Entry:
 
 def in_force(tx: Tx, thread_id: int | None = None) -> list[Entry]:
     """The rules that bind a thread, its space's included; without a thread, all of the space's rules."""
-    found = sorted(entries.last(tx, _GIVEN), key=lambda entry: entry.id)
+    found = entries.last(tx, _GIVEN)
     revoked = {entry.about_id for entry in found if entry.kind == "revocation"}
     rules = [entry for entry in found if entry.kind == "rule" and entry.id not in revoked]
     return [rule for rule in rules if thread_id is None or rule.thread_id in (None, thread_id)]

@@ -95,9 +95,11 @@ def find(
 
     Without `payloads`, images and files come back empty, which spares reading megabytes that go unused.
     """
-    order = table.c.id.desc() if newest else table.c.id
-    rows = tx.execute(tx.select(table).where(*where).order_by(order).limit(limit)).all()
-    return _read(tx, rows[::-1] if newest else rows, payloads)
+    query = tx.select(table).where(*where)
+    if limit is not None:
+        # Only then: asked for an order, SQLite walks the whole log by id rather than use a narrower index.
+        query = query.order_by(table.c.id.desc() if newest else table.c.id).limit(limit)
+    return _read(tx, tx.execute(query).all(), payloads)
 
 
 def matching(*where: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
@@ -107,11 +109,12 @@ def matching(*where: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
 
 def last(tx: Tx, query: Select[*tuple[Any, ...]], most: int = 2**31 - 1, **parameters: Any) -> list[Entry]:
     """The last entries that a query from `matching` finds, oldest first and without payloads."""
-    return _read(tx, tx.run(query, most=most, **parameters).all()[::-1], payloads=False)
+    return _read(tx, tx.run(query, most=most, **parameters).all(), payloads=False)
 
 
 def _read(tx: Tx, rows: Sequence[Sequence[Any]], payloads: bool) -> list[Entry]:
     found = [Entry(**{name: row[at] for name, at in _POSITIONS.items()}) for row in rows]
+    found.sort(key=lambda entry: entry.id)
     if payloads:
         attachments.attach(tx, {e.id: e.message for e in found if not isinstance(e.message.get("content"), str)})
     return found
