@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from hitherto import Conflict, InvalidInput, Memory, NotAllowed, StoreError
+from hitherto.store import staging
 from hitherto.store.schema import metadata
 from hitherto.transfer import archive, restoring
 from hitherto.transfer.report import ERASED
@@ -133,6 +134,8 @@ def test_a_write_during_a_restore_is_not_lost(local, exported):
     with pytest.raises(Conflict, match="empty space"):
         copy.import_(exported, progress=lambda *_: copy.remember("Written meanwhile"))
     assert (copy.entry(1).text, copy.threads()) == ("Written meanwhile", [])
+    with staging.beside(copy._view.space).read() as tx:
+        assert tx.space_id == 0
 
 
 def test_a_damaged_export_restores_nothing(local, exported, save):

@@ -22,7 +22,7 @@ from hitherto.values import checked_text, plain, to_json
 
 # These bound how long a batch holds the write lock, and how many vectors another writer may find unmade.
 BATCH_ENTRIES = 200
-BATCH_RECALLED_CHARS = 100_000
+BATCH_RECALLED_CHARS = 30_000
 BATCH_CHARS = 4_000_000
 
 UNFINISHED = "a last line that is only half written"

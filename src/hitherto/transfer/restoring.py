@@ -34,6 +34,10 @@ _ANOTHER = "another process is restoring into this space"
 logger = logging.getLogger("hitherto")
 
 
+class _Occupied(Conflict):
+    pass
+
+
 @dataclass
 class _Export:
     counter: int
@@ -47,13 +51,9 @@ class _Export:
 def restore(space: Space, index: Index, file: File, progress: Progress) -> ImportReport:
     export = _survey(file)
     with space.read() as tx:
-        if not (was_restored := tx.settings.get(RESTORED) == export.digest):
-            _require_empty(tx, space.name)
+        was_restored = tx.settings.get(RESTORED) == export.digest
     if not was_restored:
-        hidden = staging.beside(space)
-        _fill(hidden, file, export, progress)
-        _index(hidden, index, export)
-        _reveal(hidden, space, export)
+        _build(space, index, file, export, progress)
     with space.read() as tx:
         names, vectors = list(threads.names(tx).values()), state.read(tx)
         held = tx.execute(tx.select(log.entries, func.count()).where(log.entries.c.id <= export.counter)).scalar_one()
@@ -66,6 +66,21 @@ def restore(space: Space, index: Index, file: File, progress: Progress) -> Impor
         erased = {ERASED: Skipped(export.entries - held, file.location)} if held < export.entries else {}
         return ImportReport(known=held, formats={FORMAT: 1}, skipped=erased)
     return ImportReport(added=export.entries, threads=names, formats={FORMAT: 1})
+
+
+def _build(space: Space, index: Index, file: File, export: _Export, progress: Progress) -> None:
+    hidden = staging.beside(space)
+    try:
+        with space.read() as tx:
+            _require_empty(tx, space.name)
+        _fill(hidden, file, export, progress)
+        _index(hidden, index, export)
+        _reveal(hidden, space, export)
+    except (_Occupied, InvalidInput):
+        # Another try could not finish this one, and erasure does not reach a hidden space.
+        with hidden.write() as tx:
+            staging.discard(tx)
+        raise
 
 
 def _lines(file: File) -> Iterator[tuple[str, Any]]:
@@ -114,7 +129,7 @@ def _require_empty(tx: Tx, name: str) -> None:
     """Tombstones count: a restore would bring back what they stand for."""
     for table in TABLES.values():
         if len(table.primary_key) > 1 and tx.execute(tx.select(table, table.c.space_id).limit(1)).first():
-            raise Conflict(f"an export is restored into an empty space, and {name!r} has {table.name}: name a new one")
+            raise _Occupied(f"an export is restored into an empty space, and {name!r} has {table.name}: name a new one")
 
 
 def _batches(file: File, skip: int) -> Iterator[list[tuple[str, dict[str, Any]]]]:
@@ -149,8 +164,6 @@ def _fill(hidden: Space, file: File, export: _Export, progress: Progress) -> Non
     except StoreError as error:
         if not isinstance(error.__cause__, IntegrityError):
             raise
-        with hidden.write() as tx:
-            staging.discard(tx)
         raise InvalidInput(f"{file.location} holds a row twice ({error}); nothing was restored") from error
 
 
