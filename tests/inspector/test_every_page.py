@@ -86,7 +86,7 @@ def test_every_page_is_reachable_fits_a_phone_and_shows_stored_markup_as_text(op
 def test_every_page_of_an_empty_space_says_what_to_do(memory, inspect):
     page = inspect(memory)
     home = page.url
-    for path in ("", "search", "core", "core/history", "rules", "facts", "lessons", "consolidations"):
+    for path in ("", "search", "trends", "core", "core/history", "rules", "facts", "lessons", "consolidations"):
         page.goto(home + path)
         assert page.locator(".empty p").inner_text(), path
     assert memory.spaces() == []

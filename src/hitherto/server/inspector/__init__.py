@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import FileResponse, Response
 
 from hitherto.errors import NotFound
-from hitherto.server.inspector.pages import activity, consolidations, core, erasing, facts, lessons, runs, search
+from hitherto.server.inspector.pages import activity, consolidations, core, erasing, facts, lessons, runs, search, trends
 from hitherto.server.inspector.templating import render
 
 __all__ = ["error_page", "router", "sign_in_page"]
@@ -16,7 +16,7 @@ _STATIC = {path.name: path for path in (Path(__file__).parent / "static").iterdi
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _TYPED_FIELDS = ("text", "note", "value", "when")
 
-SECTIONS = [each.router for each in (activity, runs, search, core, facts, lessons, consolidations, erasing)]
+SECTIONS = [each.router for each in (activity, runs, search, trends, core, facts, lessons, consolidations, erasing)]
 
 router = APIRouter()
 for _section in SECTIONS:

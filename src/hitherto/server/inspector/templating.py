@@ -6,6 +6,8 @@ from difflib import SequenceMatcher
 from fastapi.responses import HTMLResponse, Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from hitherto.server.inspector.charts import compact
+
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
@@ -27,7 +29,9 @@ def when(moment: datetime, style: str = "full") -> str:
 
 
 def number(value: float) -> str:
-    return f"{value:,}" if isinstance(value, int) else f"{value:,.2f}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return f"{value:.4f}" if 0 < value < 0.005 else f"{value:,.2f}"
 
 
 def count(amount: int, one: str, many: str = "") -> str:
@@ -58,7 +62,7 @@ _environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_environment.filters |= {each.__name__: each for each in (when, number, count, clip, diff)}
+_environment.filters |= {each.__name__: each for each in (when, number, count, clip, diff, compact)}
 
 
 def render(template: str, status: int = 200, /, **values: object) -> Response:

@@ -70,7 +70,7 @@ def activity(visit: CurrentVisit, thread: str = "", before: int | None = None) -
         is_latest=not before,
         approvals=memory.approvals(),
         alerts=memory.alerts(),
-        pending=[each for each in memory.changesets.list(limit=10) if each.status == "pending"],
+        pending=memory.changesets.list("pending"),
         due=chosen.decisions("due"),
     )
 
