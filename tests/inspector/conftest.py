@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -7,17 +8,19 @@ from playwright.sync_api import sync_playwright
 from hitherto import Memory
 from hitherto.server import create_app
 from hitherto.server.keys import Keys
-from tests.inspector.month import live_a_month
-from tests.support.scripted import Clock
+from tests.inspector.month import live_a_month, read_facts
+from tests.support.scripted import Clock, Scripted
 from tests.support.serving import serving
 
+# The first is the same engine without the browser around it, and the quickest.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser")
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 # Playwright keeps an event loop running in this thread, so it must not outlive the module that uses it.
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+    if not (chromium := next(filter(None, map(shutil.which, BROWSERS)), None)):
         pytest.skip("the inspector's tests were skipped: put chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
@@ -74,7 +77,7 @@ def inspect(tab, site):
 
 @dataclass
 class Lived:
-    path: str
+    path: Path
     clock: Clock
 
 
@@ -83,6 +86,8 @@ def lived_store(tmp_path_factory):
     lived = Lived(tmp_path_factory.mktemp("lived") / "store.db", Clock())
     with Memory(lived.path, clock=lived.clock) as memory:
         live_a_month(memory, lived.clock, days=4)
+    with Memory(lived.path, clock=lived.clock, model=Scripted(read_facts)) as memory:
+        memory.consolidate()
     return lived
 
 

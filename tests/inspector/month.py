@@ -32,15 +32,25 @@ def live_a_month(memory, clock, *, days=30, busy_runs_a_day=3):
             _busy_run(memory, fleet, clock, chance, skill=day / days)
             is_last = day == days - 1 and turn == busy_runs_a_day - 1
             clock.advance(hours=1 if is_last else 24 / busy_runs_a_day, minutes=-35, seconds=-4)
+        memory.consolidate()
     memory.core.write("Mission", "Keep the render queue under 100 jobs.\nSpend at most $450 a day.")
     memory.thread("planning").add(
         [
-            user("We move the nightly renders to 02:00 from next week.", name="Dana"),
+            user("We move the nightly renders to 02:00 from next week. I live in Oslo."),
             assistant("Noted. I will have four workers warm by 01:45."),
-            user("And remember that porto-4 is down for maintenance every first Monday.", name="Dana"),
+            user("And remember that porto-4 is down for maintenance every first Monday."),
         ]
     )
     _last_morning(fleet, clock, chance)
+
+
+def read_facts(prompt):
+    """A model's answer to consolidation: one fact that the planning thread supports, and one that it does not."""
+    said = {"Oslo": "I live in Oslo.", "Bergen": "I live in Bergen."} if "I live in Oslo" in prompt else {}
+    about = {"subject": "user", "attribute": "city", "state": "lasting"}
+    return json.dumps(
+        {"facts": [about | {"value": city, "quote": quote} for city, quote in said.items()], "lessons": []}
+    )
 
 
 def _think(run, chance):

@@ -26,6 +26,28 @@ def test_a_fact_is_stated_corrected_and_retracted_and_keeps_its_past(page, fleet
     assert [fact.value for fact in fleet.facts.history("fleet", "daily budget")] == [400, 450, 500]
 
 
+def test_a_consolidation_links_what_it_learned_to_its_source_and_counts_what_was_refused(page, fleet):
+    follow(page, "Consolidations")
+    follow(page, f"Consolidation {fleet.changesets.list()[0].id}")
+    says(page, "1 proposal:")
+    follow(page, re.compile("^Fact user"))
+    expect(page.get_by_role("blockquote")).to_contain_text("I live in Oslo")
+    follow(page, re.compile("^Entry"))
+    says(page, "We move the nightly renders")
+
+
+def test_trends_chart_what_the_stats_say(page, fleet):
+    follow(page, "Trends")
+    follow(page, "7 days")
+    days = fleet.stats(7).days
+    says(page, f"{sum(day.good_outcomes for day in days)} of 12")
+    chart = page.get_by_role("region", name="Tokens a day")
+    assert chart.locator("rect.teal").count() == len(days) == 5
+    chart.locator("summary").click()
+    spend = days[0].spend["agent"]
+    expect(chart.get_by_role("row", name=days[0].date)).to_contain_text(f"{spend.input_tokens + spend.output_tokens:,}")
+
+
 def test_facts_are_filtered_and_shown_as_of_a_day(page):
     follow(page, "Facts")
     page.get_by_role("searchbox").fill("BUDGET")

@@ -7,7 +7,17 @@ from fastapi import APIRouter, Request
 from fastapi.responses import FileResponse, Response
 
 from hitherto.errors import NotFound
-from hitherto.server.inspector.pages import activity, consolidations, core, erasing, facts, lessons, runs, search, trends
+from hitherto.server.inspector.pages import (
+    activity,
+    consolidations,
+    core,
+    erasing,
+    facts,
+    lessons,
+    runs,
+    search,
+    trends,
+)
 from hitherto.server.inspector.templating import render
 
 __all__ = ["error_page", "router", "sign_in_page"]

@@ -17,6 +17,7 @@ from hitherto.server.inspector.visit import CurrentVisit, Typed
 
 ENTRIES_READ = 400
 MOMENTS_SHOWN = 20
+TABS_SHOWN = 5
 _LATEST = 2**62
 
 router = APIRouter()
@@ -39,6 +40,15 @@ def decisions_among(memory: Memory, entries: list[Entry]) -> dict[int, Decision]
     return {each.id: memory.decision(each.id) for each in entries if each.kind == "decision" and not each.withdrawn}
 
 
+def _liveliest(memory: Memory, names: list[str]) -> list[str]:
+    """The threads last written to, among the oldest, which are long-lived agents', and the newest."""
+
+    def last_id(name: str) -> int:
+        return max((entry.id for entry in memory.thread(name).entries(before=_LATEST, limit=1)), default=0)
+
+    return sorted({*names[:10], *names[-10:]}, key=last_id, reverse=True)[:TABS_SHOWN]
+
+
 @router.get("/")
 def activity(visit: CurrentVisit, thread: str = "", before: int | None = None) -> Response:
     memory = visit.memory
@@ -47,7 +57,8 @@ def activity(visit: CurrentVisit, thread: str = "", before: int | None = None) -
         return visit.page("no_activity.html")
     if thread and thread not in names:
         raise NotFound(f"this space has no thread named {thread!r}")
-    chosen = memory.thread(thread or names[0])
+    tabs = _liveliest(memory, names)
+    chosen = memory.thread(thread or tabs[0])
     entries = chosen.entries(before=before or _LATEST, limit=ENTRIES_READ)
     found = timeline.moments(entries)
     may_go_on = len(entries) == ENTRIES_READ
@@ -59,7 +70,8 @@ def activity(visit: CurrentVisit, thread: str = "", before: int | None = None) -
     oldest = shown[0].entries if shown else entries
     return visit.page(
         "activity.html",
-        threads=names,
+        threads=len(names),
+        tabs=[name for name in names if name in tabs or name == chosen.name],
         thread=chosen.name,
         moments=shown[::-1],
         verdicts={

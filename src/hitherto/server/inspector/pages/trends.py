@@ -35,8 +35,12 @@ def trends(visit: CurrentVisit, days: Annotated[int, Query(ge=1, le=366)] = 30) 
         days=days,
         stats=stats,
         spends=[spend for day in stats.days for spend in day.spend.values()],
-        outcomes=chart(lambda day: {"good": day.good_outcomes, "bad": day.bad_outcomes}, {"good": "green", "bad": "red"}),
+        outcomes=chart(
+            lambda day: {"good": day.good_outcomes, "bad": day.bad_outcomes}, {"good": "green", "bad": "red"}
+        ),
         prompts=chart(lambda day: day.tiers, TIER_HUES),
         tokens=chart(lambda day: {n: s.input_tokens + s.output_tokens for n, s in day.spend.items()}, _PURPOSE_HUES),
-        cost=chart(lambda day: {n: s.cost for n, s in day.spend.items()}, _PURPOSE_HUES, lambda top: f"${charts.compact(top)}"),
+        cost=chart(
+            lambda day: {n: s.cost for n, s in day.spend.items()}, _PURPOSE_HUES, lambda top: f"${charts.compact(top)}"
+        ),
     )

@@ -1,4 +1,4 @@
-// Every page works without this. It adds two keys, and moves core's meter as you type.
+// Every page works without this. It adds two keys, moves core's meter as you type, and guards unsaved edits.
 
 addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("input, textarea, select");
@@ -28,4 +28,12 @@ meter?.closest("main").addEventListener("input", () => {
   meter.querySelector("#free").textContent = `${Math.abs(free).toLocaleString("en")} ${free < 0 ? "too many" : "free"}`;
   bar.setAttribute("width", `${Math.min((100 * used) / meter.dataset.most, 100)}%`);
   bar.setAttribute("class", free < 0 ? "red" : "teal");
+});
+
+// Each section of core is its own form, so saving one would drop what was typed in another.
+let submitted;
+addEventListener("submit", (event) => (submitted = event.target));
+addEventListener("beforeunload", (event) => {
+  const boxes = [...document.querySelectorAll("textarea.source")];
+  if (boxes.some((box) => box.form !== submitted && box.value !== box.defaultValue)) event.preventDefault();
 });
