@@ -84,6 +84,12 @@ def test_each_prompt_of_a_run_is_shown_word_for_word_with_its_tiers_and_reasons(
     assert number == 2
 
 
+def test_the_judgement_of_a_reply_outside_any_run_is_on_the_timeline(page, fleet):
+    fleet.outcome(fleet.thread("planning").entries()[1].id, "corrected", note="Six, not four.")
+    follow(page, "planning")
+    says(page, "Six, not four.")
+
+
 def test_a_preview_takes_a_budget_and_stores_nothing(page, fleet):
     follow(page, "Preview the next prompt")
     counter = fleet.remember("A note takes the next id.").id
@@ -138,6 +144,18 @@ def test_core_is_edited_under_a_live_meter_and_restored(page, fleet):
     expect(page.locator("ins").first).to_have_text("Be brief.")
     press(page.get_by_role("listitem").nth(2), "Restore core to here")
     assert fleet.core.render() == before
+
+
+def test_saving_one_section_asks_before_dropping_what_was_typed_in_another(page):
+    follow(page, "Core")
+    page.get_by_label("Text of Escalation").press_sequentially("New. ")
+    with page.expect_event("dialog") as asked:
+        page.get_by_role("region", name="Mission").get_by_role("button").evaluate(
+            "b => void setTimeout(() => b.click())"
+        )
+    assert asked.value.type == "beforeunload"
+    with page.expect_navigation():
+        asked.value.accept()
 
 
 def test_an_edit_that_overfills_core_or_is_stale_is_refused_and_handed_back(page, fleet):

@@ -1,11 +1,14 @@
 """The timeline's grouping and the charts' geometry, which need no browser."""
 
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
 from hitherto.log import Entry
+from hitherto.recall.signals import Weights
 from hitherto.server.inspector import charts, templating, timeline
+from hitherto.server.inspector.pages.search import SIGNALS
 from tests.support.scripted import calls, result
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
@@ -42,6 +45,13 @@ def test_results_find_their_calls_in_any_order_and_a_stray_one_stands_alone():
     assert [(step.text, step.result) for step in steps] == [(call, "first"), (call, "second"), ("stray", None)]
 
 
+def test_a_reason_that_became_a_decision_is_not_repeated_in_its_call():
+    call = entry(1, message=calls("a", name="launch", host="h-1", because="demand", expect="more"))
+    decision = replace(entry(2, "decision"), data={"because": "demand"})
+    assert timeline.steps([call, decision])[0].text == 'launch(host="h-1")'
+    assert timeline.steps([call])[0].text == 'launch(host="h-1", because="demand", expect="more")'
+
+
 @pytest.mark.parametrize("text", ["plain words", "[1, 2]", "[" * 3000, '{"a": 1', "{}"])
 def test_an_observation_that_is_no_small_object_is_shown_as_it_is(text):
     [step] = timeline.steps([entry(1, "observation", text=text)])
@@ -72,3 +82,7 @@ def test_a_period_is_visible_and_on_its_line_however_short_or_late():
 
 def test_a_diff_shows_changed_lines_with_their_neighbours():
     assert templating.diff("a\nb\nc\nd", "a\nb\nC\nd") == [("span", "b"), ("del", "c"), ("ins", "C"), ("span", "d")]
+
+
+def test_every_signal_of_recall_is_explained():
+    assert set(Weights._fields) <= SIGNALS.keys()

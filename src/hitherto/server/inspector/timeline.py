@@ -7,6 +7,7 @@ from itertools import groupby
 
 from hitherto.log import Entry
 from hitherto.log.parts import Call, Image, Other, Result, Text, text_of
+from hitherto.values import to_json
 
 _LABELS = {
     "instructions": "System",
@@ -19,6 +20,7 @@ _LABELS = {
     "resolution": "Checked",
 }
 _VERDICTS = ("outcome", "resolution")
+_DECISION_ARGUMENTS = ("because", "expect", "check_after_minutes")
 _MOST_FIELDS = 12
 _MOST_FIELD_CHARS = 4_000
 _PAUSE_SECONDS = 30 * 60
@@ -54,6 +56,7 @@ class Moment:
 def steps(entries: Sequence[Entry]) -> list[Step]:
     found: list[Step] = []
     unanswered: dict[str, Step] = {}
+    reasons = {to_json(entry.data.get("because")) for entry in entries if entry.kind == "decision"}
     for entry in entries:
         if entry.kind != "message":
             shown = _fields(entry.text) if entry.kind == "observation" else {}
@@ -64,7 +67,7 @@ def steps(entries: Sequence[Entry]) -> list[Step]:
             found.append(Step(entry, entry.speaker or entry.role.capitalize(), said))
         for part in entry.parts:
             if isinstance(part, Call):
-                unanswered[part.id] = Step(entry, "Called", f"{part.name}({_arguments(part.arguments)})", is_code=True)
+                unanswered[part.id] = Step(entry, "Called", _call(part, reasons), is_code=True)
                 found.append(unanswered[part.id])
             elif isinstance(part, Result) and (call := unanswered.pop(part.call_id, None)):
                 call.result, call.failed = text_of(part.parts), part.is_error
@@ -95,20 +98,23 @@ def _fields(text: str) -> dict[str, str]:
         return {}
     if not isinstance(value, dict) or len(value) > _MOST_FIELDS:
         return {}
-    return {key: json.dumps(item, ensure_ascii=False) for key, item in value.items()}
+    return {key: to_json(item) for key, item in value.items()}
 
 
-def _arguments(text: str) -> str:
-    named = ", ".join(f"{key}={value}" for key, value in _fields(text).items())
-    return named or ("" if text == "{}" else text)
+def _call(call: Call, reasons: Collection[str]) -> str:
+    """The arguments that became a decision are left to the decision's own step."""
+    if not (given := _fields(call.arguments)):
+        return f"{call.name}({'' if call.arguments == '{}' else call.arguments})"
+    repeated = _DECISION_ARGUMENTS if given.get("because") in reasons else ()
+    return f"{call.name}({', '.join(f'{key}={value}' for key, value in given.items() if key not in repeated)})"
 
 
 def moments(entries: Sequence[Entry]) -> list[Moment]:
-    """Consecutive stretches of the log, oldest first. Verdicts are left out: they belong with the run they judge."""
+    """Consecutive stretches of the log, oldest first. A verdict on a run is left out, to be shown with that run."""
     found: list[Moment] = []
     latest_run, place = None, 0
     for entry in entries:
-        if entry.kind in _VERDICTS:
+        if entry.kind in _VERDICTS and not entry.data.get("reply"):
             continue
         # Only one run holds a thread at a time, so whatever came since its last entry came during it.
         if entry.run_id and entry.run_id == latest_run:
@@ -143,8 +149,3 @@ def fold_idle(found: Sequence[Moment], notable: Collection[int]) -> list[Moment]
         entries = [entry for moment in alike for entry in moment.entries]
         folded += [Moment(entries, alike[-1].run_id, len(alike))] if idle else alike
     return folded
-
-
-def standing_outcomes(outcomes: Sequence[Entry]) -> list[Entry]:
-    """The latest word from each source, and on each decision."""
-    return list({(each.data["source"], each.data.get("decision_id")): each for each in outcomes}.values())

@@ -9,6 +9,7 @@ from fastapi.responses import Response
 from hitherto.api.memory import Memory
 from hitherto.errors import NotFound
 from hitherto.knowledge.decisions import Decision
+from hitherto.knowledge.outcomes import score_of, standing
 from hitherto.log import Entry
 from hitherto.log.runs import RunRecord
 from hitherto.server.inspector import timeline
@@ -29,11 +30,13 @@ class Verdicts:
 
     record: RunRecord
     outcomes: list[Entry]
+    score: float | None
 
     @classmethod
     def of(cls, memory: Memory, run_id: int) -> "Verdicts":
         run = memory.run(run_id)
-        return cls(run.record(), timeline.standing_outcomes(run.outcomes()))
+        judged = run.outcomes()
+        return cls(run.record(), standing(judged), score_of(judged))
 
 
 def decisions_among(memory: Memory, entries: list[Entry]) -> dict[int, Decision]:
@@ -53,8 +56,9 @@ def _liveliest(memory: Memory, names: list[str]) -> list[str]:
 def activity(visit: CurrentVisit, thread: str = "", before: int | None = None) -> Response:
     memory = visit.memory
     names = memory.threads()
+    waiting = {"approvals": memory.approvals(), "alerts": memory.alerts(), "pending": memory.changesets.list("pending")}
     if not names:
-        return visit.page("no_activity.html")
+        return visit.page("no_activity.html", due=[], **waiting)
     if thread and thread not in names:
         raise NotFound(f"this space has no thread named {thread!r}")
     tabs = _liveliest(memory, names)
@@ -80,10 +84,8 @@ def activity(visit: CurrentVisit, thread: str = "", before: int | None = None) -
         decisions=decisions_among(memory, [entry for each in shown for entry in each.entries]),
         older=oldest[0].id if may_go_on or len(found) > len(shown) else None,
         is_latest=not before,
-        approvals=memory.approvals(),
-        alerts=memory.alerts(),
-        pending=memory.changesets.list("pending"),
         due=chosen.decisions("due"),
+        **waiting,
     )
 
 

@@ -16,11 +16,12 @@ SIGNALS = {
     "answer": ("blue", "It matches together with the question that it answers."),
     "nearby": ("sky", "It matches together with the turns beside it."),
     "topic": ("violet", "The subject was up at the time."),
+    "scene": ("fog", "It is from a sitting in which the subject came up."),
     "speaker": ("rose", "The query names who said it."),
     "date": ("amber", "The query names when it was said."),
     "exact": ("rust", "It holds the query's identifier to the letter."),
-    "recency": ("olive", "Among equal matches, the newest goes first."),
-    "repeat": ("fog", "A better hit says the same."),
+    "newest": ("olive", "Among equal matches, the newest goes first."),
+    "crowded": ("slate", "It gave way to a hit that says the same, or a newer one."),
     "faded": ("slate", "It has long gone unused."),
 }
 
