@@ -153,7 +153,7 @@ def test_unused_entries_fade_use_renews_them_and_an_exact_match_is_still_found(m
     memory.consolidate()
 
     def faded(query, entry):
-        return "faded" in next(hit for hit in memory.recall(query) if hit.entry_id == entry.id).why
+        return next(hit for hit in memory.recall(query) if hit.entry_id == entry.id).why.get("faded", 0) < 0
 
     assert not faded("staging cluster", used) and faded("INV_4471", unused)
     assert memory.recall("INV_4471")[0].entry_id == unused.id

@@ -11,7 +11,7 @@ from hitherto.api.view import Facet
 from hitherto.context import records
 from hitherto.credentials import mask
 from hitherto.errors import InvalidInput, ModelError, NotFound
-from hitherto.knowledge import curation, lessons, shelf, teaching
+from hitherto.knowledge import curation, lessons, settings, shelf, teaching
 from hitherto.knowledge.book import Book
 from hitherto.knowledge.lessons import Lesson, Status
 from hitherto.log.entries import checked_id
@@ -77,6 +77,8 @@ class Lessons(Facet):
         with view.space.write() as tx:
             if replacing:
                 self._retire(tx, replacing, "corrected")
+            if len(situations) > (bound := settings.read(tx).max_situations):
+                raise InvalidInput(f"that is {len(situations):,} situations, and this space holds {bound:,}")
             teaching.make_room(tx, arriving=len(situations))
             for when in situations:
                 lesson_id, situation_id = teaching.teach(tx, text, when, view.authority)

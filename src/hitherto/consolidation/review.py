@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 from hitherto.context.display import is_request
 from hitherto.credentials import mask
@@ -96,18 +97,26 @@ class Review:
         """What the agent did in a run that went well. Text from outside is left out, since it could give orders."""
         if self.request is None or self.score is None or self.score < WENT_WELL:
             return None
-        calls = list(
-            dict.fromkeys(f"{s.call.name}({clipped(s.call.arguments, 140)})" for s in self.steps if not s.error)
-        )
+        made = [step.call for step in self.steps if not step.error]
+        calls = [_shown(list(alike)) for _, alike in groupby(made, lambda call: call.name)]
         if len(calls) > EXAMPLE_CALLS:
             calls[3 : 4 - EXAMPLE_CALLS] = ["(more calls)"]
         lines = [f"{number}. {call}" for number, call in enumerate(calls, 1)]
-        lines += [clipped(e.text, 200) for e in self.record if e.kind == "decision"][:2]
+        if decided := [entry for entry in self.record if entry.kind == "decision"]:
+            lines.append(
+                f"Because: {clipped(decided[0].data['because'], 160)}" if lines else clipped(decided[0].text, 300)
+            )
         replies = [e for e in self.record if e.kind == "message" and e.role == "assistant" and not is_filler(e.text)]
         if replies and not lines:
             lines.append(f"Replied: {clipped(replies[-1].text, 400)}")
         asked = [] if self.request.origin == "external" else [f"Asked: {clipped(self.request.text, 200)}"]
         return "\n".join(asked + lines) if lines else None
+
+
+def _shown(alike: Sequence[Call]) -> str:
+    """Calls of one tool in a row."""
+    more = f", and {len(alike) - 1} more like it" if len(alike) > 1 else ""
+    return f"{alike[0].name}({clipped(alike[0].arguments, 140)}){more}"
 
 
 def tools_of(example: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from sqlalchemy import bindparam
 
@@ -179,7 +180,7 @@ def for_turn(
     with space.read() as tx:
         has_lessons = request is not None and lesson_items.exist(tx)
         has_facts = facts.exist(tx)
-        known = _facts_for(tx, request, shown, has_own=has_facts) if request else []
+        known = _facts_for(tx, conversation, request, shown, has_own=has_facts)
     # A fact is one line, and exact, so it goes before a lesson that may only be on probation.
     items = prices.pack(known, int(limit * FACT_SHARE))
     if len(items) < len(known):
@@ -209,9 +210,13 @@ def for_turn(
     return found
 
 
-def _facts_for(tx: Tx, request: Entry, shown: Sequence[Item], *, has_own: bool) -> list[Item]:
-    text = request.text[:_REQUEST_CHARS]
-    found = fact_items.for_request(tx, text, request.speaker) if has_own else []
+def _facts_for(
+    tx: Tx, conversation: Sequence[Entry], request: Entry | None, shown: Sequence[Item], *, has_own: bool
+) -> list[Item]:
+    """For the request, and for whatever else has come since the agent last spoke, such as feedback."""
+    told = takewhile(lambda entry: entry.role == "user", reversed(conversation))
+    text = "\n".join(dict.fromkeys(entry.text[:_REQUEST_CHARS] for entry in (*told, request) if entry))
+    found = fact_items.for_request(tx, text, request.speaker if request else None) if has_own else []
     found += _from_shared(tx, lambda other: _of_team(fact_items.for_request(other, text, None)))
     on_show = {(item.source_id, item.text) for item in shown}
     return [item for item in found if (item.source_id, item.text) not in on_show]
