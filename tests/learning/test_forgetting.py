@@ -65,6 +65,13 @@ def test_a_models_summary_is_rewritten_whether_it_rewords_the_text_or_adds_it(op
         assert "wombat" not in stored(memory, store)
 
 
+def test_a_tools_name_leaves_the_stored_summary_with_its_erased_entry(memory, thread, store):
+    made = thread.add([user("Look it up"), calls("c", name="ask_wombat"), result("c", "ok"), *chatter(40)])
+    assert "ask_wombat ×1" in text_of(thread.context(budget=2500))
+    memory.erase(entries=made[1].id)
+    assert "wombat" not in stored(memory, store)
+
+
 def test_text_is_found_inside_escaped_arguments_and_structure_is_not_text(memory, thread):
     thread.add([user("Send it"), calls("call_ass1", to='Zoë "Z" Müller'), result("call_ass1", "sent")])
     assert memory.erase(matching="ass", dry_run=True).entries == []

@@ -57,13 +57,16 @@ def prompts(
 ) -> list[int]:
     """Blank the items that came from these rows, hold the needle or are one of `texts`. Returns their prompts."""
     item = prompt_items.c
-    query = tx.select(prompt_items, item.prompt_id, item.position, item.text, item.why).where(*where)
+    query = tx.select(prompt_items, item.prompt_id, item.position, item.kind, item.text, item.why).where(*where)
     found = [row for batch in batches(source_ids) for row in tx.execute(query.where(item.source_id.in_(batch)))]
     if needle or texts:
         every = tx.execute(query.execution_options(yield_per=500))
         found += [row for row in every if row.text in texts or (needle and needle.in_data([row.text, row.why]))]
     for row in found:
         tx.update(prompt_items, item.prompt_id == row.prompt_id, item.position == row.position, text="", why="")
+    # A prompt's summary is cut from several stored ones, and a line of it may sit in another's item.
+    for batch in batches({row.prompt_id for row in found if row.kind == "summary"}):
+        tx.update(prompt_items, item.prompt_id.in_(batch), item.kind == "summary", text="", why="")
     ids = sorted({row.prompt_id for row in found})
     for batch in batches(ids):
         tx.update(stored, stored.c.id.in_(batch), stale=True)
