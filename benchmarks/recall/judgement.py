@@ -50,7 +50,9 @@ def gate(open_store, conversations, requests):
             helped.append(yardstick.share_present(yardstick.evidence_of(conversation, question), block) > 0)
             sizes.append(len(block) / 4)
         start = number * OFF_TOPIC_PER_STORE
-        quiet += [not injected(store, each["text"]) for each in requests[-start - OFF_TOPIC_PER_STORE :][:OFF_TOPIC_PER_STORE]]
+        quiet += [
+            not injected(store, each["text"]) for each in requests[-start - OFF_TOPIC_PER_STORE :][:OFF_TOPIC_PER_STORE]
+        ]
     return {"off_topic_left_alone": fmean(quiet), "given_evidence": fmean(helped), "tokens_injected": fmean(sizes)}
 
 

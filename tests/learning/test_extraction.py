@@ -69,6 +69,22 @@ def test_what_the_person_did_not_claim_is_refused(text, quote):
         vetted(text, "home", "Oslo", quote=quote)
 
 
+@pytest.mark.parametrize(
+    ("text", "subject", "attribute", "value"),
+    [
+        ("I'm swamped with the kids and work.", "user", "name", "swamped"),
+        ("I'm swamped with the kids and work.", "user", "employer", "kids"),
+        ("I went camping with my kids.", "user", "uses", "camping"),
+        ("I always feel great after a run.", "user", "prefers", "run"),
+        ("I love Paris.", "user", "plan", "Paris"),
+        ("Thanks, Ana, I love painting!", "Ana", "likes", "painting"),
+    ],
+)
+def test_a_value_filed_under_the_wrong_attribute_or_subject_is_refused(text, subject, attribute, value):
+    with pytest.raises(Refused):
+        vetted(text, attribute, value, subject=subject)
+
+
 def test_a_stated_start_is_when_the_fact_began_to_hold():
     assert vetted("I have worked at Acme since January.", "employer", "Acme").valid_from == NOW.replace(month=1)
 

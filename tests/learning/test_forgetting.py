@@ -66,7 +66,7 @@ def test_a_models_summary_is_rewritten_whether_it_rewords_the_text_or_adds_it(op
 
 
 def test_a_tools_name_leaves_the_stored_summary_with_its_erased_entry(memory, thread, store):
-    made = thread.add([user("Look it up"), calls("c", name="ask_wombat"), result("c", "ok"), *chatter(40)])
+    made = thread.add([user("Look it up"), calls("c", name="ask_wombat"), result("c", "ok"), *chatter(80)])
     assert "ask_wombat ×1" in text_of(thread.context(budget=2500))
     memory.erase(entries=made[1].id)
     assert "wombat" not in stored(memory, store)

@@ -5,75 +5,63 @@ from typing import NamedTuple
 
 from hitherto.knowledge.timeline import key
 
+ONE, MANY = False, True
+ON_DEMAND, PINNED = False, True
+
 
 class Attribute(NamedTuple):
     name: str
     many: bool
     pinned: bool
     """Whether the user's own is worth a place in every prompt."""
-    cue: str
-    """A sentence in English must match this to state it."""
     also: tuple[str, ...] = ()
 
 
-_JOB = r"\b(?:work\w*|job|employ\w+|join\w*|hired|company|started at|i'?m (?:now )?(?:at|with))\b"
-_ASKS = r"\b(?:always|never|from now on|prefer\w*|in future|going forward|every time|by default)\b"
+_SOON = r"(?:\W+\w+){0,4}?\W+{value}"
+"""The value, within a few words."""
+_CAPITAL = r"(?-i:(?=[^a-z]))"
+_DATED = r"(?=.*(?:\d|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))"
+
+_CUES = {
+    "name": rf"\b(?:name(?:'s| is)|call me|go by) {{value}}|\b(?:i'?m|i am|this is) {_CAPITAL}{{value}}",
+    "pronouns": r"\bpronouns?\b|\b(?:he|she|they)/\w",
+    "birthday": rf"^{_DATED}.*\b(?:birthday is|date of birth|born|is my birthday)\b",
+    "anniversary": rf"^{_DATED}.*\b(?:anniversary|married (?:on|in))\b",
+    "birthplace": rf"\b(?:born|grew up|(?:am|'m|is|come|comes) from|home ?(?:town|country)){_SOON}",
+    "home": rf"\b(?:(?:liv(?:e|es|ing)|based|settled)(?: \w+)? (?:in|at|on|near)|(?:home|address) is){_SOON}"
+    rf"|\b(?:moved|relocated)(?: \w+){{0,4}} to {{value}}",
+    "time zone": r"\b(?:time ?zone|utc|gmt|[ecmp][sde]s?t)\b|{value} time\b",
+    "employer": r"\b(?:(?:work|job|employ|hir|start)\w*(?: \w+){0,4} (?:at|for|by)|joined|(?:employer|company) is"
+    rf"|i'?m now at)(?: now)? (?:the |an? )?{_CAPITAL}{{value}}",
+    "job": rf"\b(?:work\w*(?: \w+){{0,3}} as|(?:job|role|title) is|promoted to){_SOON}"
+    r"|\b(?:i'?m|i am|is)(?: now)? an? (?!(?:\w+ )?(?:fan|bit|little|lot)\b){value}",
+    "answer language": r"\b(?:answer|repl|respon|write|speak|talk)\w*\b.*\b(?:in|to me)\b|\blanguage\b",
+    "prefers": r"\bprefer|^(?!(?:i|we|it|that)\b).*\b(?:always|never|from now on|in future|by default)\b",
+    "uses": rf"\b(?:us(?:e|es|ing)|(?:switched|migrated|moved)(?: \w+){{0,3}} to|rel(?:y|ies) on|runs? on){_SOON}"
+    rf"|\b(?:editor|provider|database|browser|shell|laptop|phone) is{_SOON}",
+    "allergy": r"\b(?:allerg|intoleran)",
+    "diet": r"\b(?:diet|(?:\w+n't|not|never|only) eat|vegan|vegetarian|pesc\w+|halal|kosher|keto|gluten)\b",
+    "likes": rf"\b(?:(?<!s )likes?|lov(?:e|es|ing)|enjoys?|fan of|favou?rite|passionate about){_SOON}",
+    "dislikes": rf"\b(?:dislikes?|hates?|can'?t stand){_SOON}",
+}
 
 COMMON = (
-    Attribute(
-        "name",
-        False,
-        True,
-        r"\b(?:name(?:'s| is)|call me|go by|i'?m|i am|this is)\s+{value}",
-        ("first name", "full name"),
-    ),
-    Attribute("pronouns", False, True, r"\bpronouns?\b|\w/\w"),
-    Attribute("birthday", False, True, r"\b(?:birth\w*|born)\b", ("date of birth", "birth date", "dob")),
-    Attribute("anniversary", False, True, r"\b(?:anniversary|married)\b", ("wedding anniversary",)),
-    Attribute(
-        "birthplace", False, False, r"\b(?:born|grew up|from|home ?(?:town|country))\b", ("hometown", "home country")
-    ),
-    Attribute(
-        "home",
-        False,
-        True,
-        r"\b(?:liv(?:e|es|ing)|(?:moved|relocated)(?: \w+){0,4} to|based|home is|resid\w+|settled|address)\b",
-        ("city", "location", "lives in", "residence", "home city"),
-    ),
-    Attribute("time zone", False, True, r"\b(?:time ?zone|utc|gmt|time|[ecmp][sde]s?t)\b", ("timezone",)),
-    Attribute("employer", False, True, _JOB, ("company", "works at", "workplace", "works for")),
-    Attribute(
-        "job",
-        False,
-        True,
-        r"\b(?:work\w* as|job|role|title|promoted|profession|(?:i'?m|i am)(?: now)? (?:an?|the) {value})",
-        ("occupation", "profession", "role", "job title"),
-    ),
-    Attribute(
-        "answer language",
-        False,
-        True,
-        r"\b(?:answer\w*|repl\w+|respon\w+|write|speak|talk)\b.*\b(?:in|to me)\b|\blanguage\b",
-        ("language", "preferred language", "response language", "reply language"),
-    ),
-    Attribute("prefers", True, True, _ASKS, ("preference", "preferences", "answer style")),
-    Attribute(
-        "uses",
-        True,
-        True,
-        r"\b(?:us(?:e|es|ing)|run(?:s|ning)?|switch\w*|moved|rely|on|with|through|provider|editor|my \w+ is)\b",
-        ("tool", "tools", "software", "database"),
-    ),
-    Attribute("allergy", True, True, r"\b(?:allerg\w+|intoleran\w+)\b", ("allergies", "allergic to")),
-    Attribute("diet", True, True, r"\b(?:diet|eat\w*|veg\w+|pesc\w+|halal|kosher|keto|gluten)\b"),
-    Attribute(
-        "likes",
-        True,
-        False,
-        r"\b(?:lik(?:e|es)|lov\w+|enjoy\w*|fan|favou?rite|into|passion\w*|fav)\b",
-        ("hobby", "hobbies", "interest", "loves"),
-    ),
-    Attribute("dislikes", True, False, r"\b(?:dislike\w*|hate\w*|can'?t stand|not like|n't like)\b"),
+    Attribute("name", ONE, PINNED, ("first name", "full name")),
+    Attribute("pronouns", ONE, PINNED),
+    Attribute("birthday", ONE, PINNED, ("date of birth", "birth date", "dob")),
+    Attribute("anniversary", ONE, PINNED, ("wedding anniversary",)),
+    Attribute("birthplace", ONE, ON_DEMAND, ("hometown", "home country")),
+    Attribute("home", ONE, PINNED, ("city", "location", "lives in", "residence", "home city")),
+    Attribute("time zone", ONE, PINNED, ("timezone",)),
+    Attribute("employer", ONE, PINNED, ("company", "works at", "workplace", "works for")),
+    Attribute("job", ONE, PINNED, ("occupation", "profession", "job title")),
+    Attribute("answer language", ONE, PINNED, ("language", "preferred language", "response language")),
+    Attribute("prefers", MANY, PINNED, ("preference", "preferences", "answer style")),
+    Attribute("uses", MANY, PINNED, ("tool", "tools", "software")),
+    Attribute("allergy", MANY, PINNED, ("allergies", "allergic to")),
+    Attribute("diet", MANY, PINNED),
+    Attribute("likes", MANY, ON_DEMAND, ("hobby", "hobbies", "interest", "loves")),
+    Attribute("dislikes", MANY, ON_DEMAND),
 )
 FAVOURS = ("uses", "likes", "prefers")
 """Three ways of saying much the same about one value."""
@@ -86,5 +74,6 @@ def common(name: str) -> Attribute | None:
 
 
 def is_stated(attribute: Attribute, sentence: str, value: str) -> bool:
-    cue = attribute.cue.replace("{value}", re.escape(value))
+    """Whether an English sentence gives the value as that attribute."""
+    cue = _CUES[attribute.name].replace("{value}", re.escape(value))
     return re.search(cue, sentence.replace("’", "'"), re.IGNORECASE) is not None

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from importlib.resources import files
 from typing import Literal
 
-from hitherto.consolidation import attributes, quoting
+from hitherto.consolidation import attributes, cues, quoting
 from hitherto.credentials import MASK
 from hitherto.knowledge.facts import ALIAS
 from hitherto.knowledge.timeline import USER, Fact, Statement, Verb, key
@@ -37,42 +37,24 @@ class ProposedFacts:
     facts: list[ProposedFact]
 
 
+@dataclass(frozen=True)
+class Claim:
+    """Where a proposed value stands in what the person wrote."""
+
+    entry: Entry
+    sentence: str
+    clause: str
+    lead: str
+    """The clause as far as the value."""
+    value: str
+
+    @property
+    def is_english(self) -> bool:
+        return cues.ENGLISH.search(self.sentence) is not None
+
+
 class Refused(Exception):
     """Why a proposal is not accepted. The words never repeat the proposal, so they can be stored."""
-
-
-def _cue(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{pattern})(?!\w)", re.IGNORECASE)
-
-
-_ENGLISH = _cue(r"the|is|are|and|you|my|to|of|it|that|with|for|this|has|have|i|she|he|they|lives|works|uses")
-_FIRST_PERSON = _cue(r"i|my|me|mine|we|our")
-_TO_ASSISTANT = re.compile(
-    r"\W*(?:please|always|never|from now on|answer|reply|respond|write|keep|don't|do not)\b", re.I
-)
-_SOMEONE_ELSE = _cue(
-    r"(?:my|our) (?:\w+ )?(?:friend|colleague|boss|wife|husband|partner|sister|brother|mother|mum|mom"
-    r"|father|dad|son|daughter|neighbou?r|kids?|parents?|client|customer)s?|he|she|they|you|your"
-)
-_UNSURE = _cue(
-    r"if|might|maybe|perhaps|wish|suppose|imagine|pretend|role-?play|hop(?:e|ing)|thinking (?:of|about)"
-    r"|considering|plan(?:ning)? to|want(?:s|ed)? to"
-    r"|would like|'d like|i'd (?:love|like)|going to|gonna|used to|said|says|told"
-)
-_NEGATED = _cue(r"not|never|no longer|\w+n't|stopped|quit|gave up|left")
-_ENDS = _cue(
-    r"no longer|any ?more|stopped|quit|gave up|given up|left|dropped|(?:switched|moved|migrated)(?: away)? (?:from|off)"
-)
-_CHANGES = _cue(r"now|moved|switched|changed|instead|new|renamed|actually|correction")
-_PASSING = _cue(
-    r"currently|right now|at the moment|today|tonight|this (?:morning|afternoon|evening|week)|so far"
-    r"|(?:is|are|'s|'m|am) (?:now |still )?(?:at (?:step|epoch|\d+)|down|running|pending|stuck|visiting)|\d+ ?%"
-)
-_VAGUE = _cue(r"it|this|that|these|those|them|you|your|i|me|something|things?|stuff")
-_CLAUSE_END = re.compile(
-    r"[;:]\s|\s[-–—]\s|,?\s(?:but|although|though|because|so|while)\s|,?\sand\s(?=(?:i|my|we|he|she|they)\b)|,\s(?=(?:i|my|we|not|can|could|will|would|how|what)\b)",
-    re.I,
-)
 
 
 def instructions(known: Sequence[str]) -> str:
@@ -90,44 +72,45 @@ def request(said: Sequence[Entry]) -> str:
 
 def vet(proposal: ProposedFact, said: Sequence[Entry], *, in_group: bool, now: datetime) -> Statement:
     """The statement that the proposal amounts to, or `Refused`. Only `said` can support it."""
-    value = re.sub(r"^(?:an?|the) ", "", proposal.value.strip().strip(".,!\"'"))
-    entry, sentence = _source(proposal.quote, value, said)
-    value = _as_written(value, sentence)
-    clause = next((each for each in _CLAUSE_END.split(sentence) if quoting.holds(each, value)), sentence)
-    clause, is_english = clause.replace("’", "'"), _ENGLISH.search(sentence) is not None
-    _check_value(value, proposal)
-    _check_mood(sentence, clause, value, ended=proposal.state == "ended")
+    claim = _claim(proposal, said)
+    entry, common = claim.entry, attributes.common(proposal.attribute)
     is_self = key(proposal.subject) in (USER, "i", "me", "the user", key(entry.speaker or USER))
-    if is_self and is_english:
-        _check_is_about_self(clause, value)
-    elif not is_self and (_VAGUE.fullmatch(proposal.subject) or not quoting.holds(sentence, proposal.subject)):
-        raise Refused("the quote does not name the subject")
-    subject = proposal.subject.strip() if not is_self else entry.speaker if in_group and entry.speaker else USER
-    common = attributes.common(proposal.attribute)
-    if common and is_english and proposal.state != "ended" and not attributes.is_stated(common, clause, value):
-        raise Refused("the quote does not state that attribute")
-    is_passing = proposal.state == "temporary" or (_PASSING.search(clause) is not None and not (common and is_self))
-    verb: Verb = "add"
-    if proposal.state == "ended":
-        verb = "retract"
-    elif not common.many if common else is_passing or (proposal.state == "changed" and _CHANGES.search(sentence)):
-        verb = "set"
-    if is_passing and common and is_self:
+    is_ended = proposal.state == "ended"
+    is_passing = proposal.state == "temporary" or (cues.PASSING.search(claim.clause) is not None and not common)
+    _check_value(claim.value, proposal)
+    _check_mood(claim, is_ended=is_ended)
+    _check_is_about_writer(claim) if is_self else _check_is_about(claim, proposal.subject)
+    if not is_ended:
+        _check_attribute(claim, proposal.attribute, is_passing=is_passing)
+    if is_passing and common:
         raise Refused("it is true only for the moment")  # As a fact it would end the lasting one.
-    valid_from = _since(sentence, entry.at)
+    is_change = proposal.state == "changed" and cues.CHANGES.search(claim.sentence) is not None
+    is_single = not common.many if common else is_passing or is_change
+    subject = proposal.subject.strip() if not is_self else entry.speaker if in_group and entry.speaker else USER
+    valid_from = _since(claim.sentence, entry.at)
     return Statement(
-        verb=verb,
+        verb="retract" if is_ended else "set" if is_single else "add",
         subject=subject,
         attribute=common.name if common else key(proposal.attribute),
-        value=value,
+        value=claim.value,
         valid_from=valid_from,
         origin=entry.origin,
         at=now,
         expires=max(entry.at, valid_from) + TRANSIENT_FOR if is_passing else None,
-        pinned=bool(common and common.pinned and subject == USER and verb != "retract"),
+        pinned=bool(common and common.pinned and subject == USER and not is_ended),
         entry_id=entry.id,
-        quote=sentence[:500],
+        quote=claim.sentence[:500],
     )
+
+
+def _claim(proposal: ProposedFact, said: Sequence[Entry]) -> Claim:
+    value = re.sub(r"^(?:an?|the) ", "", proposal.value.strip().strip(".,!\"'"))
+    entry, sentence = _source(proposal.quote, value, said)
+    if (written := re.search(re.escape(value), sentence, re.IGNORECASE)) is None:
+        raise Refused("the value is not in the quote")
+    clause = next((each for each in cues.CLAUSE_END.split(sentence) if quoting.holds(each, value)), sentence)
+    lead = clause[: max(clause.lower().find(value.lower()), 0)]
+    return Claim(entry, sentence, clause.replace("’", "'"), lead.replace("’", "'"), written[0])
 
 
 def _source(quote: str, value: str, said: Sequence[Entry]) -> tuple[Entry, str]:
@@ -142,53 +125,61 @@ def _source(quote: str, value: str, said: Sequence[Entry]) -> tuple[Entry, str]:
     raise Refused("the person was quoting someone else")
 
 
-def _as_written(value: str, sentence: str) -> str:
-    found = re.search(re.escape(value), sentence, re.IGNORECASE)
-    if found is None:
-        raise Refused("the value is not in the quote")
-    return found[0]
-
-
 def _check_value(value: str, proposal: ProposedFact) -> None:
     attribute = key(proposal.attribute)
     if MASK in value or MASK[1:-1] == value:
         raise Refused("it is a credential")
-    if len(value.split()) > MOST_VALUE_WORDS or len(value) > 120 or _VAGUE.match(value) or is_filler(value):
+    if len(value.split()) > MOST_VALUE_WORDS or len(value) > 120 or cues.VAGUE.match(value) or is_filler(value):
         raise Refused("the value is a remark, not a value")
     is_name = re.fullmatch(r"[\w' -]{2,40}", attribute) and len(attribute.split()) <= 4 and analyse(attribute)
     if not is_name or attribute in (ALIAS, key(value)) or key(value) == key(proposal.subject) != USER:
         raise Refused("the attribute is not a name for the value")
 
 
-def _check_mood(sentence: str, clause: str, value: str, *, ended: bool) -> None:
-    lead = clause[: max(clause.casefold().find(value.casefold()), 0)]
-    is_asked = sentence.endswith(("?", "？")) and sentence.replace("’", "'").endswith(clause)
-    if is_asked or _UNSURE.search(lead) or re.match(r"\W*(?:if|suppose|imagine|pretend)\b", sentence, re.I):
+def _check_mood(claim: Claim, *, is_ended: bool) -> None:
+    sentence, lead = claim.sentence.replace("’", "'"), claim.lead
+    is_asked = sentence.endswith(("?", "？")) and sentence.endswith(claim.clause)
+    if is_asked or cues.UNSURE.search(lead) or cues.SUPPOSING.match(sentence):
         raise Refused("it is a question, a wish or hearsay")
-    if quoting.ONE_OFF.search(sentence):
+    if cues.ONE_OFF.search(sentence):
         raise Refused("it is true only for the moment")
-    if ended and (not _ENDS.search(clause) or re.search(r"\bto $", lead)):
+    # "Moved from Rome to Oslo" ends one value and states the other.
+    is_destination = lead.endswith((" to ", " for "))
+    if is_ended and (is_destination or not cues.ENDS.search(claim.clause)):
         raise Refused("the quote does not retract it")
-    is_left_behind = _ENDS.search(lead) and not re.search(r"\b(?:to|for) $", lead)
-    if not ended and (is_left_behind or (_NEGATED.search(lead) and not _ENDS.search(lead))):
+    if not is_ended and (not is_destination if cues.ENDS.search(lead) else cues.NEGATED.search(lead)):
         raise Refused("the quote denies it")
 
 
-def _check_is_about_self(clause: str, value: str) -> None:
-    lead = clause[: max(clause.casefold().find(value.casefold()), 0)]
-    if not _FIRST_PERSON.search(clause) and not _TO_ASSISTANT.match(clause):
-        raise Refused("the quote is not about the person who wrote it")
+def _check_is_about_writer(claim: Claim) -> None:
+    is_own = cues.FIRST_PERSON.search(claim.clause) or cues.TO_ASSISTANT.match(claim.clause)
     # Whoever is named last before the value is who it belongs to, but "my sister is Ana" is the writer's fact.
-    other = [*_SOMEONE_ELSE.finditer(lead)][-1:]
-    rest = lead[other[0].end() :] if other else ""
-    is_naming = re.fullmatch(r"(?:'s name)?,? ?(?:is )?(?:called |named )?", rest) is not None
-    if (
-        other
-        and not is_naming
-        and not _FIRST_PERSON.search(rest)
-        and not re.search(r"\b(?:i|we) (?:\w+ )?(?:prefer|want|like)", lead, re.I)
-    ):
+    for other in [*cues.SOMEONE_ELSE.finditer(claim.lead)][-1:]:
+        rest = claim.lead[other.end() :]
+        if not (cues.NAMING.fullmatch(rest) or cues.FIRST_PERSON.search(rest) or cues.WANTING.search(claim.lead)):
+            is_own = None
+    if claim.is_english and not is_own:
         raise Refused("the quote is not about the person who wrote it")
+
+
+def _check_is_about(claim: Claim, subject: str) -> None:
+    """A name that is only called out, as in "Thanks, Ana!", is not what the sentence is about."""
+    is_called = re.search(rf"{re.escape(subject.strip())}(?:!|, (?!who\b|my\b|our\b))", claim.sentence, re.IGNORECASE)
+    if is_called or cues.VAGUE.fullmatch(subject) or not quoting.holds(claim.clause, subject):
+        raise Refused("the quote is not about that subject")
+
+
+def _check_attribute(claim: Claim, attribute: str, *, is_passing: bool) -> None:
+    """Or any value could be filed under a known attribute, and end the true one."""
+    if common := attributes.common(attribute):
+        is_stated = attributes.is_stated(common, claim.clause, claim.value)
+    else:
+        named = set(analyse(key(attribute))) & set(analyse(claim.sentence))
+        is_stated = bool(named) or (
+            is_passing and key(attribute) == "status" and bool(cues.PASSING.search(claim.clause))
+        )
+    if claim.is_english and not is_stated:
+        raise Refused("the quote does not state that attribute")
 
 
 def _since(sentence: str, said_at: datetime) -> datetime:

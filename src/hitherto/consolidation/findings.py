@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from hitherto.consolidation import extraction
 from hitherto.consolidation.changesets import Rejection
@@ -29,8 +30,7 @@ class Taught:
     drew_on: frozenset[int]
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(NamedTuple):
     """The system's own verdict on a run, for the situations whose lessons it was shown."""
 
     situation_ids: Collection[int]
@@ -82,7 +82,7 @@ def write(tx: Tx, found: Collection[Finding], changeset_id: int) -> list[Rejecti
                 drew_on=each.drew_on,
                 changeset_id=changeset_id,
             )
-        for ids, entry_id, score, weight in (vars(check).values() for check in finding.checks):
+        for ids, entry_id, score, weight in finding.checks:
             credit.give(tx, ids, entry_id, finding.task.first_id, "tools", score, weight, changeset_id)
         for situation_id in finding.discredited:
             lessons.rule(

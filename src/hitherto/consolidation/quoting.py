@@ -25,7 +25,6 @@ _QUOTATION = re.compile(
 )
 _SPEAKS_FOR_ITSELF = re.compile(r"\b(?:i|my|me|we|our|always|never|you)\b|[我私]", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[!?])\s+|(?<=[。！？])|\n+")
-ONE_OFF = re.compile(r"\b(?:just this once|this once|this time|for now|for this one|only today|today only)\b", re.I)
 
 
 def readable(text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
-from hitherto.consolidation import quoting
+from hitherto.consolidation import cues, quoting
 from hitherto.consolidation.extraction import Refused
 from hitherto.consolidation.review import Review, clipped, is_error
 from hitherto.credentials import mask
@@ -100,7 +100,7 @@ def _source(quote: str, record: Sequence[Entry], success: Success | None) -> Ent
     quoted = [entry for entry in record if quoting.holds(quoting.readable(entry.text), quote)]
     first_act = next((entry.id for entry in record if entry.origin == "agent"), 0)
     for entry in reversed(quoted):
-        if quoting.ONE_OFF.search(entry.text):
+        if cues.ONE_OFF.search(entry.text):
             raise Refused("it is true only for the moment")
         is_reaction = entry.kind == "feedback" or (entry.role == "user" and entry.id > first_act > 0)
         if entry.kind == "outcome" and outcomes.weight(entry) and quoting.holds(entry.data["note"], quote):

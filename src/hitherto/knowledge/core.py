@@ -63,7 +63,7 @@ def history(tx: Tx, *where: ColumnElement[bool]) -> list[CoreEdit]:
 
 def current(tx: Tx, *, as_of: int | None = None) -> list[CoreEdit]:
     """Each section's latest edit, removals included, in the order that the sections were first written."""
-    ids = tx.execute(_LATEST, {"space": tx.space_id, "as_of": as_of or tx.counter}).scalars().all()
+    ids = tx.run(_LATEST, as_of=as_of or tx.counter).scalars().all()
     return sorted(history(tx, table.c.id.in_(ids)), key=lambda edit: ids.index(edit.id)) if ids else []
 
 

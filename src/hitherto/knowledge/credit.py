@@ -11,7 +11,7 @@ from hitherto.log import Entry, entries
 from hitherto.store import Tx
 from hitherto.store.schema.context import prompt_items, prompts
 from hitherto.store.schema.learning import credits, lineage, situations
-from hitherto.store.space import batches
+from hitherto.store.space import batches, prepared
 
 TURN, LESSON, SITUATION = "turn", "lesson", "situation"
 """The kinds of prompt item that record a choice: the request, then each lesson with its situation."""
@@ -34,6 +34,7 @@ _RECORD = (
     .order_by(credits.c.entry_id.desc())
     .limit(REMEMBERED)
 )
+_EXISTING = prepared(situations, situations.c.id).where(situations.c.id.in_(bindparam("ids", expanding=True)))
 _SAVE = situations.update().where(
     situations.c.space_id == bindparam("space"), situations.c.id == bindparam("situation")
 )
@@ -57,14 +58,14 @@ def _choices(items: Iterable[Any]) -> Iterator[Shown]:
 
 
 def shown_to_run(tx: Tx, run_id: int) -> list[Shown]:
-    return list(_choices(tx.execute(_OF_RUN, {"space": tx.space_id, "run": run_id})))
+    return list(_choices(tx.run(_OF_RUN, run=run_id)))
 
 
 def _shown_for_reply(tx: Tx, thread_id: int | None, reply_id: int) -> list[Shown]:
     """The lessons chosen for the turn that the reply answered."""
     earlier = tx.select(prompts, prompts.c.id).where(prompts.c.thread_id == thread_id, prompts.c.id < reply_id)
     recent = list(tx.execute(earlier.order_by(prompts.c.id.desc()).limit(200)).scalars())
-    items = tx.execute(_CHOICES.where(prompt_items.c.prompt_id.in_(recent)), {"space": tx.space_id}).all()
+    items = tx.run(_CHOICES.where(prompt_items.c.prompt_id.in_(recent))).all()
     last_turn = max((place for place, item in enumerate(items) if item.kind == TURN), default=0)
     return list(_choices(items[last_turn:]))
 
@@ -121,7 +122,7 @@ def give(
     """Record one judgement, which rests on the entry `entry_id`, for those of the situations that still exist."""
     if not situation_ids:
         return
-    alive = tx.execute(tx.select(situations, situations.c.id).where(situations.c.id.in_(situation_ids))).scalars().all()
+    alive = tx.run(_EXISTING, ids=list(situation_ids)).scalars().all()
     row = {"entry_id": entry_id, "judged_id": judged_id, "judge": judge, "score": score, "weight": weight}
     new = [row | {"situation_id": id_, "changeset_id": changeset_id, "void": False} for id_ in alive]
     tx.insert(credits, new, skip_existing=True)
@@ -136,11 +137,12 @@ def _stamp(tx: Tx) -> int:
 def recount(tx: Tx, situation_ids: Collection[int]) -> None:
     stamp = _stamp(tx) if situation_ids else 0
     for situation_id in situation_ids:
-        which = {"space": tx.space_id, "situation": situation_id}
-        latest = {(row.judged_id, row.judge): row for row in tx.execute(_RECORD, which).all()[::-1]}.values()
+        latest = {
+            (row.judged_id, row.judge): row for row in tx.run(_RECORD, situation=situation_id).all()[::-1]
+        }.values()
         wins = sum(row.weight * max(row.score, 0) for row in latest)
         losses = sum(row.weight * max(-row.score, 0) for row in latest)
-        tx.execute(_SAVE, which | {"wins": wins, "losses": losses, "stamp": stamp})
+        tx.run(_SAVE, situation=situation_id, wins=wins, losses=losses, stamp=stamp)
 
 
 def credited(tx: Tx, *where: ColumnElement[bool]) -> set[int]:

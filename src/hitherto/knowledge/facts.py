@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, fields, replace
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, bindparam, select, true
+from sqlalchemy import ColumnElement, true
 
 from hitherto.credentials import mask
 from hitherto.errors import InvalidInput, NotAllowed
@@ -15,7 +15,7 @@ from hitherto.knowledge.timeline import USER, Fact, Statement, Value, ended_by, 
 from hitherto.log import origins
 from hitherto.store import Tx
 from hitherto.store.schema.learning import statements as table
-from hitherto.store.space import batches
+from hitherto.store.space import batches, prepared
 from hitherto.values import checked_name, checked_text, checked_time
 
 ALIAS = "alias"
@@ -24,9 +24,8 @@ MAX_VALUE_CHARS = 2_000
 
 _FIELDS = [each.name for each in fields(Statement)]
 _LIVE = table.c.void.is_(False)
-_IN_SPACE = table.c.space_id == bindparam("space")
-_PINNED = select(table.c.subject_key, table.c.attribute_key).where(_IN_SPACE, table.c.pinned == true())
-_ANY = select(table.c.id).where(_IN_SPACE).limit(1)
+_PINNED = prepared(table, table.c.subject_key, table.c.attribute_key).where(table.c.pinned == true())
+_ANY = prepared(table, table.c.id).limit(1)
 # In scripts written without spaces, each character may be a word.
 _SPACED = r"[^\W\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
 _WORD = re.compile(rf"{_SPACED}+|\w")
@@ -84,7 +83,7 @@ def statements(tx: Tx, *where: ColumnElement[bool]) -> list[Statement]:
 
 
 def exist(tx: Tx) -> bool:
-    return tx.execute(_ANY, {"space": tx.space_id}).first() is not None
+    return tx.run(_ANY).first() is not None
 
 
 def aliases(tx: Tx) -> dict[str, str]:
@@ -140,7 +139,7 @@ def by_id(tx: Tx, statement_id: int) -> Fact | None:
 
 def pinned(tx: Tx) -> list[Fact]:
     """The operator's first, then the oldest first."""
-    if not (rows := tx.execute(_PINNED, {"space": tx.space_id}).all()):
+    if not (rows := tx.run(_PINNED).all()):
         return []
     found = holding(history(tx, {row.subject_key for row in rows}, {row.attribute_key for row in rows}), tx.now)
     return sorted((fact for fact in found if fact.pinned), key=lambda fact: (fact.origin != "operator", fact.id))

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, bindparam, exists, select
+from sqlalchemy import ColumnElement, bindparam, exists
 
 from hitherto.credentials import mask
 from hitherto.knowledge import state
@@ -16,7 +16,7 @@ from hitherto.log import Origin
 from hitherto.recall.vectors import Floats
 from hitherto.store import Tx
 from hitherto.store.schema.learning import credits, lessons, lineage, situation_vectors, situations, verdicts
-from hitherto.store.space import batches
+from hitherto.store.space import batches, prepared
 
 MAX_CHARS = 4_000
 SITUATION_CHARS = 1_000
@@ -84,12 +84,13 @@ class Verdict(NamedTuple):
     reason: str
 
 
-_ROWS = select(*(situations.c[name] for name in Row._fields)).where(situations.c.space_id == bindparam("space"))
+_ROWS = prepared(situations, *(situations.c[name] for name in Row._fields))
 _CHANGED = _ROWS.where(situations.c.stamp > bindparam("stamp"), ~situations.c.void)
 _OF_LESSON = _ROWS.where(situations.c.lesson_id == bindparam("lesson"), ~situations.c.void)
 _WITH_TEXT = _OF_LESSON.where(situations.c.text == bindparam("text"))
-_WORDINGS = select(lessons.c.id, lessons.c.kind, lessons.c.text).where(
-    lessons.c.space_id == bindparam("space"), lessons.c.id.in_(bindparam("ids", expanding=True))
+_BY_DIGEST = prepared(lessons, lessons.c.id).where(lessons.c.digest == bindparam("digest"))
+_WORDINGS = prepared(lessons, lessons.c.id, lessons.c.kind, lessons.c.text).where(
+    lessons.c.id.in_(bindparam("ids", expanding=True))
 )
 
 
@@ -103,21 +104,20 @@ def _digest(kind: Kind, text: str) -> str:
 
 
 def rows(tx: Tx, *where: ColumnElement[bool]) -> list[Row]:
-    return sorted(map(Row._make, tx.execute(_ROWS.where(*where), {"space": tx.space_id})))
+    return sorted(map(Row._make, tx.run(_ROWS.where(*where))))
 
 
 def changed_since(tx: Tx, stamp: int) -> list[Row]:
-    return sorted(map(Row._make, tx.execute(_CHANGED, {"space": tx.space_id, "stamp": stamp})))
+    return sorted(map(Row._make, tx.run(_CHANGED, stamp=stamp)))
 
 
 def situations_of(tx: Tx, lesson_id: int, text: str | None = None) -> list[Row]:
     """Those in force: all of the lesson's own, or those with this text."""
-    given = {"space": tx.space_id, "lesson": lesson_id, "text": text}
-    return sorted(map(Row._make, tx.execute(_OF_LESSON if text is None else _WITH_TEXT, given)))
+    return sorted(map(Row._make, tx.run(_OF_LESSON if text is None else _WITH_TEXT, lesson=lesson_id, text=text)))
 
 
 def wordings(tx: Tx, ids: Iterable[int]) -> dict[int, Wording]:
-    found = (row for batch in batches(ids) for row in tx.execute(_WORDINGS, {"space": tx.space_id, "ids": batch}))
+    found = (row for batch in batches(ids) for row in tx.run(_WORDINGS, ids=batch))
     return {row.id: Wording._make(row) for row in found}
 
 
@@ -128,7 +128,7 @@ def rulings(tx: Tx, *where: ColumnElement[bool]) -> list[Verdict]:
 
 def find(tx: Tx, kind: Kind, text: str) -> int | None:
     """The id of the lesson with these words."""
-    return tx.execute(tx.select(lessons, lessons.c.id).where(lessons.c.digest == _digest(kind, text))).scalar()
+    return tx.run(_BY_DIGEST, digest=_digest(kind, text)).scalar()
 
 
 def find_or_create(tx: Tx, kind: Kind, text: str) -> int:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam
 
 from hitherto.errors import ModelError
 from hitherto.knowledge import choosing, lessons, state
@@ -19,12 +19,11 @@ from hitherto.recall import Index, analyse
 from hitherto.recall.vectors import Floats
 from hitherto.store import Database, Space, Tx
 from hitherto.store.schema.learning import situation_vectors, situations
-from hitherto.store.space import batches
+from hitherto.store.space import batches, prepared
 
 MAX_BYTES = 128 * 2**20
 _BYTES_PER_SITUATION = 2_000
-_VECTORS = select(situation_vectors.c.id, situation_vectors.c.vector).where(
-    situation_vectors.c.space_id == bindparam("space"),
+_VECTORS = prepared(situation_vectors, situation_vectors.c.id, situation_vectors.c.vector).where(
     situation_vectors.c.embedder == bindparam("embedder"),
     situation_vectors.c.id.in_(bindparam("ids", expanding=True)),
 )
@@ -66,8 +65,7 @@ class Shelf:
         if embedder != self._embedder:
             self._embedder = embedder
             self._clear_vectors()
-        given = {"space": tx.space_id, "embedder": embedder}
-        stored = [row for ids in batches(self._missing) for row in tx.execute(_VECTORS, given | {"ids": ids})]
+        stored = [row for ids in batches(self._missing) for row in tx.run(_VECTORS, embedder=embedder, ids=ids)]
         if stored:
             flat = np.frombuffer(b"".join(row.vector for row in stored), np.float16)
             self._extend([row.id for row in stored], flat.reshape(len(stored), -1).astype(np.float32))

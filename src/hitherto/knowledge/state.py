@@ -29,7 +29,7 @@ _SAVE = learning_state.update().where(_OF_SPACE)
 
 
 def read(tx: Tx) -> State:
-    return State(*tx.execute(_READ, {"space": tx.space_id}).first() or ())
+    return State(*tx.run(_READ).first() or ())
 
 
 def save(tx: Tx, **changes: Any) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import func
 
 from hitherto.knowledge import lessons, settings, track
 from hitherto.knowledge.book import Book
@@ -11,8 +11,9 @@ from hitherto.knowledge.timeline import Evidence
 from hitherto.log import Origin
 from hitherto.store import Tx
 from hitherto.store.schema.learning import situations, verdicts
+from hitherto.store.space import prepared
 
-_COUNT = select(func.count()).where(situations.c.space_id == bindparam("space"), ~situations.c.void)
+_COUNT = prepared(situations, func.count()).where(~situations.c.void)
 
 
 def teach(
@@ -37,8 +38,9 @@ def teach(
     is_known = lessons.rows(tx, *live, *lasting, situations.c.text == when)
     if is_known or (origin not in ("user", "operator") and _was_retired(tx, lesson_id)):
         return lesson_id, None
-    more = {"evidence": evidence, "drew_on": drew_on, "changeset_id": changeset_id}
-    return lesson_id, lessons.add_situation(tx, lesson_id, when, origin, **more)  # type: ignore[arg-type]
+    return lesson_id, lessons.add_situation(
+        tx, lesson_id, when, origin, evidence=evidence, drew_on=drew_on, changeset_id=changeset_id
+    )
 
 
 def _was_retired(tx: Tx, lesson_id: int) -> bool:
@@ -49,7 +51,7 @@ def _was_retired(tx: Tx, lesson_id: int) -> bool:
 def make_room(tx: Tx, changeset_id: int | None = None, *, arriving: int = 0) -> None:
     """Give up the least useful situations past the bound. A changeset only sets them aside, so that undo can."""
     bound = max(settings.read(tx).max_situations - arriving, 0)
-    if tx.execute(_COUNT, {"space": tx.space_id}).scalar_one() <= bound:
+    if tx.run(_COUNT).scalar_one() <= bound:
         return
     book = Book.read(tx)
     if changeset_id is None:

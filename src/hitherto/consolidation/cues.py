@@ -1,0 +1,43 @@
+"""The English words that mark a sentence as a claim, a denial, a wish or a passing state."""
+
+import re
+
+
+def _any_of(*words: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(words)})(?!\w)", re.IGNORECASE)
+
+
+ENGLISH = _any_of("the|is|are|and|you|my|to|of|it|that|with|for|this|has|have|i|she|he|they|lives|works|uses")
+FIRST_PERSON = _any_of("i|my|me|mine|we|our")
+TO_ASSISTANT = _any_of("please|always|never|from now on|answer|reply|respond|write|keep|don't|do not")
+SOMEONE_ELSE = _any_of(
+    r"(?:my|our) (?:\w+ )?(?:friend|colleague|boss|wife|husband|partner|sister|brother|mother|mum|mom|father|dad"
+    r"|son|daughter|neighbou?r|kid|parent|client|customer)s?",
+    "he|she|they|you|your",
+)
+NAMING = re.compile(r"(?:'s name)?,? ?(?:is )?(?:called |named )?")
+"""All that may stand between "my sister" and a value that is her name."""
+WANTING = _any_of(r"(?:i|we) (?:\w+ )?(?:prefer|want|like)")
+SUPPOSING = _any_of("if|suppose|imagine|pretend")
+UNSURE = _any_of(
+    SUPPOSING.pattern,
+    "might|maybe|perhaps|wish|role-?play|hop(?:e|ing)|thinking (?:of|about)|considering|plan(?:ning)? to",
+    "want(?:s|ed)? to|would like|i'd (?:love|like)|going to|gonna|used to|said|says|told",
+)
+NEGATED = _any_of(r"not|never|\w+n't")
+ENDS = _any_of(
+    "no longer|any ?more|stopped|quit|gave up|given up|left|dropped",
+    "(?:switched|moved|migrated)(?: away)? (?:from|off)",
+)
+CHANGES = _any_of("now|moved|switched|changed|instead|new|renamed|actually|correction")
+PASSING = _any_of(
+    r"currently|right now|at the moment|today|tonight|this (?:morning|afternoon|evening|week)|so far|\d+ ?%",
+    r"(?:is|are|am|\w+'[sm]) (?:now |still )?(?:at (?:step|epoch|\d+)|down|running|pending|stuck|visiting)",
+)
+ONE_OFF = _any_of("this once|this time|for now|for this one|only today|today only")
+VAGUE = _any_of("it|this|that|these|those|them|you|your|i|me|something|things?|stuff")
+CLAUSE_END = re.compile(
+    r"[;:]\s|\s[-–—]\s|,?\s(?:but|although|though|because|so|while)\s"
+    r"|,?\sand\s(?=(?:i|my|we|he|she|they)\b)|,\s(?=(?:i|my|we|not|can|could|will|would|how|what)\b)",
+    re.IGNORECASE,
+)
