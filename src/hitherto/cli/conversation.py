@@ -1,8 +1,9 @@
 """The commands that a shell script needs to give an agent memory: `add`, `context`, `remember` and `brief`."""
 
-import json
 import re
+import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,10 +13,10 @@ import typer
 from hitherto import Context, InvalidInput, Memory
 from hitherto.cli.options import JsonOption, ThreadArgument, existing_thread, read_text, with_memory
 from hitherto.cli.output import excerpt, print_json, print_table, progress, say
+from hitherto.transfer.documents import Broken, Document, documents
+from hitherto.transfer.formats.chat import messages_in
 
 app = typer.Typer()
-
-_BLANK = re.compile(r"[\s\ufeff]*")
 
 
 class Format(StrEnum):
@@ -25,31 +26,17 @@ class Format(StrEnum):
     anthropic = "anthropic"
 
 
-def _documents(file: Path) -> Iterator[tuple[int, Any]]:
-    """Each JSON value in the file with its line: one for JSON, many for JSON Lines."""
-    text, decoder = read_text(file), json.JSONDecoder()
-    end, start, line = 0, 0, 1
-    while (found := _BLANK.match(text, end)) and found.end() < len(text):
-        line, start = line + text.count("\n", start, found.end()), found.end()
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise InvalidInput(f"{file}, line {error.lineno}: not JSON ({error.msg}); nothing was added") from error
-        except (RecursionError, ValueError) as error:
-            raise InvalidInput(f"{file}, line {line}: this JSON is too deep or its numbers too long") from error
-        yield line, value
+def _documents(file: Path) -> Iterator[Document]:
+    with nullcontext(sys.stdin.buffer) if str(file) == "-" else file.open("rb") as stream:
+        for found in documents(stream):
+            if isinstance(found, Broken):
+                raise InvalidInput(f"{file}, line {found.line}: {found.cause}")
+            yield found
 
 
-def _messages(document: Any) -> list[Any]:
-    """A message, a list of them, a request that holds such a list, or a provider's reply."""
-    match document:
-        case list() as messages:
-            return messages
-        case {"messages": list(messages)} | {"object": "response", "output": list(messages)}:
-            return messages
-        case {"choices": [{"message": message}, *_]}:
-            return [message]
-    return [document]
+def _messages(document: Document) -> list[Any]:
+    listed = messages_in(document.value)
+    return [document.value] if listed is None else listed
 
 
 @app.command()
@@ -61,7 +48,7 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Add chat messages to a thread: all of them, or none."""
-    found = [(line, message) for line, document in _documents(file) for message in _messages(document)]
+    found = [(document.line, message) for document in _documents(file) for message in _messages(document)]
     if not found:
         raise InvalidInput(f"{file} holds no messages")
     try:
@@ -93,8 +80,7 @@ def context(
     as_json: JsonOption = False,
 ) -> None:
     """Print a thread's next prompt."""
-    listed = [value for _, value in _documents(tools)] if tools else []
-    definitions = listed[0] if listed and isinstance(listed[0], list) else listed
+    definitions = [document.value for document in _documents(tools)] if tools else []
     with progress("Building the prompt"):
         built = memory.thread(existing_thread(memory, thread)).context(
             budget, instructions=instructions, tools=definitions, live=live, preview=preview
