@@ -20,6 +20,8 @@ FAN_OUT = 4
 PIECE_TOKENS = 2_800
 """What the model reads at once. With its instructions and its answer, that fits a 4,096-token window."""
 CALL_SECONDS = 180.0
+PREVIEW_ENTRIES = 3_000
+"""The most that a preview summarises, since it cannot keep its work for the next one."""
 _PAGE = 400
 _BAD_ANSWERS = 3
 
@@ -44,11 +46,9 @@ class Summariser:
             self.extend(thread_id, cut)
         with self.space.read() as tx:
             found = tree.cover(tx, thread_id, cut)
-            start = after = found[-1].last_id if found else 0
-            body = Body()
-            while page := self._unsummarised(tx, thread_id, after, cut):
-                body, after = merged([body, extractive.summarise(page)]), page[-1].id
-        return [*found, Node(thread_id, 0, start + 1, cut, body)] if body.entries else found
+            after = found[-1].last_id if found else 0
+            rest = self._unsummarised(tx, thread_id, after, cut, PREVIEW_ENTRIES, newest=True)
+        return [*found, Node(thread_id, 0, rest[0].id, cut, extractive.summarise(rest))] if rest else found
 
     def extend(self, thread_id: int, through: int, *, whole_pieces: bool = False) -> None:
         """Summarise up to entry `through`. With `whole_pieces`, a short remainder waits until it has grown."""
@@ -100,9 +100,11 @@ class Summariser:
                     tree.overwrite(tx, replace(new, id=node.id))
                 self.written += 1
 
-    def _unsummarised(self, tx: Tx, thread_id: int, after: int, through: int) -> list[Entry]:
+    def _unsummarised(
+        self, tx: Tx, thread_id: int, after: int, through: int, limit: int = _PAGE, *, newest: bool = False
+    ) -> list[Entry]:
         in_range = (log.c.thread_id == thread_id, log.c.id > after, log.c.id <= through)
-        return entries.find(tx, *in_range, entries.LIVE, limit=_PAGE, payloads=False)
+        return entries.find(tx, *in_range, entries.LIVE, limit=limit, newest=newest, payloads=False)
 
     def _pieces(self, page: Sequence[Entry]) -> list[list[Entry]]:
         """Whole exchanges where they fit, and never more than the model can read."""
