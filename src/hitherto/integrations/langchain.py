@@ -19,6 +19,8 @@ with needs_extra("langchain"):
 
     from hitherto.integrations import langchain_messages
 
+__all__ = ["HithertoMiddleware", "memory_tools"]
+
 WhichMemory: TypeAlias = AnyMemory | Callable[[Runtime[Any]], AnyMemory]
 WhichThread: TypeAlias = NameOrRun | Callable[[Runtime[Any]], NameOrRun] | None
 ToolResult: TypeAlias = ToolMessage | Command[Any]

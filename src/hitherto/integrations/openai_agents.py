@@ -23,6 +23,8 @@ with needs_extra("openai-agents"):
     from agents.run_config import CallModelData, ModelInputData
     from agents.tool_context import ToolContext
 
+__all__ = ["HithertoSession"]
+
 _OUR_BLOCK = re.compile(r"<mem:([a-z-]+)(?: [^<>\n]*)?>\n(?:(?!<mem:).)*?\n</mem:\1>\n*", re.DOTALL)
 
 

@@ -27,6 +27,8 @@ with needs_extra("llm"):
 
     from hitherto.integrations.pydantic_ai_messages import from_request, from_response, to_messages
 
+__all__ = ["HithertoCapability"]
+
 _LOOK_BACK = 100
 """How many of a thread's last entries may hold results that a caller's own history repeats."""
 
