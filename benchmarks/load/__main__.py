@@ -74,13 +74,15 @@ def break_things(deployed):
     """SIGKILL for a server and a worker, then a crash of PostgreSQL, then SIGKILL for the other server."""
     first, second = deployed.servers
     time.sleep(PAUSE_SECONDS)
-    for process in (first, deployed.workers[0]):
-        process.kill()
-        process.start()
+    first.kill()
+    deployed.workers[0].kill()
     time.sleep(PAUSE_SECONDS)
     deployed.database.stop()
     time.sleep(1)
     deployed.database.start()
+    # Only now, since a process that starts while its store is down exits.
+    first.start()
+    deployed.workers[0].start()
     first.wait_until_ready()
     time.sleep(PAUSE_SECONDS)
     second.kill()
