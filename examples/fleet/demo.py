@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from datetime import UTC, datetime
 from pathlib import Path
 
 from rich.console import Console
@@ -64,6 +65,8 @@ def live_through_the_days():
     import market
 
     world, statuses, told, failures = market.current, Counter(), set(), []
+    # So that the story ends yesterday: the inspector goes by the real clock.
+    world.days_later = (datetime.now(UTC).date() - market.START.date()).days - DAYS
     with Runner(CONFIG, store=str(STORE.absolute())) as runner:
         runner.thread.feedback(RULE, standing=True)
         moment(world.now, "operator", RULE, "green")

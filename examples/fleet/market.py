@@ -23,6 +23,8 @@ FAULTS = ["GPU fell off the bus", "uncorrectable ECC errors", "the driver would 
 class Market:
     seed: int = 1
     tick: int = 0
+    days_later: int = 0
+    """Moves the calendar, and nothing that happens."""
     queue: int = 0
     ready: list[str] = field(default_factory=list)
     booting: dict[str, int] = field(default_factory=dict)
@@ -37,12 +39,12 @@ class Market:
 
     @property
     def now(self):
-        return START + self.tick * TICK
+        return START + timedelta(days=self.days_later) + self.tick * TICK
 
     @property
     def demand(self):
         machines = 3 if 9 <= self.now.hour < 21 else 2
-        dice = self._dice("bursts", self.now.toordinal())
+        dice = self._dice("bursts", self.now.toordinal() - self.days_later)
         minute = self.now.hour * 60 + self.now.minute
         start, length, size = dice.randrange(60, 1300), dice.randrange(50, 130), dice.randint(1, 3)
         return (machines + size * (start <= minute < start + length)) * DEMAND_A_MACHINE
