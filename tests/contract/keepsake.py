@@ -1,0 +1,106 @@
+"""Writes a small store that uses every table, for all later releases to open. Run it once for each release:
+
+    python -m tests.contract.keepsake
+"""
+
+import dataclasses
+import gzip
+import json
+import sqlite3
+import tempfile
+from contextlib import closing
+from datetime import timedelta
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi.testclient import TestClient
+
+from hitherto import Memory
+from hitherto.server import create_app
+from hitherto.server.keys import Keys
+from hitherto.store.schema import metadata
+from tests.learning.helpers import Proposing, ask, fact
+from tests.support.scripted import Clock, assistant, calls, chatter, result, user
+
+RELEASES = Path(__file__).with_name("releases")
+IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "iVBORw0K" * 300}}
+
+
+def seen(memory):
+    """Everything that the public API shows of a space, as JSON."""
+    threads = [memory.thread(name) for name in memory.threads()]
+    runs = [memory.run(record.id) for thread in threads for record in thread.runs()]
+    shown = {
+        "threads": {t.name: [t.entries(), t.runs(), t.decisions(), t.summaries()] for t in threads},
+        "prompts": [[(each.tier, each.text) for each in p.explain().included] for run in runs for p in run.prompts()],
+        "core": memory.core.history(),
+        "rules": memory.rules.list(),
+        "facts": memory.facts.history(),
+        "lessons": memory.lessons.list(),
+        "changesets": memory.changesets.list(),
+        "waiting": memory.approvals() + memory.alerts(),
+        "settings": memory.settings(),
+        "spend": [day.spend for day in memory.stats().days],
+        "recalled": memory.recall("Where is the spare key?")[0].text,
+    }
+    as_json = json.dumps(shown, default=lambda v: dataclasses.asdict(v) if dataclasses.is_dataclass(v) else str(v))
+    return json.loads(as_json)
+
+
+def live(memory, clock):
+    memory.configure(daily_tokens=50_000)
+    memory.core.write("Tone", "Be warm.")
+    memory.rules.add("Answer in English.")
+    memory.remember("The spare key is under the blue pot.")
+    memory.facts.set("depot", "city", "Zürich", pinned=True)
+    memory.lessons.add("Ask for the parcel's number first.", when="My parcel is late")
+    memory.lessons.retire(memory.lessons.add("Blame the courier.", when="Who lost it?").id)
+    for score in (1, -1):
+        run, _ = ask(memory, "My parcel is late again", calls("c", number=4012), result("c", "In Leeds"))
+        run.outcome(score, note="checked with the depot")
+
+    thread = memory.thread("fleet")
+    with thread.run() as run:
+        run.add([*chatter(30), user([IMAGE], key="photo"), user("A secret", key="erased")])
+        run.observe({"queue": 412})
+        run.context(1200, instructions="You run a fleet.", live="09:00")
+        run.add(calls("stop", name="stop_all"), usage={"prompt_tokens": 900, "completion_tokens": 20})
+        run.request_approval("stop")
+        run.alert("The queue is long.")
+        checked = run.decide("Launch 2", because="queue at 412", check_after=timedelta(minutes=20))
+        run.decide("Keep h-17", because="it is cheap", check_after=timedelta(days=2))
+    memory.resolve(checked.id, met=True, note="queue drained")
+    thread.feedback("Too many launches.", about=checked.id)
+    thread.rewind(thread.add(assistant("A reply that was regenerated."))[0].id)
+    memory.erase(matching="A secret")
+    ask(memory, "I use Fastmail for my email.", assistant("Noted."))
+    clock.advance(hours=2)
+
+
+def write(folder, path):
+    clock = Clock()
+    with Memory(path, clock=clock) as memory:
+        live(memory, clock)
+        model = Proposing([fact("I use Fastmail for my email", "email provider", "Fastmail")])
+        with Memory(path, clock=clock, model=model) as learner:
+            learner.consolidate()
+        ask(memory, "I live in Oslo.", assistant("Noted."))
+        clock.advance(hours=2)
+        memory.consolidate()  # Without a model, which leaves the episode waiting for one.
+        _, secret = Keys(memory).create("keepsake", "agent", spaces=["default"])
+        headers = {"Authorization": f"Bearer {secret}", "Idempotency-Key": "once"}
+        client = TestClient(create_app(memory), base_url="http://localhost", headers=headers)
+        client.post("/v1/spaces/default/threads/chat/add", json={"messages": user("Hello")}).raise_for_status()
+        memory.export(folder / "export.jsonl")
+        facts = {"now": clock.now.isoformat(), "key": secret, "seen": seen(memory)}
+    (folder / "expected.json").write_text(json.dumps(facts, ensure_ascii=False) + "\n", "utf-8")
+    with closing(sqlite3.connect(path)) as connection:
+        empty = [name for name in metadata.tables if not connection.execute(f"SELECT 1 FROM {name}").fetchone()]
+    assert not empty, f"nothing was written to {empty}"
+    (folder / "store.db.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))
+
+
+if __name__ == "__main__":
+    (release := RELEASES / version("hitherto")).mkdir(parents=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        write(release, Path(scratch, "store.db"))
