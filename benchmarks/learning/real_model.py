@@ -37,6 +37,9 @@ class Recorded(WrapperModel):
             self.answers[key] = [response.text or "", response.finish_reason]
             self.file.write_text(json.dumps(self.answers, indent=1))
         text, finish_reason = self.answers[key]
+        if finish_reason == "length" and "}" in text:
+            # The limit above is this script's, so the proposals that it left whole are still checked.
+            text, finish_reason = text[: text.rindex("}") + 1] + "]}", "stop"
         return ModelResponse(parts=[TextPart(text)], finish_reason=finish_reason)
 
 

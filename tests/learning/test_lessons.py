@@ -169,16 +169,18 @@ def test_lessons_that_differ_in_what_matters_are_never_duplicates(one, other):
 
 def test_many_outcomes_leave_a_bounded_set_without_the_harmful_lesson(memory):
     memory.configure(max_situations=12)
-    harmful = memory.lessons.add("Close the account.", when=CARD)
-    runs = [ask(memory, f"{CARD}, receipt {number}")[0].id for number in range(6)]
-    for run_id in runs:
-        memory.outcome(run_id, -1, used=[harmful.id])
     for number in range(30):
-        memory.lessons.add("Quote the rate" + "!" * (number % 5), when=f"What are {number} dollars in euros?")
+        helpful = memory.lessons.add("Quote the rate" + "!" * (number % 5), when=f"What are {number} dollars in euros?")
+    harmful = memory.lessons.add("Close the account.", when=CARD)
+    for number in range(300):
+        with memory.thread("desk").run() as run:
+            is_good = number % 10 != 0
+        run.outcome(1 if is_good else -1, used=[(helpful if is_good else harmful).id])
     assert memory.stats().sizes["situations"] <= 12
     memory.consolidate()
-    assert len(memory.lessons.list("probation")) == 1
+    assert [each.status for each in memory.lessons.list()] == ["proven", "retired"]
     assert harmful.text not in shown(ask(memory, CARD)[1])
+    assert memory.consolidate().changes == [] and memory.check() == []
 
 
 def test_a_few_outcomes_prove_nothing_and_a_hard_task_does_not_condemn_its_lesson():

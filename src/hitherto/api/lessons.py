@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import get_args
 
@@ -28,7 +28,7 @@ def _found(book: Book, lesson_id: int) -> Lesson:
 
 
 class Lessons(Facet):
-    def add(self, text: str, when: str | Iterable[str] | None = None) -> Lesson:
+    def add(self, text: str, when: str | Sequence[str] | None = None) -> Lesson:
         """Teach a lesson for requests like `when`, or like its own text. It starts on probation.
 
         The same text again is the same lesson, with one more situation.

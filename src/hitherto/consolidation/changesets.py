@@ -57,8 +57,17 @@ class Changeset:
 
     def __str__(self) -> str:
         name = f"{self.kind.capitalize()} {self.id}" if self.id else self.kind.capitalize()
-        counts = f", from {self.episodes:,} episodes and {self.model_calls:,} model calls" if self.episodes else ""
-        lines = [f"{name} ({self.status}): {len(self.changes):,} changes{counts}", *map(str, self.changes)]
+        counts = {"changes": len(self.changes)} | {
+            what: number
+            for what, number in (
+                ("episodes", self.episodes),
+                ("model calls", self.model_calls),
+                ("waiting", self.waiting),
+            )
+            if number
+        }
+        heading = ", ".join(f"{what}: {number:,}" for what, number in counts.items())
+        lines = [f"{name} ({self.status}), {heading}", *map(str, self.changes)]
         lines += [f"rejected {count:,}: {why}" for why, count in self.rejected.items()]
         lines += [f"deleted {self.deleted_entries:,} entries past the retention period"] * bool(self.deleted_entries)
         notes = {"because": self.reason, "failure": self.failure, "flagged": self.flag}

@@ -10,7 +10,7 @@ from hitherto.errors import InvalidInput
 from hitherto.knowledge import core
 from hitherto.log import entries, intake, threads
 from hitherto.store import Tx
-from hitherto.store.schema import context, log, metadata, recall
+from hitherto.store.schema import context, learning, log, metadata, recall
 
 # Each column, and the one whose values it must be among.
 _REFERENCES = [
@@ -24,6 +24,11 @@ _REFERENCES = [
     (context.summaries.c.parent_id, context.summaries.c.id),
     (context.prompts.c.frame_id, context.prompts.c.id),
     (context.prompt_items.c.prompt_id, context.prompts.c.id),
+    (learning.situations.c.lesson_id, learning.lessons.c.id),
+    (learning.situation_vectors.c.id, learning.situations.c.id),
+    (learning.credits.c.situation_id, learning.situations.c.id),
+    (learning.statements.c.changeset_id, learning.changesets.c.id),
+    (learning.situations.c.changeset_id, learning.changesets.c.id),
 ]
 
 
