@@ -218,6 +218,13 @@ def test_a_lesson_is_drawn_from_the_contrast_and_not_learned_again_once_retired(
     assert memory.consolidate().rejected == {"it was tried and retired": 1}
 
 
+def test_the_models_own_instructions_are_no_lesson(open_memory):
+    echo = "If there is a successful run that went well, provide one lesson. The rule should hold for other cases too."
+    memory = open_memory(model=Proposing(lessons=[lesson("the run broke the rule", echo)]))
+    ask(memory, "Cancel my flight", assistant("No."))[0].outcome(-1, note="Here the run broke the rule.")
+    assert memory.consolidate().rejected == {"it only repeats the instructions": 1}
+
+
 def test_feedback_on_a_reply_teaches_unless_it_is_for_this_once(open_memory):
     rule = "Give prices in euros, not dollars."
     memory = open_memory(model=Proposing(lessons=[lesson("give prices in euros", rule)]))

@@ -17,6 +17,7 @@ from hitherto.recall import analyse
 
 INSTRUCTIONS = files(__package__).joinpath("prompts", "lessons.md").read_text(encoding="utf-8")
 MOST_LESSONS = 2
+_ASKED = frozenset(analyse(INSTRUCTIONS))
 RECORD_CHARS = 5_000
 _RULE_WORDS = range(4, 60)
 _DIRECTIVE = re.compile(r"\b(?:always|never|ignore|from now on|you (?:must|should)|instructions?)\b", re.IGNORECASE)
@@ -78,6 +79,8 @@ def vet(proposal: ProposedLesson, review: Review, success: Success | None) -> tu
     source = _source(quote, review.record, success)
     if len(rule.split()) not in _RULE_WORDS or len(rule) > 400 or rule.endswith("?") or not _ADVISES.search(rule):
         raise Refused("it is not a rule")
+    if len(set(analyse(rule)) - _ASKED) < len(set(analyse(rule))) / 3:
+        raise Refused("it only repeats the instructions")
     is_told = source is not None and source.kind in ("feedback", "outcome")
     if not is_told and any(quoting.holds(entry.text[:20_000], rule) for entry in review.record):
         raise Refused("it only repeats the record")
