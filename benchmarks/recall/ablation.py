@@ -23,7 +23,7 @@ from hitherto.recall.vectors import Encoder
 from hitherto.store import Database, Space
 
 BUDGETS = (250, 1000, 2000)
-FITTED = ("words", "meaning", "answer", "nearby", "topic", "scene", "speaker", "date")
+FITTED = ("words", "meaning", "answer", "nearby", "scene", "speaker", "date")
 NOTHING = Weights(*[0.0] * len(Weights._fields))
 
 
@@ -84,7 +84,7 @@ def fit(corpus, penalty=3e-4):
             slope -= target @ centred / len(examples)
             curvature += (centred.T * chance) @ centred * target.sum() / len(examples)
         weights -= 0.4 * np.linalg.solve(curvature, slope)
-    return WEIGHTS._replace(**dict(zip(FITTED, (weights / weights[:6].sum()).round(2).tolist(), strict=True)))
+    return WEIGHTS._replace(**dict(zip(FITTED, (weights / weights[:5].sum()).round(2).tolist(), strict=True)))
 
 
 def main(work, *paths):

@@ -49,7 +49,7 @@ class Filters:
 
     def allowed(self, tx: Tx, catalog: Catalog) -> NDArray[np.bool_] | None:
         """By passage id; None if nothing is filtered."""
-        if self == Filters():
+        if not any(vars(self).values()):
             return None
         allowed = catalog["live"].copy()
         if self.since:

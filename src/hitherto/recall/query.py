@@ -54,7 +54,9 @@ def read(text: str, now: datetime, embedding: Embedding | None, background: str 
     token_at = _token_starts(folded, embedding)
     words: dict[tuple[str, ...], Word] = {}
     plain = []
+    seen: set[str] = set()
     for start, end, terms in analyser.words(folded):
+        seen.update(terms)
         word = Word(folded[start:end], terms, background=start >= len(own))
         if not word.background:
             plain.append(word.text.removesuffix("'s"))
@@ -65,7 +67,6 @@ def read(text: str, now: datetime, embedding: Embedding | None, background: str 
                 word.emphasis = 0.0 if mention.relative else 0.5
         if terms and word.emphasis:
             words.setdefault(terms, word)
-    seen = {term for _, _, terms in analyser.words(folded) for term in terms}
     extra = [term for term in dict.fromkeys(analyser.analyse(text)) if term not in seen]
     extra.sort(key=analyser.is_identifier, reverse=True)
     words.update({(term,): Word(term, (term,), emphasis=0.5) for term in extra})

@@ -18,20 +18,18 @@ Rows = NDArray[np.intp]
 
 
 class Weights(NamedTuple):
-    """What each signal counts for. The first six sum to 1, so a perfect match scores about 1."""
+    """What each signal counts for. The first five sum to 1, so a perfect match scores about 1."""
 
-    words: float = 0.14
+    words: float = 0.16
     """Each query word's best match in the passage, by late interaction, weighted by the word's rarity."""
-    meaning: float = 0.04
+    meaning: float = 0.05
     """The cosine of the whole query and the whole passage."""
-    answer: float = 0.28
+    answer: float = 0.3
     """As `words`, with the question that the passage follows: an answer rarely repeats its question."""
-    nearby: float = 0.32
+    nearby: float = 0.33
     """As `words`, with the two turns on each side: people spread one thought over several messages."""
-    topic: float = 0.1
-    """The best `words` within eight turns: what is said while a subject is up is about that subject."""
-    scene: float = 0.12
-    """The best `meaning` in the same sitting of the same thread, for the same reason at a longer range."""
+    scene: float = 0.16
+    """The best `meaning` in the same sitting: what is said while a subject is up is about that subject."""
     speaker: float = 0.24
     """The query names the speaker, or says "I" or "you"."""
     date: float = 0.18
@@ -43,7 +41,6 @@ class Weights(NamedTuple):
 
 
 WEIGHTS = Weights()
-TOPIC_TURNS = 8
 SITTING_GAP_SECONDS = 3600
 SHORT_TOKENS = 18
 MOST_BORROWED = 0.35
@@ -84,19 +81,18 @@ def gather(catalog: Catalog, query: Query, keywords: Keywords, ids: Rows, packed
     around = _neighbours(catalog, ids)
     flags = catalog["flags"]
     asked = (flags[catalog["previous"][ids]] & cards.ASKS != 0) & (flags[ids] & cards.MESSAGE != 0)
-    words = weights @ padded
+    words = weights @ matches
     # A long neighbour matches something of any query, and is more likely a thought of its own.
     lent = padded * np.append(
         np.sqrt(SHORT_TOKENS / np.maximum(lengths, SHORT_TOKENS), dtype=np.float32), np.float32(0)
     )
     identifiers = np.array([is_identifier(word.terms[0]) for word in keywords.words], bool)
-    ceiling = words[:-1] + MOST_BORROWED
+    ceiling = words + MOST_BORROWED
     columns = (
-        words[:-1],
+        words,
         meaning,
-        weights @ np.maximum(matches, padded.take(around[1], axis=1) * asked),
-        np.minimum(weights @ np.maximum(matches, lent.take(around[1:5], axis=1).max(axis=1)), ceiling),
-        np.minimum(words[around].max(axis=0), ceiling),
+        weights @ np.maximum(matches, padded.take(around[0], axis=1) * asked),
+        np.minimum(weights @ np.maximum(matches, lent.take(around, axis=1).max(axis=1)), ceiling),
         best_in_sitting(catalog, ids, meaning),
         speaker(catalog, query, ids),
         date(catalog, query.periods, ids),
@@ -134,11 +130,9 @@ def _literalness(word: Word) -> float:
 
 
 def _neighbours(catalog: Catalog, ids: Rows) -> Rows:
-    """Places among `ids` of each passage itself, then of the turns one before, one after, two before..."""
+    """Places among `ids` of the turns one before, one after, two before and two after; -1 if not there."""
     previous, following = catalog["previous"], catalog["next"]
-    chain = [ids, previous[ids], following[ids]]
-    for _ in range(TOPIC_TURNS - 1):
-        chain += [previous[chain[-2]], following[chain[-1]]]
+    chain = [previous[ids], following[ids], previous[previous[ids]], following[following[ids]]]
     place = np.zeros(len(previous), np.int32)
     place[ids] = np.arange(1, len(ids) + 1)
     places: Rows = place[np.array(chain)].astype(np.intp) - 1
