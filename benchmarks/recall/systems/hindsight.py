@@ -34,7 +34,7 @@ def start(folder, *, rerank=True):
 
     class Store:
         def __init__(self, name):
-            self.bank = f"{folder.name}-{name}"
+            self.bank = f"{folder.resolve().name}-{name}"
 
         def add(self, messages):
             for _, session in groupby(messages, key=lambda message: message["session"]):
