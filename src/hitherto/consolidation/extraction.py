@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import Literal
 
 from hitherto.consolidation import attributes, cues, quoting
-from hitherto.credentials import MASK
+from hitherto.credentials import MASK, mask
 from hitherto.knowledge.facts import ALIAS
 from hitherto.knowledge.timeline import USER, Fact, Statement, Verb, key
 from hitherto.log import Entry
@@ -64,10 +64,14 @@ def instructions(known: Sequence[str]) -> str:
     return template.format(attributes=", ".join(names))
 
 
-def request(said: Sequence[Entry]) -> str:
+def request(said: Sequence[Entry], *, in_group: bool) -> str:
     """Empty if the person said nothing of their own."""
-    texts = (quoting.own_words(quoting.readable(entry.text)).strip() for entry in said)
-    return "\n".join(to_json(text) for text in dict.fromkeys(texts) if not is_filler(text))
+    lines = (
+        f"{mask(entry.speaker) if in_group and entry.speaker else USER}: {to_json(text)}"
+        for entry in said
+        if not is_filler(text := quoting.own_words(quoting.readable(entry.text)).strip())
+    )
+    return "\n".join(dict.fromkeys(lines))
 
 
 def vet(proposal: ProposedFact, said: Sequence[Entry], *, in_group: bool, now: datetime) -> Statement:

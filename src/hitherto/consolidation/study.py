@@ -102,7 +102,7 @@ class Study:
     def read_facts(self, task: Task, llm: Llm) -> Finding:
         with self.space.read() as tx:
             said, in_group = episodes.spoken(tx, task), episodes.is_group_chat(tx, task.thread_id)
-            prompt = extraction.request(said)
+            prompt = extraction.request(said, in_group=in_group)
             known = facts.holding(facts.history(tx, {USER, *facts.subjects_in(tx, prompt)}), tx.now)[-40:]
         finding = Finding(task, {entry.id for entry in said} | {fact.id for fact in known})
         if not prompt:

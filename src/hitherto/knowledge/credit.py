@@ -79,7 +79,8 @@ def settle(tx: Tx, outcome: Entry) -> None:
     # A lesson that was chosen for several turns is still judged once.
     chosen = {each.lesson_id: each for each in reversed(shown) if used is None or each.lesson_id in used}
     targets = [each.situation_id for each in chosen.values()]
-    for lesson_id in set(used or ()) - chosen.keys():
+    # The caller may have used one that no prompt showed. Where spaces are shared, that id may be another's.
+    for lesson_id in () if tx.settings.get("reads") else set(used or ()) - chosen.keys():
         targets += [row.id for row in lessons.situations_of(tx, lesson_id) if row.trial is None][-1:]
     score = outcome.data["score"]
     give(tx, targets, outcome.id, judged, outcomes.judge(outcome), score, weight)
