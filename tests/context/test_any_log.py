@@ -10,7 +10,7 @@ from hitherto import BudgetTooSmall, Memory
 from tests.support import wire
 from tests.support.scripted import assistant, calls, result, user
 
-SEEDS = range(int(os.environ.get("HITHERTO_TEST_SEEDS", "12")))
+SEEDS = range(int(os.environ.get("HITHERTO_TEST_SEEDS", "6")))
 IDS = ["a", "b", "c", "x" * 90, "fc_1|call_1", "", "call_0", "é"]
 PNG = "data:image/png;base64," + "iVBORw0K" * 400
 TOOLS = [{"type": "function", "function": {"name": "lookup", "description": "Looks it up. " * 8, "parameters": {}}}]

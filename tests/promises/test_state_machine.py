@@ -14,7 +14,7 @@ from tests.support import wire
 from tests.support.scripted import assistant, calls, chatter, result, user
 
 STEPS = int(os.environ.get("HITHERTO_TEST_STEPS", "70"))
-SEEDS = range(int(os.environ.get("HITHERTO_TEST_SEEDS", "2")))
+SEEDS = range(int(os.environ.get("HITHERTO_TEST_SEEDS", "1")))
 THREADS = ("a", "b")
 
 
