@@ -1,6 +1,6 @@
 """Writes a small store that uses every table, for all later releases to open. Run it once for each release:
 
-    python -m tests.contract.keepsake
+python -m tests.contract.keepsake
 """
 
 import dataclasses

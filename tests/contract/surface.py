@@ -36,15 +36,17 @@ def parameters(name, function):
         yield f"{name}({each.name}) {place} {default}"
 
 
+def is_made_by_the_library(kind):
+    return bool({"view", "sync", "frame"} & inspect.signature(kind.__init__).parameters.keys())
+
+
 def members(name, kind):
     yield f"{name} is {' '.join(base.__name__ for base in kind.__mro__)}" if issubclass(kind, Exception) else name
     own = [base for base in kind.__mro__ if base.__module__.startswith("hitherto")]
     if dataclasses.is_dataclass(kind):
         yield from (f"{name}.{f.name}" for f in dataclasses.fields(kind) if f.metadata.get("public", True))
-    elif inspect.isfunction(kind.__init__) and any("__init__" in vars(base) for base in own):
-        # Objects that only the library makes have no constructor to keep.
-        if not {"view", "sync", "frame"} & inspect.signature(kind.__init__).parameters.keys():
-            yield from parameters(name, kind.__init__)
+    elif any("__init__" in vars(base) for base in own) and not is_made_by_the_library(kind):
+        yield from parameters(name, kind.__init__)
     for member in sorted({member for base in own for member in vars(base) if not member.startswith("_")}):
         if inspect.isfunction(value := getattr(kind, member, None)):
             yield from parameters(f"{name}.{member}", value)
