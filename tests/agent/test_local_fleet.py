@@ -24,6 +24,9 @@ memory_tools = []
 memory_model = ""
 model_settings = { temperature = 0, max_tokens = 70 }"""
 RULE = "Never launch in eu-3."
+# Spelled out, since the smallest models otherwise describe a call instead of making it.
+LAUNCH = {"name": "launch", "arguments": {"host": "h-10", "because": "we have no machine"}}
+ORDER = f"Launch a machine now. Answer only <tool_call>[{json.dumps(LAUNCH)}]</tool_call>"
 
 
 def test_the_fleet_lives_through_a_kill_feedback_and_a_compaction(tmp_path, monkeypatch):
@@ -62,7 +65,7 @@ def test_the_fleet_lives_through_a_kill_feedback_and_a_compaction(tmp_path, monk
                 time.sleep(0.2)
             doomed.kill()
 
-        thread.feedback('Call the launch function with host "h-10", because "we have no machine".')
+        thread.feedback(ORDER)
         told = wake()
         assert thread.runs()[0].status == "interrupted"
         assert "we have no machine" in str(told.prompts()[0])
