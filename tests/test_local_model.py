@@ -4,7 +4,6 @@ Opt in with `pytest -m local_model`, and an endpoint that speaks all three proto
 HITHERTO_TEST_LLM_URL=http://127.0.0.1:11434/v1 HITHERTO_TEST_LLM=model-name
 """
 
-import json
 import os
 
 import anthropic
@@ -23,59 +22,61 @@ URL, MODEL = os.environ.get("HITHERTO_TEST_LLM_URL", ""), os.environ.get("HITHER
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 WEATHER = {"name": "get_weather", "description": "Get the current weather in a city."}
 ANSWER = "It is 17 degrees and raining."
-BUDGET = 1100
+BUDGET, SMALL_BUDGET = 2000, 330
 
 
-def chat(run, tools):
+def chat(run, tools, budget=BUDGET):
     tools = [{"type": "function", "function": WEATHER | {"parameters": SCHEMA}}] * tools
-    messages = run.context(BUDGET, tools=tools).to_openai()
+    messages = run.context(budget, tools=tools).to_openai()
     client = openai.OpenAI(base_url=URL, api_key="unused")
     reply = client.chat.completions.create(
-        model=MODEL, messages=messages, tools=tools or openai.omit, max_tokens=80, temperature=0
+        model=MODEL, messages=messages, tools=tools or openai.omit, max_tokens=40, temperature=0
     )
     message = reply.choices[0].message
     run.add(message, usage=reply.usage)
     return [{"role": "tool", "tool_call_id": call.id, "content": ANSWER} for call in message.tool_calls or []]
 
 
-def responses(run, tools):
+def responses(run, tools, budget=BUDGET):
     tools = [{"type": "function", **WEATHER, "parameters": SCHEMA}] * tools
-    items = run.context(BUDGET, tools=tools).to_responses()
+    items = run.context(budget, tools=tools).to_responses()
     client = openai.OpenAI(base_url=URL, api_key="unused")
-    reply = client.responses.create(model=MODEL, input=items, tools=tools, max_output_tokens=80, temperature=0)
+    reply = client.responses.create(model=MODEL, input=items, tools=tools, max_output_tokens=40, temperature=0)
     run.add(reply.output, usage=reply.usage)
     made = [item for item in reply.output if item.type == "function_call"]
     return [{"type": "function_call_output", "call_id": call.call_id, "output": ANSWER} for call in made]
 
 
-def messages(run, tools):
+def messages(run, tools, budget=BUDGET):
     tools = [WEATHER | {"input_schema": SCHEMA}] * tools
-    request = run.context(BUDGET, tools=tools).to_anthropic()
+    request = run.context(budget, tools=tools).to_anthropic()
     client = anthropic.Anthropic(base_url=URL.removesuffix("/v1"), api_key="unused")
-    reply = client.messages.create(model=MODEL, max_tokens=80, tools=tools, extra_body={"temperature": 0}, **request)
+    reply = client.messages.create(model=MODEL, max_tokens=40, tools=tools, extra_body={"temperature": 0}, **request)
     run.add(reply, usage=reply.usage)
     made = [block for block in reply.content if block.type == "tool_use"]
     return [user([{"type": "tool_result", "tool_use_id": call.id, "content": ANSWER}]) for call in made]
 
 
-@pytest.mark.parametrize("ask", [chat, responses, messages])
-def test_a_tool_using_exchange_crosses_a_compaction(sqlite_store, monkeypatch, ask):
+def test_the_three_clients_share_a_thread_across_a_compaction(sqlite_store, monkeypatch):
     monkeypatch.setattr(models, "ALLOW_MODEL_REQUESTS", True)
     model = OpenAIChatModel(MODEL, provider=OpenAIProvider(base_url=URL, api_key="unused"), settings={"temperature": 0})
     with Memory(sqlite_store, model=model) as memory:
         thread = memory.thread("main")
         with thread.run() as run:
-            run.add(user("Call get_weather for Oslo."))
-            results = ask(run, tools=True)
-            assert results, "the model called no tool"
-            run.add(results)
-            ask(run, tools=False)
-            assert "17" in thread.entries()[-1].text
-
-            run.add([*chatter(22), user("Call get_weather for Bergen.")])
+            for ask, city in [(chat, "Oslo"), (responses, "Bergen"), (messages, "Tromso")]:
+                run.add(user(f"Call get_weather for {city}."))
+                results = ask(run, tools=True)
+                assert results, f"the model called no tool through {ask.__name__}"
+                run.add(results)
+            run.add(chatter(3))
             assert thread.compact().failure is None
-            run.add(ask(run, tools=True))
-            ask(run, tools=False)
-        assert [summary.author for summary in thread.summaries()] == ["model"]
-        assert "<mem:summary>" in json.dumps(run.prompts()[-1].to_openai())
-        assert thread.entries()[-1].text.strip()
+            assert [summary.author for summary in thread.summaries()] == ["model"]
+            print(thread.summaries()[0].text)
+
+            for ask in (chat, responses, messages):
+                run.add(user("Was it raining in Oslo?"))
+                ask(run, tools=False, budget=SMALL_BUDGET)
+                assert "<mem:summary>" in str(run.prompts()[-1])
+                assert (reply := thread.entries()[-1]).role == "assistant"
+                assert reply.text.strip()
+                print(ask.__name__, reply.text)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import threading
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any, TypeVar, overload
@@ -100,6 +101,8 @@ class Llm:
                     import pydantic_ai  # noqa: F401
                     from anyio.from_thread import start_blocking_portal
                 self._portal = self._resources.enter_context(start_blocking_portal())
+                # Left to the interpreter's teardown, closing would wait for ever on a thread that no longer runs.
+                atexit.register(self.close)
             return self._portal
 
     async def _ask(
@@ -145,5 +148,6 @@ class Llm:
 
     def close(self) -> None:
         with self._lock:
+            atexit.unregister(self.close)
             self._resources.close()
             self._portal = None
