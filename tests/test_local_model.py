@@ -77,6 +77,7 @@ def test_the_three_clients_share_a_thread_across_a_compaction(sqlite_store, monk
                 run.add(user("Was it raining in Oslo?"))
                 ask(run, tools=False, budget=SMALL_BUDGET)
                 assert "<mem:summary>" in str(run.prompts()[-1])
-                assert (reply := thread.entries()[-1]).role == "assistant"
+                reply = thread.entries()[-1]
+                assert reply.role == "assistant"
                 assert reply.text.strip()
                 print(ask.__name__, reply.text)

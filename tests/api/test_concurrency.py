@@ -8,6 +8,7 @@ import pytest
 
 from hitherto import AsyncMemory, ThreadBusy
 from hitherto.api import aio
+from tests.support.processes import child
 from tests.support.scripted import Scripted, assistant, chatter, user
 
 
@@ -31,6 +32,17 @@ def test_the_async_classes_mirror_every_public_name(mirror):
     [original] = mirror.__orig_bases__[0].__args__
     public = {name for name, _ in inspect.getmembers(original) if not name.startswith("_")}
     assert public - set(dir(mirror)) == set()
+
+
+def test_a_process_exits_with_its_model_still_open():
+    code = """
+        from tests.support.scripted import Scripted, chatter
+        thread = Memory(":memory:", model=Scripted(lambda _: "Progress: parcels found.")).thread("main")
+        thread.add(chatter(3))
+        assert thread.compact().model_calls == 1
+    """
+    with child(code) as process:
+        assert process.wait(timeout=120) == 0
 
 
 def test_an_async_agent_lives_through_a_compaction(store):

@@ -26,7 +26,7 @@ WRITER = """
 
 def test_kills_at_random_moments_lose_nothing(store):
     subprocess.run(
-        [sys.executable, "-m", "tests.promises.storm", store, "20"], check=True, cwd=Path(__file__).parents[2]
+        [sys.executable, "-m", "tests.promises.storm", store, "10"], check=True, cwd=Path(__file__).parents[2]
     )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hitherto import Conflict, InvalidInput, Memory, NotAllowed, StoreError
+from hitherto import Conflict, CoreFull, InvalidInput, Memory, NotAllowed, StoreError
 from hitherto.store import staging
 from hitherto.store.schema import metadata
 from hitherto.transfer import archive, restoring
@@ -136,6 +136,18 @@ def test_a_write_during_a_restore_is_not_lost(local, exported):
     assert (copy.entry(1).text, copy.threads()) == ("Written meanwhile", [])
     with staging.beside(copy._view.space).read() as tx:
         assert tx.space_id == 0
+
+
+def test_an_edited_export_cannot_overfill_core_or_bring_a_bad_setting(memory, tmp_path):
+    memory.core.write("Tone", "Be warm.")
+    memory.configure(retention_days=30)
+    memory.export(file := tmp_path / "export.jsonl")
+    whole = file.read_text()
+    for edit, error in [(("Be warm.", "x" * 11_000), CoreFull), (('days": 30', 'days": -1'), InvalidInput)]:
+        file.write_text(whole.replace(*edit))
+        with pytest.raises(error):
+            memory.space("copy").import_(file)
+        assert memory.spaces() == ["default"]
 
 
 def test_a_damaged_export_restores_nothing(local, exported, save):

@@ -12,7 +12,8 @@ from typing import Any
 from sqlalchemy import func
 from sqlalchemy.exc import IntegrityError
 
-from hitherto.errors import Conflict, InvalidInput, ModelError, StoreError
+from hitherto.errors import Conflict, CoreFull, InvalidInput, ModelError, StoreError
+from hitherto.knowledge import core, settings
 from hitherto.log import entries, threads
 from hitherto.recall import Index, Progress, state
 from hitherto.store import Space, Tx, staging
@@ -76,7 +77,7 @@ def _build(space: Space, index: Index, file: File, export: _Export, progress: Pr
         _fill(hidden, file, export, progress)
         _index(hidden, index, export)
         _reveal(hidden, space, export)
-    except (_Occupied, InvalidInput):
+    except (_Occupied, InvalidInput, CoreFull):
         # Another try could not finish this one, and erasure does not reach a hidden space.
         with hidden.write() as tx:
             staging.discard(tx)
@@ -119,9 +120,9 @@ def _header(where: str, line: Any) -> _Export:
     match line:
         case {"version": int(version)} if version > archive.VERSION:
             raise InvalidInput(f"{where}: a newer hitherto wrote this export (version {version}): upgrade hitherto")
-        case {"version": 1, "counter": counter, "erasures": erasures, "settings": dict(settings)}:
+        case {"version": 1, "counter": counter, "erasures": erasures, "settings": dict(chosen)}:
             if all(archive.is_whole_number(each, 62) and each >= 0 for each in (counter, erasures)):
-                return _Export(counter, erasures, settings)
+                return _Export(counter, erasures, chosen)
     raise InvalidInput(f"{where}: an export starts with its version, counter, erasures and settings")
 
 
@@ -198,4 +199,7 @@ def _reveal(hidden: Space, space: Space, export: _Export) -> None:
         # What was begun on the space as it was before must not commit to this one.
         tx.erasures = max(export.erasures, old.erasures + 1 if old.counter else 0)
         tx.counter = max(export.counter, old.counter)
-        tx.settings = export.settings | {RESTORED: export.digest}
+        # An export can be edited, so it passes the same checks as any other write.
+        tx.settings = {RESTORED: export.digest}
+        settings.change(tx, export.settings)
+        core.write(tx, {}, "operator")
