@@ -69,8 +69,8 @@ def test_the_fleet_lives_through_a_kill_feedback_and_a_compaction(tmp_path, monk
         told = wake()
         assert thread.runs()[0].status == "interrupted"
         assert "we have no machine" in str(told.prompts()[0])
-        assert "h-10" in told.decisions()[0].what
-        assert "h-10" in json.loads(Path("market.json").read_text())["booting"]
+        [host] = json.loads(Path("market.json").read_text())["booting"]  # Which one is the model's choice.
+        assert host in told.decisions()[0].what
 
         prompts = [str(prompt) for prompt in told.prompts()]
         while "<mem:summary>" not in prompts[-1]:

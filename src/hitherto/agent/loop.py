@@ -122,7 +122,9 @@ class Loop:
             self.report.status, self.report.error = "limit", self._out_of_time()
         except Exception as error:  # noqa: BLE001  # Providers and MCP servers raise what they like. It is reported.
             subject = "the model call failed: " if isinstance(error, ai.ModelAPIError) else ""
-            self.report.status, self.report.error = _status_of(error), subject + mask(str(error) or repr(error))
+            # Pydantic AI appends advice about its own limits, which are not the ones that were reached.
+            cause = str(error).partition(". Consider raising the limit")[0]
+            self.report.status, self.report.error = _status_of(error), subject + mask(cause or repr(error))
 
     def _conclude(self, output: object) -> None:
         if isinstance(output, ai.DeferredToolRequests):
