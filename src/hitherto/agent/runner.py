@@ -82,7 +82,7 @@ class Runner:
         return observe(self._config.observe, outside) if self._config.observe else f"The timer fired at {self._now()}."
 
     def _now(self) -> str:
-        return when(self.memory._view.space.now())
+        return when(self.memory.now())
 
     def _timed(self) -> Outside:
         return replace(self._outside, deadline=time.monotonic() + self._config.limits.seconds)

@@ -83,6 +83,6 @@ class MemoryTools:
 
         `reply` is what `run.add` takes: a message of any protocol, or a list of Responses items.
         """
-        drafts = intake.drafts(reply, now=self._memory._view.space.now(), authority="operator")
+        drafts = intake.drafts(reply, now=self._memory.now(), authority="operator")
         calls = [part for draft in drafts for part in draft.parts if isinstance(part, Call) and part.name in self]
         return [self.call(call.name, call.arguments, run=run).message(call.id) for call in calls]
