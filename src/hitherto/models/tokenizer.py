@@ -1,9 +1,10 @@
 """Counting tokens, and cutting text to a count."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Protocol
 
-from hitherto.models import o200k
+import splintr
 
 
 class Tokenizer(Protocol):
@@ -15,7 +16,13 @@ class O200k:
     """OpenAI's o200k encoding, which ships in the package and needs no download."""
 
     def count(self, texts: Sequence[str]) -> list[int]:
-        return o200k.count(texts)
+        return [len(_o200k().encode_ordinary(text)) for text in texts]
+
+
+@cache
+def _o200k() -> splintr.AnyTokenizer:
+    # splintr is ready in 70 ms. Libraries that build their tables on loading take ten times that, in every process.
+    return splintr.Tokenizer.from_pretrained("o200k_base")
 
 
 def count(tokenizer: Tokenizer, text: str) -> int:
