@@ -110,6 +110,7 @@ def test_the_log_pages_both_ways(thread):
     assert [e.id for e in thread.entries(after=ids[1], limit=2)] == ids[2:4]
     assert [e.id for e in thread.entries(before=ids[4], limit=2)] == ids[2:4]
     assert [e.id for e in thread.entries(limit=2)] == ids[:2]
+    assert [e.id for e in thread.entries(limit=2, latest=True)] == ids[-2:]
 
 
 @pytest.mark.parametrize(
@@ -122,3 +123,16 @@ def test_the_log_pages_both_ways(thread):
 )
 def test_usage_means_the_same_from_every_provider(reported):
     assert read_usage(reported) == Usage(input_tokens=100, cached_tokens=60, output_tokens=7)
+
+
+def test_entries_and_runs_name_their_thread(memory, thread):
+    with thread.run() as run:
+        written = [
+            *run.add(user("Hello there")),
+            thread.feedback("Be brief"),
+            run.outcome(1),
+            memory.remember("A note"),
+        ]
+    assert [entry.thread for entry in written] == ["main", "main", "main", None]
+    assert [memory.entry(entry.id) for entry in written] == written
+    assert run.record().thread == "main"

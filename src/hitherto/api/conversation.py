@@ -29,7 +29,9 @@ class Conversation(Facet):
             yield tx, thread_id
 
     def _append(self, tx: Tx, thread_id: int, drafts: Sequence[Entry]) -> list[Entry]:
-        return self._view.append(tx, [replace(d, thread_id=thread_id, run_id=self._run_id) for d in drafts])
+        return self._view.append(
+            tx, [replace(d, thread=self._thread, thread_id=thread_id, run_id=self._run_id) for d in drafts]
+        )
 
     def add(self, messages: object, usage: object = None, *, progress: Progress | None = None) -> list[Entry]:
         """Log one message or a list of them, all or none, and return their entries.

@@ -119,8 +119,8 @@ class Memory(Recalling, Judging, Learning, Operating, Transferring):
     def run(self, id: int) -> Run:
         """A run by its id, whether it is still going or ended long ago."""
         with self._view.space.read() as tx:
-            thread_id = runs.get(tx, id).thread_id
-            return Run(self._view, threads.names(tx, thread_id)[thread_id], thread_id, id)
+            found = runs.get(tx, id)
+        return Run(self._view, found.thread, found.thread_id, id)
 
     def entry(self, id: int) -> Entry:
         """An entry in full, however it was clipped in a prompt."""

@@ -103,24 +103,26 @@ class Thread(Conversation):
             )
             return view.append(tx, [rules.draft(tx, text, thread_id) if standing else said])[0]
 
-    def entries(self, *, before: int | None = None, after: int | None = None, limit: int | None = None) -> list[Entry]:
+    def entries(
+        self, *, before: int | None = None, after: int | None = None, limit: int | None = None, latest: bool = False
+    ) -> list[Entry]:
         """The log between two ids, oldest first, withdrawn entries included.
 
-        With only `before`, the limit keeps the last ones; otherwise the first.
+        The limit keeps the first ones; with `latest`, or with `before` alone, the last ones.
         """
-        bounds = [log.c.id > checked_id(after or 0), log.c.id < checked_id(2**62 if before is None else before)]
+        bounds = [log.c.id > checked_id(after or 0), entries.before(log.c.id, before)]
         with self._view.space.read() as tx:
             return entries.find(
                 tx,
                 log.c.thread_id == threads.find(tx, self.name),
                 *bounds,
                 limit=None if limit is None else checked_id(limit),
-                newest=before is not None and after is None,
+                newest=latest or (before is not None and after is None),
             )
 
     def runs(self, *, before: int | None = None, limit: int = 100) -> list[RunRecord]:
         """The latest runs, or those before a run's id, oldest first."""
-        earlier = runs_table.c.id < checked_id(2**62 if before is None else before)
+        earlier = entries.before(runs_table.c.id, before)
         with self._view.space.read() as tx:
             in_thread = runs_table.c.thread_id == threads.find(tx, self.name)
             return runs.find(tx, in_thread, earlier, limit=checked_id(limit))

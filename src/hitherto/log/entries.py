@@ -6,10 +6,10 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Select, bindparam
+from sqlalchemy import ColumnElement, Select, bindparam, true
 
 from hitherto.errors import InvalidInput, NotFound
-from hitherto.log import attachments, messages
+from hitherto.log import attachments, messages, threads
 from hitherto.log.origins import Origin
 from hitherto.log.parts import Part, Role, Text
 from hitherto.store import Tx
@@ -47,7 +47,9 @@ class Entry:
     message: dict[str, Any] = field(default_factory=dict, repr=False)
     """The message as it was given. For other kinds, a chat message that holds `text`."""
     speaker: str | None = None
-    thread_id: int | None = None
+    thread: str | None = None
+    """Its thread's name. A note has none, nor has a rule for the whole space."""
+    thread_id: int | None = field(default=None, repr=False, metadata={"public": False})
     run_id: int | None = None
     about_id: int | None = None
     """The entry or run that this one answers or judges."""
@@ -70,20 +72,26 @@ class Entry:
         return messages.read(self.message)[1] if self.kind == "message" else (Text(self.text),)
 
 
-_FIELDS = [each.name for each in fields(Entry)]
-_POSITIONS = {name: table.c.keys().index(name) for name in _FIELDS}
+_STORED = [each.name for each in fields(Entry) if each.name in table.c]
+_COLUMNS = (table, threads.name_of(table))
+_POSITIONS = {name: table.c.keys().index(name) for name in _STORED} | {"thread": -1}
 LIVE = table.c.withdrawn.is_(False)
 
 
 def append(tx: Tx, drafts: Sequence[Entry]) -> list[Entry]:
     """Give the drafts their ids and store them."""
-    added = [replace(draft, id=id_) for draft, id_ in zip(drafts, tx.new_ids(len(drafts)), strict=True)]
+    unnamed = {draft.thread_id for draft in drafts if draft.thread_id and not draft.thread}
+    names = threads.names(tx, *unnamed) if unnamed else {}
+    added = [
+        replace(draft, id=id_, thread=draft.thread or names.get(draft.thread_id or 0))
+        for draft, id_ in zip(drafts, tx.new_ids(len(drafts)), strict=True)
+    ]
     tx.insert(table, [_row(tx, entry) for entry in added])
     return added
 
 
 def _row(tx: Tx, entry: Entry) -> dict[str, Any]:
-    row = {name: getattr(entry, name) for name in _FIELDS}
+    row = {name: getattr(entry, name) for name in _STORED}
     is_plain = entry.message == {"role": entry.role, "content": entry.text}
     return row | {"message": None if is_plain else attachments.detach(tx, entry.id, entry.message)}
 
@@ -95,7 +103,7 @@ def find(
 
     Without `payloads`, images and files come back empty, which spares reading megabytes that go unused.
     """
-    query = tx.select(table).where(*where)
+    query = tx.select(table, *_COLUMNS).where(*where)
     if limit is not None:
         # Only then: asked for an order, SQLite walks the whole log by id rather than use a narrower index.
         query = query.order_by(table.c.id.desc() if newest else table.c.id).limit(limit)
@@ -104,7 +112,7 @@ def find(
 
 def matching(*where: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     """A query for `last`, built once for a path that every prompt takes."""
-    return prepared(table).where(*where).order_by(table.c.id.desc()).limit(bindparam("most"))
+    return prepared(table, *_COLUMNS).where(*where).order_by(table.c.id.desc()).limit(bindparam("most"))
 
 
 def last(tx: Tx, query: Select[*tuple[Any, ...]], most: int = 2**31 - 1, **parameters: Any) -> list[Entry]:
@@ -145,6 +153,11 @@ _OF_KIND = matching(table.c.thread_id == bindparam("thread"), table.c.kind == bi
 def latest(tx: Tx, thread_id: int, kind: Kind) -> Entry | None:
     found = last(tx, _OF_KIND, 1, thread=thread_id, kind=kind)
     return found[0] if found else None
+
+
+def before(column: ColumnElement[int], id_: object) -> ColumnElement[bool]:
+    """The rows before a caller's cursor, or all of them if it is None."""
+    return true() if id_ is None else column < checked_id(id_)
 
 
 def checked_id(value: object) -> int:

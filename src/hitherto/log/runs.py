@@ -2,7 +2,7 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, bindparam
 
 from hitherto.errors import LeaseLost, NotFound, ThreadBusy
 from hitherto.log.entries import checked_id
+from hitherto.log.threads import name_of
 from hitherto.store import Tx
 from hitherto.store.schema.log import runs, threads
 from hitherto.store.space import prepared
@@ -19,6 +20,7 @@ LEASE_SECONDS = 30.0
 
 Status = Literal["running", "completed", "interrupted"]
 
+_RECORD = (*runs.c["id", "started_at", "ended_at", "status", "thread_id"], name_of(runs))
 _THREAD = prepared(threads).where(threads.c.id == bindparam("thread"))
 _LEASE = threads.update().where(threads.c.space_id == bindparam("space"), threads.c.id == bindparam("thread"))
 _RELEASE = _LEASE.where(threads.c.lease_run_id == bindparam("run"))
@@ -28,16 +30,17 @@ _END = runs.update().where(runs.c.space_id == bindparam("space"), runs.c.id == b
 @dataclass(frozen=True)
 class RunRecord:
     id: int
-    thread_id: int
+    thread: str
     started_at: datetime
     ended_at: datetime | None
     status: Status
+    thread_id: int = field(repr=False, metadata={"public": False})
 
 
 def find(tx: Tx, *where: ColumnElement[bool], limit: int | None = None) -> list[RunRecord]:
     """The latest matching runs, oldest first."""
-    rows = tx.execute(tx.select(runs).where(*where).order_by(runs.c.id.desc()).limit(limit)).all()
-    return [RunRecord(row.id, row.thread_id, row.started_at, row.ended_at, row.status) for row in rows[::-1]]
+    query = tx.select(runs, *_RECORD).where(*where).order_by(runs.c.id.desc()).limit(limit)
+    return [RunRecord(**row) for row in tx.execute(query).mappings()][::-1]
 
 
 def get(tx: Tx, run_id: int) -> RunRecord:

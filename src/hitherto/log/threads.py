@@ -1,6 +1,6 @@
 """Threads by name."""
 
-from sqlalchemy import bindparam
+from sqlalchemy import Label, Table, bindparam, select
 
 from hitherto.store import Tx
 from hitherto.store.schema.log import threads as table
@@ -19,6 +19,12 @@ def find_or_create(tx: Tx, name: str) -> int:
         thread_id = tx.new_id()
         tx.insert(table, [{"id": thread_id, "name": name, "created_at": tx.now}])
     return thread_id
+
+
+def name_of(rows: Table) -> Label[str]:
+    """One more column for a query on a table that has a `thread_id`."""
+    owner = (table.c.space_id == rows.c.space_id, table.c.id == rows.c.thread_id)
+    return select(table.c.name).where(*owner).scalar_subquery().label("thread")
 
 
 def names(tx: Tx, *ids: int) -> dict[int, str]:

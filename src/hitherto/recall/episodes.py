@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from hitherto.credentials import mask
 from hitherto.errors import NotFound
-from hitherto.log import Entry, entries, threads
+from hitherto.log import Entry, entries
 from hitherto.store import Tx
 from hitherto.store.schema.log import entries as log
 
@@ -64,8 +64,7 @@ def around(tx: Tx, entry_id: int, turns: int | None) -> Episode:
         judged = [run_id, *(each.id for each in found if each.kind == "decision")]
         found += entries.find(tx, log.c.about_id.in_(judged), entries.LIVE)
     ordered = sorted({each.id: each for each in found}.values(), key=lambda each: each.id)
-    thread = threads.names(tx, entry.thread_id).get(entry.thread_id) if entry.thread_id else None
-    return Episode(entry.id, thread, run_id, [_masked(each) for each in ordered])
+    return Episode(entry.id, entry.thread, run_id, [_masked(each) for each in ordered])
 
 
 def _masked(entry: Entry) -> Entry:
