@@ -1,16 +1,23 @@
 """Opening, refusing and migrating stores."""
 
 import sqlite3
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psycopg
 import pytest
-from sqlalchemy import inspect
+from sqlalchemy import inspect, make_url
 
-from hitherto import Memory, StoreError
-from hitherto.store import versions
+from hitherto import InvalidInput, Memory, StoreError
+from hitherto.store import dialects, versions
 from hitherto.store.dialects import dialect_for
+from tests.support.processes import child
 from tests.support.scripted import user
+
+
+def condition(index):
+    return [str(value) for name, value in index.get("dialect_options", {}).items() if name.endswith("_where")]
 
 
 def shape(engine):
@@ -19,7 +26,7 @@ def shape(engine):
         table: (
             [(column["name"], str(column["type"]), column["nullable"]) for column in found.get_columns(table)],
             found.get_pk_constraint(table)["constrained_columns"],
-            sorted((index["name"], index["column_names"], index["unique"]) for index in found.get_indexes(table)),
+            sorted((i["name"], i["column_names"], i["unique"], condition(i)) for i in found.get_indexes(table)),
         )
         for table in found.get_table_names()
     }
@@ -97,3 +104,64 @@ def test_a_closed_store_says_so(memory):
     memory.close()
     with pytest.raises(StoreError, match="closed"):
         memory.threads()
+
+
+@pytest.mark.parametrize("wrong", [{"clock": "now"}, {"tokenizer": "cl100k"}, {"embedder": 5}, {"reranker": 5}])
+def test_a_wrong_argument_is_named_and_creates_no_store(sqlite_store, wrong):
+    with pytest.raises(InvalidInput, match=next(iter(wrong))):
+        Memory(sqlite_store, **wrong)
+    assert not Path(sqlite_store).exists()
+
+
+FORKING = """
+    import os
+    memory = Memory(sys.argv[1])
+    pool = lambda: memory._view.space.database.dialect.engine.pool
+    before = pool().checkedin()
+    forked, inherited = os.fork(), pool().checkedin()
+    for n in range(20):
+        memory.thread("main").add({"role": "user", "content": f"{forked} {n}", "recall": False})
+    if forked:
+        print(before, inherited, os.wait()[1], len(memory.thread("main").entries()))
+"""
+
+
+def test_a_fork_inherits_no_connection(store):
+    with child(FORKING, store) as forking:
+        assert forking.communicate()[0].split() == ["1", "0", "0", "40"]
+
+
+def test_a_write_gives_up_on_a_locked_space_and_other_spaces_go_on(postgres_store, monkeypatch):
+    monkeypatch.setattr(dialects, "LOCK_WAIT_SECONDS", 0.1)
+    with Memory(postgres_store) as memory, psycopg.connect(postgres_store) as holder:
+        memory.rules.add("Be brief.")
+        holder.execute("SELECT * FROM spaces FOR UPDATE")
+        with pytest.raises(StoreError, match="lock timeout"):
+            memory.rules.add("Blocked")
+        memory.space("other").rules.add("Not blocked")
+        assert len(memory.rules.list()) == 1
+
+
+@pytest.fixture
+def bare_database(postgres_database):
+    """Makes a database without pgvector, and gives its URL."""
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(postgres_database, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING SQL_ASCII LOCALE 'C'")
+        yield make_url(postgres_database).set(database=name).render_as_string(hide_password=False)
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def test_a_bare_database_gets_pgvector_and_keeps_text_whatever_its_encoding(bare_database):
+    with Memory(bare_database) as memory:
+        memory.remember("Das Büro ist in Zürich.")
+        assert memory.recall("office")[0].text == "Das Büro ist in Zürich."
+
+
+def test_a_pgvector_that_cannot_be_used_is_refused_on_opening(bare_database):
+    with pytest.raises(StoreError, match=r"needs pgvector.*permission denied.*superuser"):
+        Memory(f"{bare_database}?options=-crole%3Dpg_monitor")
+    with psycopg.connect(bare_database, autocommit=True) as connection:
+        connection.execute("CREATE SCHEMA elsewhere; CREATE EXTENSION vector SCHEMA elsewhere")
+    with pytest.raises(StoreError, match=r"needs pgvector 0.7.*search path"):
+        Memory(bare_database)

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -11,8 +12,20 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from hitherto.errors import InvalidInput, StoreError
 from hitherto.store import versions
-from hitherto.store.dialects import dialect_for
+from hitherto.store.dialects import cause, dialect_for
 from hitherto.store.schema.base import STAGING, spaces
+
+_open: "weakref.WeakSet[Database]" = weakref.WeakSet()
+
+
+def _drop_idle_connections() -> None:
+    """A connection that two processes share corrupts either database. After a fork, each side makes its own."""
+    for database in list(_open):
+        database.dialect.engine.dispose()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_drop_idle_connections)
 
 
 class Database:
@@ -25,6 +38,7 @@ class Database:
             address = f"{self._scratch.name}/memory.db"
         self.dialect = dialect_for(address, create=create)
         self._closed = False
+        _open.add(self)
         try:
             self._make_current(create)
         except BaseException:
@@ -39,7 +53,7 @@ class Database:
         self.dialect.adopt()
         if version != versions.CURRENT:
             with self.transaction(write=True) as connection:
-                self.dialect.lock_schema(connection)
+                self.dialect.before_migrating(connection)
                 versions.upgrade(connection, self.dialect)
 
     @contextmanager
@@ -54,8 +68,7 @@ class Database:
                 yield connection
                 connection.commit()
         except DBAPIError as error:
-            cause = str(error.orig).strip().partition("\n")[0]
-            raise StoreError(f"{self.dialect.location}: {cause}") from error
+            raise StoreError(f"{self.dialect.location}: {cause(error)}") from error
         except PoolTimeout as error:
             raise StoreError(f"{self.dialect.location}: every connection stayed busy") from error
 

@@ -9,11 +9,26 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DatabaseError
+from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError
 
 from hitherto.errors import StoreError, needs_extra
 
 LOCK_WAIT_SECONDS = 30
+
+# libpq's own defaults wait for hours on a server that has vanished. A URL's parameters outrank these.
+_LIBPQ = {
+    "connect_timeout": "10",
+    "keepalives_idle": "30",
+    "keepalives_interval": "10",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "60000",
+    "client_encoding": "UTF8",
+}
+
+
+def cause(error: DBAPIError) -> str:
+    """The driver's first line. Later ones may quote stored text."""
+    return str(error.orig).strip().partition("\n")[0]
 
 
 class Dialect(Protocol):
@@ -27,7 +42,7 @@ class Dialect(Protocol):
 
     def writer_turn(self) -> AbstractContextManager[object]: ...
     def begin(self, connection: Connection, *, write: bool) -> None: ...
-    def lock_schema(self, connection: Connection) -> None: ...
+    def before_migrating(self, connection: Connection) -> None: ...
     def adopt(self) -> None: ...
     def insert_missing(self, table: Table) -> Insert: ...
     def purge(self) -> None: ...
@@ -74,7 +89,7 @@ class Sqlite:
     def begin(self, connection: Connection, *, write: bool) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
 
-    def lock_schema(self, connection: Connection) -> None:
+    def before_migrating(self, connection: Connection) -> None:
         """A write already holds the whole file."""
 
     def adopt(self) -> None:
@@ -97,9 +112,13 @@ class Sqlite:
 
     def purge(self) -> None:
         """Empty the write-ahead log, which still holds the pages that a deletion overwrote."""
-        with self.engine.connect() as connection:
-            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
-                raise StoreError(f"a long read keeps erased text in {self.location}-wal: erase again later")
+        try:
+            with self.engine.connect() as connection:
+                busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+        except DBAPIError as error:
+            raise StoreError(f"erased text stays in {self.location}-wal ({cause(error)}): erase again") from error
+        if busy:
+            raise StoreError(f"a long read keeps erased text in {self.location}-wal: erase again later")
 
     def damage(self, connection: Connection) -> list[str]:
         try:
@@ -124,7 +143,7 @@ class Postgres:
         self.location = url.set(query={}).render_as_string(hide_password=True)
         with needs_extra("postgres"):
             self.engine = create_engine(
-                url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query}),
+                url.set(drivername="postgresql+psycopg", query={**_LIBPQ, **url.query}),
                 connect_args={"prepare_threshold": None},
                 pool_pre_ping=True,
                 hide_parameters=True,
@@ -137,9 +156,18 @@ class Postgres:
         # A write sees a still space because it locks the space's row; a read needs a snapshot.
         connection.execution_options(isolation_level="READ COMMITTED" if write else "REPEATABLE READ")
         connection.begin()
+        if write:
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'")
 
-    def lock_schema(self, connection: Connection) -> None:
+    def before_migrating(self, connection: Connection) -> None:
         connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('hitherto schema'))")
+        needs = f"{self.location} needs pgvector 0.7 or later"
+        try:
+            connection.exec_driver_sql("CREATE EXTENSION IF NOT EXISTS vector")
+        except DBAPIError as error:
+            raise StoreError(f"{needs} ({cause(error)}): have a superuser run CREATE EXTENSION vector") from error
+        if not connection.exec_driver_sql("SELECT to_regoperator('<~>(bit,bit)')").scalar():
+            raise StoreError(f"{needs}, in a schema on the search path: try ALTER EXTENSION vector UPDATE")
 
     def adopt(self) -> None:
         """There is nothing to set."""

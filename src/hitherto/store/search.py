@@ -46,8 +46,7 @@ class Search(ABC):
 
     def _pages(self, tx: Tx, statement: TextClause, after: int, upto: int) -> Iterator[bytes]:
         for start in range(after, upto, _PAGE):
-            bounds = {"space": tx.space_id, "after": start, "upto": min(start + _PAGE, upto)}
-            if page := tx.execute(statement, bounds).scalar():
+            if page := tx.run(statement, after=start, upto=min(start + _PAGE, upto)).scalar():
                 yield bytes.fromhex(page) if isinstance(page, str) else page
 
 
@@ -70,7 +69,7 @@ class SqliteSearch(Search):
         return sketch
 
     def postings(self, tx: Tx, terms: Sequence[int], limit: int) -> list[Ids]:
-        found = tx.execute(self._POSTINGS, {"space": tx.space_id, "terms": json.dumps(terms), "limit": limit})
+        found = tx.run(self._POSTINGS, terms=json.dumps(terms), limit=limit)
         return [np.sort(np.fromstring(ids or "", np.int32, sep=",")) for ids in found.scalars()]
 
 
@@ -109,8 +108,8 @@ class PostgresSearch(Search):
         return [np.sort(np.frombuffer(ids or b"", ">i4").astype(np.int32)) for ids in found.scalars()]
 
     def nearest(self, tx: Tx, sketch: bytes, limit: int) -> tuple[Ids, Ids]:
-        wanted = {"space": tx.space_id, "sketch": self.sketch_value(sketch), "limit": limit}
-        pairs = np.frombuffer(tx.execute(self._NEAREST, wanted).scalar() or b"", ">i4").astype(np.int32)
+        found = tx.run(self._NEAREST, sketch=self.sketch_value(sketch), limit=limit).scalar()
+        pairs = np.frombuffer(found or b"", ">i4").astype(np.int32)
         return pairs[0::2], pairs[1::2]
 
 

@@ -4,7 +4,21 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, DateTime, Dialect, Integer, MetaData, Table, Text, TypeDecorator
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    DateTime,
+    Dialect,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    event,
+    text,
+)
 from sqlalchemy.schema import SchemaItem
 
 from hitherto.values import storable, to_json
@@ -70,6 +84,19 @@ def space_table(name: str, *columns: SchemaItem) -> Table:
     """A table whose rows belong to a space. Its primary key starts with `space_id`."""
     space_id = Column("space_id", Integer, primary_key=True, autoincrement=False)
     return Table(name, metadata, space_id, *columns)
+
+
+def partial_index(name: str, *columns: str, where: str, sqlite_where: str | None = None) -> Index:
+    """An index on a space's rows that meet a condition. SQLite uses it only for a query that spells that the same."""
+    index = Index(name, "space_id", *columns, sqlite_where=text(sqlite_where or where))
+
+    # Passing it now would import SQLAlchemy's PostgreSQL dialect, at 60 ms for every SQLite process.
+    @event.listens_for(metadata, "before_create")
+    def _condition(_target: object, connection: Connection, **_: Any) -> None:
+        if connection.dialect.name == "postgresql":
+            index.dialect_options["postgresql"]["where"] = text(where)
+
+    return index
 
 
 def id_column(name: str = "id") -> Column[int]:

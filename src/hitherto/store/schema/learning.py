@@ -5,9 +5,9 @@ A row with `void` set does not count: its changeset awaits approval, or was reje
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary
 
-from hitherto.store.schema.base import Json, String, Time, id_column, space_table
+from hitherto.store.schema.base import Json, String, Time, id_column, partial_index, space_table
 
 
 def _assertion(table: str) -> tuple[Any, ...]:
@@ -59,7 +59,7 @@ statements = space_table(
     Index("statements_by_attribute", "space_id", "attribute_key"),
     Index("statements_by_word", "space_id", "subject_word"),
     Index("statements_by_entry", "space_id", "entry_id"),
-    Index("statements_pinned", "space_id", "id", sqlite_where=text("pinned = 1"), postgresql_where=text("pinned")),
+    partial_index("statements_pinned", "id", where="pinned", sqlite_where="pinned = 1"),
 )
 
 # Only a wording. A lesson exists while one of its situations does.

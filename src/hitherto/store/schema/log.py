@@ -1,8 +1,8 @@
 """The log: threads, runs and entries, and what they cost."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer
 
-from hitherto.store.schema.base import Json, String, Time, id_column, space_table
+from hitherto.store.schema.base import Json, String, Time, id_column, partial_index, space_table
 
 threads = space_table(
     "threads",
@@ -51,21 +51,10 @@ entries = space_table(
     Column("message", Json),
     Index("entries_by_thread", "space_id", "thread_id", "id"),
     Index("entries_by_kind", "space_id", "kind", "thread_id", "id"),
-    *(
-        Index(
-            f"entries_by_{name}",
-            "space_id",
-            *columns,
-            sqlite_where=text(f"{columns[0]} IS NOT NULL"),
-            postgresql_where=text(f"{columns[0]} IS NOT NULL"),
-        )
-        for name, columns in {
-            "run": ("run_id", "id"),
-            "subject": ("about_id", "id"),
-            "key": ("key", "thread_id"),
-            "due": ("due_at", "thread_id"),
-        }.items()
-    ),
+    partial_index("entries_by_run", "run_id", "id", where="run_id IS NOT NULL"),
+    partial_index("entries_by_subject", "about_id", "id", where="about_id IS NOT NULL"),
+    partial_index("entries_by_key", "key", "thread_id", where="key IS NOT NULL"),
+    partial_index("entries_by_due", "due_at", "thread_id", where="due_at IS NOT NULL"),
 )
 
 # Images and files, stored once however many messages carry them.

@@ -113,7 +113,6 @@ _DIALECT_DDL = {
         END""",
     ),
     "postgresql": (
-        "CREATE EXTENSION IF NOT EXISTS vector",
         # With fastupdate, every look-up of a term would also scan a list of recent rows.
         "CREATE INDEX passages_by_term ON passages USING gin (terms) WITH (fastupdate = off)",
     ),

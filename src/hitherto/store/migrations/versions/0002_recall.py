@@ -20,10 +20,7 @@ DIALECT_DDL = {
             AND term IN (SELECT value FROM json_each(old.terms));
         END""",
     ),
-    "postgresql": (
-        "CREATE EXTENSION IF NOT EXISTS vector",
-        "CREATE INDEX passages_by_term ON passages USING gin (terms) WITH (fastupdate = off)",
-    ),
+    "postgresql": ("CREATE INDEX passages_by_term ON passages USING gin (terms) WITH (fastupdate = off)",),
 }
 
 
