@@ -15,7 +15,7 @@ from hitherto.api.lessons import Lessons
 from hitherto.api.memory import Memory
 from hitherto.api.rules import Rules
 from hitherto.api.run import Run
-from hitherto.api.thread import Thread
+from hitherto.api.thread import Thread, deadline
 from hitherto.errors import ThreadBusy
 from hitherto.log import Origin
 
@@ -79,7 +79,7 @@ class AsyncThread(Mirror[Thread]):
 
     async def _take(self, wait: float, renew: bool) -> Run:
         # Waits here, not in a worker thread: enough waiters would leave the holder no thread to finish on.
-        give_up = time.monotonic() + wait
+        give_up = deadline(wait)
         while True:
             taking = asyncio.ensure_future(asyncio.to_thread(self.sync.run, renew=renew))
             try:

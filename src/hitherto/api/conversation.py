@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from hitherto.api.view import Facet, Progress, View, checked_budget
+from hitherto.api.view import Facet, View, checked_budget
 from hitherto.context import echoes
 from hitherto.context.builder import Builder, Request
 from hitherto.context.prompt import Context
 from hitherto.errors import InvalidInput
 from hitherto.log import Entry, intake, runs, threads
 from hitherto.models import usage as meter
+from hitherto.recall import Progress
 from hitherto.store import Tx
 from hitherto.values import plain, storable
 

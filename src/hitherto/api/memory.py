@@ -16,17 +16,18 @@ from hitherto.api.rules import Rules
 from hitherto.api.run import Run
 from hitherto.api.thread import Summary, Thread, describe_summary
 from hitherto.api.transferring import Transferring
-from hitherto.api.view import Progress, View, checked_budget
+from hitherto.api.view import View, checked_budget
 from hitherto.consolidation import checking
 from hitherto.context.brief import brief
 from hitherto.context.pricing import Prices
 from hitherto.context.summaries import tree
+from hitherto.errors import InvalidInput
 from hitherto.log import Entry, Origin, entries, intake, origins, runs, threads
 from hitherto.models.embedder import Embedder
 from hitherto.models.llm import Llm
 from hitherto.models.reranker import Reranker
 from hitherto.models.tokenizer import O200k, Tokenizer
-from hitherto.recall import Index
+from hitherto.recall import Index, Progress
 from hitherto.store import Clock, Database, Space
 from hitherto.values import checked_name, checked_text, checked_time
 
@@ -55,10 +56,15 @@ class Memory(Recalling, Judging, Learning, Operating, Transferring):
     ) -> None:
         """`model` is a Pydantic AI model or its "provider:name". With `create=False` the store must exist."""
         name = checked_name(space, "a space's name")
+        if clock is not None and not callable(clock):
+            raise InvalidInput(f"a clock is a function that returns a datetime, not {clock!r:.60}")
+        if tokenizer is not None and (isinstance(tokenizer, str) or not callable(getattr(tokenizer, "count", None))):
+            raise InvalidInput(f"a tokenizer is an object with `count(texts)`, not {tokenizer!r:.60}")
         prices = Prices(tokenizer or O200k())
         index = Index(embedder, reranker, tokenizer=prices.tokenizer)
+        llm = None if model is None else Llm(model)
         seen_from = Space(Database(store, create=create), name, clock or _system_time)
-        super().__init__(View(seen_from, index, prices, None if model is None else Llm(model)))
+        super().__init__(View(seen_from, index, prices, llm))
         self._owns_store = True
 
     def __repr__(self) -> str:

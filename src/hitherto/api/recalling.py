@@ -6,6 +6,7 @@ from typing import Any
 
 from hitherto.api.view import Facet
 from hitherto.recall import Episode, Hit, Hits, Progress, episodes
+from hitherto.recall.filters import Filters
 
 
 class Recalling(Facet):
@@ -27,18 +28,8 @@ class Recalling(Facet):
         `budget` caps the tokens of their texts, and `limit=None` fills it. `since` is inclusive and `until`
         is not. Each key of `metadata` must have that value in the entry's.
         """
-        return self._view.index.search(
-            self._view.space,
-            query,
-            limit=limit,
-            budget=budget,
-            since=since,
-            until=until,
-            thread=thread,
-            speaker=speaker,
-            role=role,
-            metadata=metadata,
-        )
+        filters = Filters.checked(since, until, thread, speaker, role, metadata)
+        return self._view.index.search(self._view.space, query, filters, limit=limit, budget=budget)
 
     def episode(self, entry: Hit | int, *, turns: int | None = None) -> Episode:
         """The scene of a hit or an entry id: its run and the outcome, or `turns` on each side of it."""

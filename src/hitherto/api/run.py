@@ -14,7 +14,7 @@ from hitherto.context.prompt import Context
 from hitherto.credentials import mask
 from hitherto.knowledge import alerts, approvals, decisions, news
 from hitherto.knowledge.decisions import Decision
-from hitherto.knowledge.outcomes import Source
+from hitherto.knowledge.outcomes import Reaction, Source
 from hitherto.log import Entry, entries, intake, runs
 from hitherto.log.runs import RunRecord
 from hitherto.store.schema.log import entries as log
@@ -111,9 +111,9 @@ class Run(Conversation):
             return self._append(tx, thread_id, [draft])[0]
 
     def outcome(
-        self, score: float, *, source: Source = "metric", note: str = "", used: Iterable[int] | None = None
+        self, score: float | Reaction, *, source: Source = "metric", note: str = "", used: Iterable[int] | None = None
     ) -> Entry:
-        """Say how the run turned out, from -1 to 1, during it or any time after."""
+        """Say how the run turned out, from -1 to 1 or as a person's reaction, during it or any time after."""
         return record_outcome(self._view, [self.id], score, source=source, note=note, used=used)[0]
 
     def record(self) -> RunRecord:

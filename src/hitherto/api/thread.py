@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from typing import get_args
 
 from hitherto.api.conversation import Conversation
 from hitherto.api.run import Run
@@ -47,6 +48,12 @@ class Compaction:
     """The model's last failure. Extractive summaries stand in, until a later call has them rewritten."""
 
 
+def deadline(wait: object) -> float:
+    if not isinstance(wait, int | float) or not wait >= 0:
+        raise InvalidInput(f"wait is a number of seconds, not {wait!r:.40}")
+    return time.monotonic() + wait
+
+
 def describe_summary(tx: Tx, node: tree.Node) -> Summary:
     name = threads.names(tx, node.thread_id)[node.thread_id]
     below = [child.id for child in tree.children(tx, node.thread_id, node.id)]
@@ -67,9 +74,7 @@ class Thread(Conversation):
         The lease is renewed while this process lives. With `renew=False` it is not tied to the process,
         and whoever holds the run must call `renew` on it.
         """
-        if not isinstance(wait, int | float) or not wait >= 0:
-            raise InvalidInput(f"wait is a number of seconds, not {wait!r:.40}")
-        give_up = time.monotonic() + wait
+        give_up = deadline(wait)
         while True:
             try:
                 with self._view.space.write() as tx:
@@ -129,6 +134,8 @@ class Thread(Conversation):
 
     def decisions(self, status: Status | None = None) -> list[Decision]:
         """The thread's decisions, oldest first: all of them, or those in one state."""
+        if status not in (None, *get_args(Status)):
+            raise InvalidInput(f"a decision's status is one of {', '.join(get_args(Status))}, not {status!r:.40}")
         with self._view.space.read() as tx:
             thread_id = threads.find(tx, self.name)
             if status in ("open", "due"):

@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
-from hitherto.api.view import Facet, Progress
+from hitherto.api.view import Facet
 from hitherto.errors import InvalidInput
+from hitherto.recall import Progress
 from hitherto.transfer.report import ImportReport
 
 

@@ -1,6 +1,6 @@
 """What every public object stands on: the shared engine, one space of it, and the caller's authority."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -9,13 +9,10 @@ from hitherto.errors import InvalidInput
 from hitherto.knowledge import credit
 from hitherto.log import Entry, Origin, entries, masking, origins
 from hitherto.models.llm import Llm
-from hitherto.recall import Index
+from hitherto.recall import Index, Progress
 from hitherto.store import Space, Tx
 
 MAX_BUDGET = 10_000_000
-
-Progress = Callable[[int, int], None]
-"""Told how much of a long job is done, and how much there is."""
 
 
 @dataclass(frozen=True)

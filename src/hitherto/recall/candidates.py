@@ -10,11 +10,11 @@ from hitherto.recall.catalog import Catalog
 from hitherto.recall.keywords import Keywords
 from hitherto.recall.query import Query
 from hitherto.recall.ranking import earlier_copies
+from hitherto.recall.signals import Rows
 from hitherto.recall.vectors import Floats
 from hitherto.store import Tx
 from hitherto.store.search import search_in
 
-Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Found = tuple[Rows, Floats]
 

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import BindParameter, bindparam, or_, select
+from sqlalchemy import BindParameter, bindparam, or_
 
+from hitherto.log import threads
 from hitherto.models.tokenizer import Tokenizer
 from hitherto.recall import cards, state, vectors
 from hitherto.recall.analyser import fold
 from hitherto.recall.state import State
 from hitherto.store import Space, Tx
-from hitherto.store.schema.log import threads
 from hitherto.store.schema.recall import passage_cards, passage_vectors, passages
 from hitherto.store.search import Ids, search_in
-from hitherto.store.space import batches
+from hitherto.store.space import batches, prepared
 
 CACHE_BYTES = 160 << 20
 """For all spaces together. The one in use is kept even if it alone is larger, at 110 bytes a passage."""
@@ -36,19 +36,14 @@ _COLUMNS = {name: cards.CARD[name] for name in cards.CARD.names or () if name !=
     "next": np.dtype(np.int32),
 }
 _IDS: BindParameter[list[int]] = bindparam("ids", expanding=True)
-_VECTORS = select(passage_vectors.c.id, passage_vectors.c.vectors).where(
-    passage_vectors.c.space_id == bindparam("space"), passage_vectors.c.id.in_(_IDS)
-)
-_ROWS = (
-    select(
-        *passages.c["id", "text", "speaker", "role", "origin", "kind", "at", "entry_id", "run_id"],
-        threads.c.name.label("thread"),
-    )
-    .outerjoin(threads, (threads.c.space_id == passages.c.space_id) & (threads.c.id == passages.c.thread_id))
-    .where(passages.c.space_id == bindparam("space"), passages.c.id.in_(_IDS))
-)
-_FADED = select(*passage_cards.c["id", "fade", "trivial"]).where(
-    passage_cards.c.space_id == bindparam("space"), or_(passage_cards.c.fade > 0, passage_cards.c.trivial)
+_VECTORS = prepared(passage_vectors, *passage_vectors.c["id", "vectors"]).where(passage_vectors.c.id.in_(_IDS))
+_ROWS = prepared(
+    passages,
+    *passages.c["id", "text", "speaker", "role", "origin", "kind", "at", "entry_id", "run_id"],
+    threads.name_of(passages),
+).where(passages.c.id.in_(_IDS))
+_FADED = prepared(passage_cards, *passage_cards.c["id", "fade", "trivial"]).where(
+    or_(passage_cards.c.fade > 0, passage_cards.c.trivial)
 )
 
 
@@ -120,7 +115,7 @@ class Catalog:
         self._link(new)
         self._learn_speakers(tx, new)
         if not known:
-            for row in tx.execute(_FADED, {"space": tx.space_id}):
+            for row in tx.run(_FADED):
                 self._columns["fade"][row.id] = row.fade + 2 * row.trivial
         if len(new) > 64:
             self._postings.clear()
@@ -191,7 +186,7 @@ class Catalog:
     def packed(self, tx: Tx, ids: Sequence[int]) -> list[bytes]:
         """As `vectors.pack` made them; empty for a passage that has none."""
         for batch in batches(id_ for id_ in ids if id_ not in self._vectors and id_ <= self.state.embedded):
-            rows: Any = tx.execute(_VECTORS, {"space": tx.space_id, "ids": batch}).all()
+            rows: Any = tx.run(_VECTORS, ids=batch).all()
             found = dict(rows)
             self._vectors.update({id_: found.get(id_, b"") for id_ in batch})
             self._fetched_bytes += sum(map(len, found.values())) + 150 * len(batch)
@@ -199,7 +194,7 @@ class Catalog:
 
     def rows(self, tx: Tx, ids: Sequence[int]) -> list[Any]:
         for batch in batches(id_ for id_ in ids if id_ not in self._rows):
-            rows: Any = tx.execute(_ROWS, {"space": tx.space_id, "ids": batch}).all()
+            rows: Any = tx.run(_ROWS, ids=batch).all()
             self._rows.update({row[0]: row for row in rows})
             self._fetched_bytes += sum(2 * len(row[1]) + 700 for row in rows)
         return [self._rows[id_] for id_ in ids]

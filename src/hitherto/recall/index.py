@@ -3,8 +3,6 @@
 import logging
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from datetime import datetime
-from typing import Any
 
 import numpy as np
 
@@ -113,23 +111,9 @@ class Index:
         """Where the index and the log disagree. `rebuild` mends all of it."""
         return upkeep.check(tx)
 
-    def search(
-        self,
-        space: Space,
-        query: str,
-        *,
-        limit: int | None = 10,
-        budget: int | None = None,
-        since: datetime | str | None = None,
-        until: datetime | str | None = None,
-        thread: str | None = None,
-        speaker: str | None = None,
-        role: str | None = None,
-        metadata: Mapping[str, Any] | None = None,
-    ) -> Hits:
+    def search(self, space: Space, query: str, filters: Filters, *, limit: int | None, budget: int | None) -> Hits:
         """The best passages, however weak, within `limit` hits and `budget` tokens of text."""
         text = mask(checked_text(query, "a query", MAX_QUERY_CHARS))
-        filters = Filters.checked(since, until, thread, speaker, role, metadata)
         most = _checked_limit(limit, budget)
         with searching(space, self._catalogs, self._encoder, text) as search:
             if self._reranker is None:

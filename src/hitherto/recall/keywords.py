@@ -76,10 +76,7 @@ def weigh(tx: Tx, catalog: Catalog, query: Query) -> Keywords:
         return words[:most]
 
     own, context = strongest(False, MOST_SCORED_WORDS), strongest(True, BACKGROUND_WORDS)
-    weights = np.array(
-        [weight(word) for word in own + context],
-        np.float32,
-    )
+    weights = np.array([weight(word) for word in own + context], np.float32)
     if own and context:
         weights[: len(own)] *= (1 - BACKGROUND_SHARE) / weights[: len(own)].sum()
         weights[len(own) :] *= BACKGROUND_SHARE / weights[len(own) :].sum()

@@ -3,10 +3,11 @@
 import secrets
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam
 
 from hitherto.store import Tx
 from hitherto.store.schema.recall import recall_state
+from hitherto.store.space import prepared
 
 
 class State(NamedTuple):
@@ -23,17 +24,16 @@ class State(NamedTuple):
     judged: int = 0
 
 
-_OF_SPACE = recall_state.c.space_id == bindparam("space")
-_READ = select(*(recall_state.c[name] for name in State._fields)).where(_OF_SPACE)
-_SAVE = recall_state.update().where(_OF_SPACE)
+_READ = prepared(recall_state, *recall_state.c[State._fields])
+_SAVE = recall_state.update().where(recall_state.c.space_id == bindparam("space"))
 
 
 def read(tx: Tx) -> State:
-    return State(*tx.execute(_READ, {"space": tx.space_id}).first() or ())
+    return State(*tx.run(_READ).first() or ())
 
 
 def save(tx: Tx, **changes: Any) -> None:
-    if not tx.execute(_SAVE, {"space": tx.space_id, **changes}).rowcount:
+    if not tx.run(_SAVE, **changes).rowcount:
         tx.insert(recall_state, [State(epoch=new_epoch())._asdict() | changes])
 
 

@@ -5,7 +5,7 @@ Each step commits with a mark of how far it got, so any of them can be killed an
 
 from collections.abc import Callable
 
-from sqlalchemy import ColumnElement, Table, bindparam, exists, func, select
+from sqlalchemy import ColumnElement, Table, bindparam, exists, func
 
 from hitherto.errors import ModelError
 from hitherto.log import entries
@@ -16,17 +16,16 @@ from hitherto.store import Space, Tx
 from hitherto.store.schema.log import entries as log
 from hitherto.store.schema.recall import passage_cards, passage_sketches, passage_vectors, passages
 from hitherto.store.search import search_in
+from hitherto.store.space import prepared
 
 Progress = Callable[[int, int], object]
-"""Called with how many passages are done, and how many there are to do."""
+"""Called with how much of a long job is done, and how much there is."""
 
 STEP = 256
 _STEP_WHILE_REINDEXING = 16
 
-_PENDING = (
-    select(passages.c.id, passages.c.speaker, passages.c.text)
-    .where(passages.c.space_id == bindparam("space"), passages.c.has_vectors)
-    .where(passages.c.id > bindparam("after"), passages.c.id <= bindparam("upto"))
+_PENDING = prepared(passages, *passages.c["id", "speaker", "text"]).where(
+    passages.c.has_vectors, passages.c.id > bindparam("after"), passages.c.id <= bindparam("upto")
 )
 
 
@@ -53,7 +52,7 @@ def embed_pending(space: Space, encoder: Encoder, progress: Progress | None, *, 
 
 
 def _pending(tx: Tx, after: int, upto: int) -> dict[int, str]:
-    rows = tx.execute(_PENDING, {"space": tx.space_id, "after": after, "upto": upto})
+    rows = tx.run(_PENDING, after=after, upto=upto)
     return {row.id: cards.spoken(row.speaker, row.text) for row in rows}
 
 

@@ -3,26 +3,26 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam
 
 from hitherto.credentials import mask
-from hitherto.errors import InvalidInput
 from hitherto.log import Entry
 from hitherto.recall import cards, filler, state
 from hitherto.recall.passages import split
 from hitherto.store import Tx
 from hitherto.store.schema.recall import passage_cards, passage_sketches, passage_vectors, passages
 from hitherto.store.search import search_in
-from hitherto.store.space import batches
+from hitherto.store.space import batches, prepared
 
 # Embedding all of a 5 MB tool result would hold its write up for minutes. Past this many passages,
 # the middle of an entry is found by keyword alone.
 MOST_EMBEDDED = 400
 MOST_EMBEDDED_EXTERNAL = 24
 
+_COPIED = ("thread_id", "run_id", "kind", "role", "origin", "speaker", "at")
 _LAST_IN_THREAD = (
-    select(passages.c.role, passages.c.speaker, passages.c.text)
-    .where(passages.c.space_id == bindparam("space"), passages.c.thread_id == bindparam("thread"))
+    prepared(passages, *passages.c["role", "speaker", "text"])
+    .where(passages.c.thread_id == bindparam("thread"))
     .order_by(passages.c.id.desc())
     .limit(1)
 )
@@ -61,14 +61,11 @@ def add(tx: Tx, entries: Iterable[Entry], last: int) -> int:
     return last
 
 
-_COPIED = ("thread_id", "run_id", "kind", "role", "origin", "speaker", "at")
-
-
 def _answers_a_question(tx: Tx, entry: Entry, before: Mapping[Any, Any] | None) -> bool:
     if not filler.could_answer(entry.text):
         return False
     if before is None:
-        before = tx.execute(_LAST_IN_THREAD, {"space": tx.space_id, "thread": entry.thread_id}).mappings().first()
+        before = tx.run(_LAST_IN_THREAD, thread=entry.thread_id).mappings().first()
     return (
         before is not None
         and (before["role"], before["speaker"]) != (entry.role, entry.speaker)
@@ -88,8 +85,6 @@ def remove(tx: Tx, entry_ids: Iterable[int]) -> None:
 
 
 def set_fading(tx: Tx, fading: Mapping[int, float]) -> None:
-    if wrong := [fade for fade in fading.values() if not 0 <= fade <= 1]:
-        raise InvalidInput(f"a fade is a number from 0 to 1, not {wrong[0]!r}")
     of_entry = tx.select(passages, passages.c.id).where(passages.c.entry_id == bindparam("entry"))
     statement = (
         passage_cards.update()

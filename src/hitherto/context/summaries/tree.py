@@ -1,5 +1,6 @@
 """Stored summaries: finding those that cover a range, and rewriting those that a withdrawal touches."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -83,12 +84,13 @@ def retract(tx: Tx, thread_id: int, entry_ids: Collection[int]) -> list[int]:
     """
     if not entry_ids:
         return []
+    ordered = sorted(entry_ids)
     touched: list[int] = []
     parents: set[int | None] = set()
     tainted = False
-    for node in find(tx, table.c.thread_id == thread_id, table.c.last_id >= min(entry_ids)):
+    for node in find(tx, table.c.thread_id == thread_id, table.c.last_id >= ordered[0]):
         if node.level == 0:
-            holds = any(node.first_id <= id_ <= node.last_id for id_ in entry_ids)
+            holds = bisect_left(ordered, node.first_id) < bisect_right(ordered, node.last_id)
             # Open items pass from one model-written leaf to the next, until one was shown none.
             affected = holds or (tainted and node.body.carried)
             tainted = affected or (tainted and node.body.still_open is None)
