@@ -1,4 +1,4 @@
-"""Writes a small store that uses every table, for all later releases to open. Run it once for each release:
+"""Writes a small store that uses every table, on each database, for all later releases to open. Once a release:
 
 python -m tests.contract.keepsake
 """
@@ -7,6 +7,7 @@ import dataclasses
 import gzip
 import json
 import sqlite3
+import subprocess
 import tempfile
 from contextlib import closing
 from datetime import timedelta
@@ -20,6 +21,7 @@ from hitherto.server import create_app
 from hitherto.server.keys import Keys
 from hitherto.store.schema import metadata
 from tests.learning.helpers import Proposing, ask, fact
+from tests.support import postgres
 from tests.support.scripted import Clock, assistant, calls, chatter, result, user
 
 RELEASES = Path(__file__).with_name("releases")
@@ -43,8 +45,13 @@ def seen(memory):
         "spend": [day.spend for day in memory.stats().days],
         "recalled": memory.recall("Where is the spare key?")[0].text,
     }
-    as_json = json.dumps(shown, default=lambda v: dataclasses.asdict(v) if dataclasses.is_dataclass(v) else str(v))
-    return json.loads(as_json)
+    return json.loads(json.dumps(shown, default=public))
+
+
+def public(value):
+    if not dataclasses.is_dataclass(value):
+        return str(value)
+    return {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.metadata.get("public", True)}
 
 
 def live(memory, clock):
@@ -77,7 +84,8 @@ def live(memory, clock):
     clock.advance(hours=2)
 
 
-def write(folder, path):
+def write(path, export):
+    """Fills the store, and returns what a later release must find in it."""
     clock = Clock()
     with Memory(path, clock=clock) as memory:
         live(memory, clock)
@@ -91,16 +99,33 @@ def write(folder, path):
         headers = {"Authorization": f"Bearer {secret}", "Idempotency-Key": "once"}
         client = TestClient(create_app(memory), base_url="http://localhost", headers=headers)
         client.post("/v1/spaces/default/threads/chat/add", json={"messages": user("Hello")}).raise_for_status()
-        memory.export(folder / "export.jsonl")
-        facts = {"now": clock.now.isoformat(), "key": secret, "seen": seen(memory)}
-    (folder / "expected.json").write_text(json.dumps(facts, ensure_ascii=False) + "\n", "utf-8")
+        memory.export(export)
+        return {"now": clock.now.isoformat(), "key": secret, "seen": seen(memory)}
+
+
+def on_sqlite(release, scratch):
+    expected = write(path := scratch / "store.db", release / "export.jsonl")
     with closing(sqlite3.connect(path)) as connection:
         empty = [name for name in metadata.tables if not connection.execute(f"SELECT 1 FROM {name}").fetchone()]
     assert not empty, f"nothing was written to {empty}"
-    (folder / "store.db.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))
+    (release / "sqlite.db.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))
+    return expected
+
+
+def on_postgres(release, scratch):
+    with postgres.throwaway() as server:
+        expected = write(server.url, scratch / "export.jsonl")
+        options = ["--inserts", "--no-owner", "--no-privileges", "--no-comments"]
+        dump = subprocess.check_output([postgres.binaries() / "pg_dump", *options, server.url], text=True)
+    # From the first object on, and without psql's own commands: the rest suits only this version of the server.
+    statements = dump[dump.index("CREATE TABLE") :].partition("\n\\unrestrict")[0]
+    (release / "postgres.sql.gz").write_bytes(gzip.compress(statements.encode(), mtime=0))
+    return expected
 
 
 if __name__ == "__main__":
     (release := RELEASES / version("hitherto")).mkdir(parents=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        write(release, Path(scratch, "store.db"))
+    for database, make in {"sqlite": on_sqlite, "postgres": on_postgres}.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            expected = json.dumps(make(release, Path(scratch)), ensure_ascii=False)
+        (release / f"{database}.json").write_text(expected + "\n", "utf-8")

@@ -1,17 +1,23 @@
 """Lists the public surface, one line for each thing that a program may rely on.
 
 python -m tests.contract.surface > tests/contract/surface.txt
+
+What a caller must give stands on its call's own line, so requiring more changes that line. Anything optional
+has a line to itself, so offering more only adds lines.
 """
 
-import dataclasses
 import importlib
 import inspect
+import typing
 
 import typer.main
 
-from hitherto import Memory
+from hitherto import Entry, Memory
+from hitherto.agent.config import Config
+from hitherto.api.aio import Mirror
 from hitherto.cli import app
 from hitherto.server import create_app
+from hitherto.tools import MemoryTools
 
 MODULES = [
     "hitherto",
@@ -22,79 +28,139 @@ MODULES = [
     "hitherto.server",
     "hitherto.tools",
 ]
-FACETS = ["changesets", "core", "facts", "lessons", "rules"]
+EXPORTED = {
+    getattr(module, name): f"{module.__name__}.{name}"
+    for module in map(importlib.import_module, MODULES)
+    for name in module.__all__
+}
 
 
-def parameters(name, function):
-    """A line for each parameter, so that adding an optional one removes no line."""
-    yield f"{name}()"
+def is_ours(kind):
+    return inspect.isclass(kind) and kind.__module__.startswith("hitherto")
+
+
+def call(name, function):
     found = [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
+    required = [each for each in found if each.default is each.empty]
+    yield f"{name}{inspect.Signature([each.replace(annotation=each.empty) for each in required])}"
     for position, each in enumerate(found):
-        place = position if each.kind == each.POSITIONAL_OR_KEYWORD else each.kind.name.lower()
-        is_plain = isinstance(each.default, str | int | float | tuple | None)
-        default = "required" if each.default is each.empty else repr(each.default) if is_plain else "optional"
-        yield f"{name}({each.name}) {place} {default}"
+        if each not in required:
+            place = f"argument {position}" if each.kind == each.POSITIONAL_OR_KEYWORD else "keyword"
+            is_plain = isinstance(each.default, str | int | float | tuple | None)
+            yield f"{name}: {place} {each.name}={repr(each.default) if is_plain else '...'}"
 
 
-def is_made_by_the_library(kind):
-    return bool({"view", "sync", "frame"} & inspect.signature(kind.__init__).parameters.keys())
+def reached(name, hint):
+    """What a result holds. A type that is not exported goes by the way to it, so its own name stays free."""
+    if is_ours(hint) and hint not in EXPORTED:
+        yield from members(name, hint)
+    for argument in typing.get_args(hint):
+        yield from reached(name, argument)
+
+
+def attributes(kind):
+    hidden = [f.name for f in getattr(kind, "__dataclass_fields__", {}).values() if not f.metadata.get("public", True)]
+    hidden += ["parts"] * (kind is Entry)
+    own = [base for base in kind.__mro__ if is_ours(base)]
+    declared = {name: hint for base in own for name, hint in inspect.get_annotations(base).items()}
+    found = dict.fromkeys(name for base in own for name in vars(base)) | declared
+    # What overrides a framework's own method is that framework's contract.
+    inherited = {name for base in kind.__mro__ if not is_ours(base) for name in vars(base)}
+    return {name: hint for name, hint in found.items() if name[0] != "_" and name not in {*hidden, *inherited}}
 
 
 def members(name, kind):
-    yield f"{name} is {' '.join(base.__name__ for base in kind.__mro__)}" if issubclass(kind, Exception) else name
-    own = [base for base in kind.__mro__ if base.__module__.startswith("hitherto")]
-    if dataclasses.is_dataclass(kind):
-        yield from (f"{name}.{f.name}" for f in dataclasses.fields(kind) if f.metadata.get("public", True))
-    elif any("__init__" in vars(base) for base in own) and not is_made_by_the_library(kind):
-        yield from parameters(name, kind.__init__)
-    for member in sorted({member for base in own for member in vars(base) if not member.startswith("_")}):
-        if inspect.isfunction(value := getattr(kind, member, None)):
-            yield from parameters(f"{name}.{member}", value)
-        elif not dataclasses.is_dataclass(kind) or isinstance(value, property):
+    for member, hint in attributes(kind).items():
+        value = inspect.getattr_static(kind, member, None)
+        if issubclass(kind, Mirror):  # Another test holds the signatures equal to the synchronous ones.
             yield f"{name}.{member}"
+        elif inspect.isfunction(value):
+            yield from call(f"{name}.{member}", value)
+            yield from reached(f"{name}.{member}()", returned(value))
+        else:
+            yield f"{name}.{member}"
+            yield from reached(f"{name}.{member}", returned(value.fget) if isinstance(value, property) else hint)
 
 
-def python(memory):
-    for module in map(importlib.import_module, MODULES):
-        for name in module.__all__:
-            value = getattr(module, name)
-            yield from (members if inspect.isclass(value) else parameters)(f"{module.__name__}.{name}", value)
-    for facet in FACETS:
-        yield from members(f"hitherto.Memory.{facet}", type(getattr(memory, facet)))
+def returned(function):
+    hint = function.__annotations__.get("return")
+    return eval(hint, inspect.unwrap(function).__globals__) if isinstance(hint, str) else hint
+
+
+def is_made_by_callers(kind):
+    """Results are not: their constructors are generated, or take the engine's own objects."""
+    written = getattr(kind.__init__, "__code__", None)
+    is_written = written and written.co_filename.endswith(".py") and kind.__init__.__module__.startswith("hitherto")
+    internals = {"view", "sync", "frame"} & inspect.signature(kind.__init__).parameters.keys()
+    return is_written and not internals and not issubclass(kind, Exception | list)
+
+
+def python():
+    for value, name in EXPORTED.items():
+        if not inspect.isclass(value):
+            yield from call(name, value)
+            continue
+        yield from call(name, value.__init__) if is_made_by_callers(value) else [name]
+        yield from members(name, value)
+        if issubclass(value, Exception):
+            yield from (f"{name} is a {base.__name__}" for base in value.__mro__[1:-3])
 
 
 def commands(path, command):
-    yield path
-    for position, each in enumerate(p for p in command.params if p.param_type_name == "argument"):
-        yield f"{path} <{position}>{' required' * each.required}"
-    for each in (p for p in command.params if p.param_type_name == "option"):
-        yield from (f"{path} {flag}{' required' * each.required}" for flag in each.opts + each.secondary_opts)
+    arguments = [each for each in command.params if each.param_type_name == "argument"]
+    options = [each for each in command.params if each.param_type_name == "option"]
+    required = [each.name.upper() for each in arguments if each.required] + [o.opts[0] for o in options if o.required]
+    yield " ".join([path, *required])
+    yield from (f"{path}: argument {n} {each.name.upper()}" for n, each in enumerate(arguments) if not each.required)
+    for each in options:
+        yield from (f"{path}: {flag}" for flag in each.opts + each.secondary_opts)
+        yield from [f"$ {each.envvar}"] if each.envvar else []
     for name, below in getattr(command, "commands", {}).items():
         yield from commands(f"{path} {name}", below)
 
 
+def fields(name, schema):
+    yield f"{name}({', '.join(sorted(schema.get('required', [])))})"
+    yield from (f"{name}: {field}" for field in schema.get("properties", {}))
+
+
+def schema_name(content):
+    return content.get("application/json", {}).get("schema", {}).get("$ref", "").rpartition("/")[2]
+
+
 def routes(memory):
     spec = create_app(memory).openapi()
+    taken = set()
     for path, methods in spec["paths"].items():
         for method, operation in methods.items():
             route = f"{method.upper()} {path}"
-            yield route
-            yield from (f"{route} ?{each['name']}" for each in operation.get("parameters", []) if each["in"] == "query")
+            query = [each for each in operation.get("parameters", []) if each["in"] == "query"]
+            taken.add(body := schema_name(operation.get("requestBody", {}).get("content", {})))
+            status = min(operation["responses"])
+            answer = schema_name(operation["responses"][status].get("content", {}))
+            given = [f"?{each['name']}" for each in query if each["required"]] + [body]
+            yield " ".join(filter(None, [route, *given, "->", status, answer]))
+            yield from (f"{route}: ?{each['name']}" for each in query if not each["required"])
     for name, schema in spec["components"]["schemas"].items():
-        yield from (f"schema {name}.{field}" for field in schema.get("properties", {}))
+        # An answer may gain fields that are always there.
+        yield from fields(f"schema {name}", schema if name in taken else schema | {"required": []})
 
 
 def tools(memory):
-    from hitherto.tools import MemoryTools
-
     for tool in MemoryTools(memory).definitions:
-        yield from (f"tool {tool.name}({name})" for name in ["", *tool.parameters.get("properties", {})])
+        yield from fields(f"tool {tool.name}", tool.parameters)
+
+
+def agent_file():
+    schema = Config.model_json_schema()
+    for name, table in {"": schema, **schema["$defs"]}.items():
+        yield from fields(f"agent.toml {name}".strip(), table)
 
 
 def surface():
     with Memory(":memory:") as memory:
         command = typer.main.get_command(app)
-        return sorted({*python(memory), *commands("$ hitherto", command), *routes(memory), *tools(memory)})
+        return sorted({*python(), *commands("$ hitherto", command), *routes(memory), *tools(memory), *agent_file()})
 
 
 if __name__ == "__main__":

@@ -5,10 +5,12 @@ import json
 from datetime import datetime
 from pathlib import Path
 
+import psycopg
 import pytest
+from fastapi.testclient import TestClient
 
 from hitherto import Memory
-from hitherto.server.keys import Keys
+from hitherto.server import create_app
 from tests.contract.keepsake import RELEASES, seen
 from tests.support import wire
 from tests.support.scripted import user
@@ -19,9 +21,8 @@ def release(request):
     return request.param
 
 
-@pytest.fixture
-def expected(release, clock):
-    found = json.loads((release / "expected.json").read_text("utf-8"))
+def expectation(release, database, clock):
+    found = json.loads((release / f"{database}.json").read_text("utf-8"))
     clock.now = datetime.fromisoformat(found["now"])
     return found
 
@@ -44,13 +45,22 @@ def assert_whole(memory, expected):
     assert "Answer in English." in str(wire.check(thread.context(1200), 1200))
 
 
-def test_its_store_opens_whole(release, expected, sqlite_store, clock):
-    Path(sqlite_store).write_bytes(gzip.decompress((release / "store.db.gz").read_bytes()))
-    with Memory(sqlite_store, clock=clock) as memory:
+@pytest.mark.own_schema
+def test_its_store_opens_whole(release, store, clock):
+    database = "postgres" if "://" in store else "sqlite"
+    if database == "postgres":
+        with psycopg.connect(store) as connection:
+            connection.execute(gzip.decompress((release / "postgres.sql.gz").read_bytes()))
+    else:
+        Path(store).write_bytes(gzip.decompress((release / "sqlite.db.gz").read_bytes()))
+    expected = expectation(release, database, clock)
+    with Memory(store, clock=clock) as memory:
         assert_whole(memory, expected)
-        assert Keys(memory).find(expected["key"]).role == "agent"
+        client = TestClient(create_app(memory), base_url="http://localhost")
+        assert client.get("/v1/spaces", headers={"Authorization": f"Bearer {expected['key']}"}).status_code == 200
 
 
-def test_its_export_restores_whole(release, expected, memory):
+def test_its_export_restores_whole(release, memory, clock):
+    expected = expectation(release, "sqlite", clock)
     memory.import_(release / "export.jsonl")
     assert_whole(memory, expected)
