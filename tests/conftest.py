@@ -52,13 +52,16 @@ def postgres_database():
 
 
 @pytest.fixture
-def postgres_store(postgres_database):
-    """The URL of an empty PostgreSQL store. Tests in a process take turns with one database."""
-    with psycopg.connect(postgres_database, autocommit=True) as connection:
-        tables = connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").fetchall()
-        if tables:
-            connection.execute(f"DROP TABLE {', '.join(name for (name,) in tables)} CASCADE")
-    return postgres_database
+def postgres_store(postgres_database, request):
+    """The URL of an empty PostgreSQL store. Tests in a process take turns with one database.
+
+    Making the tables takes longer than most tests, so they are only emptied, unless the test is marked `own_schema`.
+    """
+    own_schema = request.node.get_closest_marker("own_schema")
+    postgres.clear(postgres_database, drop=own_schema)
+    yield postgres_database
+    if own_schema:
+        postgres.clear(postgres_database, drop=True)
 
 
 @pytest.fixture

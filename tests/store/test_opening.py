@@ -15,6 +15,8 @@ from hitherto.store.dialects import dialect_for
 from tests.support.processes import child
 from tests.support.scripted import user
 
+pytestmark = pytest.mark.own_schema
+
 
 def condition(index):
     return [str(value) for name, value in index.get("dialect_options", {}).items() if name.endswith("_where")]

@@ -8,6 +8,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import psycopg
+
 VARIABLE = "HITHERTO_TEST_POSTGRES"
 
 # PostgreSQL refuses to run as root, so root runs it as nobody, from a folder that nobody can read.
@@ -62,3 +64,13 @@ def throwaway(durable=False):
             yield server
         finally:
             server.stop()
+
+
+def clear(url, *, drop):
+    """Empty a store's tables, or drop them."""
+    with psycopg.connect(url, autocommit=True) as connection:
+        tables = [name for (name,) in connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")]
+        if tables and drop:
+            connection.execute(f"DROP TABLE {', '.join(tables)} CASCADE")
+        elif tables:
+            connection.execute("; ".join(f"DELETE FROM {name}" for name in tables if name != "hitherto_version"))
