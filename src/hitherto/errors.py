@@ -43,6 +43,8 @@ class CoreFull(HithertoError):
 class BudgetTooSmall(HithertoError):
     """The parts of a prompt that cannot shrink do not fit. `needed` is a budget that would hold them."""
 
+    needed: int
+
     def __init__(self, message: str, needed: int = 0) -> None:
         super().__init__(message)
         self.needed = needed
@@ -66,4 +68,4 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise MissingExtra(f"{error.name} is not installed: install hitherto[{extra}]") from error
+        raise MissingExtra(f'{error.name} is not installed: pip install "hitherto[{extra}]"') from error

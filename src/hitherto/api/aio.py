@@ -25,9 +25,11 @@ P = ParamSpec("P")
 
 
 class Mirror(Generic[S]):
+    sync: S
+    """The synchronous object behind this one."""
+
     def __init__(self, sync: S) -> None:
         self.sync = sync
-        """The synchronous object behind this one."""
 
 
 def threaded(method: Callable[Concatenate[S, P], R]) -> Callable[Concatenate[Mirror[Any], P], Coroutine[Any, Any, R]]:
@@ -39,6 +41,9 @@ def threaded(method: Callable[Concatenate[S, P], R]) -> Callable[Concatenate[Mir
 
 
 class AsyncRun(Mirror[Run]):
+    id: int
+    thread: str
+
     def __init__(self, sync: Run) -> None:
         super().__init__(sync)
         self.id, self.thread = sync.id, sync.thread
@@ -63,6 +68,8 @@ class AsyncRun(Mirror[Run]):
 
 
 class AsyncThread(Mirror[Thread]):
+    name: str
+
     def __init__(self, sync: Thread) -> None:
         super().__init__(sync)
         self.name = sync.name
@@ -174,6 +181,10 @@ class AsyncMemory(Mirror[Memory]):
 
     def space(self, name: str) -> Self:
         return self._viewing(self.sync.space(name))
+
+    @property
+    def space_name(self) -> str:
+        return self.sync.space_name
 
     def acting_as(self, origin: Origin) -> Self:
         return self._viewing(self.sync.acting_as(origin))

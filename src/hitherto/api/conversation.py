@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hitherto.api.view import Facet, View, checked_budget
 from hitherto.context import echoes
-from hitherto.context.builder import Builder, Request
+from hitherto.context.builder import Request, build
 from hitherto.context.prompt import Context
 from hitherto.errors import InvalidInput
 from hitherto.log import Entry, intake, runs, threads
@@ -82,4 +82,4 @@ class Conversation(Facet):
             live=storable(live),
             preview=preview,
         )
-        return Builder(view.space, view.index, view.prices, view.llm, request).build()
+        return build(view.space, view.index, view.prices, view.llm, request)

@@ -93,6 +93,10 @@ class Memory(Recalling, Judging, Learning, Operating, Transferring):
         space = replace(self._view.space, name=checked_name(name, "a space's name"))
         return self._viewing(replace(self._view, space=space))
 
+    @property
+    def space_name(self) -> str:
+        return self._view.space.name
+
     def acting_as(self, origin: Origin) -> Self:
         """This space, for a caller whose word counts for no more than `origin`'s."""
         return self._viewing(

@@ -10,6 +10,7 @@ from hitherto.api.conversation import Conversation
 from hitherto.api.outcomes import record_outcome
 from hitherto.api.view import View
 from hitherto.context import records
+from hitherto.context.builder import with_lessons
 from hitherto.context.prompt import Context
 from hitherto.credentials import mask
 from hitherto.knowledge import alerts, approvals, decisions, news
@@ -25,6 +26,9 @@ MAX_ERROR_CHARS = 1_000
 
 class Run(Conversation):
     """Holds its thread until it ends. Use it in a `with` block."""
+
+    id: int
+    thread: str
 
     def __init__(self, view: View, thread: str, thread_id: int, run_id: int, *, renew: bool = False) -> None:
         super().__init__(view, thread, run_id)
@@ -142,4 +146,4 @@ class Run(Conversation):
         """Each prompt that the run was given, as it was then, less anything erased since."""
         with self._view.space.read() as tx:
             frames = [records.replay(tx, prompt_id) for prompt_id in records.ids_of_run(tx, self.id)]
-        return [Context(frame, self._view.prices) for frame in frames]
+        return [with_lessons(self._view.space, Context(frame, self._view.prices)) for frame in frames]

@@ -61,6 +61,10 @@ def describe_summary(tx: Tx, node: tree.Node) -> Summary:
 
 
 class Thread(Conversation):
+    """A named conversation. Outside a run, its writes raise `ThreadBusy` while one holds it."""
+
+    name: str
+
     def __init__(self, view: View, name: str) -> None:
         self.name = checked_name(name, "a thread's name")
         super().__init__(view, self.name, None)

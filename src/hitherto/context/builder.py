@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from hitherto.context import markup, planning, records, sources
+from hitherto.context import lesson_items, markup, planning, records, sources
 from hitherto.context.display import is_request
 from hitherto.context.frame import Frame, Layout, Step, in_order
 from hitherto.context.markup import Item
@@ -11,7 +11,7 @@ from hitherto.context.planning import Shares
 from hitherto.context.pricing import Prices, budget_for, usable
 from hitherto.context.prompt import Context, fixed_tokens
 from hitherto.context.snapshot import Snapshot
-from hitherto.context.sources import LeftOut, Pile
+from hitherto.context.sources import Omissions, Pile
 from hitherto.context.summaries import fitting
 from hitherto.context.summaries.growth import Summariser
 from hitherto.errors import BudgetTooSmall, Conflict, Withdrawn
@@ -39,39 +39,33 @@ class Request:
     preview: bool
 
 
-@dataclass
-class Builder:
-    space: Space
-    index: Index
-    prices: Prices
-    llm: Llm | None
-    request: Request
+def build(space: Space, index: Index, prices: Prices, llm: Llm | None, request: Request) -> Context:
+    summariser = Summariser(space, prices, None if request.preview else llm, seconds=SUMMARY_SECONDS)
+    for _ in range(_ATTEMPTS):
+        with space.read() as tx:
+            thread_id = threads.find(tx, request.thread)
+            if not request.preview:
+                runs.abandoned_by(tx, thread_id, request.run_id)
+            snapshot = Snapshot.read(tx, thread_id, request.budget)
+        try:
+            if context := _Attempt(request, snapshot, index, summariser).run():
+                return with_lessons(space, context)
+        except Withdrawn:
+            continue  # Built from something that is gone now: read again.
+    raise Conflict(f"thread {request.thread!r} kept changing while its prompt was built: try again")
 
-    def build(self) -> Context:
-        llm = None if self.request.preview else self.llm
-        summariser = Summariser(self.space, self.prices, llm, seconds=SUMMARY_SECONDS)
-        for _ in range(_ATTEMPTS):
-            with self.space.read() as tx:
-                thread_id = threads.find(tx, self.request.thread)
-                if not self.request.preview:
-                    runs.abandoned_by(tx, thread_id, self.request.run_id)
-                snapshot = Snapshot.read(tx, thread_id, self.request.budget)
-            try:
-                if context := _Attempt(self, snapshot, summariser, llm).run():
-                    context.lessons = sources.lessons_of(self.space, context._frame)
-                    return context
-            except Withdrawn:
-                continue  # Built from something that is gone now: read again.
-        raise Conflict(f"thread {self.request.thread!r} kept changing while its prompt was built: try again")
+
+def with_lessons(space: Space, context: Context) -> Context:
+    context.lessons = lesson_items.recorded(space, context._frame.items)
+    return context
 
 
 class _Attempt:
     """One try at the prompt, from one snapshot."""
 
-    def __init__(self, builder: Builder, snapshot: Snapshot, summariser: Summariser, llm: Llm | None) -> None:
-        self.space, self.index, self.prices = builder.space, builder.index, builder.prices
-        self.request, self.snapshot, self.summariser, self.llm = builder.request, snapshot, summariser, llm
-        request = self.request
+    def __init__(self, request: Request, snapshot: Snapshot, index: Index, summariser: Summariser) -> None:
+        self.request, self.snapshot, self.index, self.summariser = request, snapshot, index, summariser
+        self.space, self.prices, self.llm = summariser.space, summariser.prices, summariser.llm
         self.settings = [
             Item("instructions", request.instructions or snapshot.instructions),
             Item("tools", to_json(request.tools) if request.tools else ""),
@@ -115,7 +109,7 @@ class _Attempt:
             block_before=planning.block_position(in_order(new, snapshot.moved)),
         )
 
-    def _step(self, layout: Layout, items: list[Item], left_out: LeftOut) -> Step:
+    def _step(self, layout: Layout, items: list[Item], left_out: Omissions) -> Step:
         request = self.request
         return Step(
             self.snapshot.last_entry_id, request.budget, layout, items, run_id=request.run_id, left_out=left_out
@@ -123,7 +117,7 @@ class _Attempt:
 
     def _extension(self) -> Step:
         frame, layout = self.snapshot.frame, self._uncut()
-        left_out: LeftOut = []
+        left_out: Omissions = []
         items = [item for item in self.settings if item.text != frame.latest(item.kind)]
         if items:
             layout.thinking_after = self.snapshot.last_entry_id
@@ -134,7 +128,7 @@ class _Attempt:
     def _opening(self, layout: Layout) -> Step:
         """A frame's first step, so far without its summary."""
         snapshot = self.snapshot
-        left_out: LeftOut = []
+        left_out: Omissions = []
         head = [item for item in snapshot.always_loaded if item.text]
         head += snapshot.pinned.within(self.shares["pinned"], self.prices, left_out)
         # Those after the cut are among the recent entries, word for word.
@@ -147,7 +141,7 @@ class _Attempt:
         items = [item for item in self.settings if item.text] + [replace(item, frozen=True) for item in head]
         return self._step(layout, items + self._reminders(Frame(), left_out), left_out)
 
-    def _reminders(self, frame: Frame, left_out: LeftOut) -> list[Item]:
+    def _reminders(self, frame: Frame, left_out: Omissions) -> list[Item]:
         """Due and lapsed decisions and live state, as far as the frame has not shown them yet."""
         items: list[Item] = []
         for kind, pile in (("due", self.snapshot.unsettled.due), ("lapsed", self.snapshot.unsettled.lapsed)):

@@ -52,13 +52,17 @@ class Explanation:
 class Context:
     """The next prompt. Render it for whichever provider gets it; `tokens` bounds all three renderings."""
 
+    budget: int
+    tokens: int
+    lessons: list[Lesson]
+    """The lessons chosen for this turn, best first, even those that an earlier turn already shows."""
+
     def __init__(self, frame: Frame, prices: Prices, budget: int | None = None) -> None:
         self._frame, self._prices = frame, prices
         self._system = frame.system()
         self._turns = turns.assemble(frame.pieces(), prices)
         self._tool_tokens = prices.tools(json.loads(frame.latest("tools") or "[]"))
-        self.lessons: list[Lesson] = []
-        """The lessons chosen for this turn, best first, even those that an earlier turn already shows."""
+        self.lessons = []
         self.budget = budget or frame.steps[-1].budget
         self.tokens = fixed_tokens(self._system, prices) + self._tool_tokens + turns.price(self._turns, prices)
 

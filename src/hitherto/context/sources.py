@@ -9,12 +9,11 @@ from sqlalchemy import bindparam
 from hitherto.context import fact_items, lesson_items
 from hitherto.context.borrowing import borrowed
 from hitherto.context.display import is_request
-from hitherto.context.frame import Frame
 from hitherto.context.markup import Item, when
 from hitherto.context.pricing import Prices
 from hitherto.knowledge import alerts, approvals, core, credit, decisions, facts, rules, sharing
 from hitherto.knowledge.decisions import Decision
-from hitherto.knowledge.lessons import Lesson, situation_text
+from hitherto.knowledge.lessons import situation_text
 from hitherto.knowledge.timeline import USER
 from hitherto.log import Entry
 from hitherto.models.llm import Llm
@@ -25,7 +24,8 @@ from hitherto.store.schema.log import entries as log
 from hitherto.store.space import prepared
 from hitherto.values import to_json
 
-LeftOut = list[tuple[str, str]]
+Omissions = list[tuple[str, str]]
+"""What was left out of a prompt, and why."""
 
 TURN_KINDS = ("recall", "fact", "lesson")
 """What `for_turn` offers."""
@@ -49,7 +49,7 @@ class Pile:
     total: int
     name: str
 
-    def within(self, limit: int, prices: Prices, left_out: LeftOut) -> list[Item]:
+    def within(self, limit: int, prices: Prices, left_out: Omissions) -> list[Item]:
         """As many as fit, and a line that counts the rest."""
         if not self.items:
             return []
@@ -144,11 +144,6 @@ class Unsettled:
         )
 
 
-def lessons_of(space: Space, frame: Frame) -> list[Lesson]:
-    """The lessons chosen for the frame's latest turn, best first."""
-    return lesson_items.recorded(space, frame.items)
-
-
 def recalled(hit: Hit) -> Item:
     who = " ".join((hit.speaker or hit.role).split())
     source = " (external)" if hit.origin == "external" else ""
@@ -173,13 +168,14 @@ def for_turn(
     limit: int,
     prices: Prices,
     llm: Llm | None,
-    left_out: LeftOut,
+    left_out: Omissions,
 ) -> list[Item]:
     """What memory has on the turn that ends `conversation`, within `limit` tokens and new to the prompt."""
     request = _request(conversation)
     with space.read() as tx:
         has_lessons = request is not None and lesson_items.exist(tx)
         has_facts = facts.exist(tx)
+        rewriter = llm if tx.settings.get("rewrite_queries") else None
         known = _facts_for(tx, conversation, request, shown, has_own=has_facts)
     # A fact is one line, and exact, so it goes before a lesson that may only be on probation.
     items = prices.pack(known, int(limit * FACT_SHARE))
@@ -194,7 +190,7 @@ def for_turn(
     items += taught
 
     exclude = {*in_prompt, *(item.source_id for item in shown if item.source_id and item.text)}
-    hits = index.relevant(space, conversation, budget=limit - prices.items(items), exclude=exclude, llm=llm)
+    hits = index.relevant(space, conversation, budget=limit - prices.items(items), exclude=exclude, llm=rewriter)
     if hits.degraded:
         left_out.append(("recall by meaning", hits.degraded))
     notes: dict[int, list[Item]] = {}

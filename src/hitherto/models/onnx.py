@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import textwrap
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -109,7 +110,9 @@ class OnnxModel:
             raise FileNotFoundError(f"it has no {' or '.join(self._graphs)}")
         except Exception as error:  # The hub's client passes on whatever its transport raises.
             cause = str(error).strip().partition("\n")[0] or type(error).__name__
-            message = f"the model {self.source} could not be downloaded: {cause:.200}"
+            message = (
+                f"the model {self.source} could not be downloaded: {textwrap.shorten(cause, 200, placeholder='…')}"
+            )
             self._failure = time.monotonic() + RETRY_SECONDS, message
             raise ModelError(message) from error
 

@@ -41,6 +41,8 @@ class Hit:
 class Hits(list[Hit]):
     """Best first. `degraded` says why, if the search could not use everything that it normally does."""
 
+    degraded: str | None
+
     def __init__(self, hits: Iterable[Hit] = (), degraded: str | None = None) -> None:
         super().__init__(hits)
         self.degraded = degraded

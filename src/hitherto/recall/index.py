@@ -77,7 +77,9 @@ class Index:
             done = upkeep.embed_pending(space, self._encoder, progress, on_write=True)
         except (ModelError, StoreError) as error:  # The write is stored: to raise would have it written twice.
             if str(error) != self._last_failure:
-                logger.warning("recall is by keyword only for now: %s", error)
+                logger.warning(
+                    "stored, but found by keyword only until a later write or `hitherto reindex` succeeds: %s", error
+                )
             self._last_failure = str(error)
             return 0
         self._last_failure = None
