@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from hitherto.errors import needs_extra
+from hitherto.server.keys import Key, Keys
 
 if TYPE_CHECKING:
     from hitherto.server.app import create_app
 
-__all__ = ["create_app"]
+__all__ = ["Key", "Keys", "create_app"]
 
 
 def __getattr__(name: str) -> Any:
