@@ -50,6 +50,15 @@ def next_request(memory):
     return memory.thread("main").context(2500, instructions="Run the fleet.").to_anthropic()
 
 
+def has_hidden_rows(memory):
+    with staging.beside(memory._view.space).read() as tx:
+        return tx.space_id != 0
+
+
+def holds_nothing(memory):
+    return not (memory.threads() or memory.core.history() or has_hidden_rows(memory))
+
+
 def test_a_space_goes_to_postgres_and_back_unchanged(local, exported, postgres_store, clock, tmp_path):
     with Memory(postgres_store, clock=clock, space="moved") as other:
         assert other.recall("queue") == []
@@ -109,7 +118,8 @@ def test_an_interrupted_restore_shows_nothing_and_goes_on(memory, clock, tmp_pat
 
     with pytest.raises(KeyboardInterrupt):
         copy.import_(path, progress=stop_at_the_second_batch)
-    assert (copy.threads(), copy.core.render(), memory.spaces()) == ([], "", ["default"])
+    assert (copy.threads(), copy.core.render(), memory.spaces()) == ([], "", ["copy", "default"])
+    copy.tend()
     first, again = copy.import_(path), copy.import_(path)
     assert (again.added, again.known) == (0, first.added)
     copy.export(second := tmp_path / "copy.jsonl")
@@ -134,8 +144,7 @@ def test_a_write_during_a_restore_is_not_lost(local, exported):
     with pytest.raises(Conflict, match="empty space"):
         copy.import_(exported, progress=lambda *_: copy.remember("Written meanwhile"))
     assert (copy.entry(1).text, copy.threads()) == ("Written meanwhile", [])
-    with staging.beside(copy._view.space).read() as tx:
-        assert tx.space_id == 0
+    assert not has_hidden_rows(copy)
 
 
 def test_an_edited_export_cannot_overfill_core_or_bring_a_bad_setting(memory, tmp_path):
@@ -147,7 +156,7 @@ def test_an_edited_export_cannot_overfill_core_or_bring_a_bad_setting(memory, tm
         file.write_text(whole.replace(*edit))
         with pytest.raises(error):
             memory.space("copy").import_(file)
-        assert memory.spaces() == ["default"]
+        assert holds_nothing(memory.space("copy"))
 
 
 def test_a_damaged_export_restores_nothing(local, exported, save):
@@ -169,7 +178,7 @@ def test_a_damaged_export_restores_nothing(local, exported, save):
     for cause, content in damaged.items():
         with pytest.raises(InvalidInput, match=cause):
             local.space("copy").import_(save("damaged.jsonl", "\n".join(content)))
-        assert local.spaces() == ["default"]
+        assert holds_nothing(local.space("copy"))
     resaved = "\ufeff" + "\r\n\r\n".join([header, *rows, end])
     assert local.space("copy").import_(save("resaved.jsonl", resaved)).threads == ["main"]
 

@@ -90,6 +90,7 @@ def test_zip_bombs_are_refused_unread(local, save):
     understated = zipped({"a.json": spaces}).replace(len(spaces).to_bytes(4, "little"), (9).to_bytes(4, "little"))
     for content, cause in [
         (bomb, "over 200 times its size"),
+        (zipped({"photo.png": random.Random(0).randbytes(100_000), "a.json": spaces * 3}), "over 200 times its size"),
         (understated, "Bad CRC"),
         (zipped({"a.json": spaces}, zipfile.ZIP_BZIP2), "unusually compressed"),
         (zipped({"inner.zip": bomb}), "import it by itself"),

@@ -1,6 +1,7 @@
 """Finds the files to import in a file, a folder or a zip. Nothing is unpacked to disk."""
 
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -8,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import IO
 
 from hitherto.errors import InvalidInput
@@ -22,9 +23,12 @@ NOTE_SUFFIXES = (".md", ".markdown")
 _SUFFIXES = (".json", ".jsonl", ".ndjson", *NOTE_SUFFIXES)
 _NOT_HISTORY = ("node_modules", "__MACOSX")
 _HIDDEN_HISTORY = (".claude", ".pi")
+# ChatGPT's export holds the files that were uploaded to it. Anyone may have written those, to look like a chat.
+_UPLOAD = re.compile(r"file[-_][A-Za-z0-9]{20,}")
 
 HIDDEN = "hidden, or a dependency's"
 OTHER_TYPE = "not a JSON, JSON Lines or Markdown file"
+UPLOAD = "a file that was uploaded to ChatGPT"
 
 
 @dataclass
@@ -108,17 +112,21 @@ def _walk(root: Path, found: Listing) -> None:
                     found.omitted.append((str(path), "a link, which could lead out of the folder"))
                 elif path.is_dir():
                     entered.append(path.name)
-                elif path.is_file() and path.suffix.lower() in _SUFFIXES:
-                    found.files.append(_on_disk(path, path.relative_to(root).as_posix()))
+                elif reason := _why_not_read(path) if path.is_file() else OTHER_TYPE:
+                    found.omitted.append((str(path), reason))
                 else:
-                    found.omitted.append((str(path), _other_type(path.suffix)))
+                    found.files.append(_on_disk(path, path.relative_to(root).as_posix()))
             except OSError as error:
                 report(error)
         folders[:] = entered
 
 
-def _other_type(suffix: str) -> str:
-    return "a zip inside a folder or a zip: import it by itself" if suffix.lower() == ".zip" else OTHER_TYPE
+def _why_not_read(path: PurePath) -> str | None:
+    if _UPLOAD.match(path.name):
+        return UPLOAD
+    if path.suffix.lower() == ".zip":
+        return "a zip inside a folder or a zip: import it by itself"
+    return None if path.suffix.lower() in _SUFFIXES else OTHER_TYPE
 
 
 def _unzip(path: Path, found: Listing, zips: ExitStack) -> None:
@@ -126,25 +134,29 @@ def _unzip(path: Path, found: Listing, zips: ExitStack) -> None:
         archive = zips.enter_context(zipfile.ZipFile(path))
     except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile) as error:
         raise InvalidInput(f"{path} is not a whole zip ({_cause(error)}): download it again") from error
+    packed = 0
     for member in sorted(archive.infolist(), key=lambda member: member.filename):
         name, location = PurePosixPath(member.filename), f"{path}/{member.filename}"
         if member.filename.endswith("/"):
             continue
         if any(_is_hidden(part) for part in name.parts):
             found.omitted.append((location, HIDDEN))
-        elif name.suffix.lower() not in _SUFFIXES:
-            found.omitted.append((location, _other_type(name.suffix)))
+        elif reason := _why_not_read(name):
+            found.omitted.append((location, reason))
         elif member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             # Only deflate is unpacked in bounded steps.
             found.errors.append((location, f"{location} is encrypted or unusually compressed: unpack the zip first"))
         else:
+            packed += member.compress_size
             found.files.append(
                 File(location, str(name), member.file_size, _time(member), partial(archive.open, member))
             )
     # `zipfile` stops at the size that a member declares, so the declared sizes can be trusted.
-    if (size := sum(file.size for file in found.files)) > max(SMALL_ZIP_BYTES, MAX_ZIP_RATIO * path.stat().st_size):
+    # Images are not counted as packed, or a large one would be room for a bomb beside it.
+    most = max(SMALL_ZIP_BYTES, MAX_ZIP_RATIO * min(packed, path.stat().st_size))
+    if (size := sum(file.size for file in found.files)) > most:
         raise InvalidInput(
-            f"{path} would unpack to {size:,} bytes, over {MAX_ZIP_RATIO} times its size: "
+            f"the text in {path} would unpack to {size:,} bytes, over {MAX_ZIP_RATIO} times its size: "
             "if you trust it, unpack it and import the folder"
         )
 

@@ -10,7 +10,7 @@ from datetime import datetime
 from itertools import groupby
 
 from hitherto.errors import InvalidInput, ThreadBusy
-from hitherto.log import Entry, Origin, entries, intake, origins, runs, threads
+from hitherto.log import Entry, Origin, entries, intake, masking, origins, runs, threads
 from hitherto.recall import Index
 from hitherto.store import Space, Tx
 from hitherto.store.schema import log
@@ -121,14 +121,15 @@ class Loader:
 
     def _store(self, tx: Tx, thread: str | None, drafts: list[_Draft]) -> list[Entry]:
         new = self._unseen(tx, thread, drafts)
+        fresh = [masking.masked(each.entry) if tx.settings.get("mask_credentials") else each.entry for each in new]
         if not new or thread is None:
-            return entries.append(tx, [draft.entry for draft in new])
+            return entries.append(tx, fresh)
         if not (thread_id := self._admit(tx, thread, new[0].where)):
             return []
         if thread not in self._written:
             self._written.add(thread)
             self.report.threads.append(thread)
-        placed = [replace(draft.entry, thread_id=thread_id) for draft in new]
+        placed = [replace(entry, thread=thread, thread_id=thread_id) for entry in fresh]
         return entries.append(tx, _in_runs(tx, thread_id, placed) if new[0].in_runs else placed)
 
     def _unseen(self, tx: Tx, thread: str | None, drafts: list[_Draft]) -> list[_Draft]:

@@ -17,7 +17,7 @@ from hitherto.knowledge import core, settings
 from hitherto.log import entries, threads
 from hitherto.recall import Index, Progress, state
 from hitherto.store import Space, Tx, staging
-from hitherto.store.schema import log
+from hitherto.store.schema import learning, log
 from hitherto.transfer import archive
 from hitherto.transfer.archive import FADING, RESTORED, TABLES
 from hitherto.transfer.documents import Broken
@@ -30,7 +30,9 @@ BATCH_ROWS = 1000
 BATCH_BYTES = 4_000_000
 BATCH_INDEXED = 100
 
-_ANOTHER = "another process is restoring into this space"
+_UPKEEP = (learning.learning_state, learning.changesets)
+"""What a worker leaves even in an empty space."""
+_ANOTHER = "another process is restoring into this space, or has erased in it; nothing was restored"
 
 logger = logging.getLogger("hitherto")
 
@@ -72,13 +74,13 @@ def restore(space: Space, index: Index, file: File, progress: Progress) -> Impor
 def _build(space: Space, index: Index, file: File, export: _Export, progress: Progress) -> None:
     hidden = staging.beside(space)
     try:
-        with space.read() as tx:
+        with space.write() as tx:  # Makes the space, so that an erasure can name it if this process is killed.
             _require_empty(tx, space.name)
         _fill(hidden, file, export, progress)
         _index(hidden, index, export)
         _reveal(hidden, space, export)
     except (_Occupied, InvalidInput, CoreFull):
-        # Another try could not finish this one, and erasure does not reach a hidden space.
+        # Another try could not finish this one.
         with hidden.write() as tx:
             staging.discard(tx)
         raise
@@ -129,7 +131,7 @@ def _header(where: str, line: Any) -> _Export:
 def _require_empty(tx: Tx, name: str) -> None:
     """Tombstones count: a restore would bring back what they stand for."""
     for table in TABLES.values():
-        if len(table.primary_key) > 1 and tx.execute(tx.select(table, table.c.space_id).limit(1)).first():
+        if table not in _UPKEEP and tx.execute(tx.select(table, table.c.space_id).limit(1)).first():
             raise _Occupied(f"an export is restored into an empty space, and {name!r} has {table.name}: name a new one")
 
 

@@ -54,8 +54,8 @@ def _messages(key: str, message: Record) -> list[Message | str]:
     for attachment in attached:
         title, body = string(attachment.get("file_name")) or "pasted text", string(attachment.get("extracted_content"))
         made.append(found.quoting(f"Attached {title}:\n{body}") if body.strip() else NAMED_FILE)
-    names = [attachment.get("file_name") for attachment in attached]
-    return made + [NAMED_FILE for file in records(message.get("files")) if file.get("file_name") not in names]
+    names = {string(attachment.get("file_name")) for attachment in attached}
+    return made + [NAMED_FILE for file in records(message.get("files")) if string(file.get("file_name")) not in names]
 
 
 def _reply(key: str, content: list[Record]) -> Iterator[Message | str]:
