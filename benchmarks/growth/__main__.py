@@ -87,7 +87,7 @@ def cost_of(job: str, targets: Targets, do: Callable[[str], object], clock: Call
         tracemalloc.stop()
 
 
-def measure(jobs: list[str], weeks: int, server: str | None, folder: str) -> dict[str, Cost]:
+def measure(jobs: list[str], weeks: int, server: str | None, folder: str) -> Iterator[Cost]:
     # PostgreSQL does its share of the work in another process, which only the wall clock sees.
     clock = time.perf_counter if server else time.process_time
     with empty_store(server, folder) as store:
@@ -106,17 +106,20 @@ def measure(jobs: list[str], weeks: int, server: str | None, folder: str) -> dic
             def do(line: str) -> object:
                 return client.get(line).raise_for_status() if line.startswith("/") else run_command(line, store)
 
-            return {job: cost_of(job, targets, do, clock) for job in jobs}
+            for job in jobs:
+                yield cost_of(job, targets, do, clock)
 
 
-def row(job: str, growth: str, small: Cost, large: Cost) -> tuple[str, bool]:
+def report(job: str, growth: str, small: Cost, large: Cost) -> bool:
+    """Prints the job's row, and says whether it grew too fast."""
     too_fast = any(
         after > ALLOWED[growth] * before and after - before > noise
         for before, after, noise in zip(small, large, (NOISE_SECONDS, NOISE_BYTES), strict=True)
     )
     seconds = f"{small.seconds * 1000:,.0f} | {large.seconds * 1000:,.0f} | {large.seconds / small.seconds:.1f}"
     peak = f"{small.peak_bytes / 1e6:.1f} | {large.peak_bytes / 1e6:.1f} | {large.peak_bytes / small.peak_bytes:.1f}"
-    return f"| `{job}` | {growth}{' **exceeded**' * too_fast} | {seconds} | {peak} |", too_fast
+    print(f"| `{job}` | {growth}{' **exceeded**' * too_fast} | {seconds} | {peak} |", flush=True)
+    return too_fast
 
 
 def command_names(command: object = COMMAND, name: str = "") -> Iterator[str]:
@@ -142,11 +145,12 @@ def main() -> None:
         patch("hitherto.models.embedder._named", return_value=WordHashes()),
         patch.object(TestModel, "_get_tool_calls", return_value=[]),  # The agent's model only replies.
     ):
-        small, large = (measure(jobs, options.weeks * scale, options.postgres, folder) for scale in (1, 10))
-    rows = dict(row(job, growths[job], small[job], large[job]) for job in jobs)
-    print("| Job | Should be | ms, 1× | ms, 10× | Ratio | MB, 1× | MB, 10× | Ratio |")
-    print("| --- | --- |" + " ---: |" * 6, *rows, sep="\n")
-    print(f"\n{sum(rows.values())} of {len(rows)} jobs grew faster than they should.")
+        small = list(measure(jobs, options.weeks, options.postgres, folder))
+        large = measure(jobs, options.weeks * 10, options.postgres, folder)
+        print("| Job | Should be | ms, 1× | ms, 10× | Ratio | MB, 1× | MB, 10× | Ratio |")
+        print("| --- | --- |" + " ---: |" * 6)
+        exceeded = [report(job, growths[job], *costs) for job, *costs in zip(jobs, small, large, strict=True)]
+    print(f"\n{sum(exceeded)} of {len(jobs)} jobs grew faster than they should.")
 
 
 if __name__ == "__main__":
