@@ -44,9 +44,9 @@ def furnish(memory):
     reads += ["lessons_list", "changesets_list", "settings", "stats"]
     return {
         **dict.fromkeys(reads, Call("reader")),
-        **dict.fromkeys(["run_record", "run_entries", "run_prompts"], Call("reader", id=run.id)),
+        **dict.fromkeys(["run_record", "run_entries", "run_prompts", "run_has_news"], Call("reader", id=run.id)),
         **dict.fromkeys(["entry", "episode"], Call("reader", id=said[0].id)),
-        **dict.fromkeys(["summary", "expand"], Call("reader", id=summary.id)),
+        "summary": Call("reader", id=summary.id),
         "decision": Call("reader", id=decision.id),
         "lessons_get": Call("reader", id=lessons[0].id),
         "changesets_get": Call("reader", id=proposals[0].id),
@@ -69,6 +69,7 @@ def furnish(memory):
         "run_take_approved": Call("agent", id=run.id),
         "run_alert": Call("agent", {"text": "The door is stuck"}, run.id),
         "acknowledge": Call("operator", {"id": alert.id, "note": "On it"}),
+        "run_error": Call("agent", {"text": "The key broke"}, run.id),
         "run_renew": Call("agent", id=run.id),
         "run_end": Call("agent", {}, run.id),
         "outcome": Call("agent", {"run_ids": [run.id], "score": 1}),

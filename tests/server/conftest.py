@@ -3,8 +3,7 @@ from contextlib import ExitStack
 import pytest
 from fastapi.testclient import TestClient
 
-from hitherto.server import create_app
-from hitherto.server.keys import Keys
+from hitherto.server import Keys, create_app
 
 
 @pytest.fixture

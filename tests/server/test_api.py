@@ -94,13 +94,45 @@ def test_pages_hold_each_row_once_in_either_direction(memory, api):
     assert pages("/threads/main/entries?limit=3") == [ids[:3], ids[3:]]
     assert pages("/threads/main/entries?limit=4&before=999") == [ids[2:], ids[:2]]
     assert pages(f"/threads/main/entries?limit=2&after={ids[0]}&before={ids[4]}") == [ids[1:3], ids[3:4]]
+    assert pages(f"/threads/main/entries?limit=3&latest=true&after={ids[0]}") == [ids[3:], ids[1:3]]
+    proposed = [memory.core.propose(section, "Text").id for section in "abc"]
+    memory.changesets.reject(memory.core.propose("d", "Text").id)
+    assert pages("/changesets?limit=2&status=pending") == [proposed[:0:-1], proposed[:1]]
     assert pages("/threads?limit=3") == [["a", "b", "c"], ["main"]]
+
+
+@sqlite_only
+def test_a_runs_prompts_come_in_pages(thread, api):
+    with thread.run() as run:
+        for text in ("One", "Two", "Three"):
+            run.add(user(text, recall=False))
+            run.context()
+    first = api.get(f"/runs/{run.id}/prompts?limit=2").json()
+    last = api.get(ROOT + first["next"]).json()
+    shown = [each["request"]["messages"] for each in first["items"] + last["items"]]
+    assert (shown, len(last["items"]), last["next"]) == ([each.to_openai() for each in run.prompts()], 1, None)
+
+
+@sqlite_only
+def test_feedback_is_news_though_nothing_changed(api):
+    def wake():
+        path = f"/runs/{api.post('/threads/fleet/run').json()['id']}"
+        api.post(f"{path}/observe", json={"seen": "All is well"})
+        if has_news := api.get(f"{path}/has_news").json()["has_news"]:
+            api.post(f"{path}/context", json={})
+            api.post(f"{path}/add", json={"messages": assistant("Waiting.")})
+        assert api.post(f"{path}/end").json()["thread"] == "fleet"
+        return has_news
+
+    assert [wake(), wake()] == [True, False]
+    api.post("/threads/fleet/feedback", json={"text": "Launch one"})
+    assert wake()
 
 
 @sqlite_only
 def test_bad_input_is_named_in_one_format(api, memory):
     for body, cause in [
-        ('{"txet": "Hi"}', "txet: Extra inputs"),
+        ('{"txet": "Hi"}', "text is missing; txet is not an argument"),
         ('{"text": 3}', "text: Input should be a valid string"),
         ('{"text": "Hi", "at": "soon"}', "ISO 8601"),
         ('{"text": "Hi",', "not JSON"),

@@ -7,6 +7,7 @@ from hitherto import InvalidInput, NotAllowed, NotFound
 from hitherto.server import create_app, guards, rate
 from hitherto.server.gate import MAX_BODY_BYTES
 from hitherto.server.keys import Keys
+from hitherto.server.sessions import Sessions
 from tests.server.calls import sqlite_only
 
 OWN = {"Origin": "http://127.0.0.1"}
@@ -43,11 +44,11 @@ def test_a_link_signs_one_browser_in_once(keys, visitor):
     assert visitor.get(link).status_code == 401 and not is_signed_in(visitor)
 
 
-def test_links_sessions_and_keys_expire(keys, visitor, clock):
+def test_links_sessions_and_keys_expire(memory, keys, visitor, clock):
     link, (_, secret) = keys.link(), keys.create("guest", "reader", spaces=None, expires_in=timedelta(days=2))
     visitor.post("/login", data={"key": f" {secret}\n"}, headers=OWN)
     clock.advance(hours=25)
-    assert is_signed_in(visitor) and keys.sign_in(link, "link") is None
+    assert is_signed_in(visitor) and Sessions(memory).open(link, "link") is None
     clock.advance(hours=25)
     assert not is_signed_in(visitor) and keys.find(secret) is None
 
@@ -63,10 +64,10 @@ def test_revoking_a_key_ends_it_and_its_sessions(keys, visitor):
 
 
 @sqlite_only
-def test_signing_out_ends_the_session_itself(keys, visitor):
+def test_signing_out_ends_the_session_itself(memory, keys, visitor):
     session = visitor.get(f"/login?code={keys.link()}").cookies["hitherto"]
     visitor.post("/logout", headers=OWN)
-    assert keys.find(session, "session") is None
+    assert Sessions(memory).find(session) is None
 
 
 @sqlite_only
@@ -89,7 +90,7 @@ def test_only_the_servers_own_pages_can_post_with_its_cookie(keys, visitor):
 
 @sqlite_only
 def test_no_secret_is_stored(memory, keys, store):
-    secrets = [keys.create("agent", "agent", spaces=["a"])[1], keys.link(), keys.sign_in(keys.link(), "link")]
+    secrets = [keys.create("agent", "agent", spaces=["a"])[1], keys.link(), Sessions(memory).open(keys.link(), "link")]
     stored = b"".join(file.read_bytes() for file in Path(store).parent.iterdir())
     assert b"sign-in link" in stored and not any(secret[-32:].encode() in stored for secret in secrets)
 
@@ -99,6 +100,9 @@ def test_a_key_that_makes_no_sense_is_refused(memory, keys):
     for role, spaces in [("admin", None), ("agent", []), ("agent", [" "])]:
         with pytest.raises(InvalidInput):
             keys.create("name", role, spaces=spaces)
+    for lasts in (30, timedelta(0), timedelta.max):
+        with pytest.raises(InvalidInput, match="expires_in"):
+            keys.create("name", "agent", spaces=None, expires_in=lasts)
     with pytest.raises(NotFound):
         keys.revoke("nothing")
     with pytest.raises(NotAllowed):

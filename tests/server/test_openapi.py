@@ -1,11 +1,13 @@
 """Schemathesis, against a real server with a furnished space. HITHERTO_FUZZ=25 makes it a long, unseeded run."""
 
+import dataclasses
 import os
 import subprocess
 import sys
 
 import pytest
 
+import hitherto
 from tests.server.calls import furnish, operations, sqlite_only
 from tests.support.serving import serving
 
@@ -18,8 +20,20 @@ CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,re
 def test_every_answer_has_a_schema(app):
     for name, (_, _, operation) in operations(app).items():
         responses = operation["responses"]
+        assert operation["description"], name
         assert "204" in responses or responses["200"]["content"]["application/json"]["schema"], name
         assert responses["4XX"]["content"]["application/json"]["schema"]["$ref"].endswith("/Error"), name
+
+
+@sqlite_only
+def test_an_answer_always_has_the_public_fields_of_its_python_class(app):
+    schemas = app.openapi()["components"]["schemas"]
+    shared = [name for name in schemas if dataclasses.is_dataclass(getattr(hitherto, name, None))]
+    assert {"Entry", "Fact", "RunRecord", "Episode", "Changeset"} <= set(shared)
+    for name in shared:
+        fields = dataclasses.fields(getattr(hitherto, name))
+        public = {field.name for field in fields if field.metadata.get("public", True)} - {"statement_ids"}
+        assert set(schemas[name]["required"]) == public, name
 
 
 @pytest.mark.parametrize("store", ["sqlite", "postgres"] if EXAMPLES else ["postgres"], indirect=True)

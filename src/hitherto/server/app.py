@@ -1,7 +1,7 @@
 """The ASGI application: everything that `hitherto serve` serves."""
 
 from collections.abc import Iterable
-from importlib.metadata import version
+from functools import cache, partial
 
 from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -11,11 +11,12 @@ from starlette.routing import Route
 
 from hitherto.api.memory import Memory
 from hitherto.errors import HithertoError, InvalidInput
-from hitherto.server import guards, inspector, monitoring, problems, routes, signin
+from hitherto.server import guards, inspector, monitoring, openapi, problems, routes, signin
 from hitherto.server.access import operator_to_change
 from hitherto.server.gate import Gate
 from hitherto.server.keys import Keys
 from hitherto.server.mcp_http import McpEndpoint
+from hitherto.server.sessions import Sessions
 
 
 def create_app(memory: Memory, *, hosts: Iterable[str] = (), rate: float = 100) -> FastAPI:
@@ -26,16 +27,14 @@ def create_app(memory: Memory, *, hosts: Iterable[str] = (), rate: float = 100) 
     """
     mcp = McpEndpoint()
     app = FastAPI(
-        title="hitherto",
-        summary="Memory for long-lived LLM agents.",
-        version=version("hitherto"),
         docs_url=None,  # Both of FastAPI's documentation pages load scripts from a CDN.
         redoc_url=None,
         lifespan=mcp.lifespan,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.keys, app.state.space, app.state.registry = Keys(memory), memory._view.space.name, CollectorRegistry()
+    app.state.keys, app.state.sessions = Keys(memory), Sessions(memory)
+    app.state.space, app.state.registry = memory._view.space.name, CollectorRegistry()
     app.add_middleware(Gate, memory=memory, hosts=[_checked_host(host) for host in hosts], rate=rate)
     app.add_middleware(monitoring.Metrics, registry=app.state.registry)
     for kind in (HithertoError, HTTPException, RequestValidationError, Exception):
@@ -45,6 +44,7 @@ def create_app(memory: Memory, *, hosts: Iterable[str] = (), rate: float = 100) 
     app.include_router(monitoring.router)
     app.include_router(signin.router)
     app.include_router(inspector.router, include_in_schema=False, dependencies=[Depends(operator_to_change)])
+    app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
     return app
 
 

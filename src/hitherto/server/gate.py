@@ -15,8 +15,9 @@ from hitherto.api.memory import Memory
 from hitherto.errors import HithertoError, NotAllowed
 from hitherto.server import guards, problems
 from hitherto.server.access import Caller
-from hitherto.server.keys import PREFIX, Keys, Kind, digest_of
+from hitherto.server.keys import PREFIX, Keys, digest_of
 from hitherto.server.rate import RateLimit
+from hitherto.server.sessions import Sessions
 from hitherto.server.signin import cookie_name
 
 MAX_BODY_BYTES = 16 * 2**20
@@ -42,7 +43,8 @@ class Gate:
 
     def __init__(self, app: ASGIApp, memory: Memory, hosts: Iterable[str], rate: float) -> None:
         self._app, self._memory, self._hosts = app, memory, frozenset(hosts)
-        self._keys, self._rate = Keys(memory), RateLimit(rate) if rate else None
+        self._keys, self._sessions = Keys(memory), Sessions(memory)
+        self._rate = RateLimit(rate) if rate else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -77,18 +79,18 @@ class Gate:
                 raise NotAllowed("this request did not come from one of this server's own pages")
 
     async def _identify(self, request: Request) -> Caller:
-        kind: Kind = "key"
+        find = self._keys.find
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             # Only pages take the cookie, so that nothing can drive the API through a signed-in browser.
             is_page = not problems.is_for_programs(request)
-            kind, secret = "session", request.cookies.get(cookie_name(request), "") if is_page else ""
+            find, secret = self._sessions.find, request.cookies.get(cookie_name(request), "") if is_page else ""
         if not (secret := secret.strip()):
             raise _unauthenticated("send a key as `Authorization: Bearer ...`; `hitherto keys create` makes one")
         if self._rate and (wait := self._rate.wait(digest_of(secret), time.monotonic())):
             limit = f"this key has passed its limit of {self._rate.per_second:g} requests a second"
             raise HTTPException(429, limit, {"Retry-After": str(math.ceil(wait))})
-        if secret.startswith(PREFIX) and (key := await run_in_threadpool(self._keys.find, secret, kind)):
+        if secret.startswith(PREFIX) and (key := await run_in_threadpool(find, secret)):
             return Caller(key, self._memory)
         raise _unauthenticated("this key is unknown, revoked or expired")
 

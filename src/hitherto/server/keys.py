@@ -1,9 +1,9 @@
-"""Credentials: API keys, and the sign-in links and browser sessions that stand in for them."""
+"""API keys, and the sign-in links that stand in for one."""
 
 import hashlib
 import secrets
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
 from datetime import datetime, timedelta
 from typing import Literal, get_args
 
@@ -19,8 +19,8 @@ ROLES: tuple[Role, ...] = get_args(Role)
 Kind = Literal["key", "link", "session"]
 
 PREFIX = "hitherto_"
+LONGEST = timedelta(days=36_500)
 LINK_LASTS = timedelta(hours=24)
-SESSION_LASTS = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,20 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
+def valid(connection: Connection, secret: str, kind: Kind, now: datetime, *, lock: bool = False) -> Key | None:
+    query = _VALID.with_for_update() if lock else _VALID
+    row = connection.execute(query, {"digest": digest_of(secret), "kind": kind, "now": now}).first()
+    return Key(*row) if row else None
+
+
+def issue(connection: Connection, key: Key, kind: Kind) -> str:
+    """Store a new secret's digest, and clear out the links and sessions that have expired."""
+    secret = PREFIX + secrets.token_hex(32)
+    connection.execute(table.delete().where(table.c.kind != "key", table.c.expires_at <= key.created_at))
+    connection.execute(table.insert(), {**asdict(key), "kind": kind, "digest": digest_of(secret)})
+    return secret
+
+
 def _checked(spaces: Iterable[str] | None) -> list[str] | None:
     if spaces is None:
         return None
@@ -75,11 +89,13 @@ class Keys:
         """A new key, and its secret, which cannot be shown again. `spaces=None` opens every space."""
         if role not in ROLES:
             raise InvalidInput(f"a key's role is one of {', '.join(ROLES)}, not {role!r:.40}")
+        if expires_in is not None and not (isinstance(expires_in, timedelta) and timedelta(0) < expires_in <= LONGEST):
+            raise InvalidInput(f"expires_in is a timedelta above zero and up to 100 years, not {expires_in!r:.60}")
         now = self._now()
         expires_at = None if expires_in is None else now + expires_in
         key = Key(secrets.token_hex(6), checked_name(name, "a key's name"), role, _checked(spaces), now, expires_at)
         with self._database.transaction(write=True) as connection:
-            return key, self._issue(connection, key, "key")
+            return key, issue(connection, key, "key")
 
     def list(self) -> list[Key]:
         """Every key, oldest first, revoked ones included."""
@@ -101,37 +117,9 @@ class Keys:
         now = self._now()
         key = Key(secrets.token_hex(6), "sign-in link", "operator", _checked(spaces), now, now + LINK_LASTS)
         with self._database.transaction(write=True) as connection:
-            return self._issue(connection, key, "link")
+            return issue(connection, key, "link")
 
-    def find(self, secret: str, kind: Kind = "key") -> Key | None:
-        """What the secret allows, unless it is unknown, revoked or expired."""
+    def find(self, secret: str) -> Key | None:
+        """What a key's secret allows, unless it is unknown, revoked or expired."""
         with self._database.transaction(write=False) as connection:
-            row = connection.execute(_VALID, {"digest": digest_of(secret), "kind": kind, "now": self._now()}).first()
-        return Key(*row) if row else None
-
-    def sign_in(self, secret: str, kind: Kind) -> str | None:
-        """Trade a key, or use up a link, for the secret of a new session."""
-        if self.find(secret, kind) is None:
-            return None  # A wrong secret must not queue for the write lock.
-        now, digest = self._now(), digest_of(secret)
-        with self._database.transaction(write=True) as connection:
-            # Locked, so that neither a second use of the link nor a revocation can slip in between.
-            row = connection.execute(_VALID.with_for_update(), {"digest": digest, "kind": kind, "now": now}).first()
-            if row is None:
-                return None
-            key, ends = Key(*row), now + SESSION_LASTS
-            if kind == "link":
-                connection.execute(table.delete().where(table.c.digest == digest))
-            elif key.expires_at:
-                ends = min(ends, key.expires_at)
-            return self._issue(connection, replace(key, created_at=now, expires_at=ends), "session")
-
-    def sign_out(self, secret: str) -> None:
-        with self._database.transaction(write=True) as connection:
-            connection.execute(table.delete().where(table.c.digest == digest_of(secret), table.c.kind == "session"))
-
-    def _issue(self, connection: Connection, key: Key, kind: Kind) -> str:
-        secret = PREFIX + secrets.token_hex(32)
-        connection.execute(table.delete().where(table.c.kind != "key", table.c.expires_at <= key.created_at))
-        connection.execute(table.insert(), {**asdict(key), "kind": kind, "digest": digest_of(secret)})
-        return secret
+            return valid(connection, secret, "key", self._now())

@@ -18,15 +18,17 @@ logger = logging.getLogger("hitherto.server")
 
 FOR_PROGRAMS = ("/v1", "/mcp", "/metrics", "/healthz", "/readyz", "/openapi.json")
 
+# An error is answered as the nearest of these, so that no private subclass becomes part of the API.
 _STATUS: dict[type, int] = {
     errors.NotAllowed: 403,
     errors.NotFound: 404,
     errors.Conflict: 409,
+    errors.ThreadBusy: 409,
+    errors.LeaseLost: 409,
     errors.CoreFull: 409,
     errors.InvalidInput: 422,
     errors.BudgetTooSmall: 422,
     errors.ModelError: 502,
-    errors.StoreError: 503,
 }
 _TYPE = {
     400: "InvalidInput",
@@ -37,6 +39,7 @@ _TYPE = {
     421: "UnknownHost",
     429: "RateLimited",
 }
+_PLAINLY = {"missing": " is missing", "extra_forbidden": " is not an argument of this route"}
 
 
 class Problem(BaseModel):
@@ -65,14 +68,18 @@ def respond(request: Request, error: Exception) -> Response:
 
 
 def _describe(error: Exception) -> tuple[int, Problem, Mapping[str, str]]:
-    kind, headers = type(error).__name__, dict[str, str]()
+    known = next((kind for kind in type(error).__mro__ if kind in _STATUS), None)
+    headers: dict[str, str] = {}
     match error:
         case errors.StoreError():
             # The cause names the database's host and user, which are not the caller's business.
             logger.error("%s", error)
-            status, message, headers = 503, "the store is unavailable: try again", {"Retry-After": "1"}
+            status, kind, message = 503, "StoreError", "the store is unavailable: try again"
+            headers["Retry-After"] = "1"
+        case errors.HithertoError() if known:
+            status, kind, message = _STATUS[known], known.__name__, str(error)
         case errors.HithertoError():
-            status, message = next((_STATUS[cls] for cls in type(error).__mro__ if cls in _STATUS), 500), str(error)
+            status, kind, message = 500, "InternalError", str(error)
         case RequestValidationError():
             status, kind, message = 422, "InvalidInput", _faults(error)
         case HTTPException(__cause__=RecursionError()):
@@ -96,5 +103,5 @@ def _faults(error: RequestValidationError) -> str:
         if fault["type"] == "json_invalid":
             return f"the body is not JSON: {fault['ctx']['error']} at character {fault['loc'][1]}"
         place = ".".join(str(step) for step in fault["loc"][1:] or fault["loc"])
-        said.append(f"{place:.100}: {fault['msg']}")
+        said.append(f"{place:.100}{_PLAINLY.get(fault['type']) or ': ' + fault['msg']}")
     return "; ".join(said)

@@ -40,7 +40,7 @@ def static(name: str) -> Response:
     return FileResponse(path, media_type=_MEDIA_TYPES[path.suffix], headers={"Cache-Control": "max-age=300"})
 
 
-def sign_in_page(request: Request, message: str = "") -> Response:
+def sign_in_page(message: str = "") -> Response:
     return render("sign_in.html", 401 if message else 200, message=message)
 
 

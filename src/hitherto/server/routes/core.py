@@ -41,12 +41,14 @@ class AddRule(Arguments):
 
 @router.read("/core")
 def core_render(memory: SpaceMemory) -> Core:
+    """The Markdown that every prompt holds, whole and by section."""
     sections = memory.core.sections()
     return Core(markdown=core.markdown(sections), sections=sections, max_bytes=memory.core.max_bytes)
 
 
 @router.read("/core/history")
 def core_history(memory: SpaceMemory, page: Paging, section: str | None = None, after: Cursor = None) -> Page[CoreEdit]:
+    """Every edit, oldest first."""
     return page.forwards(memory.core.history(section), after)
 
 
@@ -78,6 +80,7 @@ def rules_list(memory: SpaceMemory, page: Paging, thread: str | None = None, aft
 
 @router.call("/rules/add", "operator")
 def rules_add(given: AddRule, once: Once) -> Rule:
+    """Make a standing instruction."""
     return once.adds(
         lambda memory: memory.rules.add(**dict(given)),
         lambda memory, ids: first(rule for rule in memory.rules.list() if rule.id in ids),
@@ -86,4 +89,5 @@ def rules_add(given: AddRule, once: Once) -> Rule:
 
 @router.call("/rules/revoke", "operator", status_code=204)
 def rules_revoke(given: ById, once: Once) -> None:
+    """End a standing instruction. The prompts that held it are rebuilt without it."""
     once.changes(lambda memory: memory.rules.revoke(given.id))

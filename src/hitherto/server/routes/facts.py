@@ -6,6 +6,7 @@ from hitherto.api.memory import Memory
 from hitherto.knowledge.timeline import Fact, Value
 from hitherto.server.access import SpaceMemory
 from hitherto.server.receipts import Once, first
+from hitherto.server.routes import shapes
 from hitherto.server.routes.common import SPACE, Arguments, Routes, Text, Time
 from hitherto.server.routes.pages import Cursor, Page, Paging
 
@@ -18,7 +19,9 @@ class StateFact(Arguments):
     attribute: Text
     value: Value
     valid_from: Time | None = None
+    """Null for now."""
     pinned: bool = False
+    """Keep it in every prompt."""
     expires: Time | None = None
 
 
@@ -36,7 +39,7 @@ def _stated(given: StateFact) -> Callable[[Memory, range], Fact]:
     )
 
 
-@router.read("")
+@router.read("", response_model=Page[shapes.Fact])
 def facts_list(
     memory: SpaceMemory, page: Paging, subject: str | None = None, as_of: Time | None = None, after: Cursor = None
 ) -> Page[Fact]:
@@ -44,12 +47,13 @@ def facts_list(
     return page.forwards(memory.facts.list(subject, as_of), after)
 
 
-@router.read("/get")
+@router.read("/get", response_model=shapes.Fact | None)
 def facts_get(memory: SpaceMemory, subject: Text, attribute: Text, as_of: Time | None = None) -> Fact | None:
+    """The value now or at another time, or null. Of several, the one that began to hold last."""
     return memory.facts.get(subject, attribute, as_of)
 
 
-@router.read("/history")
+@router.read("/history", response_model=Page[shapes.Fact])
 def facts_history(
     memory: SpaceMemory, page: Paging, subject: str | None = None, attribute: str | None = None, after: Cursor = None
 ) -> Page[Fact]:
@@ -57,13 +61,13 @@ def facts_history(
     return page.forwards(memory.facts.history(subject, attribute), after)
 
 
-@router.call("/set", "agent")
+@router.call("/set", "agent", response_model=shapes.Fact)
 def facts_set(given: StateFact, once: Once) -> Fact:
     """From `valid_from` on, this is the attribute's only value."""
     return once.adds(lambda memory: memory.facts.set(**dict(given)), _stated(given))
 
 
-@router.call("/add", "agent")
+@router.call("/add", "agent", response_model=shapes.Fact)
 def facts_add(given: StateFact, once: Once) -> Fact:
     """One more value, beside those that the attribute has."""
     return once.adds(lambda memory: memory.facts.add(**dict(given)), _stated(given))

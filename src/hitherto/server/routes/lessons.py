@@ -32,11 +32,13 @@ def _taught(memory: Memory, ids: range) -> Lesson:
 
 @router.read("")
 def lessons_list(memory: SpaceMemory, page: Paging, status: Status | None = None, after: Cursor = None) -> Page[Lesson]:
+    """Oldest first: all of them, retired ones included, or those in one state."""
     return page.forwards(memory.lessons.list(status), after)
 
 
 @router.read("/{id}")
 def lessons_get(id: PathId, memory: SpaceMemory) -> Lesson:
+    """A lesson that was merged into another gives that one."""
     return memory.lessons.get(id)
 
 
@@ -54,4 +56,5 @@ def lessons_correct(given: CorrectLesson, once: Once) -> Lesson:
 
 @router.call("/retire", "agent")
 def lessons_retire(given: RetireLesson, once: Once) -> Lesson:
+    """Stop showing a lesson. Consolidation will not learn it again."""
     return once.changes(lambda memory: memory.lessons.retire(**dict(given))).lessons.get(given.id)

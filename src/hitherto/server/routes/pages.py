@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Generic, Protocol, TypeVar
 from urllib.parse import urlencode
@@ -19,9 +19,10 @@ class HasId(Protocol):
 
 
 T = TypeVar("T")
+Shown = TypeVar("Shown")
 Row = TypeVar("Row", bound=HasId)
 
-Cursor = Annotated[int | None, Query(ge=0, le=MAX_ID)]
+Cursor = Annotated[int | None, Query(ge=0, le=MAX_ID, description="An id, itself left out. `next` fills it in.")]
 
 
 class Page(BaseModel, Generic[T]):
@@ -41,6 +42,14 @@ class Pager:
     def backwards(self, rows: Sequence[Row]) -> Page[Row]:
         """The last of `rows`, which are oldest first. The next page is the one before them."""
         return self._page(rows[-self.limit :], len(rows) > self.limit and {"before": rows[-self.limit].id})
+
+    def newest_first(self, rows: Sequence[Row]) -> Page[Row]:
+        return self._page(rows[: self.limit], len(rows) > self.limit and {"before": rows[self.limit - 1].id})
+
+    def counted(self, rows: Sequence[T], after: int | None, show: Callable[[T], Shown]) -> Page[Shown]:
+        """For rows without ids, in a list that only grows at its end."""
+        end = (after or 0) + self.limit
+        return self._page([show(row) for row in rows[after:end]], len(rows) > end and {"after": end})
 
     def names(self, names: Iterable[str], after: str) -> Page[str]:
         items = sorted(name for name in names if name > after)

@@ -7,12 +7,12 @@ from pydantic import Field
 
 from hitherto.api.thread import Summary
 from hitherto.log import Entry
-from hitherto.recall import Episode, Hit
+from hitherto.log.parts import Role
+from hitherto.recall import Hit, episodes
 from hitherto.server.access import SpaceMemory
 from hitherto.server.receipts import Once, first_logged
 from hitherto.server.routes import shapes
 from hitherto.server.routes.common import Arguments, PathId, Routes, Text, Time
-from hitherto.server.routes.pages import Cursor, Page, Paging
 
 router = Routes("recall")
 
@@ -27,15 +27,19 @@ class Recall(Arguments):
     limit: Annotated[int, Field(ge=1, le=1000)] | None = 10
     """Null, with a budget, fills the budget."""
     budget: shapes.Budget | None = None
+    """The most tokens that the hits' texts may take together."""
     since: Time | None = None
+    """Inclusive."""
     until: Time | None = None
+    """Exclusive."""
     thread: str | None = None
     speaker: str | None = None
-    role: str | None = None
+    role: Role | None = None
     metadata: dict[str, Any] | None = None
+    """Each key must have that value in the entry's metadata."""
 
 
-class Recalled(shapes.Answer):
+class Hits(shapes.Answer):
     hits: list[Hit]
     degraded: str | None
     """Why the search could not use everything that it normally does."""
@@ -46,13 +50,14 @@ class Brief(Arguments):
     """A question, or the recent messages."""
     budget: shapes.Budget = 4000
     core: bool = True
+    """Begin with the always-loaded tier."""
 
 
 class Briefing(shapes.Answer):
     text: str
 
 
-class Scene(shapes.Answer):
+class Episode(shapes.Answer):
     entry_id: int
     thread: str | None
     run_id: int | None
@@ -66,10 +71,10 @@ def remember(given: Remember, once: Once) -> Entry:
 
 
 @router.call("/recall", "reader")
-def recall(given: Recall, memory: SpaceMemory) -> Recalled:
+def recall(given: Recall, memory: SpaceMemory) -> Hits:
     """The passages that best answer the query, best first. A POST, to keep the query out of proxies' logs."""
     hits = memory.recall(**dict(given))
-    return Recalled(hits=hits, degraded=hits.degraded)
+    return Hits(hits=hits, degraded=hits.degraded)
 
 
 @router.call("/brief", "reader")
@@ -80,21 +85,19 @@ def brief(given: Brief, memory: SpaceMemory) -> Briefing:
 
 @router.read("/entries/{id}", response_model=shapes.Entry)
 def entry(id: PathId, memory: SpaceMemory) -> Entry:
+    """An entry in full, however it was clipped in a prompt."""
     return memory.entry(id)
 
 
-@router.read("/entries/{id}/episode", response_model=Scene)
-def episode(id: PathId, memory: SpaceMemory, turns: Annotated[int | None, Query(ge=0, le=500)] = None) -> Episode:
+@router.read("/entries/{id}/episode", response_model=Episode)
+def episode(
+    id: PathId, memory: SpaceMemory, turns: Annotated[int | None, Query(ge=0, le=500)] = None
+) -> episodes.Episode:
     """The entry's run and how it turned out, or `turns` on each side of it."""
     return memory.episode(id, turns=turns)
 
 
 @router.read("/summaries/{id}")
 def summary(id: PathId, memory: SpaceMemory) -> Summary:
+    """It stands for its thread's entries from `first_id` to `last_id`."""
     return memory.summary(id)
-
-
-@router.read("/summaries/{id}/expand", response_model=Page[shapes.Entry])
-def expand(id: PathId, memory: SpaceMemory, page: Paging, after: Cursor = None) -> Page[Entry]:
-    """The entries that a summary stands for."""
-    return page.forwards(memory.expand(id), after)

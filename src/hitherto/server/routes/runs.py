@@ -29,6 +29,10 @@ class Observed(shapes.Answer):
     changed: bool
 
 
+class News(shapes.Answer):
+    has_news: bool
+
+
 class Decide(Arguments):
     what: Text
     because: Text
@@ -39,8 +43,13 @@ class Decide(Arguments):
     """Such as `queue < 100`: checked by code against the first observation once it is due."""
 
 
+class LogError(Arguments):
+    text: Text
+
+
 class End(Arguments):
     interrupted: bool = False
+    """True if the run did not finish its work."""
 
 
 class Outcome(Arguments):
@@ -59,24 +68,35 @@ class Resolve(Arguments):
     note: str = ""
 
 
-@router.read("/runs/{id}")
+@router.read("/runs/{id}", response_model=shapes.RunRecord)
 def run_record(id: PathId, memory: SpaceMemory) -> RunRecord:
+    """When the run started and ended, and how."""
     return memory.run(id).record()
 
 
 @router.read("/runs/{id}/entries", response_model=Page[shapes.Entry])
 def run_entries(id: PathId, memory: SpaceMemory, page: Paging, after: Cursor = None) -> Page[Entry]:
+    """What the run logged, oldest first."""
     return page.forwards(memory.run(id).entries(), after)
 
 
 @router.read("/runs/{id}/prompts")
-def run_prompts(id: PathId, memory: SpaceMemory, format: shapes.Format = "openai") -> list[shapes.Prompt]:
-    """Each prompt that the run was given, less anything erased since."""
-    return [shapes.prompt(context, format, explain=True) for context in memory.run(id).prompts()]
+def run_prompts(
+    id: PathId, memory: SpaceMemory, page: Paging, format: shapes.Format = "openai", after: Cursor = None
+) -> Page[shapes.Context]:
+    """Each prompt that the run was given, with its explanation, less anything erased since. `after` counts prompts."""
+    return page.counted(memory.run(id).prompts(), after, lambda each: shapes.rendered(each, format, explain=True))
+
+
+@router.read("/runs/{id}/has_news")
+def run_has_news(id: PathId, memory: SpaceMemory) -> News:
+    """Whether the model has anything to answer: a change, feedback, a decision newly due, or unfinished work."""
+    return News(has_news=memory.run(id).has_news())
 
 
 @router.call("/runs/{id}/add", "agent", response_model=list[shapes.Entry])
 def run_add(id: PathId, given: shapes.Add, once: Once) -> list[Entry]:
+    """Log messages, all or none."""
     return once.adds(lambda memory: memory.run(id).add(given.messages, given.usage), logged)
 
 
@@ -91,7 +111,7 @@ def run_observe(id: PathId, given: Observe, once: Once) -> Observed:
 
 
 @router.call("/runs/{id}/context", "reader")
-def run_context(id: PathId, given: shapes.BuildContext, memory: SpaceMemory, caller: CurrentCaller) -> shapes.Prompt:
+def run_context(id: PathId, given: shapes.BuildContext, memory: SpaceMemory, caller: CurrentCaller) -> shapes.Context:
     """The next prompt, within a budget of tokens. Unless it is a preview, it takes the agent's role."""
     caller.require("reader" if given.preview else "agent")
     return given.of(memory.run(id))
@@ -99,6 +119,7 @@ def run_context(id: PathId, given: shapes.BuildContext, memory: SpaceMemory, cal
 
 @router.call("/runs/{id}/decide", "agent")
 def run_decide(id: PathId, given: Decide, once: Once) -> Decision:
+    """Record a decision and its reason."""
     check_after = None if given.check_after is None else timedelta(seconds=given.check_after)
     return once.adds(
         lambda memory: memory.run(id).decide(**given.model_dump(exclude={"check_after"}), check_after=check_after),
@@ -112,7 +133,13 @@ def run_renew(id: PathId, memory: SpaceMemory) -> None:
     memory.run(id).renew()
 
 
-@router.call("/runs/{id}/end", "agent")
+@router.call("/runs/{id}/error", "agent", response_model=shapes.Entry)
+def run_error(id: PathId, given: LogError, once: Once) -> Entry:
+    """Log why the run cannot go on, for the operator and for the next run. It does not end the run."""
+    return once.adds(lambda memory: memory.run(id).error(given.text), first_logged)
+
+
+@router.call("/runs/{id}/end", "agent", response_model=shapes.RunRecord)
 def run_end(id: PathId, memory: SpaceMemory, given: End | None = None) -> RunRecord:
     """Free the thread. Ending a run twice does nothing more."""
     run = memory.run(id)
@@ -128,6 +155,7 @@ def outcome(given: Outcome, once: Once) -> list[Entry]:
 
 @router.read("/decisions/{id}")
 def decision(id: PathId, memory: SpaceMemory) -> Decision:
+    """A decision, in the state that it has now."""
     return memory.decision(id)
 
 

@@ -15,4 +15,5 @@ def spaces(caller: CurrentCaller, page: Paging, after: str = "") -> Page[str]:
 
 @router.read("/{space}/threads")
 def threads(memory: SpaceMemory, page: Paging, after: str = "") -> Page[str]:
+    """The names of the space's threads. A thread comes into being with its first write."""
     return page.names(memory.threads(), after)

@@ -16,7 +16,7 @@ from hitherto.log.runs import RunRecord
 from hitherto.server.access import CurrentCaller, Name, SpaceMemory
 from hitherto.server.receipts import Once, first_logged, logged
 from hitherto.server.routes import shapes
-from hitherto.server.routes.common import MAX_ID, SPACE, Arguments, Id, Routes, Text
+from hitherto.server.routes.common import SPACE, Arguments, Id, Routes, Text
 from hitherto.server.routes.pages import Cursor, Page, Paging
 
 router = Routes("threads", SPACE + "/threads/{thread}")
@@ -32,6 +32,7 @@ class Feedback(Arguments):
     standing: bool = False
     """Keep it in every prompt until it is revoked. That takes the operator's role."""
     about: Id | None = None
+    """The id of the decision or the reply that it concerns."""
 
 
 class Rewind(Arguments):
@@ -47,13 +48,13 @@ def thread_add(thread: Name, given: shapes.Add, once: Once) -> list[Entry]:
 @router.call("/context", "reader")
 def thread_context(
     thread: Name, given: shapes.BuildContext, memory: SpaceMemory, caller: CurrentCaller
-) -> shapes.Prompt:
+) -> shapes.Context:
     """The next prompt, within a budget of tokens. Unless it is a preview, it takes the agent's role."""
     caller.require("reader" if given.preview else "agent")
     return given.of(memory.thread(thread))
 
 
-@router.call("/run", "agent")
+@router.call("/run", "agent", response_model=shapes.RunRecord)
 async def thread_run(thread: Name, once: Once, request: Request, given: StartRun | None = None) -> RunRecord:
     """Take the thread for 30 seconds. `renew` extends the lease, and `end` frees it."""
 
@@ -94,15 +95,16 @@ def thread_compact(thread: Name, memory: SpaceMemory) -> Compaction:
 
 @router.read("/entries", response_model=Page[shapes.Entry])
 def thread_entries(
-    thread: Name, memory: SpaceMemory, page: Paging, after: Cursor = None, before: Cursor = None
+    thread: Name, memory: SpaceMemory, page: Paging, after: Cursor = None, before: Cursor = None, latest: bool = False
 ) -> Page[Entry]:
-    """The log, oldest first. With only `before`, the pages go back in time."""
-    found = memory.thread(thread).entries(before=before, after=after, limit=page.limit + 1)
-    return page.backwards(found) if before is not None and after is None else page.forwards(found, after)
+    """The log, oldest first. With `latest`, or with `before` alone, the pages start at its end and go back in time."""
+    latest = latest or (before is not None and after is None)
+    found = memory.thread(thread).entries(before=before, after=after, limit=page.limit + 1, latest=latest)
+    return page.backwards(found) if latest else page.forwards(found, after)
 
 
-@router.read("/runs")
-def thread_runs(thread: Name, memory: SpaceMemory, page: Paging, before: Cursor = MAX_ID) -> Page[RunRecord]:
+@router.read("/runs", response_model=Page[shapes.RunRecord])
+def thread_runs(thread: Name, memory: SpaceMemory, page: Paging, before: Cursor = None) -> Page[RunRecord]:
     """The latest runs, oldest first. The pages go back in time."""
     return page.backwards(memory.thread(thread).runs(before=before, limit=page.limit + 1))
 
@@ -111,10 +113,11 @@ def thread_runs(thread: Name, memory: SpaceMemory, page: Paging, before: Cursor 
 def thread_decisions(
     thread: Name, memory: SpaceMemory, page: Paging, status: Status | None = None, after: Cursor = None
 ) -> Page[Decision]:
+    """What was decided and why, oldest first."""
     return page.forwards(memory.thread(thread).decisions(status), after)
 
 
 @router.read("/summaries")
 def thread_summaries(thread: Name, memory: SpaceMemory, page: Paging, after: Cursor = None) -> Page[Summary]:
-    """The top of the summary tree."""
+    """The top of the summary tree. Each stands for the thread's entries from `first_id` to `last_id`."""
     return page.forwards(memory.thread(thread).summaries(), after)

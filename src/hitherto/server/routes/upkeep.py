@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
-from hitherto.consolidation.changesets import Changeset
+from hitherto.consolidation.changesets import Changeset, Status
 from hitherto.consolidation.erasure import Receipt
 from hitherto.consolidation.stats import Stats
 from hitherto.knowledge.settings import Settings
@@ -52,23 +52,28 @@ def consolidate(memory: SpaceMemory, given: Consolidate | None = None) -> Change
 
 
 @router.read("/changesets")
-def changesets_list(memory: SpaceMemory, page: Paging, before: Cursor = None) -> Page[Changeset]:
-    """The latest changesets, oldest first. The pages go back in time."""
-    return page.backwards(memory.changesets.list(before=before, limit=page.limit + 1)[::-1])
+def changesets_list(
+    memory: SpaceMemory, page: Paging, status: Status | None = None, before: Cursor = None
+) -> Page[Changeset]:
+    """Newest first. Those that wait for approval are `pending`."""
+    return page.newest_first(memory.changesets.list(status, before=before, limit=page.limit + 1))
 
 
 @router.read("/changesets/{id}")
 def changesets_get(id: PathId, memory: SpaceMemory) -> Changeset:
+    """What one consolidation or proposal changed, or would."""
     return memory.changesets.get(id)
 
 
 @router.call("/changesets/approve", "operator")
 def changesets_approve(given: ById, once: Once) -> Changeset:
+    """Apply a pending changeset."""
     return once.changes(lambda memory: memory.changesets.approve(given.id)).changesets.get(given.id)
 
 
 @router.call("/changesets/reject", "operator")
 def changesets_reject(given: ById, once: Once) -> Changeset:
+    """Refuse a pending changeset. Its episodes are not read again."""
     return once.changes(lambda memory: memory.changesets.reject(given.id)).changesets.get(given.id)
 
 
@@ -92,11 +97,13 @@ def stats(memory: SpaceMemory, days: Annotated[int, Query(ge=1, le=3660)] = 30) 
 
 @router.read("/settings")
 def settings(memory: SpaceMemory) -> Settings:
+    """The space's settings, which `configure` changes."""
     return memory.settings()
 
 
 @router.call("/configure", "operator")
 def configure(given: Configure, caller: CurrentCaller, memory: SpaceMemory, once: Once) -> Settings:
+    """Change the space's settings, for every process."""
     # Reading another space through this one's prompts is still reading it.
     for shared in set(given.reads or ()) - set(memory.settings().reads):
         caller.memory(shared)

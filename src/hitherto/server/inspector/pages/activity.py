@@ -19,7 +19,6 @@ from hitherto.server.inspector.visit import CurrentVisit, Typed
 ENTRIES_READ = 400
 MOMENTS_SHOWN = 20
 TABS_SHOWN = 5
-_LATEST = 2**62
 
 router = APIRouter()
 
@@ -47,7 +46,7 @@ def _liveliest(memory: Memory, names: list[str]) -> list[str]:
     """The threads last written to, among the oldest, which are long-lived agents', and the newest."""
 
     def last_id(name: str) -> int:
-        return max((entry.id for entry in memory.thread(name).entries(before=_LATEST, limit=1)), default=0)
+        return max((entry.id for entry in memory.thread(name).entries(limit=1, latest=True)), default=0)
 
     return sorted({*names[:10], *names[-10:]}, key=last_id, reverse=True)[:TABS_SHOWN]
 
@@ -63,7 +62,7 @@ def activity(visit: CurrentVisit, thread: str = "", before: int | None = None) -
         raise NotFound(f"this space has no thread named {thread!r}")
     tabs = _liveliest(memory, names)
     chosen = memory.thread(thread or tabs[0])
-    entries = chosen.entries(before=before or _LATEST, limit=ENTRIES_READ)
+    entries = chosen.entries(before=before or None, limit=ENTRIES_READ, latest=True)
     found = timeline.moments(entries)
     may_go_on = len(entries) == ENTRIES_READ
     notable = {run.id for run in chosen.runs(before=before, limit=ENTRIES_READ) if run.status != "completed"}

@@ -57,12 +57,13 @@ def _erase(visit: Visit, text: str, thread: str, entry: int, fact: int, lesson: 
     if confirmed:
         return visit.page("erased.html", receipt=receipt, reach=reach)
     going = set(receipt.facts)
+    facts, lessons = memory.facts.history() if going else [], memory.lessons.list() if receipt.lessons else []
     return visit.page(
         "erase_preview.html",
         receipt=receipt,
         reach=reach,
         chosen={"text": text, "thread": thread, "entry": entry, "fact": fact, "lesson": lesson},
         entries=[memory.entry(id_) for id_ in receipt.entries[:ENTRIES_SHOWN]],
-        facts=[each for each in memory.facts.history() if going.intersection(each.statement_ids)][:ENTRIES_SHOWN],
-        lessons=[each for each in memory.lessons.list() if each.id in receipt.lessons][:ENTRIES_SHOWN],
+        facts=[each for each in facts if going.intersection(each.statement_ids)][:ENTRIES_SHOWN],
+        lessons=[each for each in lessons if each.id in receipt.lessons][:ENTRIES_SHOWN],
     )

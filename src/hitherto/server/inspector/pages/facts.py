@@ -12,7 +12,9 @@ from fastapi.responses import Response
 
 from hitherto.api.memory import Memory
 from hitherto.errors import NotFound
+from hitherto.knowledge.facts import by_id
 from hitherto.knowledge.timeline import Fact, Value, key
+from hitherto.log.entries import checked_id
 from hitherto.server.inspector import charts
 from hitherto.server.inspector.paging import page_of
 from hitherto.server.inspector.visit import CurrentVisit, Typed
@@ -71,9 +73,9 @@ def retract(visit: CurrentVisit, id: int) -> Response:
 
 
 def _find(memory: Memory, id: int) -> Fact:
-    for fact in memory.facts.history():
-        if id in fact.statement_ids:
-            return fact
+    with memory._view.space.read() as tx:
+        if found := by_id(tx, checked_id(id)):
+            return found
     raise NotFound(f"this space has no fact with id {id}")
 
 
