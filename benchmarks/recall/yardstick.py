@@ -22,7 +22,7 @@ def _normal(text):
     return " ".join(text.split())
 
 
-def _shown(hits, budget):
+def shown(hits, budget):
     spent = 0
     for count, hit in enumerate(hits):
         spent += len(hit) / 4 + 6
@@ -49,7 +49,7 @@ def evidence_of(conversation, question):
 def score(conversation, question, hits, budgets=BUDGETS):
     """For each budget, the share of the question's evidence among the hits that fit."""
     evidence = evidence_of(conversation, question)
-    return [share_present(evidence, "\n".join(_shown(hits, budget))) for budget in budgets]
+    return [share_present(evidence, "\n".join(shown(hits, budget))) for budget in budgets]
 
 
 def summary(scores):
