@@ -22,7 +22,6 @@ from hitherto.recall.filler import is_filler
 from hitherto.store import Space, Tx
 from hitherto.store.schema.log import entries as log
 from hitherto.store.space import prepared
-from hitherto.values import to_json
 
 Omissions = list[tuple[str, str]]
 """What was left out of a prompt, and why."""
@@ -147,9 +146,18 @@ class Unsettled:
 def recalled(hit: Hit) -> Item:
     who = " ".join((hit.speaker or hit.role).split())
     source = " (external)" if hit.origin == "external" else ""
-    asked = f", asked {to_json(hit.question)}" if hit.question else ""
+    answers = f", answering [{hit.question_id}]" if hit.question else ""
     why = ", ".join(f"{signal} {part:+.2f}" for signal, part in hit.why.items())
-    return Item("recall", f"[{hit.entry_id}] {when(hit.at)} {who}{source}{asked}: {hit.text}", hit.entry_id, why)
+    return Item("recall", f"[{hit.entry_id}] {when(hit.at)} {who}{source}{answers}: {hit.text}", hit.entry_id, why)
+
+
+def _questions(hits: Sequence[Hit]) -> dict[int | None, Item]:
+    """What the hits answer, unless another hit shows it. Each is an item of its own, so that erasure finds it."""
+    return {
+        hit.question_id: Item("recall", f"[{hit.question_id}] {hit.question}", hit.question_id, "answered by a hit")
+        for hit in hits
+        if hit.question and not any(h.entry_id == hit.question_id and hit.question.rstrip("…") in h.text for h in hits)
+    }
 
 
 def _request(conversation: Sequence[Entry]) -> Entry | None:
@@ -198,7 +206,10 @@ def for_turn(
         with space.read() as tx:
             notes = fact_items.corrections(tx, hits)
     # A passage never comes without the note that it is out of date, so the note is packed first.
-    passages = [item for hit in hits for item in (*notes.pop(hit.entry_id, []), recalled(hit))]
+    passages: list[Item] = []
+    questions = _questions(hits)
+    for hit in hits:
+        passages += filter(None, [*notes.pop(hit.entry_id, []), questions.pop(hit.question_id, None), recalled(hit)])
     if prices.items(found := items + passages) > limit:
         found = prices.pack(found, max(limit, 0))
     while len(found) > len(items) and found[-1].kind != "recall":

@@ -22,6 +22,8 @@ SEEDS = 120
 PER_SOURCE = 5
 """Each source offers this many passages for every seed."""
 SEEDS_WITH_SCENE = 40
+RESULTS_WITHIN = 64
+"""How many passages after a call its results are looked for."""
 CROWD = 20
 SCANNED_IN_DATABASE = 5_000
 """A process that keeps asking about a larger space copies its sketches, and scans them itself."""
@@ -66,8 +68,18 @@ def choose(tx: Tx, catalog: Catalog, query: Query, keywords: Keywords, allowed: 
     best = ids[np.argsort(-promise, kind="stable")[:seeds]]
     before, after = catalog["previous"], catalog["next"]
     top = best[:SEEDS_WITH_SCENE]
-    pool = _distinct([best, after[best], before[top], after[after[top]], before[before[top]]])
+    pool = _distinct(
+        [best, after[best], before[top], after[after[top]], before[before[top]], *_exchanges(catalog, best)]
+    )
     return pool.compress(pool != 0)
+
+
+def _exchanges(catalog: Catalog, ids: Rows) -> list[Rows]:
+    """The calls behind these passages, and how the results of the calls among them begin."""
+    call, entry = catalog["call"], catalog["entry"]
+    following = np.minimum(ids[:, None] + np.arange(1, RESULTS_WITHIN + 1), len(call) - 1)
+    results = following[call[following] == ids[:, None]]
+    return [call[ids], results[entry[results] != entry[results - 1]]]
 
 
 def _distinct(groups: Sequence[NDArray[np.integer]]) -> Rows:

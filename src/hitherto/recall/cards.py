@@ -23,11 +23,13 @@ CARD = np.dtype(
         # The days that the text speaks of, counted from 1970. Equal if it names none.
         ("first_day", "<i4"),
         ("end_day", "<i4"),
+        # For a tool's result, the passage that holds its call.
+        ("call", "<i4"),
         ("role", "u1"),
         ("flags", "u1"),
     ]
 )
-_PACK = struct.Struct("<iqqdIIiiBB").pack
+_PACK = struct.Struct("<iqqdIIiiiBB").pack
 
 ROLES = ("system", "user", "assistant", "tool")
 DAY = 86_400
@@ -43,7 +45,7 @@ _DIGIT = re.compile(r"\d")
 _VARIABLE = re.compile(r"\b[a-f]*\d[\da-f]*|\d+")
 
 
-def card(passage_id: int, entry: Entry, text: str, *, bare_answer: bool) -> bytes:
+def card(passage_id: int, entry: Entry, text: str, *, bare_answer: bool, call: int) -> bytes:
     folded = fold(text)
     days = (0, 0)
     if spoken_of := dates.mentions(folded, entry.at):
@@ -59,7 +61,9 @@ def card(passage_id: int, entry: Entry, text: str, *, bare_answer: bool) -> byte
     template = _VARIABLE.sub("", folded) if _DIGIT.search(folded) else folded
     shape = zlib.crc32(f"{entry.id if bare_answer else entry.speaker} {template}".encode())
     speaker, role = speaker_code(entry.speaker), ROLES.index(entry.role)
-    return _PACK(passage_id, entry.id, entry.thread_id or 0, entry.at.timestamp(), speaker, shape, *days, role, flags)
+    return _PACK(
+        passage_id, entry.id, entry.thread_id or 0, entry.at.timestamp(), speaker, shape, *days, call, role, flags
+    )
 
 
 def asks(text: str) -> bool:

@@ -112,6 +112,7 @@ class Catalog:
             self["live"][ids] = True
         new = known + 1 + np.flatnonzero(self["live"][known + 1 :])
         self.count += len(new)
+        self["call"][new] *= self["live"][self["call"][new]]  # It may have been erased.
         self._link(new)
         self._learn_speakers(tx, new)
         if not known:

@@ -86,7 +86,8 @@ def news(hits: list[Hit], request: Request, said: Collection[str]) -> list[Hit]:
         # The last time that things looked just like this is worth showing; the same words said twice are not.
         is_precedent = hit.kind == "observation" and request.observed
         echoes = cards.asks(hit.text) == cards.asks(request.text) and asked.issuperset(analyse(hit.text))
-        if hit.question or is_precedent or not (echoes or any(hit.text in text for text in known)):
+        is_bare = hit.question and hit.role != "tool"
+        if is_bare or is_precedent or not (echoes or any(hit.text in text for text in known)):
             kept.append(hit)
             known.append(hit.text)
     return kept

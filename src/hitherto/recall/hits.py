@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import compress
 from typing import Any
@@ -15,6 +15,8 @@ from hitherto.recall.catalog import Catalog
 from hitherto.recall.ranking import Ranking
 from hitherto.recall.signals import Weights
 from hitherto.store import Tx
+
+CALL_CHARS = 160
 
 
 @dataclass(slots=True)
@@ -35,7 +37,9 @@ class Hit:
     why: dict[str, float]
     """What each signal added to the score. One that counted for none of the hits is left out."""
     question: str | None = None
-    """What a bare "Yes" or "No" answered."""
+    """What a bare "Yes" or "No" answered, or the call behind a tool's result."""
+    question_id: int | None = field(default=None, repr=False, metadata={"public": False})
+    """The entry that `question` is quoted from."""
 
 
 class Hits(list[Hit]):
@@ -58,17 +62,18 @@ def read(tx: Tx, catalog: Catalog, ranking: Ranking, weights: Weights, places: S
     parts = np.column_stack([parts, rest * ~repeat, rest * repeat]).round(3)
     used = np.count_nonzero(parts, axis=0) > 0
     names, parts = list(compress((*Weights._fields, "newest", "crowded"), used)), parts[:, used] + 0.0
-    asked_in = np.where(catalog["flags"][ids] & cards.BARE_ANSWER, catalog["previous"][ids], 0).tolist()
+    asked_in = np.where(catalog["flags"][ids] & cards.BARE_ANSWER, catalog["previous"][ids], catalog["call"][ids])
     rows = catalog.rows(tx, ids.tolist())
-    return [
-        Hit(  # type: ignore[misc]  # The row's columns are in the order of the fields.
-            *row[1:],
-            score=score,
-            why=dict(zip(names, why, strict=True)),
-            question=_last_question(catalog.rows(tx, [asker])[0].text) if asker else None,
-        )
-        for row, score, why, asker in zip(rows, scores.round(4).tolist(), parts.tolist(), asked_in, strict=True)
+    askers = {row.id: row for row in catalog.rows(tx, asked_in[asked_in > 0].tolist())}
+    found = [
+        Hit(*row[1:], score=score, why=dict(zip(names, why, strict=True)))  # type: ignore[misc]  # In the fields' order.
+        for row, score, why in zip(rows, scores.round(4).tolist(), parts.tolist(), strict=True)
     ]
+    for hit, asker in zip(found, map(askers.get, asked_in.tolist()), strict=True):
+        if asker:
+            hit.question = _only_call(asker.text) if hit.role == "tool" else _last_question(asker.text)
+            hit.question_id = asker.entry_id if hit.question else None
+    return found
 
 
 def following(hit: Hit, row: Any) -> Hit:
@@ -79,3 +84,11 @@ def following(hit: Hit, row: Any) -> Hit:
 def _last_question(text: str) -> str | None:
     questions = re.findall(r"(?:[^.!?\n。！？؟]|\.(?=\S))+[?？؟]", text[-300:])
     return questions[-1].strip() if questions else None
+
+
+def _only_call(text: str) -> str | None:
+    """Of several calls made at once, the text does not say which one was answered."""
+    calls = re.findall(r"^[\w.-]+\(.*", text, re.MULTILINE)
+    if len(calls) != 1:
+        return None
+    return str(calls[0] if len(calls[0]) <= CALL_CHARS else f"{calls[0][:CALL_CHARS]}…")

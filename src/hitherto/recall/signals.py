@@ -64,6 +64,12 @@ class Evidence(NamedTuple):
 
 def gather(catalog: Catalog, query: Query, keywords: Keywords, ids: Rows, packed: Sequence[bytes]) -> Evidence:
     held, whole = keywords.held(ids)
+    dated = date(catalog, query.periods, ids)
+    # A tool's result is about whatever its call asked for.
+    calls = catalog["call"][ids]
+    if has_calls := calls.any():
+        held, whole = map(np.maximum, (held, whole), keywords.held(calls))
+        dated = np.maximum(dated, date(catalog, query.periods, calls) * (calls > 0))
     weights = keywords.weights
     coverage = weights @ held
     sizes = np.fromiter(map(len, packed), np.intp, len(packed)) if packed else np.zeros(len(ids), np.intp)
@@ -75,6 +81,10 @@ def gather(catalog: Catalog, query: Query, keywords: Keywords, ids: Rows, packed
         cosine = above_floor(np.vecdot(pooled, query.embedding.vector), catalog.state.floor)
         meaning = np.where(sizes > 0, cosine, 0.6 * coverage)
         matches = _word_matches(query, keywords.words, held, meaning, packed, catalog.state.floor)
+
+    if has_calls:
+        place = np.minimum(ids.searchsorted(calls), len(ids) - 1)
+        matches = np.maximum(matches, matches[:, place] * (ids[place] == calls))
 
     # One more column, of zeros, stands for every neighbour that is not among the candidates.
     padded = np.concatenate([matches, np.zeros((len(matches), 1), np.float32)], axis=1)
@@ -95,7 +105,7 @@ def gather(catalog: Catalog, query: Query, keywords: Keywords, ids: Rows, packed
         np.minimum(weights @ np.maximum(matches, lent.take(around, axis=1).max(axis=1)), ceiling),
         best_in_sitting(catalog, ids, meaning),
         speaker(catalog, query, ids),
-        date(catalog, query.periods, ids),
+        dated,
         (weights * identifiers) @ whole,
         catalog["fade"][ids],
     )

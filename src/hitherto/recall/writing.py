@@ -8,6 +8,7 @@ from sqlalchemy import bindparam
 from hitherto.credentials import mask
 from hitherto.log import Entry
 from hitherto.recall import cards, filler, state
+from hitherto.recall.calls import Calls
 from hitherto.recall.passages import split
 from hitherto.store import Tx
 from hitherto.store.schema.recall import passage_cards, passage_sketches, passage_vectors, passages
@@ -30,7 +31,7 @@ _LAST_IN_THREAD = (
 
 def add(tx: Tx, entries: Iterable[Entry], last: int) -> int:
     """Index the entries as the passages after number `last`, and return the new last."""
-    search = search_in(tx)
+    search, calls = search_in(tx), Calls(tx)
     rows: list[dict[str, Any]] = []
     card_rows = []
     latest: dict[int | None, Mapping[Any, Any]] = {}
@@ -40,7 +41,7 @@ def add(tx: Tx, entries: Iterable[Entry], last: int) -> int:
         bare = entry.kind == "message" and entry.role != "tool" and filler.is_filler(entry.text)
         if bare and not _answers_a_question(tx, entry, latest.get(entry.thread_id)):
             continue
-        texts = split(mask(entry.text))
+        texts, call = split(mask(entry.text)), calls.behind(entry)
         is_dump = entry.origin == "external" and entry.kind != "note"
         most = MOST_EMBEDDED_EXTERNAL if is_dump else MOST_EMBEDDED
         for place, text in enumerate(texts):
@@ -54,8 +55,9 @@ def add(tx: Tx, entries: Iterable[Entry], last: int) -> int:
                 "terms": search.terms_value(tx, cards.term_codes(entry.speaker, text)),
             }
             rows.append(row)
-            card = cards.card(last, entry, text, bare_answer=bare)
+            card = cards.card(last, entry, text, bare_answer=bare, call=call)
             card_rows.append({"id": last, "card": card, "fade": 0.0, "trivial": False})
+        calls.note(entry, rows[len(rows) - len(texts) :])
     tx.insert(passages, rows)
     tx.insert(passage_cards, card_rows)
     return last
