@@ -7,8 +7,9 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
+import typer.main
 
-from hitherto.cli import main
+from hitherto.cli import app, main
 from tests.support import wire
 from tests.support.scripted import assistant, chatter, user
 
@@ -21,12 +22,12 @@ def hitherto(capsys, monkeypatch, tmp_path):
     """Runs the command in a scratch folder, and returns what it printed. `fails` expects one line of error."""
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments, stdin="", fails=False):
+    def run(*arguments, stdin="", fails=False, status=1):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
         with pytest.raises(SystemExit) as exit_:
             main([str(argument) for argument in arguments])
         out, err = capsys.readouterr()
-        assert (exit_.value.code, len(err.splitlines())) == ((1, 1) if fails else (0, 0)), err
+        assert (exit_.value.code, len(err.splitlines())) == ((status, 1) if fails else (0, 0)), err
         return err if fails else out
 
     return run
@@ -82,6 +83,7 @@ def test_a_file_gives_the_same_messages_however_it_was_saved(hitherto, content):
         (b'{"role": "user", "content": "caf\xe9"}', "not UTF-8"),
         (b"[" * 100_000, "too deep"),
         (b"\n", "no messages"),
+        (b'{"error": {"message": "Incorrect API key"}}', "a provider's error, not its reply: Incorrect API key"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_line_and_nothing_is_added(hitherto, content, cause):
@@ -90,7 +92,9 @@ def test_a_bad_file_is_refused_with_its_line_and_nothing_is_added(hitherto, cont
     assert json.loads(hitherto("threads", "--json")) == []
 
 
-@pytest.mark.parametrize("command", ["threads", "log t", "recall x", "brief x", "context t", "check", "core show"])
+@pytest.mark.parametrize(
+    "command", ["threads", "log t", "recall x", "brief x", "context t", "check", "core", "settings"]
+)
 def test_reading_never_creates_a_store(hitherto, command):
     assert "no store at typo.db" in hitherto(*command.split(), "--store", "typo.db", fails=True)
     assert list(Path().iterdir()) == []
@@ -98,7 +102,8 @@ def test_reading_never_creates_a_store(hitherto, command):
 
 def test_mistyped_names_say_where_to_look(hitherto):
     hitherto("add", "ops", stdin=LINES)
-    assert "hitherto threads" in hitherto("context", "opps", fails=True)
+    assert "did you mean 'ops'? `hitherto threads`" in hitherto("context", "opps", fails=True)
+    assert hitherto("spaces", "--space", "nobody") == "default\n"
     assert "hitherto spaces" in hitherto("threads", "--space", "nobody", fails=True)
 
 
@@ -118,7 +123,7 @@ def test_decisions_and_rules_are_listed_and_closed(hitherto, store, thread, monk
     with thread.run() as run:
         run.context(instructions="You run a fleet.")
         decision = run.decide("Launch 2", because="queue at 412", check_after=timedelta(days=36_000))
-    assert "queue at 412" in hitherto("decisions", "--open")
+    assert "queue at 412" in hitherto("decisions", "--status", "open")
     assert "You run a fleet." in hitherto("show", run.id)
     hitherto("resolve", decision.id, "--missed")
     assert [each["status"] for each in json.loads(hitherto("decisions", "main", "--json"))] == ["missed"]
@@ -141,3 +146,70 @@ def test_core_is_edited_in_the_editor_and_a_refused_edit_is_not_lost(hitherto, m
     draft.unlink()
     assert hitherto("core", "show") == "## Notes\n\nBe warm.\n"
     assert "Be warm." in hitherto("core", "history")
+
+
+def test_an_editor_that_is_missing_or_does_not_wait_is_explained(hitherto, monkeypatch):
+    monkeypatch.setenv("VISUAL", "true")
+    assert "must wait" in hitherto("core", "edit")
+    monkeypatch.setenv("VISUAL", "no-such-editor")
+    error = hitherto("core", "edit", fails=True)
+    Path(error.split()[-1]).unlink()
+    assert "'no-such-editor' could not be started" in error
+
+
+def test_a_failed_command_earlier_in_a_pipe_does_not_remove_a_section(hitherto):
+    hitherto("core", "write", "Tone", "Be warm.")
+    assert "standard input is empty" in hitherto("core", "write", "Tone", stdin="\n", fails=True)
+    assert "Be warm." in hitherto("core")
+    hitherto("core", "write", "Tone", "")
+    assert "Be warm." not in hitherto("core")
+
+
+def test_a_negative_number_is_a_value_and_a_mistyped_flag_is_not(hitherto):
+    hitherto("facts", "set", "freezer", "celsius", "-18")
+    assert "--pinned" in hitherto("facts", "set", "freezer", "celsius", "--pined", fails=True, status=2)
+    assert hitherto("facts", "get", "freezer", "celsius") == "-18\n"
+
+
+def test_beside_an_agent_its_store_and_space_are_the_ones_meant(hitherto):
+    Path("hitherto.toml").write_text('store = "other.db"')
+    hitherto("init", "--store", "garden.db", "--space", "north", "--model", "ollama:qwen3")
+    hitherto("feedback", "disk", "Water less.")
+    assert hitherto("threads", "--store", "garden.db", "--space", "north", "--json") == '[\n  "disk"\n]\n'
+    assert 'model = "ollama:qwen3"' in Path("agent.toml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "way_out"),
+    [
+        (["--store", "a.db", "threads"], 2, "go after the command"),
+        (["chat", "Why did you do that?"], 1, "use --message"),
+        (["remember", "x", "--store", ""], 1, "--store is blank"),
+        (["add", "t", "missing.json"], 1, "missing.json: No such file"),
+    ],
+)
+def test_a_common_slip_is_answered_with_the_way_out(hitherto, command, status, way_out):
+    assert way_out in hitherto(*command, fails=True, status=status)
+
+
+def test_stored_text_cannot_drive_a_terminal(hitherto, monkeypatch):
+    text = "[red]a[/red] :smile: \x1b]0;title\x07 \x9b2J \u202egnp.exe"
+    hitherto("add", "t", stdin=json.dumps(user(text)))
+    [entry] = json.loads(as_json := hitherto("log", "t", "--json"))
+    assert hitherto("show", entry["id"]) == f"{text}\n"
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "dumb")
+    for shown in (as_json, hitherto("log", "t"), hitherto("show", entry["id"]), hitherto("recall", "title")):
+        assert "[red]a[/red]" in shown and ":smile:" in shown and not set(shown) & set("\x1b\x07\x9b\u202e")
+    assert entry["text"] == text
+
+
+def test_every_command_takes_a_store_and_a_space():
+    def lacking(command):
+        if hasattr(command, "commands"):
+            return [name for each in command.commands.values() for name in lacking(each)]
+        return (
+            [] if {"--store", "--space"} <= {flag for each in command.params for flag in each.opts} else [command.name]
+        )
+
+    assert lacking(typer.main.get_command(app)) == []

@@ -6,7 +6,7 @@ import pytest
 
 from hitherto import Memory
 from hitherto.integrations.coding import installing
-from hitherto.integrations.coding.repository import Repository
+from hitherto.integrations.coding.repository import Repository, default_store
 
 SETTINGS, SERVERS, AGENTS = Path(".claude/settings.local.json"), Path(".mcp.json"), Path("AGENTS.md")
 THEIR_HOOK = {"matcher": "", "hooks": [{"type": "command", "command": "say 'terminé'"}]}
@@ -187,3 +187,18 @@ def test_agents_md_is_made_and_removed_and_a_broken_block_is_refused(project, co
     AGENTS.write_text(whole)
     command("uninstall", "agents-md")
     assert not AGENTS.exists()
+
+
+@pytest.mark.parametrize("target", ["claude-code", "agents-md"])
+def test_commands_anywhere_in_the_repository_use_its_memory_until_it_is_uninstalled(
+    project, command, monkeypatch, target
+):
+    assert "other commands use it too" in command("install", target)
+    (inside := project / "src").mkdir()
+    monkeypatch.chdir(inside)
+
+    command("core", "write", "Build", "Use uv.")
+
+    assert "Use uv." in command("core", f"--store={default_store()}", f"--space={Repository.around(project).space}")
+    command("uninstall", target)
+    assert "no store at hitherto.db" in command("core", status=1)

@@ -31,6 +31,6 @@ def test_recall_filters_explains_and_opens_a_hit(hitherto, thread):
 def test_recall_warns_of_another_embedder_until_reindex_is_run(hitherto, open_memory):
     open_memory(embedder=Hashed()).remember("We adopted a kitten.")
     assert "hitherto reindex" in hitherto("recall", "kitten").err
-    assert json.loads(hitherto("reindex", "--all", "--json").out) == {"embedded": 1}
+    assert json.loads(hitherto("reindex", "--all-spaces", "--json").out) == {"embedded": 1}
     printed = hitherto("recall", "cat")
     assert ("kitten" in printed.out, printed.err) == (True, "")

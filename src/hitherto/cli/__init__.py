@@ -1,41 +1,45 @@
-"""The `hitherto` command. Each module holds a few subcommands, which only call the public API."""
+"""The `hitherto` command. Each module holds a few subcommands, which are thin over the Python API."""
 
+import io
+import logging
 import sys
+from typing import Annotated
 
 import typer
 
 from hitherto.cli import (
+    answering,
     coding,
     consolidating,
     conversation,
     core,
+    erasing,
+    facts,
     housekeeping,
     keys,
-    knowledge,
-    operating,
+    lessons,
     reading,
     recall,
     running,
     serving,
     steering,
     transfer,
+    worker,
 )
-from hitherto.cli.output import warn
+from hitherto.cli.output import WarningFormatter, say, warn
 from hitherto.errors import HithertoError
 
 _PANELS = {
     "Give an agent memory": [conversation, recall, coding],
     "Run an agent on a timer": [running],
-    "Steer it": [steering, operating],
-    "See and correct what it knows": [reading, core, knowledge, consolidating],
-    "Look after the store": [housekeeping, transfer, serving, keys],
+    "Steer it": [steering, answering],
+    "See and correct what it knows": [reading, erasing, consolidating, core, facts, lessons],
+    "Look after the store": [worker, housekeeping, transfer, serving, keys],
 }
 # What a group does when it is named alone.
 _LISTING = {"core": "show"} | dict.fromkeys(("rules", "facts", "lessons", "changesets", "keys"), "list")
 
-app = typer.Typer(
-    help="Memory for long-lived LLM agents.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
-)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _panel, _modules in _PANELS.items():
     for _module in _modules:
         for _command in [*_module.app.registered_commands, *_module.app.registered_groups]:
@@ -43,21 +47,51 @@ for _panel, _modules in _PANELS.items():
         app.add_typer(_module.app)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"hitherto {version('hitherto')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Memory for long-lived LLM agents."""
+
+
+def _usage_message(error: typer.TyperException) -> str:
+    message = error.format_message().replace("Value error, ", "").rstrip(".")
+    command = getattr(getattr(error, "ctx", None), "command_path", "hitherto")
+    if command == "hitherto" and getattr(error, "option_name", None) in ("--store", "--space"):
+        return "--store and --space go after the command, as in `hitherto threads --store agent.db`"
+    return f"{message}{'' if message.endswith('?') else '.'} See `{command} --help`."
+
+
+def _run(arguments: list[str]) -> int:
+    try:
+        return app(arguments, prog_name="hitherto", standalone_mode=False) or 0
+    except HithertoError as error:
+        warn(str(error))
+    except OSError as error:
+        warn(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except typer.Abort:
+        return 130
+    except typer.TyperException as error:
+        if error.format_message():  # With no arguments there is none, and the help has been printed.
+            warn(_usage_message(error))
+        return error.exit_code
+    return 1
+
+
 def main(arguments: list[str] | None = None) -> None:
     match arguments := sys.argv[1:] if arguments is None else arguments:
         case [group, *rest] if group in _LISTING and (not rest or (rest[0].startswith("-") and rest[0] != "--help")):
             arguments = [group, _LISTING[group], *rest]
-    try:
-        status = app(arguments, prog_name="hitherto", standalone_mode=False)
-    except (HithertoError, OSError) as error:
-        warn(str(error))
-        status = 1
-    except typer.Abort:
-        status = 130
-    except typer.TyperException as error:
-        # With no arguments the help has been printed already, and there is no message.
-        if message := error.format_message():
-            command = getattr(getattr(error, "ctx", None), "command_path", "hitherto")
-            warn(f"{message} See `{command} --help`.")
-        status = error.exit_code
-    sys.exit(status or 0)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    if logging.lastResort:
+        logging.lastResort.setFormatter(WarningFormatter())
+    sys.exit(_run(arguments))

@@ -3,17 +3,24 @@
 import shlex
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from hitherto import Memory
-from hitherto.cli.options import DEFAULTS, EmbedderOption, SpaceOption, StoreOption, read_text, settings
-from hitherto.cli.output import say
-from hitherto.integrations.coding.settings import CORE_PAGES, Location
-
-if TYPE_CHECKING:
-    from hitherto.integrations.coding.repository import Repository
+from hitherto.cli import locating
+from hitherto.cli.options import (
+    EmbedderOption,
+    IgnoredSpaceOption,
+    standard_input,
+    store_option,
+)
+from hitherto.cli.output import (
+    say,
+)
+from hitherto.integrations.coding import agents_md, installing
+from hitherto.integrations.coding.repository import Repository
+from hitherto.integrations.coding.settings import CORE_PAGES
 
 app = typer.Typer()
 
@@ -26,29 +33,18 @@ class Target(StrEnum):
 TargetArgument = Annotated[Target, typer.Argument(help="Claude Code's hooks and MCP server, or core in AGENTS.md.")]
 
 
-def _location(repository: "Repository", **flags: str | None) -> Location:
-    """What the user names, else what an earlier install chose, else the repository's own space."""
-    from hitherto.integrations.coding import installing
-    from hitherto.integrations.coding.repository import default_store
-
-    named = {name: value for name, value in settings(**flags).items() if flags.get(name) or value != DEFAULTS[name]}
-    usual = installing.installed(repository) or Location(str(default_store()), repository.space)
-    store = installing.checked_store(named.get("store", usual.store))
-    if store == str(default_store().resolve()):
-        default_store().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return Location(store, named.get("space", usual.space), named.get("embedder", usual.embedder))
-
-
 @app.command()
 def install(
-    target: TargetArgument, store: StoreOption = None, space: SpaceOption = None, embedder: EmbedderOption = None
+    target: TargetArgument,
+    store: Annotated[str | None, store_option("Instead of one in your data folder.", envvar="HITHERTO_STORE")] = None,
+    space: Annotated[str | None, store_option("Instead of the repository's own.", envvar="HITHERTO_SPACE")] = None,
+    embedder: EmbedderOption = None,
 ) -> None:
     """Give a coding agent a memory of this repository, in a store outside the checkout."""
-    from hitherto.integrations.coding import agents_md, installing
-    from hitherto.integrations.coding.repository import Repository
-
     repository = Repository.around(Path.cwd())
-    location = _location(repository, store=store, space=space, embedder=embedder)
+    location = installing.locate(
+        repository, locating.configured() | locating.given(store=store, space=space, embedder=embedder)
+    )
     with Memory(location.store, space=location.space, embedder=location.embedder) as memory:
         with memory._view.space.write():
             pass  # Makes the space, and shows that the store can be written before any hook depends on it.
@@ -57,21 +53,29 @@ def install(
         else:
             agents_md.write(repository.checkout / agents_md.NAME, memory)
             say(f"Core is in {repository.checkout / agents_md.NAME}.")
-    say(f"`hitherto uninstall {target}` undoes this. To use other commands on this memory:")
-    say(f"  export HITHERTO_STORE={shlex.quote(location.store)} HITHERTO_SPACE={shlex.quote(location.space)}")
+    repository.record(location)
+    say(f"The memory is the space {location.space} of {location.store}.")
+    if locating.settings()["store"] == location.store:
+        say("In this repository, hitherto's other commands use it too.")
+    else:
+        say("To use hitherto's other commands on it:")
+        say(f"  export HITHERTO_STORE={shlex.quote(location.store)} HITHERTO_SPACE={shlex.quote(location.space)}")
+    say(f"`hitherto uninstall {target}` undoes this.")
 
 
 @app.command()
-def uninstall(target: TargetArgument) -> None:
+def uninstall(
+    target: TargetArgument,
+    store: Annotated[str | None, store_option("Makes no difference here.")] = None,
+    space: IgnoredSpaceOption = None,
+) -> None:
     """Take out what `install` put in. The memory itself stays."""
-    from hitherto.integrations.coding import agents_md, installing
-    from hitherto.integrations.coding.repository import Repository
-
     repository = Repository.around(Path.cwd())
     if target is Target.CLAUDE_CODE:
         changed = installing.uninstall(repository)
     else:
         changed = [file for file in [repository.checkout / agents_md.NAME] if agents_md.remove(file)]
+    installing.forget_if_unused(repository)
     say("\n".join(f"Took hitherto out of {file}." for file in changed) or f"{target} is not installed here.")
 
 
@@ -85,7 +89,7 @@ def hook(
     """Answer the Claude Code event on standard input. `install` writes the calls to it."""
     from hitherto.integrations.coding import hooks
 
-    event = hooks.Event.read(read_text(Path("-")))
+    event = hooks.Event.read(standard_input())
     with Memory(store, space=space, embedder=embedder, create=False) as memory:
         if output := hooks.answer(memory, event, page).to_json(event):
             print(output)

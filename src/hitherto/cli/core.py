@@ -10,10 +10,21 @@ from typing import Annotated
 import typer
 
 from hitherto import Conflict, HithertoError, InvalidInput, Memory
-from hitherto.cli.options import JsonOption, read_text, with_memory
-from hitherto.cli.output import excerpt, print_json, print_table, say
+from hitherto.cli.options import (
+    JsonOption,
+    text_from,
+    with_memory,
+)
+from hitherto.cli.output import (
+    Columns,
+    excerpt,
+    print_list,
+    print_result,
+    say,
+)
+from hitherto.integrations.coding import files
 
-core = typer.Typer(help="Show and edit the Markdown that every prompt holds.", no_args_is_help=True)
+core = typer.Typer(help="Show and edit the Markdown that every prompt holds.")
 app = typer.Typer()
 app.add_typer(core, name="core")
 
@@ -26,7 +37,7 @@ def _say_size(memory: Memory) -> None:
 @with_memory()
 def show(memory: Memory, as_json: JsonOption = False) -> None:
     """Print core."""
-    print_json(memory.core.sections()) if as_json else say(memory.core.render())
+    print_result(memory.core.sections(), as_json, memory.core.render())
 
 
 @core.command()
@@ -37,8 +48,20 @@ def write(
     text: Annotated[str, typer.Argument(help="Its text, or - for standard input. Empty text removes it.")] = "-",
 ) -> None:
     """Set one section."""
-    memory.core.write(section, read_text(Path("-")).replace("\r\n", "\n") if text == "-" else text)
+    memory.core.write(section, text_from(text))
     _say_size(memory)
+
+
+def _open_in_editor(draft: Path) -> None:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    try:
+        status = subprocess.run([*shlex.split(editor), draft], check=False).returncode
+    except (OSError, ValueError) as error:
+        raise InvalidInput(f"the editor {editor!r} could not be started: name another in $VISUAL") from error
+    if status:
+        raise InvalidInput(f"{editor} exited with status {status}")
+    if not draft.exists():
+        raise InvalidInput(f"{editor} left no file")
 
 
 @core.command()
@@ -48,26 +71,33 @@ def edit(memory: Memory) -> None:
     before = memory.core.render()
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="core-", suffix=".md", delete=False) as file:
         file.write((before or "## Notes") + "\n")
-    draft, editor = Path(file.name), os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    draft = Path(file.name)
     try:
-        if status := subprocess.run([*shlex.split(editor), draft], check=False).returncode:
-            raise InvalidInput(f"{editor} exited with status {status}")
+        _open_in_editor(draft)
         if memory.core.render() != before:
             raise Conflict("core was changed by someone else meanwhile")
-        memory.core.replace(read_text(draft))
+        memory.core.replace(files.read(draft))
     except HithertoError as error:
         raise InvalidInput(f"{error}. Core is unchanged, and your text is in {draft}") from error
     draft.unlink()
-    _say_size(memory)
+    if memory.core.render() == before:
+        say("Core is unchanged. An editor that opens a window must wait for it to close, as `code --wait` does.")
+    else:
+        _say_size(memory)
 
 
 @core.command()
 @with_memory()
 def history(memory: Memory, as_json: JsonOption = False) -> None:
     """List every edit."""
-    edits = memory.core.history()
-    rows = [(e.id, e.at, e.origin, e.section, excerpt(e.text, 80) or "(removed)") for e in edits]
-    print_json(edits) if as_json else print_table(["id", "at (UTC)", "by", "section", "text"], rows, empty="No edits.")
+    columns: Columns = {
+        "id": lambda edit: edit.id,
+        "at (UTC)": lambda edit: edit.at,
+        "by": lambda edit: edit.origin,
+        "section": lambda edit: edit.section,
+        "text": lambda edit: excerpt(edit.text, 80) or "(removed)",
+    }
+    print_list(memory.core.history(), as_json, columns, empty="No edits.")
 
 
 @core.command()

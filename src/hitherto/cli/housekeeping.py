@@ -1,64 +1,54 @@
-"""`hitherto erase`, `stats` and `settings`."""
+"""Looking after a store: `stats`, `settings`, `check` and `reindex`."""
 
 import json
-import sys
 from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from hitherto import InvalidInput, Memory
-from hitherto.cli.options import JsonOption, with_memory
-from hitherto.cli.output import excerpt, print_json, print_table, say
-from hitherto.consolidation.erasure import Receipt
+from hitherto import InvalidInput, Memory, Stats
+from hitherto.cli.options import (
+    JsonOption,
+    OnlySpaceOption,
+    chosen_spaces,
+    with_memory,
+)
+from hitherto.cli.output import (
+    Columns,
+    print_json,
+    print_list,
+    print_result,
+    print_table,
+    progress,
+    say,
+)
 
 app = typer.Typer()
 
-_PREVIEWED = 10
 
-
-def _counts(receipt: Receipt) -> str:
-    listed = {name.replace("_", " "): ids for name, ids in asdict(receipt).items() if isinstance(ids, list)}
-    return ", ".join(f"{name}: {len(ids):,}" for name, ids in listed.items() if ids)
-
-
-def _preview(memory: Memory, receipt: Receipt) -> None:
-    say(f"This would erase or rewrite {_counts(receipt)}." if _counts(receipt) else "Nothing matches.")
-    for entry in map(memory.entry, receipt.entries[:_PREVIEWED]):
-        say(f"  entry {entry.id} ({entry.role}): {excerpt(entry.text, 100)}")
-    if len(receipt.entries) > _PREVIEWED:
-        say(f"  and {len(receipt.entries) - _PREVIEWED:,} more entries")
-
-
-@app.command()
-@with_memory()
-def erase(
-    memory: Memory,
-    matching: Annotated[str | None, typer.Option(help="Whatever holds this text, in any letter case.")] = None,
-    entry: Annotated[list[int] | None, typer.Option(help="An entry's id. Can be repeated.")] = None,
-    fact: Annotated[list[int] | None, typer.Option(help="A fact's id. Can be repeated.")] = None,
-    lesson: Annotated[list[int] | None, typer.Option(help="A lesson's id. Can be repeated.")] = None,
-    thread: Annotated[str | None, typer.Option(help="A whole thread.")] = None,
-    everything: Annotated[bool, typer.Option("--everything", help="The whole space.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="On a terminal, do not ask first.")] = False,
-    as_json: JsonOption = False,
-) -> None:
-    """Delete for good, with everything that was derived. It cannot be undone."""
-
-    def run(*, dry_run: bool) -> Receipt:
-        ids = {"entries": entry or None, "facts": fact or None, "lessons": lesson or None}
-        return memory.erase(matching, **ids, thread=thread, everything=everything, dry_run=dry_run)
-
-    if dry_run:
-        return print_json(run(dry_run=True)) if as_json else _preview(memory, run(dry_run=True))
-    if sys.stdin.isatty() and not yes and not as_json and _counts(planned := run(dry_run=True)):
-        _preview(memory, planned)
-        typer.confirm("Erase it?", abort=True)
-    receipt = run(dry_run=False)
-    if as_json:
-        return print_json(receipt)
-    return say(f"Erased or rewrote {_counts(receipt)}." if _counts(receipt) else "Nothing matches.")
+def _print_stats(memory: Memory, found: Stats) -> None:
+    print_table(["holds", ""], [(name.replace("_", " "), size) for name, size in found.sizes.items()])
+    say(f"\nhitherto's own calls today: {found.tokens_today:,} of {found.daily_tokens:,} tokens\n")
+    spend = [
+        (day.date, purpose, s.calls, s.failures, s.input_tokens, s.cached_tokens, s.output_tokens, f"${s.cost:.4f}")
+        for day in found.days
+        for purpose, s in day.spend.items()
+    ]
+    print_table(["day", "purpose", "calls", "failed", "in", "cached", "out", "cost"], spend, empty="No model calls.")
+    say("")
+    activity: Columns = {
+        "day": lambda day: day.date,
+        "entries": lambda day: day.entries,
+        "good outcomes": lambda day: day.good_outcomes,
+        "bad": lambda day: day.bad_outcomes,
+        "prompts": lambda day: day.prompts,
+        "mean tokens by tier": lambda day: ", ".join(f"{tier} {tokens:,}" for tier, tokens in day.tiers.items()),
+    }
+    print_list(found.days, False, activity, empty="No activity.")
+    for id_ in found.pending:
+        say(f"Changeset {id_} waits for approval: hitherto changesets show {id_}")
+    for id_ in found.flagged:
+        say(f"Changeset {id_} is flagged: {memory.changesets.get(id_).flag}")
 
 
 @app.command()
@@ -69,33 +59,9 @@ def stats(
     """Show tier sizes, and tokens, cost and outcomes by the day."""
     found = memory.stats(days)
     if as_json:
-        return print_json(found)
-    print_table(["holds", ""], [(name.replace("_", " "), size) for name, size in found.sizes.items()], empty="")
-    say(f"\nhitherto's own calls today: {found.tokens_today:,} of {found.daily_tokens:,} tokens\n")
-    spend = [
-        (day.date, purpose, s.calls, s.failures, s.input_tokens, s.cached_tokens, s.output_tokens, f"${s.cost:.4f}")
-        for day in found.days
-        for purpose, s in day.spend.items()
-    ]
-    print_table(["day", "purpose", "calls", "failed", "in", "cached", "out", "cost"], spend, empty="No model calls.")
-    say("")
-    activity = [
-        (
-            d.date,
-            d.entries,
-            d.good_outcomes,
-            d.bad_outcomes,
-            d.prompts,
-            ", ".join(f"{t} {n:,}" for t, n in d.tiers.items()),
-        )
-        for d in found.days
-    ]
-    print_table(["day", "entries", "good", "bad", "prompts", "mean tokens by tier"], activity, empty="No activity.")
-    for id_ in found.pending:
-        say(f"Changeset {id_} waits for approval: hitherto changesets show {id_}")
-    for id_ in found.flagged:
-        say(f"Changeset {id_} is flagged: {memory.changesets.get(id_).flag}")
-    return None
+        print_json(found)
+    else:
+        _print_stats(memory, found)
 
 
 def _setting(assignment: str) -> tuple[str, object]:
@@ -111,8 +77,14 @@ def _setting(assignment: str) -> tuple[str, object]:
         return name, text  # The setting says what it takes instead.
 
 
+def _as_typed(value: object) -> str:
+    if isinstance(value, tuple):
+        return ",".join(value)
+    return "" if value is None else json.dumps(value)
+
+
 @app.command()
-@with_memory(creates=True)
+@with_memory(creates=lambda arguments: bool(arguments["changes"]))
 def settings(
     memory: Memory,
     changes: Annotated[
@@ -122,10 +94,38 @@ def settings(
 ) -> None:
     """Show or change the space's settings."""
     now = memory.configure(**dict(map(_setting, changes))) if changes else memory.settings()
-    if as_json:
-        return print_json(now)
-    shown = {
-        name: ",".join(v) if isinstance(v, tuple) else "" if v is None else json.dumps(v)
-        for name, v in asdict(now).items()
-    }
-    return say("\n".join(f"{name}={value}" for name, value in shown.items()))
+    print_result(now, as_json, "\n".join(f"{name}={_as_typed(value)}" for name, value in asdict(now).items()))
+
+
+@app.command()
+@with_memory(whole_store=True)
+def check(
+    memory: Memory,
+    repair: Annotated[bool, typer.Option("--repair", help="First rebuild the search index from the log.")] = False,
+    as_json: JsonOption = False,
+    space: OnlySpaceOption = None,
+) -> None:
+    """Look for damage in the store and in every space. Exits with 1 if there is any."""
+    problems = []
+    for name in chosen_spaces(memory, space) or ["default"]:
+        with progress("Checking") as report:
+            problems += [f"{name}: {problem}" for problem in memory.space(name).check(repair=repair, progress=report)]
+    print_result({"problems": problems}, as_json, "\n".join(problems) or "No problems found.")
+    if problems:
+        raise typer.Exit(1)
+
+
+@app.command()
+@with_memory()
+def reindex(
+    memory: Memory,
+    all_spaces: Annotated[bool, typer.Option("--all-spaces", help="Every space of the store.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Make the vectors that are missing, or were made by another embedder. If stopped, it resumes."""
+    embedded = 0
+    for each in map(memory.space, memory.spaces()) if all_spaces else [memory]:
+        with progress("Embedding") as report:
+            embedded += each.reindex(progress=report)
+    done = f"Passages embedded: {embedded:,}." if embedded else "The index is up to date."
+    print_result({"embedded": embedded}, as_json, done)

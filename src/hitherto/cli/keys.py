@@ -1,5 +1,6 @@
 """`keys`: who may call the server."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -9,8 +10,19 @@ from typing import Annotated, Literal
 import typer
 
 from hitherto import InvalidInput, Memory
-from hitherto.cli.options import JsonOption, StoreOption, settings
-from hitherto.cli.output import print_json, print_table, say, warn
+from hitherto.cli.locating import settings
+from hitherto.cli.options import (
+    IgnoredSpaceOption,
+    JsonOption,
+    StoreOption,
+)
+from hitherto.cli.output import (
+    Columns,
+    print_json,
+    print_list,
+    say,
+    warn,
+)
 from hitherto.server.keys import Keys
 
 group = typer.Typer(help="Make, list and revoke the server's API keys.")
@@ -28,13 +40,12 @@ def create(
     all_spaces: Annotated[bool, typer.Option("--all-spaces", help="Open every space, later ones too.")] = False,
     days: Annotated[int | None, typer.Option(min=1, max=36_500, help="Expire after this many days.")] = None,
     store: StoreOption = None,
-    current: Annotated[str | None, typer.Option(envvar="HITHERTO_SPACE", hidden=True)] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Make a key and print its secret, which is not stored and cannot be shown again."""
     if space and all_spaces:
         raise InvalidInput("give either --space or --all-spaces")
-    chosen = settings(store=store, space=current)
+    chosen = settings(store=store, space=os.environ.get("HITHERTO_SPACE") or None)
     spaces = None if all_spaces else space or [chosen["space"]]
     with Memory(chosen["store"]) as memory:
         key, secret = Keys(memory).create(name, role, spaces=spaces, expires_in=timedelta(days) if days else None)
@@ -63,15 +74,22 @@ def list_keys(
     """List the store's keys, without their secrets."""
     with _keys(store) as keys:
         found = [key for key in keys.list() if space is None or key.opens(space)]
-    rows = [(k.id, k.name, k.role, _listed(k.spaces), k.created_at, k.expires_at, k.revoked_at) for k in found]
-    columns = ["id", "name", "role", "spaces", "made (UTC)", "expires", "revoked"]
-    print_json(found) if as_json else print_table(columns, rows, empty="No keys. `hitherto keys create` makes one.")
+    columns: Columns = {
+        "id": lambda key: key.id,
+        "name": lambda key: key.name,
+        "role": lambda key: key.role,
+        "spaces": lambda key: _listed(key.spaces),
+        "made (UTC)": lambda key: key.created_at,
+        "expires": lambda key: key.expires_at,
+        "revoked": lambda key: key.revoked_at,
+    }
+    print_list(found, as_json, columns, empty="No keys. `hitherto keys create` makes one.")
 
 
 @group.command()
 def revoke(
     id: Annotated[str, typer.Argument(help="The key's id.")],
-    space: Annotated[str | None, typer.Option(help="Makes no difference: a key ends in all its spaces.")] = None,
+    space: IgnoredSpaceOption = None,
     store: StoreOption = None,
 ) -> None:
     """End a key at once, on every server, with the browser sessions that it opened."""

@@ -1,71 +1,109 @@
-"""What every subcommand shares: which store and space it works on, and how it reads a file."""
+"""What the subcommands share: their common flags, and opening the store."""
 
+import difflib
 import functools
 import inspect
+import re
 import sys
-import tomllib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from hitherto.api.memory import Memory
-from hitherto.errors import InvalidInput, NotFound
+from hitherto import InvalidInput, Memory, NotFound
+from hitherto.cli.locating import settings
+from hitherto.cli.output import warn
 
-CONFIG = Path("hitherto.toml")
-DEFAULTS = {"store": "hitherto.db", "space": "default", "model": None, "embedder": None}
-
-
-def _setting(name: str, about: str) -> Any:
-    return typer.Option(f"--{name}", envvar=f"HITHERTO_{name.upper()}", help=about, rich_help_panel="Store")
+Command = Callable[..., None]
 
 
-StoreOption = Annotated[str | None, _setting("store", "A SQLite file (hitherto.db) or a postgresql:// URL.")]
-SpaceOption = Annotated[str | None, _setting("space", "The user, agent or repository (default).")]
-ModelOption = Annotated[str | None, _setting("model", "An LLM, as provider:name. Optional.")]
-EmbedderOption = Annotated[str | None, _setting("embedder", "Another embedding model.")]
+def store_option(about: str, **more: Any) -> Any:
+    return typer.Option(help=about, rich_help_panel="Store", **more)
+
+
+StoreOption = Annotated[
+    str | None, store_option("A SQLite file or a postgresql:// URL. Usually hitherto.db.", envvar="HITHERTO_STORE")
+]
+SpaceOption = Annotated[str | None, store_option("One user's, agent's or repository's part.", envvar="HITHERTO_SPACE")]
+ModelOption = Annotated[str | None, store_option("An LLM, as provider:name.", envvar="HITHERTO_MODEL")]
+EmbedderOption = Annotated[str | None, store_option("Another embedding model.", envvar="HITHERTO_EMBEDDER")]
+OnlySpaceOption = Annotated[str | None, store_option("Only this space, rather than all.")]
+IgnoredSpaceOption = Annotated[str | None, store_option("Makes no difference here.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ThreadArgument = Annotated[str, typer.Argument(help="The thread's name.")]
 
 
-def read_text(file: Path) -> str:
-    """A UTF-8 file, or standard input for `-`."""
+class WithNegativeNumbers(TyperCommand):
+    """A command for which -5 is a value. A mistyped flag is still an error."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.ignore_unknown_options = any(re.match(r"-\.?\d", word) for word in args)
+        return super().parse_args(ctx, args)
+
+
+def await_typing() -> None:
+    """Without this, a command that reads a terminal would seem to hang."""
+    if sys.stdin.isatty():
+        warn("reading standard input: end it with Ctrl-D")
+
+
+def standard_input() -> str:
+    await_typing()
     try:
-        return (sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()).decode("utf-8-sig")
+        return sys.stdin.buffer.read().decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InvalidInput(f"{file}, line {line}: this is not UTF-8 text: save it as UTF-8") from error
+        raise InvalidInput("standard input is not UTF-8 text") from error
 
 
-def settings(**flags: str | None) -> dict[str, Any]:
-    """`Memory`'s arguments: from flags or the environment, else from hitherto.toml here, else the defaults."""
-    try:
-        configured = tomllib.loads(read_text(CONFIG)) if CONFIG.exists() else {}
-    except tomllib.TOMLDecodeError as error:
-        raise InvalidInput(f"{CONFIG}: {error}") from error
-    for key, value in configured.items():
-        if key not in DEFAULTS or not isinstance(value, str):
-            raise InvalidInput(f"{CONFIG}: {key} = {value!r}: the keys are {', '.join(DEFAULTS)}, each a string")
-    return DEFAULTS | configured | {name: value for name, value in flags.items() if value is not None}
+def text_from(argument: str) -> str:
+    """The argument, or standard input for `-`. Empty input is what a failed command earlier in a pipe leaves."""
+    if argument != "-":
+        return argument
+    if not (text := standard_input().strip("\n")).strip():
+        raise InvalidInput("standard input is empty, so nothing was changed")
+    return text
 
 
-def with_memory(*, creates: bool = False, model: bool = False) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def _existing(kind: str, name: str, names: list[str]) -> str:
+    if name in names:
+        return name
+    close = "".join(f"did you mean {each!r}? " for each in difflib.get_close_matches(name, names, n=1))
+    raise NotFound(f"there is no {kind} {name!r}: {close}`hitherto {kind}s` lists them")
+
+
+def existing_thread(memory: Memory, name: str) -> str:
+    return _existing("thread", name, memory.threads())
+
+
+def existing_space(memory: Memory, name: str) -> str:
+    return _existing("space", name, memory.spaces())
+
+
+def chosen_spaces(memory: Memory, only: str | None) -> list[str]:
+    return memory.spaces() if only is None else [existing_space(memory, only)]
+
+
+def with_memory(
+    *, creates: bool | Callable[[dict[str, Any]], bool] = False, model: bool = False, whole_store: bool = False
+) -> Callable[[Command], Command]:
     """Opens the store for a command whose first parameter is `memory`, and gives it the flags for that.
 
-    Only a command that `creates` makes a store or a space, so a mistyped name is an error everywhere else.
+    Only a command that `creates`, always or for some arguments, makes a store or a space, so a mistyped name is
+    an error everywhere else. One that works on the `whole_store` declares its own `--space`.
     """
-    flags = {"store": StoreOption, "space": SpaceOption, "embedder": EmbedderOption}
-    if model:
-        flags["model"] = ModelOption
+    flags: dict[str, Any] = {"store": StoreOption}
+    flags |= {} if whole_store else {"space": SpaceOption}
+    flags |= {"embedder": EmbedderOption} | ({"model": ModelOption} if model else {})
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+    def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(**arguments: Any) -> None:
             chosen = settings(**{name: arguments.pop(name) for name in flags})
-            with Memory(**chosen, create=creates) as memory:
-                if not creates and chosen["space"] != "default" and chosen["space"] not in memory.spaces():
-                    raise NotFound(f"this store has no space {chosen['space']!r}: `hitherto spaces` lists them")
+            create = creates(arguments) if callable(creates) else creates
+            with Memory(**chosen, create=create) as memory:
+                if not create and not whole_store and chosen["space"] != "default":
+                    existing_space(memory, chosen["space"])
                 command(memory, **arguments)
 
         own = list(inspect.signature(command).parameters.values())[1:]
@@ -76,9 +114,3 @@ def with_memory(*, creates: bool = False, model: bool = False) -> Callable[[Call
         return run
 
     return decorate
-
-
-def existing_thread(memory: Memory, name: str) -> str:
-    if name not in memory.threads():
-        raise NotFound(f"this space has no thread {name!r}: `hitherto threads` lists them")
-    return name

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import logging
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,7 +10,16 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+import typer
+
+from hitherto import Entry, Hit
+
+Columns = dict[str, Callable[[Any], object]]
+"""Each heading of a table, and what it shows of an item."""
+
+# The last two reverse the text that follows them, which could disguise a call that awaits approval.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e]")
+_UNWRAPPED = 1_000_000
 
 
 def _printable(text: str) -> str:
@@ -25,9 +35,21 @@ def warn(text: str) -> None:
     print("hitherto:", _printable(" ".join(text.split())), file=sys.stderr)
 
 
+def confirm(question: str) -> None:
+    """Ends the command unless the answer is yes. It asks on standard error, which leaves the output to the data."""
+    typer.confirm(_printable(question), abort=True, err=True)
+
+
+class WarningFormatter(logging.Formatter):
+    """Makes what the library logs look like the command's own warnings."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return f"hitherto: {_printable(super().format(record))}"
+
+
 def _jsonable(value: Any) -> Any:
     if isinstance(value, datetime):
-        return value.isoformat()
+        return value.isoformat().replace("+00:00", "Z")
     if dataclasses.is_dataclass(value):
         shown = (field.name for field in dataclasses.fields(value) if field.metadata.get("public", True))
         return {name: getattr(value, name) for name in shown}
@@ -35,40 +57,82 @@ def _jsonable(value: Any) -> Any:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, ensure_ascii=False, indent=2, default=_jsonable))
+    text = json.dumps(value, ensure_ascii=False, indent=2, default=_jsonable)
+    print(_CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text))
+
+
+def print_result(value: object, as_json: bool, text: str) -> None:
+    """What a call returned, or `text` that tells a person the same."""
+    if as_json:
+        print_json(value)
+    elif text:
+        say(text)
+
+
+def print_list(found: Sequence[Any], as_json: bool, columns: Columns, *, empty: str) -> None:
+    """What a call returned, or a table of it."""
+    if as_json:
+        print_json(list(found))
+    else:
+        print_table(list(columns), ([cell(item) for cell in columns.values()] for item in found), empty=empty)
+
+
+def print_entries(entries: Sequence[Entry], as_json: bool = False, *, whole: bool = False) -> None:
+    columns: Columns = {
+        "id": lambda entry: entry.id,
+        "run": lambda entry: entry.run_id,
+        "at (UTC)": lambda entry: entry.at,
+        "from": author,
+        "text": lambda entry: "(withdrawn) " * entry.withdrawn + (entry.text if whole else excerpt(entry.text)),
+    }
+    print_list(entries, as_json, columns, empty="No entries.")
+
+
+def author(said: Entry | Hit) -> str:
+    """An observation's role is `user`, which would mislead."""
+    return (said.speaker or said.role) if said.kind == "message" else said.kind
 
 
 def excerpt(text: str, limit: int = 300) -> str:
-    line = " ".join(text[: limit * 2].split())
+    line = " ".join(text.split(maxsplit=limit)[:limit])
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str) -> None:
-    """Columns of numbers are right-aligned. `empty` is what to say when there are no rows."""
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str = "") -> None:
+    """Columns of numbers are right-aligned. To a pipe nothing is wrapped, so that `grep` finds whole rows."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     if not (rows := list(rows)):
-        return say(empty)
+        say(empty)
+        return
     table = Table(box=None, pad_edge=False, header_style="bold")
-    for position, name in enumerate(columns):
-        numeric = isinstance(rows[0][position], int | float)
-        short = all(len(_cell(row[position])) <= 20 for row in rows)
+    for name, values in zip(columns, zip(*rows, strict=True), strict=True):
+        numeric = any(isinstance(value, int | float) for value in values)
+        short = all(len(_cell(value)) <= 20 for value in values)
         table.add_column(name, justify="right" if numeric else "left", no_wrap=short, overflow="fold")
     for row in rows:
         table.add_row(*(Text(_cell(value)) for value in row))
-    return Console(width=None if sys.stdout.isatty() else 160).print(table)
+    console = Console(width=None if sys.stdout.isatty() else _UNWRAPPED)
+    with console.capture() as drawn:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in drawn.get().removesuffix("\n").split("\n")))
 
 
 def _cell(value: object) -> str:
-    if isinstance(value, datetime):
-        return f"{value:%Y-%m-%d %H:%M}"
-    return "" if value is None else f"{value:.2f}" if isinstance(value, float) else _printable(str(value))
+    match value:
+        case None:
+            return ""
+        case datetime():
+            return f"{value:%Y-%m-%d %H:%M}"
+        case float():
+            return f"{value:.2f}"
+    return _printable(str(value))
 
 
 @contextmanager
-def progress(description: str, total: float | None = None) -> Iterator[Callable[..., None]]:
+def progress(description: str) -> Iterator[Callable[..., None]]:
     """Yields `report(done, total=None)`. The bar shows on a terminal only, and leaves no trace."""
     if not sys.stderr.isatty():
         yield lambda done, total=None: None
@@ -77,5 +141,5 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(description, total=total)
+        task = bar.add_task(description, total=None)
         yield lambda done, total=None: bar.update(task, completed=done, total=total)

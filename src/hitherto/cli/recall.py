@@ -1,4 +1,4 @@
-"""Searching a space: `recall`, `episode` and `reindex`."""
+"""Searching a space: `recall` and `episode`."""
 
 import json
 from contextlib import suppress
@@ -6,10 +6,20 @@ from typing import Annotated, Any
 
 import typer
 
-from hitherto import InvalidInput, Memory
-from hitherto.cli.options import JsonOption, existing_thread, with_memory
-from hitherto.cli.output import print_json, print_table, progress, say, warn
-from hitherto.recall import Hit
+from hitherto import Hit, InvalidInput, Memory
+from hitherto.cli.options import (
+    JsonOption,
+    existing_thread,
+    with_memory,
+)
+from hitherto.cli.output import (
+    Columns,
+    author,
+    print_entries,
+    print_json,
+    print_list,
+    warn,
+)
 
 app = typer.Typer()
 
@@ -48,10 +58,15 @@ def recall(
     )
     if hits.degraded:
         warn(hits.degraded)
-    if as_json:
-        return print_json(list(hits))
-    rows = [(hit.score, hit.entry_id, hit.at, hit.thread, hit.speaker or hit.role, _text(hit, why)) for hit in hits]
-    return print_table(["score", "id", "at (UTC)", "thread", "from", "text"], rows, empty="Nothing found.")
+    columns: Columns = {
+        "score": lambda hit: hit.score,
+        "id": lambda hit: hit.entry_id,
+        "at (UTC)": lambda hit: hit.at,
+        "thread": lambda hit: hit.thread,
+        "from": author,
+        "text": lambda hit: _text(hit, why),
+    }
+    print_list(list(hits), as_json, columns, empty="Nothing found.")
 
 
 def _key_and_value(pair: str) -> tuple[str, object]:
@@ -81,22 +96,6 @@ def episode(
     """Print an entry's scene: its whole run and the outcome, or the turns around it."""
     found = memory.episode(id, turns=turns)
     if as_json:
-        return print_json(found)
-    rows = [(e.id, e.at, e.speaker or e.role if e.kind == "message" else e.kind, e.text) for e in found.entries]
-    return print_table(["id", "at (UTC)", "from", "text"], rows, empty="No entries.")
-
-
-@app.command()
-@with_memory()
-def reindex(
-    memory: Memory,
-    everywhere: Annotated[bool, typer.Option("--all", help="Every space of the store.")] = False,
-    as_json: JsonOption = False,
-) -> None:
-    """Make the vectors that are missing, or were made by another embedder. If stopped, it resumes."""
-    embedded = 0
-    for each in map(memory.space, memory.spaces()) if everywhere else [memory]:
-        with progress("Embedding") as report:
-            embedded += each.reindex(progress=report)
-    done = f"Passages embedded: {embedded:,}." if embedded else "The index is up to date."
-    print_json({"embedded": embedded}) if as_json else say(done)
+        print_json(found)
+    else:
+        print_entries(found.entries, whole=True)

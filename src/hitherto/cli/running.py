@@ -1,17 +1,33 @@
 """The timer-driven agent: `init`, `run`, `chat` and `schedule`."""
 
 import os
+import re
+import shlex
 import sys
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager, redirect_stdout
+from contextlib import chdir, contextmanager, redirect_stdout, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hitherto.cli.options import EmbedderOption, JsonOption, ModelOption, SpaceOption, StoreOption, settings
-from hitherto.cli.output import excerpt, print_json, say, warn
+from hitherto.cli.consolidating import run_pass
+from hitherto.cli.locating import AGENT, configured, given
+from hitherto.cli.options import (
+    EmbedderOption,
+    JsonOption,
+    ModelOption,
+    SpaceOption,
+    StoreOption,
+    store_option,
+)
+from hitherto.cli.output import (
+    excerpt,
+    print_json,
+    say,
+    warn,
+)
 from hitherto.credentials import mask
 from hitherto.errors import Conflict, InvalidInput
 from hitherto.values import to_json
@@ -22,13 +38,12 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 FileArgument = Annotated[Path, typer.Argument(help="The agent's TOML file.")]
-DEFAULT_FILE = Path("agent.toml")
 
 
 def _overrides(store: str | None, **others: str | None) -> dict[str, str]:
     """A store named on the command line is relative to where that was typed, not to the file."""
     located = store if not store or "://" in store else str(Path(store).expanduser().absolute())
-    return {key: value for key, value in {"store": located, **others}.items() if value}
+    return given(store=located, **others)
 
 
 @contextmanager
@@ -38,10 +53,8 @@ def _opened(file: Path, overrides: dict[str, str]) -> Iterator["Runner"]:
 
     os.environ.setdefault("PYDANTIC_AI_NO_BANNER", "1")
     file = file.absolute()
-    with chdir(file.parent if file.exists() else "."):
-        defaults = {key: value for key, value in settings().items() if value is not None}
-        with Runner(file, defaults=defaults, **overrides) as runner:
-            yield runner
+    with chdir(file.parent if file.exists() else "."), Runner(file, defaults=configured(), **overrides) as runner:
+        yield runner
 
 
 def _show(report: "WakeUp") -> None:
@@ -58,20 +71,28 @@ def _show(report: "WakeUp") -> None:
 
 
 @app.command()
-def init(file: FileArgument = DEFAULT_FILE, model: ModelOption = None) -> None:
+def init(
+    file: FileArgument = AGENT,
+    store: Annotated[str | None, store_option("The store to name in it.")] = None,
+    space: Annotated[str | None, store_option("The space to name in it.")] = None,
+    model: ModelOption = None,
+) -> None:
     """Write an agent.toml to start from."""
     starter = files("hitherto.agent").joinpath("starter.toml").read_text(encoding="utf-8")
+    keys = "".join(f"\n{key} = {to_json(value)}" for key, value in given(store=store, space=space).items())
+    text = re.sub(r'(?m)^model = (".*")', lambda line: f"model = {to_json(model) if model else line[1]}{keys}", starter)
     try:
         with file.open("x", encoding="utf-8") as out:
-            out.write(starter.replace('"openai:gpt-5"', to_json(model)) if model else starter)
+            out.write(text)
     except FileExistsError:
         raise Conflict(f"{file} already exists, and was left as it is: name another file") from None
-    say(f"Wrote {file}. Set its model's key, then try: hitherto run {file} --dry-run")
+    named = "" if file == AGENT else f" {shlex.quote(str(file))}"
+    say(f"Wrote {file}. Set its model's key, then try: hitherto run{named} --dry-run")
 
 
 @app.command()
 def run(
-    file: FileArgument = DEFAULT_FILE,
+    file: FileArgument = AGENT,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what it would do, and change nothing.")] = False,
     consolidate: Annotated[bool, typer.Option("--consolidate", help="Do the nightly pass instead.")] = False,
     store: StoreOption = None,
@@ -80,12 +101,14 @@ def run(
     model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Wake the agent once. Exits with 0, or 1 failed, 3 waiting for approval, 4 at a limit, 75 provider outage."""
+    """Wake the agent once.
+
+    Exits with 0, or with 1 if it failed, 3 if it waits for approval, 4 at a limit, and 75 in a provider's outage.
+    """
     with _opened(file, _overrides(store, space=space, embedder=embedder, model=model)) as runner:
         if consolidate:
-            changes = runner.memory.consolidate(dry_run=dry_run)
-            print_json(changes) if as_json else say(str(changes))
-            raise typer.Exit(1 if changes.failure else 0)
+            run_pass(runner.memory, dry_run=dry_run, as_json=as_json)
+            return
         with redirect_stdout(sys.stderr):  # What a Python tool prints must not spoil the report.
             report = runner.wake(dry_run=dry_run)
     if as_json:
@@ -99,14 +122,16 @@ def run(
 
 @app.command()
 def chat(
-    file: FileArgument = DEFAULT_FILE,
-    message: Annotated[str | None, typer.Argument(help="Say only this, and exit.")] = None,
+    file: FileArgument = AGENT,
+    message: Annotated[str | None, typer.Option(help="Say only this, and exit.")] = None,
     store: StoreOption = None,
     space: SpaceOption = None,
     embedder: EmbedderOption = None,
     model: ModelOption = None,
 ) -> None:
     """Talk to the agent in its own thread. Its timer can still wake it while you type."""
+    if not file.exists() and file.suffix != ".toml":
+        raise InvalidInput(f"there is no file {str(file)!r:.60}: to say one thing, use --message")
     with _opened(file, _overrides(store, space=space, embedder=embedder, model=model)) as runner:
         code = 0
         for text in _typed() if message is None else [message]:
@@ -116,6 +141,10 @@ def chat(
 
 
 def _typed() -> Iterator[str]:
+    if sys.stdin.isatty():
+        with suppress(ImportError):
+            import readline  # noqa: F401  (importing it gives `input` line editing and history)
+        say("End with Ctrl-D.")
     while True:
         try:
             line = input("you> " if sys.stdin.isatty() else "")
@@ -127,7 +156,7 @@ def _typed() -> Iterator[str]:
 
 @app.command()
 def schedule(
-    file: FileArgument = DEFAULT_FILE,
+    file: FileArgument = AGENT,
     cron: Annotated[bool, typer.Option("--cron", help="Print crontab lines instead.")] = False,
     write: Annotated[Path | None, typer.Option(help="Save the units here, such as ~/.config/systemd/user.")] = None,
     store: StoreOption = None,

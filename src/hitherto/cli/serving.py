@@ -6,8 +6,12 @@ from typing import Annotated
 import typer
 
 from hitherto import Memory
-from hitherto.cli.options import with_memory
-from hitherto.cli.output import say
+from hitherto.cli.options import (
+    with_memory,
+)
+from hitherto.cli.output import (
+    say,
+)
 from hitherto.errors import needs_extra
 
 app = typer.Typer()

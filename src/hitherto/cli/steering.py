@@ -1,12 +1,26 @@
-"""The operator's say: `feedback`, `rules` and `decisions`."""
+"""The operator's say: `feedback`, `rules`, `decisions`, `resolve` and `outcome`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from hitherto import Memory
-from hitherto.cli.options import JsonOption, ThreadArgument, existing_thread, with_memory
-from hitherto.cli.output import print_json, print_table, say
+from hitherto import InvalidInput, Memory
+from hitherto.cli.options import (
+    JsonOption,
+    ThreadArgument,
+    WithNegativeNumbers,
+    existing_thread,
+    text_from,
+    with_memory,
+)
+from hitherto.cli.output import (
+    Columns,
+    print_list,
+    print_result,
+    say,
+)
+from hitherto.knowledge.decisions import Status
+from hitherto.knowledge.outcomes import Source
 
 rules = typer.Typer(help="List, add and revoke standing instructions.")
 app = typer.Typer()
@@ -18,26 +32,29 @@ app.add_typer(rules, name="rules")
 def feedback(
     memory: Memory,
     thread: ThreadArgument,
-    text: Annotated[str, typer.Argument(help="What to tell the agent.")],
+    text: Annotated[str, typer.Argument(help="What to tell the agent, or - for standard input.")],
     standing: Annotated[bool, typer.Option("--standing", help="Keep it in every prompt until revoked.")] = False,
     about: Annotated[int | None, typer.Option(help="The id of the decision or reply that it concerns.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Tell the agent something. Its next prompt holds it, even in the middle of a run."""
     is_new = thread not in memory.threads()
-    entry = memory.thread(thread).feedback(text, standing=standing, about=about)
+    entry = memory.thread(thread).feedback(text_from(text), standing=standing, about=about)
     what = "Standing instruction" if standing else "Feedback"
-    print_json(entry) if as_json else say(f"{what} {entry.id} recorded in {'new thread ' * is_new}{thread}.")
+    print_result(entry, as_json, f"{what} {entry.id} recorded in {'new thread ' * is_new}{thread}.")
 
 
 @rules.command("list")
 @with_memory()
 def list_rules(memory: Memory, as_json: JsonOption = False) -> None:
     """List the rules in force."""
-    found = memory.rules.list()
-    rows = [(rule.id, rule.thread or "(all)", rule.at, rule.text) for rule in found]
-    empty = "No standing instructions."
-    print_json(found) if as_json else print_table(["id", "thread", "since (UTC)", "text"], rows, empty=empty)
+    columns: Columns = {
+        "id": lambda rule: rule.id,
+        "thread": lambda rule: rule.thread or "(all)",
+        "since (UTC)": lambda rule: rule.at,
+        "text": lambda rule: rule.text,
+    }
+    print_list(memory.rules.list(), as_json, columns, empty="No standing instructions.")
 
 
 @rules.command()
@@ -47,7 +64,7 @@ def add(
 ) -> None:
     """Make a rule for every thread of the space. `feedback --standing` makes one for a thread."""
     rule = memory.rules.add(text)
-    print_json(rule) if as_json else say(f"Standing instruction {rule.id} recorded for every thread.")
+    print_result(rule, as_json, f"Standing instruction {rule.id} recorded for every thread.")
 
 
 @rules.command()
@@ -63,17 +80,23 @@ def revoke(memory: Memory, id: Annotated[int, typer.Argument(help="The rule's id
 def decisions(
     memory: Memory,
     thread: Annotated[str | None, typer.Argument(help="One thread, rather than all.")] = None,
-    only_open: Annotated[bool, typer.Option("--open", help="Only those that await a verdict.")] = False,
+    status: Annotated[Status | None, typer.Option(help="Only those in this state.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="How many of the latest.")] = 50,
     as_json: JsonOption = False,
 ) -> None:
     """List decisions with their reasons, and whether their expectations were met."""
-    threads = [memory.thread(name) for name in ([existing_thread(memory, thread)] if thread else memory.threads())]
-    made = [d for t in threads for d in (t.decisions("open") + t.decisions("due") if only_open else t.decisions())]
-    found = sorted(made, key=lambda decision: decision.id)[-limit:]
-    rows = [(d.id, d.at, d.status, d.what, d.because, d.expect) for d in found]
-    columns = ["id", "at (UTC)", "status", "what", "because", "expected"]
-    print_json(found) if as_json else print_table(columns, rows, empty="No decisions.")
+    names = [existing_thread(memory, thread)] if thread else memory.threads()
+    made = [decision for name in names for decision in memory.thread(name).decisions(status)]
+    columns: Columns = {
+        "id": lambda decision: decision.id,
+        "run": lambda decision: decision.run_id,
+        "at (UTC)": lambda decision: decision.at,
+        "status": lambda decision: decision.status,
+        "what": lambda decision: decision.what,
+        "because": lambda decision: decision.because,
+        "expected": lambda decision: decision.expect,
+    }
+    print_list(sorted(made, key=lambda decision: decision.id)[-limit:], as_json, columns, empty="No decisions.")
 
 
 @app.command()
@@ -87,4 +110,30 @@ def resolve(
 ) -> None:
     """Close a decision."""
     decision = memory.resolve(id, met=met, note=note)
-    print_json(decision) if as_json else say(f"Decision {id} is closed as {decision.status}.")
+    print_result(decision, as_json, f"Decision {id} is closed as {decision.status}.")
+
+
+def _score(text: str) -> Any:
+    try:
+        return float(text)
+    except ValueError:
+        return text.strip().lower()  # A reaction, or else an error that lists them.
+
+
+@app.command(cls=WithNegativeNumbers)
+@with_memory()
+def outcome(
+    memory: Memory,
+    ids: Annotated[str, typer.Argument(help="A run's or a reply's id, or those of a task's runs, as 12,19,31.")],
+    score: Annotated[str, typer.Argument(help="From -1 to 1; or accepted, corrected or ignored.")],
+    source: Annotated[Source, typer.Option(help="Whose verdict it is.")] = "metric",
+    note: Annotated[str, typer.Option(help="What went right or wrong. Lessons are drawn from it.")] = "",
+    used: Annotated[list[int] | None, typer.Option(help="Credit only this lesson. Can be repeated.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say how a run turned out."""
+    listed = ids.replace(",", " ").split()
+    if not all(id_.isdecimal() for id_ in listed):
+        raise InvalidInput(f"ids are whole numbers with commas between them, not {ids!r:.40}")
+    made = memory.outcome(map(int, listed), _score(score), source=source, note=note, used=used or None)
+    print_result(made, as_json, "\n".join(entry.text for entry in made))

@@ -5,10 +5,19 @@ from typing import Annotated
 
 import typer
 
-from hitherto import Memory
-from hitherto.cli.options import JsonOption, with_memory
-from hitherto.cli.output import print_json, print_table, progress, say, warn
-from hitherto.transfer.report import ImportReport
+from hitherto import ImportReport, Memory
+from hitherto.cli.options import (
+    IgnoredSpaceOption,
+    JsonOption,
+    with_memory,
+)
+from hitherto.cli.output import (
+    print_json,
+    print_table,
+    progress,
+    say,
+    warn,
+)
 
 app = typer.Typer()
 
@@ -23,7 +32,10 @@ def import_(
     """Take in ChatGPT, Claude, Pi or OpenAI-style history or Markdown notes, or restore an export."""
     with progress("Importing") as report_progress:
         report = memory.import_(path, progress=report_progress)
-    print_json(report) if as_json else _print_report(report)
+    if as_json:
+        print_json(report)
+    else:
+        _print_report(report)
     for error in report.errors:
         warn(error)
     if report.errors:
@@ -43,7 +55,7 @@ def _print_report(report: ImportReport) -> None:
     if report.skipped:
         say("")
         rows = [(each.count, reason, each.first) for reason, each in report.skipped.items()]
-        print_table(["skipped", "why", "first"], rows, empty="")
+        print_table(["skipped", "why", "first"], rows)
 
 
 @app.command()
@@ -60,8 +72,10 @@ def export(
 
 
 @app.command()
-@with_memory()
-def backup(memory: Memory, path: Annotated[Path, typer.Argument(help="The new file.")]) -> None:
+@with_memory(whole_store=True)
+def backup(
+    memory: Memory, path: Annotated[Path, typer.Argument(help="The new file.")], space: IgnoredSpaceOption = None
+) -> None:
     """Copy a SQLite store, with all of its spaces, while it is in use."""
     with progress("Copying"):
         memory.backup(path)

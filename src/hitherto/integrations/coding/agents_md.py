@@ -30,6 +30,10 @@ def _around_block(file: Path, text: str) -> tuple[str, str] | None:
     return text[: begins[0].start()], text[ends[0].end() :]
 
 
+def has_block(file: Path) -> bool:
+    return file.is_file() and b"<!-- hitherto:begin" in file.read_bytes()
+
+
 def write(file: Path, memory: Memory) -> None:
     text = files.read(file)
     before, after = _around_block(file, text) or (f"{text}\n" if text else "", "")

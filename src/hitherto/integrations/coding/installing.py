@@ -5,13 +5,14 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 
 from hitherto.errors import InvalidInput
-from hitherto.integrations.coding import files, settings
-from hitherto.integrations.coding.repository import Repository, data_folder
+from hitherto.integrations.coding import agents_md, files, settings
+from hitherto.integrations.coding.repository import Repository, data_folder, default_store, recorded
 from hitherto.integrations.coding.settings import Json, Location
 
 SETTINGS = ".claude/settings.local.json"
@@ -66,13 +67,23 @@ def installed(repository: Repository) -> Location | None:
     return Location.installed(_Document(repository.main / SETTINGS, settings.without_hooks).content)
 
 
-def checked_store(store: str) -> str:
+def _checked_store(store: str) -> str:
     """The store as a hook can open it from any folder, and as a settings file may hold it."""
     if "://" not in store:
         return str(Path(store).expanduser().resolve())
     if re.search(r"://[^/@:]*:.*@|[?&]password=", store):
         raise InvalidInput("the store's password would be written into the project: put it in ~/.pgpass or PGPASSWORD")
     return store
+
+
+def locate(repository: Repository, named: Mapping[str, str]) -> Location:
+    """What the user names, else what an earlier install chose, else the repository's own space."""
+    usual = installed(repository) or Location(str(default_store()), repository.space)
+    chosen = asdict(usual) | recorded(repository.checkout) | dict(named)
+    store = _checked_store(chosen["store"])
+    if store == str(default_store().resolve()):
+        default_store().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return Location(store, chosen["space"], chosen["embedder"])
 
 
 def install(repository: Repository, location: Location) -> list[str]:
@@ -85,7 +96,7 @@ def install(repository: Repository, location: Location) -> list[str]:
     if settings.has_own_server(servers.content):
         notes.append(f"{servers.file} already has a server named {settings.SERVER}, which is left as it is.")
     elif not find_spec("mcp"):
-        notes.append("For the memory tools too, install hitherto[mcp] and run this again.")
+        notes.append('For the memory tools too, pip install "hitherto[mcp]" and run this again.')
     else:
         servers.merge(settings.with_server(servers.content, python, location))
         notes.append(f"The MCP server is in {servers.file}.")
@@ -112,3 +123,10 @@ def uninstall(repository: Repository) -> list[Path]:
             folder.rmdir()
     repository.exclude([])
     return changed
+
+
+def forget_if_unused(repository: Repository) -> None:
+    """Other commands stop looking for the repository's memory once neither the hooks nor AGENTS.md use it."""
+    has_block = any(agents_md.has_block(checkout / agents_md.NAME) for checkout in repository.checkouts())
+    if not has_block and not installed(repository):
+        repository.record(None)

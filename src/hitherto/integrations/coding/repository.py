@@ -4,18 +4,20 @@ import hashlib
 import os
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Self
 
-from platformdirs import user_data_path
-
+from hitherto.errors import Conflict
 from hitherto.integrations.coding import files
+from hitherto.integrations.coding.settings import Location
 
 _EXCLUDED_BY_US = "# hitherto install"
 
 
 def data_folder() -> Path:
+    from platformdirs import user_data_path
+
     return user_data_path("hitherto", appauthor=False)
 
 
@@ -29,6 +31,14 @@ def _git(folder: Path, *arguments: str) -> str | None:
         return None
     done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, check=False)
     return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def recorded(folder: Path) -> dict[str, str]:
+    """The fields of the `Location` that an install noted for the repository around a folder, if one did."""
+    names = "|".join(field.name for field in fields(Location))
+    listed = _git(folder, "config", "--local", "--null", "--get-regexp", rf"^hitherto\.({names})$") or ""
+    pairs = (line.removeprefix("hitherto.").partition("\n") for line in listed.split("\0") if line)
+    return {key: value for key, _, value in pairs}
 
 
 @dataclass(frozen=True)
@@ -64,6 +74,15 @@ class Repository:
 
     def tracks(self, file: Path) -> bool:
         return bool(_git(file.parent, "ls-files", "--", file.name))
+
+    def record(self, location: Location | None) -> None:
+        """Note where the memory is in this clone's git config, which its worktrees share and a commit never holds."""
+        if not self.git_folder:
+            return
+        _git(self.checkout, "config", "--local", "--remove-section", "hitherto")
+        for key, value in asdict(location).items() if location else ():
+            if value and _git(self.checkout, "config", "--local", "--", f"hitherto.{key}", value) is None:
+                raise Conflict(f"git could not write {self.git_folder / 'config'}: is it locked or read-only?")
 
     def exclude(self, patterns: list[str]) -> None:
         """Keep these out of commits, in this clone alone, in place of those that an earlier call named."""

@@ -5,8 +5,15 @@ from typing import Annotated
 import typer
 
 from hitherto import Entry, Memory
-from hitherto.cli.options import JsonOption, with_memory
-from hitherto.cli.output import print_json, print_table, say
+from hitherto.cli.options import (
+    JsonOption,
+    with_memory,
+)
+from hitherto.cli.output import (
+    Columns,
+    print_list,
+    print_result,
+)
 
 app = typer.Typer()
 
@@ -14,8 +21,13 @@ NoteOption = Annotated[str, typer.Option(help="What to tell the agent.")]
 
 
 def _list(found: list[Entry], as_json: bool, empty: str) -> None:
-    rows = [(entry.id, entry.at, entry.text) for entry in found]
-    print_json(found) if as_json else print_table(["id", "at (UTC)", "text"], rows, empty=empty)
+    columns: Columns = {
+        "id": lambda entry: entry.id,
+        "at (UTC)": lambda entry: entry.at,
+        "thread": lambda entry: entry.thread,
+        "text": lambda entry: entry.text,
+    }
+    print_list(found, as_json, columns, empty=empty)
 
 
 @app.command()
@@ -34,9 +46,12 @@ def approve(
     note: NoteOption = "",
     as_json: JsonOption = False,
 ) -> None:
-    """Answer a request. After a yes, the next run makes the call, once; a request to forget is carried out now."""
+    """Answer a request, with a yes unless you --refuse.
+
+    After a yes, the next run makes the call, once. A request to forget is carried out at once.
+    """
     answer = memory.approve(id, not refuse, note=note)
-    print_json(answer) if as_json else say(answer.text)
+    print_result(answer, as_json, answer.text)
 
 
 @app.command()
@@ -56,4 +71,4 @@ def acknowledge(
 ) -> None:
     """Close an alert. A note reaches the next run as feedback."""
     answer = memory.acknowledge(id, note)
-    print_json(answer) if as_json else say(f"Alert {id} is closed.")
+    print_result(answer, as_json, f"Alert {id} is closed.")
