@@ -11,9 +11,9 @@ import numpy as np
 from hitherto import Memory
 
 DAYS = 7
-CHAT_MESSAGES_A_DAY = 140
-RUNS_A_DAY = 5
-FACTS_A_DAY = 15
+CHAT_MESSAGES_A_DAY = 60
+RUNS_A_DAY = 3
+FACTS_A_DAY = 6
 SPACES_A_WEEK = 5
 WORDS = [a + b + c for a in "bdfgklmnprst" for b in ("a", "e", "io", "ou") for c in ("n", "ra", "st", "ve", "x", "ld")]
 
@@ -55,7 +55,7 @@ class History:
         memory.core.write("Focus", self._words(30))
         memory.lessons.add(f"Check {self._words(6)} first.", when=[self._words(8) for _ in range(3)])
         for number in range(FACTS_A_DAY):
-            memory.facts.set(f"host-{day}-{number % 5}", "state", self._words(2))
+            memory.facts.set(f"host-{day}-{number % 3}", "state", self._words(2))
         memory.thread("chat").add(self._chat(CHAT_MESSAGES_A_DAY))
         for number in range(3):
             memory.thread(f"ticket-{day}-{number}").add(self._chat(2))

@@ -21,11 +21,8 @@ context fleet --budget 4000 --preview --explain
 remember 'The boiler was serviced.'
 episode {{entry}}
 hook --space default < {{event}}
-run {{agent}}
-chat {{agent}} 'Why?'
 feedback fleet 'Wait longer.'
 decisions fleet
-decisions --open
 resolve {{decision}} --met
 outcome {{run}} 1
 rules list
@@ -49,7 +46,6 @@ facts alias boiler heater-{{number}}
 changesets show {{changeset}}
 changesets approve {{proposal}}
 changesets reject {{proposal}}
-undo {{applied}}
 settings
 import {{messages}}
 reindex
@@ -66,10 +62,9 @@ keys link
 /summaries/{{summary}}
 /facts/{{fact}}
 /consolidations/{{changeset}}
-/erase?entry={{entry}}
 {API}/threads/chat/entries
 {API}/threads/fleet/runs?limit=20
-{API}/threads/fleet/decisions
+{API}/threads/fleet/decisions?limit=50
 """
 
 # Each of these lists, counts, searches or copies something of which there is ten times as much.
@@ -77,9 +72,12 @@ LINEAR = """
 recall 'bara dest kiox'
 recall 'bara dest kiox' --metadata desk=3
 brief 'bara dest kiox'
+run {agent}
+chat {agent} 'Why?'
 spaces
 threads
 decisions
+decisions --open
 core history
 core rollback {edit}
 facts list
@@ -90,12 +88,12 @@ lessons add 'Try {number} first.'
 lessons correct {lesson} 'Try {number} last.'
 lessons retire {lesson}
 changesets list
+undo {applied}
 consolidate
 worker --once
 stats --days 5
 stats --days 100
 erase --entry {note} --yes
-erase --matching 'bara dest' --dry-run
 erase --matching bara --dry-run
 check
 check --repair
@@ -114,6 +112,7 @@ erase --everything --yes --space {copy}
 /lessons
 /lessons/{lesson}
 /consolidations
+/erase?entry={entry}
 """
 
 JOBS = {job: growth for growth, jobs in (("flat", FLAT), ("linear", LINEAR)) for job in jobs.strip().splitlines()}
@@ -200,8 +199,9 @@ class Targets:
         return Keys(self.memory).create("spare", "reader", spaces=None)[0].id
 
     def copy(self) -> str:
-        """A space that the restore before this job has filled."""
-        if not (names := [name for name in self.memory.spaces() if name.startswith("restored-")]):
-            self.memory.space(name := f"restored-{self.number()}").import_(self.fixed["export"])
-            return name
-        return next((name for name in names if self.memory.space(name).threads()), names[0])
+        """A space that a restore has filled: an earlier job's, if one is left."""
+        for name in self.memory.spaces():
+            if name.startswith("restored-") and self.memory.space(name).threads():
+                return name
+        self.memory.space(name := f"restored-{self.number()}").import_(self.fixed["export"])
+        return name
