@@ -32,7 +32,7 @@ def test_an_answer_always_has_the_public_fields_of_its_python_class(app):
     assert {"Entry", "Fact", "RunRecord", "Episode", "Changeset"} <= set(shared)
     for name in shared:
         fields = dataclasses.fields(getattr(hitherto, name))
-        public = {field.name for field in fields if field.metadata.get("public", True)} - {"statement_ids"}
+        public = {field.name for field in fields if field.metadata.get("public", True)}
         assert set(schemas[name]["required"]) == public, name
 
 

@@ -126,6 +126,28 @@ def test_an_interrupted_restore_shows_nothing_and_goes_on(memory, clock, tmp_pat
     assert second.read_bytes() == path.read_bytes()
 
 
+def test_erasing_reaches_the_rows_of_a_killed_restore(store, exported, tmp_path):
+    def die(*_):
+        raise KeyboardInterrupt
+
+    with Memory(tmp_path / "other.db" if store.endswith(".db") else store, space="copy") as copy:
+        with pytest.raises(KeyboardInterrupt):
+            copy.import_(exported, progress=die)
+        copy.erase(matching="last winter", dry_run=True)
+        assert has_hidden_rows(copy) and "copy" in copy.spaces()
+        copy.erase(matching="last winter")
+        assert holds_nothing(copy)
+        assert not any(b"last winter" in file.read_bytes() for file in tmp_path.glob("other.db*"))
+        assert copy.import_(exported).threads == ["main"]
+
+
+def test_an_erasure_stops_a_restore_that_is_under_way(local, exported):
+    copy = local.space("copy")
+    with pytest.raises(Conflict, match="has erased"):
+        copy.import_(exported, progress=lambda *_: copy.erase(everything=True))
+    assert holds_nothing(copy)
+
+
 def test_what_was_erased_stays_erased_through_an_export(local, exported, save):
     copy = local.space("copy")
     copy.import_(exported)

@@ -13,7 +13,7 @@ from hitherto.knowledge import facts, lessons
 from hitherto.knowledge.book import Book
 from hitherto.log import Entry, attachments, entries, intake, threads
 from hitherto.recall import Index
-from hitherto.store import Space, Tx
+from hitherto.store import Space, Tx, staging
 from hitherto.store.schema import context, learning, log, recall
 from hitherto.store.schema.learning import situations
 from hitherto.store.space import batches
@@ -67,8 +67,19 @@ def erase(space: Space, index: Index, chosen: Selection, *, dry_run: bool) -> Re
         return replace(receipt, dry_run=True)
     shown = receipt.entries + receipt.facts + receipt.lessons + receipt.core_edits
     scrubbing.readers(space, shown, chosen.needle)
+    _abandon_restore(space)
     space.database.dialect.purge()
     return receipt
+
+
+def _abandon_restore(space: Space) -> None:
+    """The hidden rows of an unfinished restore may hold the same words, and it can be begun again."""
+    hidden = staging.beside(space)
+    with hidden.read() as tx:
+        if not tx.space_id:
+            return
+    with hidden.write() as tx:
+        staging.discard(tx)
 
 
 def _erase(tx: Tx, index: Index, chosen: Selection) -> Receipt:

@@ -1,7 +1,7 @@
 """Works out what held when, from everything that was stated about one attribute of one subject."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, TypeAlias
 
@@ -58,7 +58,7 @@ class Fact:
     """Whether it was added beside the attribute's other values, rather than set in their place."""
     ended_by: Literal["replacement", "retraction", "expiry"] | None
     sources: tuple[Evidence, ...]
-    statement_ids: tuple[int, ...]
+    statement_ids: tuple[int, ...] = field(repr=False, metadata={"public": False})
 
     def holds_at(self, moment: datetime) -> bool:
         return self.valid_from <= moment and (self.valid_until is None or moment < self.valid_until)

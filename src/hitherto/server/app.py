@@ -34,7 +34,7 @@ def create_app(memory: Memory, *, hosts: Iterable[str] = (), rate: float = 100) 
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.keys, app.state.sessions = Keys(memory), Sessions(memory)
-    app.state.space, app.state.registry = memory._view.space.name, CollectorRegistry()
+    app.state.space, app.state.registry = memory.space_name, CollectorRegistry()
     app.add_middleware(Gate, memory=memory, hosts=[_checked_host(host) for host in hosts], rate=rate)
     app.add_middleware(monitoring.Metrics, registry=app.state.registry)
     for kind in (HithertoError, HTTPException, RequestValidationError, Exception):
