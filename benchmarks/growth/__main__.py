@@ -30,7 +30,7 @@ from hitherto import Memory, cli
 from hitherto.server import Keys, create_app
 
 COMMAND = typer.main.get_command(cli.app)
-TRIES, ENOUGH_SECONDS = 3, 1.0
+TRIES, ENOUGH_SECONDS = 3, 2.0
 # Above these ratios a job is marked, unless it grew by too little to tell from noise.
 ALLOWED = {"flat": 2, "linear": 13}
 NOISE_SECONDS, NOISE_BYTES = 0.01, 500_000

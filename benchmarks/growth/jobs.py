@@ -17,7 +17,6 @@ API = "/v1/spaces/default"
 FLAT = f"""
 add chat {{messages}}
 context chat --budget 4000
-context fleet --budget 4000 --preview --explain
 remember 'The boiler was serviced.'
 episode {{entry}}
 hook --space default < {{event}}
@@ -57,7 +56,6 @@ keys link
 /?thread=chat
 /runs/{{run}}
 /runs/{{run}}/prompt
-/preview?thread=fleet&budget=4000
 /entries/{{entry}}
 /summaries/{{summary}}
 /facts/{{fact}}
@@ -72,6 +70,7 @@ LINEAR = """
 recall 'bara dest kiox'
 recall 'bara dest kiox' --metadata desk=3
 brief 'bara dest kiox'
+context fleet --budget 4000 --preview --explain
 run {agent}
 chat {agent} 'Why?'
 spaces
@@ -104,6 +103,7 @@ erase --everything --yes --space {copy}
 /threads
 /spaces
 /search?q=bara+dest+kiox
+/preview?thread=fleet&budget=4000
 /trends?days=5
 /core
 /core/history

@@ -133,7 +133,7 @@ def test_feedback_is_news_though_nothing_changed(api):
 def test_bad_input_is_named_in_one_format(api, memory):
     for body, cause in [
         ('{"txet": "Hi"}', "text is missing; txet is not an argument"),
-        ('{"text": 3}', "text: Input should be a valid string"),
+        ('{"text": 3}', "text should be a valid string"),
         ('{"text": "Hi", "at": "soon"}', "ISO 8601"),
         ('{"text": "Hi",', "not JSON"),
         ('{"text": "Zoë"}'.encode("latin-1"), "not UTF-8"),
@@ -144,6 +144,15 @@ def test_bad_input_is_named_in_one_format(api, memory):
     deep = json.loads("[" * 70 + "]" * 70)
     assert "nested more than 64" in api.post("/threads/t/add", json={"messages": user("Hi", metadata={"a": deep})}).text
     assert "Content-Type" in api.post("/remember", data={"text": "Hi"}).json()["error"]["message"]
+    for response, cause in [
+        (api.get("/facts?subjct=user"), "subjct is not a query parameter of this route, which takes subject, as_of"),
+        (api.post("/erase?dry_run=true", json={"everything": True}), "dry_run is not a query parameter"),
+        (
+            api.post("/outcome", json={"run_ids": ["1"], "score": 2}),
+            "run_ids[0] should be a valid integer; score should",
+        ),
+    ]:
+        assert error(response) == (422, "InvalidInput") and response.json()["error"]["message"].startswith(cause)
     assert error(api.get("/nowhere")) == (404, "NotFound")
     assert error(api.get("/remember")) == (405, "MethodNotAllowed")
     assert memory.spaces() == []

@@ -1,6 +1,7 @@
 """One format for every error: JSON for programs, and a page for the browser."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Mapping
 from http import HTTPStatus
 
@@ -33,13 +34,12 @@ _STATUS: dict[type, int] = {
 _TYPE = {
     400: "InvalidInput",
     401: "Unauthenticated",
-    404: "NotFound",
     405: "MethodNotAllowed",
     413: "TooLarge",
     421: "UnknownHost",
     429: "RateLimited",
 }
-_PLAINLY = {"missing": " is missing", "extra_forbidden": " is not an argument of this route"}
+_PLAINLY = {"missing": "is missing", "extra_forbidden": "is not an argument of this route"}
 
 
 class Problem(BaseModel):
@@ -86,6 +86,8 @@ def _describe(error: Exception) -> tuple[int, Problem, Mapping[str, str]]:
             status, kind, message = 422, "InvalidInput", f"the body is nested more than {MAX_DEPTH} levels deep"
         case HTTPException(__cause__=ValueError() as cause):
             status, kind, message = 422, "InvalidInput", f"the body is not UTF-8 JSON: {cause}"
+        case HTTPException(status_code=404):
+            status, kind, message = 404, "NotFound", "nothing has this path: /openapi.json lists the API's routes"
         case HTTPException():
             status, message, headers = error.status_code, error.detail, dict(error.headers or {})
             kind = _TYPE.get(status) or HTTPStatus(status).phrase.replace(" ", "")
@@ -98,10 +100,12 @@ def _describe(error: Exception) -> tuple[int, Problem, Mapping[str, str]]:
 def _faults(error: RequestValidationError) -> str:
     if isinstance(error.body, bytes):
         return "send the body as JSON, with the header Content-Type: application/json"
-    said = []
-    for fault in error.errors()[:5]:
+    # A value that fits no member of a union has a fault for each, under a name that is Pydantic's own.
+    wanted: dict[str, list[str]] = defaultdict(list)
+    for fault in error.errors()[:10]:
         if fault["type"] == "json_invalid":
             return f"the body is not JSON: {fault['ctx']['error']} at character {fault['loc'][1]}"
-        place = ".".join(str(step) for step in fault["loc"][1:] or fault["loc"])
-        said.append(f"{place:.100}{_PLAINLY.get(fault['type']) or ': ' + fault['msg']}")
-    return "; ".join(said)
+        name, *below = fault["loc"][1:] or fault["loc"]
+        place = f"{name!s:.100}" + "".join(f"[{step}]" for step in below if isinstance(step, int))
+        wanted[place].append(_PLAINLY.get(fault["type"]) or fault["msg"].partition(" ")[2])
+    return "; ".join(f"{place} {', or '.join(faults)}" for place, faults in wanted.items())

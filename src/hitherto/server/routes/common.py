@@ -1,12 +1,14 @@
 """What the routes share: how one is declared, and the shapes of arguments."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Depends, Path
+from fastapi import APIRouter, Depends, Path, Request
+from fastapi.dependencies.models import Dependant
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
+from hitherto.errors import InvalidInput
 from hitherto.server.access import needs
 from hitherto.server.keys import Role
 from hitherto.server.problems import Error
@@ -57,4 +59,22 @@ class Routes(APIRouter):
 
 
 def _for(role: Role) -> dict[str, Any]:
-    return {"dependencies": [Depends(_BEARER), Depends(needs(role))], "openapi_extra": {"x-role": role}}
+    return {
+        "dependencies": [Depends(_BEARER), Depends(needs(role)), Depends(_check_query)],
+        "openapi_extra": {"x-role": role},
+    }
+
+
+async def _check_query(request: Request) -> None:
+    """A misspelt filter would otherwise be ignored, and the answer would hold too much."""
+    if request.query_params:
+        takes = list(_query_names(request.scope["route"].dependant))
+        if unknown := request.query_params.keys() - set(takes):
+            known = ", ".join(takes) or "none"
+            raise InvalidInput(f"{min(unknown):.100} is not a query parameter of this route, which takes {known}")
+
+
+def _query_names(dependant: Dependant) -> Iterator[str]:
+    yield from (each.alias for each in dependant.query_params)
+    for below in dependant.dependencies:
+        yield from _query_names(below)
