@@ -1,10 +1,11 @@
+import asyncio
 import json
 import re
 
 import pytest
 
-from hitherto import InvalidInput, Memory
-from hitherto.tools import MemoryTools, record_reason, with_reason
+from hitherto import AsyncMemory, InvalidInput, Memory
+from hitherto.tools import AsyncMemoryTools, MemoryTools, async_record_reason, record_reason, with_reason
 from tests.support.scripted import calls, chatter, result, text_of, user
 
 
@@ -137,3 +138,44 @@ def test_forgetting_waits_for_a_yes_and_takes_the_request_with_it(memory, thread
     assert ("nsterhof" not in text_of(thread.context())) is approved
     if approved:
         assert [entry.kind for entry in thread.entries()] == ["message", "answer"]
+
+
+def test_the_tools_work_from_asyncio_and_a_mix_up_says_what_to_use(sqlite_store):
+    async def scenario(memory):
+        tools = AsyncMemoryTools(memory, only=iter(["memory_note", "memory_search"]))
+        assert [tool["name"] for tool in tools.to_anthropic()] == ["memory_note", "memory_search"]
+        await tools.call("memory_note", {"text": "Ada likes tea"})
+        async with memory.thread("chat").run() as run:
+            [answer] = await tools.answer(calls("c1", name="memory_search", query="tea"), run)
+            assert "Ada likes tea" in answer["content"]
+            assert await async_record_reason(run, "brew", {"cups": 1, "because": "she asked"}) == {"cups": 1}
+            assert [decision.because for decision in await run.decisions()] == ["she asked"]
+            with pytest.raises(InvalidInput, match="use async_record_reason"):
+                record_reason(run, "brew", {})
+        with pytest.raises(InvalidInput, match="use AsyncMemoryTools"):
+            MemoryTools(memory)
+        await memory.close()
+
+    asyncio.run(scenario(AsyncMemory(sqlite_store).space("ada")))
+
+
+def test_a_run_of_another_space_is_refused(memory, tools):
+    with memory.space("ada").thread("chat").run() as run, pytest.raises(InvalidInput, match="space 'ada'"):
+        tools.call("memory_search", {"query": "tea"}, run=run)
+
+
+def test_an_opened_entry_shows_its_images_again(thread, tools):
+    url = "https://example.com/chart.png"
+    [entry] = thread.add(user([{"type": "image_url", "image_url": {"url": url}}]))
+    with thread.run() as run:
+        run.add(reply := calls("c1", name="memory_open", id=entry.id))
+        run.add(tools.answer(reply, run))
+    [opened] = thread.context().to_anthropic()["messages"][-1]["content"]
+    assert opened["content"][1]["source"]["url"] == url
+
+
+def test_a_result_is_erased_with_the_question_that_it_quotes(memory, thread, tools):
+    [asked, _] = thread.add([{"role": "assistant", "content": "Is the safe's code 4417?"}, user("Yes")])
+    found = tools.call("memory_search", {"query": "the safe's code"}).message("c1")
+    assert "answering" in found["content"]
+    assert found["metadata"]["hitherto"]["quotes"].count(asked.id) == 1

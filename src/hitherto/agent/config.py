@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from hitherto.api.view import MAX_BUDGET
 from hitherto.errors import InvalidInput, NotFound
-from hitherto.tools.catalogue import TOOLS
+from hitherto.tools.catalogue import tool_named
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "fish"}
@@ -31,9 +31,7 @@ def _tool_name(text: str) -> str:
 
 
 def _memory_tool(name: str) -> str:
-    if name not in TOOLS:
-        raise ValueError(f"there is no memory tool {name!r}: they are {', '.join(TOOLS)}")
-    return name
+    return tool_named(name).name
 
 
 Reference = Annotated[str, AfterValidator(_reference)]

@@ -1,6 +1,6 @@
 """The tools themselves. Each is a class whose fields are its arguments and whose docstring the model reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, Literal
@@ -10,10 +10,12 @@ from pydantic import Field, StringConstraints
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run
 from hitherto.context.markup import when
+from hitherto.context.pricing import Prices
 from hitherto.credentials import mask
 from hitherto.errors import Conflict, InvalidInput, NotFound
 from hitherto.knowledge import approvals
 from hitherto.log import Entry
+from hitherto.log.parts import Image, Part, Result
 from hitherto.tools.reasons import Reason
 from hitherto.tools.schemas import Arguments, ToolDefinition
 from hitherto.values import storable
@@ -33,6 +35,11 @@ class Scope:
     max_tokens: int
     quoted: list[int] = field(default_factory=list)
     """The ids of what the result repeats."""
+    images: list[str] = field(default_factory=list)
+
+    @property
+    def prices(self) -> Prices:
+        return self.memory._view.prices
 
     @contextmanager
     def run(self) -> Iterator[Run]:
@@ -48,7 +55,7 @@ class Scope:
         if offset and offset >= len(text):
             raise InvalidInput(f"the offset is past the end: there are {len(text)} characters")
         size = self.max_tokens * _CHARS_PER_TOKEN
-        while self.memory._view.prices.text(text[offset : offset + size]) > self.max_tokens - 60:
+        while self.prices.text(text[offset : offset + size]) > self.max_tokens - 60:
             size = size * 3 // 4
         end = offset + size
         more = f"\n[{len(text) - end} more characters: call again with offset={end}]" if end < len(text) else ""
@@ -80,6 +87,14 @@ def _said(entry: Entry) -> str:
     return f"{when(entry.at)} {_who(entry.speaker, entry.role, entry.kind, entry.origin)}: {entry.text}"
 
 
+def _images(parts: Iterable[Part]) -> Iterator[str]:
+    for part in parts:
+        if isinstance(part, Image):
+            yield part.url
+        elif isinstance(part, Result):
+            yield from _images(part.parts)
+
+
 class Search(Tool):
     """Search everything said, seen, decided or noted before."""
 
@@ -98,8 +113,10 @@ class Search(Tool):
         lines = []
         for hit in hits:
             who = _who(hit.speaker, hit.role, hit.kind, hit.origin)
-            asked = f", asked {hit.question!r}" if hit.question else ""
+            asked = f", answering {hit.question!r}" if hit.question else ""
             lines.append(scope.line(hit.entry_id, f"{when(hit.at)} {who}{asked}: {hit.text}"))
+            if hit.question_id:
+                scope.quoted.append(hit.question_id)
         caveat = [f"(Searched by keyword only: {hits.degraded})"] if hits.degraded else []
         return "\n".join((lines or ["Nothing found."]) + caveat)
 
@@ -118,6 +135,8 @@ class Open(Tool):
         with suppress(NotFound):  # Entries and summaries share one sequence of ids.
             if not (entry := memory.entry(self.id)).withdrawn:
                 scope.quoted.append(entry.id)
+                if not self.offset:
+                    scope.images += _images(entry.parts)
                 return scope.page(mask(_said(entry)), self.offset)
         try:
             summary = memory.summary(self.id)
@@ -262,3 +281,9 @@ class Alert(Tool):
 
 
 TOOLS = {tool.name: tool for tool in (Search, Open, List, Note, SetFact, ProposeCore, Decide, Resolve, Forget, Alert)}
+
+
+def tool_named(name: str) -> type[Tool]:
+    if name not in TOOLS:
+        raise InvalidInput(f"there is no memory tool {name!r:.80}: they are {', '.join(TOOLS)}")
+    return TOOLS[name]

@@ -1,7 +1,7 @@
 """Offers the memory tools to a model, and answers its calls."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from hitherto.api.memory import Memory
@@ -10,10 +10,12 @@ from hitherto.errors import HithertoError, InvalidInput, LeaseLost, StoreError
 from hitherto.log import intake
 from hitherto.log.intake import QUOTED
 from hitherto.log.parts import Call
-from hitherto.tools.catalogue import TOOLS, Scope
-from hitherto.tools.schemas import ToolDefinition, as_object
+from hitherto.tools.catalogue import TOOLS, Scope, tool_named
+from hitherto.tools.schemas import ToolDefinition, as_object, checked_type
 from hitherto.values import checked_name
 
+THREAD = "agent"
+MAX_TOKENS = 1500
 _FEWEST_TOKENS = 200
 
 
@@ -21,31 +23,32 @@ _FEWEST_TOKENS = 200
 class ToolResult:
     text: str
     is_error: bool = False
-    quotes: tuple[int, ...] = ()
-    """The ids of the entries, summaries, facts and lessons that the text repeats."""
+    images: tuple[str, ...] = ()
+    """The URLs, http(s) or data, of an opened entry's images."""
+    _quotes: tuple[int, ...] = field(default=(), repr=False)
+
+    @property
+    def _marks(self) -> dict[str, Any]:
+        """They keep the logged result from being indexed or learned from, and have it erased with what it quotes."""
+        return {"recall": False, "metadata": {"hitherto": {"quotes": list(self._quotes)}}}
+
+    @property
+    def _content(self) -> str | list[dict[str, Any]]:
+        images = [{"type": "image_url", "image_url": {"url": url}} for url in self.images]
+        return [{"type": "text", "text": self.text}, *images] if images else self.text
 
     def message(self, call_id: str) -> dict[str, Any]:
         """For `run.add`, in a thread of any protocol. It is marked, so that it is never indexed or learned from."""
-        result: dict[str, Any] = {"role": "tool", "tool_call_id": call_id, "content": self.text}
-        marks = {"recall": False, "metadata": {"hitherto": {"quotes": list(self.quotes)}}}
-        return result | marks | ({"is_error": True} if self.is_error else {})
+        failed = {"is_error": True} if self.is_error else {}
+        return {"role": "tool", "tool_call_id": call_id, "content": self._content, **self._marks, **failed}
 
 
-class MemoryTools:
-    """The tools, acting with the agent's authority whatever `memory` has."""
+class Offer:
+    """A choice of the tools, and their definitions."""
 
-    def __init__(
-        self, memory: Memory, *, only: Iterable[str] | None = None, thread: str = "agent", max_tokens: int = 1500
-    ) -> None:
-        """`thread` gets the decisions and alerts of calls made outside a run. `max_tokens` bounds each result."""
-        names = list(TOOLS if only is None else [only] if isinstance(only, str) else only)
-        if unknown := [name for name in names if name not in TOOLS]:
-            raise InvalidInput(f"there is no memory tool {unknown[0]!r}: they are {', '.join(TOOLS)}")
-        if not isinstance(max_tokens, int) or max_tokens < _FEWEST_TOKENS:
-            raise InvalidInput(f"max_tokens must be a whole number from {_FEWEST_TOKENS} up, not {max_tokens!r:.40}")
-        self._memory, self._thread = memory.acting_as("agent"), checked_name(thread, "a thread's name")
-        self._tools = {name: TOOLS[name] for name in names}
-        self._max_tokens = max_tokens
+    def __init__(self, only: Iterable[str] | None) -> None:
+        names = TOOLS if only is None else [only] if isinstance(only, str) else only
+        self._tools = {name: tool_named(name) for name in names}
 
     def __contains__(self, name: object) -> bool:
         return name in self._tools
@@ -63,8 +66,24 @@ class MemoryTools:
     def to_anthropic(self) -> list[Any]:
         return [definition.to_anthropic() for definition in self.definitions]
 
+
+class MemoryTools(Offer):
+    """The tools, acting with the agent's authority whatever `memory` has."""
+
+    def __init__(
+        self, memory: Memory, *, only: Iterable[str] | None = None, thread: str = THREAD, max_tokens: int = MAX_TOKENS
+    ) -> None:
+        """`thread` gets the decisions and alerts of calls made outside a run. `max_tokens` bounds each result."""
+        super().__init__(only)
+        if not isinstance(max_tokens, int) or max_tokens < _FEWEST_TOKENS:
+            raise InvalidInput(f"max_tokens must be a whole number from {_FEWEST_TOKENS} up, not {max_tokens!r:.40}")
+        self._memory = checked_type(memory, Memory, "for an AsyncMemory, use AsyncMemoryTools").acting_as("agent")
+        self._thread, self._max_tokens = checked_name(thread, "a thread's name"), max_tokens
+
     def call(self, name: str, arguments: object = None, *, run: Run | None = None) -> ToolResult:
         """Run one tool on a dict or JSON text. The model's mistakes come back as results; the store's faults raise."""
+        if run is not None:
+            check_space(self._memory, checked_type(run, Run, "for an AsyncRun, use AsyncMemoryTools"))
         scope = Scope(self._memory, run.thread if run else self._thread, run.id if run else None, self._max_tokens)
         try:
             if name not in self._tools:
@@ -75,8 +94,8 @@ class MemoryTools:
         except HithertoError as error:
             return ToolResult(f"Error: {error}", is_error=True)
         is_quotation = scope.quoted and self._tools[name].read_only
-        text = self._memory._view.prices.clip(f"{QUOTED}\n{text}" if is_quotation else text, self._max_tokens)
-        return ToolResult(text, quotes=tuple(dict.fromkeys(scope.quoted)))
+        text = scope.prices.clip(f"{QUOTED}\n{text}" if is_quotation else text, self._max_tokens)
+        return ToolResult(text, images=tuple(scope.images), _quotes=tuple(dict.fromkeys(scope.quoted)))
 
     def answer(self, reply: object, run: Run) -> list[dict[str, Any]]:
         """Run a reply's calls to memory tools, and return their results for `run.add`. Other calls are left.
@@ -86,3 +105,9 @@ class MemoryTools:
         drafts = intake.drafts(reply, now=self._memory.now(), authority="operator")
         calls = [part for draft in drafts for part in draft.parts if isinstance(part, Call) and part.name in self]
         return [self.call(call.name, call.arguments, run=run).message(call.id) for call in calls]
+
+
+def check_space(memory: Memory, run: Run) -> None:
+    """Ids are counted by space, so another space's run would be taken for one of this space's."""
+    if (space := run._view.space.name) != memory.space_name:
+        raise InvalidInput(f"{run!r} belongs to the space {space!r}, but the memory given is {memory.space_name!r}")

@@ -10,7 +10,7 @@ from hitherto.api.run import Run
 from hitherto.errors import InvalidInput
 from hitherto.knowledge import conditions, decisions
 from hitherto.knowledge.decisions import Decision
-from hitherto.tools.schemas import Arguments, as_object
+from hitherto.tools.schemas import Arguments, as_object, checked_type
 from hitherto.values import to_json
 
 NO_REASON = "no reason was given"
@@ -60,5 +60,5 @@ def record_reason(run: Run, name: str, arguments: object) -> dict[str, Any]:
     Call it before the tool, so that the reason is kept even if the process dies in there.
     """
     reason, own = split_reason(arguments)
-    reason.record(run, describe_call(name, own))
+    reason.record(checked_type(run, Run, "for an AsyncRun, use async_record_reason"), describe_call(name, own))
     return own

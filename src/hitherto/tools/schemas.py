@@ -4,11 +4,13 @@ import json
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from hitherto.errors import InvalidInput
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -69,3 +71,9 @@ def as_object(arguments: object) -> dict[str, Any]:
     if not isinstance(parsed, Mapping | None):
         raise InvalidInput("the arguments must be a JSON object")
     return dict(parsed or {})
+
+
+def checked_type(given: T, kind: type, way_out: str) -> T:
+    if not isinstance(given, kind):
+        raise InvalidInput(f"expected {kind.__name__}, not {type(given).__name__}: {way_out}")
+    return given
