@@ -76,7 +76,7 @@ chat {agent} 'Why?'
 spaces
 threads
 decisions
-decisions --open
+decisions --status open
 core history
 core rollback {edit}
 facts list

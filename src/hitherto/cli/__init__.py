@@ -3,7 +3,7 @@
 import io
 import logging
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -70,9 +70,20 @@ def _usage_message(error: typer.TyperException) -> str:
     return f"{message}{'' if message.endswith('?') else '.'} See `{command} --help`."
 
 
+def _unlabel_switches(command: Any) -> None:
+    """Typer's help shows `--json <bool>`, which reads as if a switch took a value."""
+    for parameter in command.get_params(typer.Context(command)):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    for subcommand in getattr(command, "commands", {}).values():
+        _unlabel_switches(subcommand)
+
+
 def _run(arguments: list[str]) -> int:
+    command = typer.main.get_command(app)
+    _unlabel_switches(command)
     try:
-        return app(arguments, prog_name="hitherto", standalone_mode=False) or 0
+        return command.main(arguments, prog_name="hitherto", standalone_mode=False) or 0
     except HithertoError as error:
         warn(str(error))
     except OSError as error:

@@ -16,7 +16,7 @@ _OUR_MARK = re.compile(r"<(?=!-- hitherto:)")
 
 
 def _opening(memory: Memory) -> str:
-    space = quote(memory._view.space.name)
+    space = quote(memory.space_name)
     return f"<!-- hitherto:begin {space} (written from core: change it with `hitherto core edit`) -->"
 
 
@@ -53,5 +53,8 @@ def remove(file: Path) -> bool:
         return False
     before, after = around
     remaining = (before if after and not before.endswith("\n\n") else before.removesuffix("\n")) + after
-    files.write(file, remaining) if remaining or file.is_symlink() else file.unlink()
+    if remaining or file.is_symlink():
+        files.write(file, remaining)
+    else:
+        file.unlink()
     return True

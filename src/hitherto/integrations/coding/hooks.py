@@ -68,7 +68,7 @@ def answer(memory: Memory, event: Event, page: int) -> Answer:
             return Answer(injection.for_prompt(view, thread, event.prompt))
         case "Stop" | "SessionEnd":
             faults = take_in(finished=True)
-            agents_md.refresh(Repository.around(event.folder).checkout / agents_md.NAME, memory)
             view.index.embed_pending(view.space, None)
+            agents_md.refresh(Repository.around(event.folder).checkout / agents_md.NAME, memory)
             return Answer(faults=faults)
     return Answer()

@@ -111,7 +111,8 @@ def for_prompt(view: View, thread: str, prompt: str) -> str:
     )
     items: list[Item] = []
     for item in [*changes, *found]:
-        items += [item] if fits([*items, item]) else []
+        if fits([*items, item]):
+            items.append(item)
     with view.space.write(read_at=erasures) as tx:
         if not steps:
             _record(tx, thread, [], [])

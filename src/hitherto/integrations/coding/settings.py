@@ -94,9 +94,8 @@ def with_hooks(settings: Json, python: str, location: Location) -> Json:
 
 def with_approval(settings: Json) -> Json:
     """Spares the user Claude Code's question about our server, which they have just asked for."""
-    return settings | {
-        "enabledMcpjsonServers": list(dict.fromkeys([*settings.get("enabledMcpjsonServers", []), SERVER]))
-    }
+    enabled = settings.get("enabledMcpjsonServers", [])
+    return settings if SERVER in enabled else settings | {"enabledMcpjsonServers": [*enabled, SERVER]}
 
 
 def has_own_server(config: Json) -> bool:

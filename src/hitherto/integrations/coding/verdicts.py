@@ -85,7 +85,10 @@ def _steps(command: str) -> list[list[str]]:
     steps: list[list[str]] = [[]]
     try:
         for word in words:
-            steps.append([]) if word and not word.strip(";&|()\n") else steps[-1].append(word)
+            if word and not word.strip(";&|()\n"):
+                steps.append([])
+            else:
+                steps[-1].append(word)
     except ValueError:  # Quoting that only a real shell follows.
         return []
     return [step for step in steps if step]
