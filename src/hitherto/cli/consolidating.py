@@ -52,7 +52,7 @@ def undo(memory: Memory, id: ChangesetId, as_json: JsonOption = False) -> None:
 @with_memory()
 def list_changesets(
     memory: Memory,
-    limit: Annotated[int, typer.Option(help="How many, newest first.")] = 50,
+    limit: Annotated[int, typer.Option(min=1, help="How many, newest first.")] = 50,
     as_json: JsonOption = False,
 ) -> None:
     """List the changesets."""

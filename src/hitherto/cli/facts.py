@@ -49,7 +49,8 @@ def get(
 ) -> None:
     """Print one value."""
     if (fact := memory.facts.get(subject, attribute, as_of=as_of)) is None:
-        raise NotFound(f"{subject!r} has no {attribute!r}" + (f" as of {as_of}" if as_of else ""))
+        when = f" as of {as_of}" if as_of else ""
+        raise NotFound(f"{subject!r} has no {attribute!r}{when}: `hitherto facts` lists what holds")
     print_result(fact, as_json, str(fact.value))
 
 

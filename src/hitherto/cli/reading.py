@@ -51,7 +51,7 @@ def threads(memory: Memory, as_json: JsonOption = False) -> None:
 def log(
     memory: Memory,
     thread: ThreadArgument,
-    limit: Annotated[int, typer.Option(help="How many entries.")] = 50,
+    limit: Annotated[int, typer.Option(min=1, help="How many entries.")] = 50,
     before: Annotated[int | None, typer.Option(help="Only entries before this id.")] = None,
     after: Annotated[int | None, typer.Option(help="The first entries after this id, rather than the latest.")] = None,
     as_json: JsonOption = False,
