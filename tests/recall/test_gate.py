@@ -92,16 +92,19 @@ def test_a_question_is_not_drowned_by_the_observation_beside_it(memory, thread):
 
 
 def relevant(memory, turns):
-    view = memory._view
-    return view.index.relevant(
-        view.space, memory.thread("main").add([turn | {"recall": False} for turn in turns]), budget=500, llm=view.llm
-    )
+    memory.configure(rewrite_queries=True)
+    with memory.thread(f"asked {len(memory.threads())}").run() as run:
+        run.add([turn | {"recall": False} for turn in turns])
+        return [memory.entry(each.source_id) for each in run.context().explain().included]
 
 
 def test_a_model_rewrites_only_a_turn_that_leans_on_its_context(open_memory):
     model = Scripted(lambda _: "update settings.toml")
     memory = fill(open_memory(model=model))
     turns = [user("Compare deploy.yaml with settings.toml"), assistant("The second is stale."), user("Update that one")]
+    memory.thread("by default").add([turn | {"recall": False} for turn in turns])
+    memory.thread("by default").context()
+    assert model.prompts == []
     assert relevant(memory, turns)[0].text == ENGINEERING[1]
     relevant(memory, [user("Where does the staging database run?")])
     assert len(model.prompts) == 1

@@ -8,7 +8,7 @@ from hitherto.errors import InvalidInput
 from hitherto.knowledge import core, curation
 from hitherto.knowledge.core import CoreEdit
 from hitherto.store.schema.context import core_edits
-from hitherto.values import checked_text
+from hitherto.values import checked_name, checked_text
 
 
 class Core(Facet):
@@ -18,6 +18,7 @@ class Core(Facet):
 
     def write(self, section: str, text: str) -> None:
         """Set a section. Empty text removes it. Lessons that were promoted into core give way to it."""
+        self._require_a_person()
         with self._view.space.write() as tx:
             curation.giving_way(tx, lambda: core.write(tx, {section: text}, self._view.authority))
 
@@ -33,6 +34,9 @@ class Core(Facet):
 
     def replace(self, markdown: str) -> None:
         """Make core this document, whose `## ` headings name its sections."""
+        self._require_a_person()
+        if not isinstance(markdown, str):
+            raise InvalidInput(f"core is Markdown text, not {markdown!r:.40}")
         sections = core.parse(markdown)
         with self._view.space.write() as tx:
             core.replace(tx, sections, self._view.authority)
@@ -47,9 +51,16 @@ class Core(Facet):
     def history(self, section: str | None = None) -> list[CoreEdit]:
         """Every edit, oldest first."""
         with self._view.space.read() as tx:
-            return core.history(tx, *([] if section is None else [core_edits.c.section == section]))
+            return core.history(
+                tx, *([] if section is None else [core_edits.c.section == checked_name(section, "a section's name")])
+            )
 
     def rollback(self, edit_id: int) -> None:
         """Make core what it was just after that edit."""
+        self._require_a_person()
         with self._view.space.write() as tx:
             core.rollback(tx, edit_id, self._view.authority)
+
+    def _require_a_person(self) -> None:
+        # Core is in the system text, and an agent may be repeating what a web page told it.
+        self._view.require("user", "change core without approval")

@@ -15,6 +15,7 @@ from hitherto.consolidation.tending import Round
 from hitherto.errors import InvalidInput
 from hitherto.knowledge import settings, teaching
 from hitherto.knowledge.settings import Settings
+from hitherto.log.entries import before as is_before
 from hitherto.log.entries import checked_id
 from hitherto.store.schema.learning import changesets as changeset_table
 from hitherto.values import checked_name, checked_text
@@ -33,10 +34,10 @@ class Changesets(Facet):
         """Newest first."""
         if status not in (None, *get_args(Status)):
             raise InvalidInput(f"a changeset's status is pending, applied, rejected or undone, not {status!r:.40}")
-        where = [changeset_table.c.id < checked_id(2**62 if before is None else before)]
+        where = [is_before(changeset_table.c.id, before)]
         where += [] if status is None else [changeset_table.c.status == status]
         with self._view.space.read() as tx:
-            return changesets.find(tx, *where, limit=checked_id(limit))
+            return changesets.find(tx, *where, limit=checked_id(limit, "limit"))
 
     def get(self, id: int) -> Changeset:
         with self._view.space.read() as tx:
@@ -100,7 +101,7 @@ class Learning(Facet):
 
     def stats(self, days: int = 30) -> Stats:
         """What each tier holds now; and tokens, cost, tier sizes and outcomes for each of the last `days`."""
-        if not 1 <= checked_id(days) <= 3_660:
+        if not 1 <= checked_id(days, "days") <= 3_660:
             raise InvalidInput(f"days must be from 1 to 3,660, not {days:,}")
         with self._view.space.read() as tx:
             return stats.read(tx, days)

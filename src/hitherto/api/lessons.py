@@ -94,4 +94,3 @@ class Lessons(Facet):
         lessons.rule(tx, lesson.id, "retired", reason, self._view.authority)
         shown_as = {row.lesson_id for row in book.members(lesson.id)}
         records.withdraw(tx, [*shown_as, *curation.demote_ended(tx, Book.read(tx))])
-        tx.erasures += 1  # A prompt that is being built right now must not keep it either.

@@ -14,10 +14,10 @@ class Operating(Facet):
         with self._view.space.read() as tx:
             return decisions.describe(tx, [entries.get(tx, id, "decision")])[0]
 
-    def approvals(self) -> list[Entry]:
-        """What waits for `approve` in any thread, oldest first: tool calls, and requests to forget."""
+    def approvals(self, thread: str | None = None) -> list[Entry]:
+        """The tool calls and requests to forget that wait for `approve`, oldest first: all, or one thread's."""
         with self._view.space.read() as tx:
-            return approvals.waiting(tx)
+            return approvals.waiting(tx, threads.find_if_named(tx, thread))
 
     def approve(self, id: int, approved: bool = True, *, note: str = "") -> Entry:
         """Answer a request, once. After a yes, the thread's next run makes the call.
@@ -38,7 +38,7 @@ class Operating(Facet):
     def alerts(self, thread: str | None = None) -> list[Entry]:
         """The alerts that nobody has acknowledged, oldest first: the whole space's, or one thread's."""
         with self._view.space.read() as tx:
-            return alerts.waiting(tx, None if thread is None else threads.find(tx, thread))
+            return alerts.waiting(tx, threads.find_if_named(tx, thread))
 
     def acknowledge(self, id: int, note: str = "") -> Entry:
         """Close an alert. The note reaches the agent as feedback about it."""

@@ -51,16 +51,5 @@ class Judging(Facet):
         view = self._view
         with view.logging() as tx:
             decision = entries.get(tx, id, "decision")
-            verdict = decisions.resolution(tx, decision, met=met, note=note, origin=view.authority)
-            judged = outcomes.drafts(
-                tx,
-                decision.run_id or 0,
-                1 if met else -1,
-                source="check",
-                note=note,
-                used=None,
-                authority=view.authority,
-                decision_id=decision.id,
-            )
-            view.append(tx, [verdict, *judged])
+            view.append(tx, decisions.judge(tx, decision, met=met, note=note, origin=view.authority))
             return decisions.describe(tx, [decision])[0]

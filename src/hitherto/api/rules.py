@@ -14,7 +14,7 @@ class Rules(Facet):
         self._view.require("operator", "make a standing instruction")
         with self._view.space.write() as tx:
             thread_id = None if thread is None else threads.find_or_create(tx, checked_name(thread, "a thread's name"))
-            return rules.describe(tx, self._view.append(tx, [rules.draft(tx, text, thread_id)]))[0]
+            return rules.describe(self._view.append(tx, [rules.draft(tx, text, thread_id)])[0])
 
     def revoke(self, id: int) -> None:
         """End a rule. The prompts that held it are rebuilt without it."""
@@ -22,9 +22,8 @@ class Rules(Facet):
         with self._view.space.write() as tx:
             self._view.append(tx, [rules.revocation(tx, id)])
             records.withdraw(tx, [id])
-            tx.erasures += 1  # A prompt that is being built right now must not keep it either.
 
     def list(self, thread: str | None = None) -> list[Rule]:
         """The rules in force: all of the space's, or those that bind one thread."""
         with self._view.space.read() as tx:
-            return rules.describe(tx, rules.in_force(tx, None if thread is None else threads.find(tx, thread)))
+            return [rules.describe(rule) for rule in rules.in_force(tx, threads.find_if_named(tx, thread))]

@@ -4,6 +4,8 @@ import time
 from dataclasses import dataclass
 from typing import get_args
 
+from sqlalchemy import ColumnElement
+
 from hitherto.api.conversation import Conversation
 from hitherto.api.run import Run
 from hitherto.api.view import View
@@ -52,6 +54,18 @@ def deadline(wait: object) -> float:
     if not isinstance(wait, int | float) or not wait >= 0:
         raise InvalidInput(f"wait is a number of seconds, not {wait!r:.40}")
     return time.monotonic() + wait
+
+
+def _page(
+    before: int | None, after: int | None, limit: int | None, latest: bool
+) -> tuple[list[ColumnElement[bool]], int | None, bool]:
+    """The bounds on an entry's id, the limit, and whether that keeps the last ones."""
+    bounds = [log.c.id > checked_id(0 if after is None else after, "after"), entries.before(log.c.id, before)]
+    return (
+        bounds,
+        None if limit is None else checked_id(limit, "limit"),
+        latest or (before is not None and after is None),
+    )
 
 
 def describe_summary(tx: Tx, node: tree.Node) -> Summary:
@@ -119,33 +133,32 @@ class Thread(Conversation):
 
         The limit keeps the first ones; with `latest`, or with `before` alone, the last ones.
         """
-        bounds = [log.c.id > checked_id(after or 0), entries.before(log.c.id, before)]
+        bounds, limit, newest = _page(before, after, limit, latest)
         with self._view.space.read() as tx:
-            return entries.find(
-                tx,
-                log.c.thread_id == threads.find(tx, self.name),
-                *bounds,
-                limit=None if limit is None else checked_id(limit),
-                newest=latest or (before is not None and after is None),
-            )
+            return entries.find(tx, log.c.thread_id == threads.find(tx, self.name), *bounds, limit=limit, newest=newest)
 
     def runs(self, *, before: int | None = None, limit: int = 100) -> list[RunRecord]:
         """The latest runs, or those before a run's id, oldest first."""
         earlier = entries.before(runs_table.c.id, before)
         with self._view.space.read() as tx:
             in_thread = runs_table.c.thread_id == threads.find(tx, self.name)
-            return runs.find(tx, in_thread, earlier, limit=checked_id(limit))
+            return runs.find(tx, in_thread, earlier, limit=checked_id(limit, "limit"))
 
-    def decisions(self, status: Status | None = None) -> list[Decision]:
-        """The thread's decisions, oldest first: all of them, or those in one state."""
+    def decisions(
+        self,
+        status: Status | None = None,
+        *,
+        before: int | None = None,
+        after: int | None = None,
+        limit: int | None = None,
+        latest: bool = False,
+    ) -> list[Decision]:
+        """The thread's decisions, or those in one state, oldest first. The other arguments are as for `entries`."""
         if status not in (None, *get_args(Status)):
             raise InvalidInput(f"a decision's status is one of {', '.join(get_args(Status))}, not {status!r:.40}")
+        bounds, limit, newest = _page(before, after, limit, latest)
         with self._view.space.read() as tx:
-            thread_id = threads.find(tx, self.name)
-            if status in ("open", "due"):
-                return sorted(decisions.unresolved(tx, thread_id, status)[0], key=lambda decision: decision.id)
-            made = entries.find(tx, log.c.kind == "decision", log.c.thread_id == thread_id, entries.LIVE)
-            return [decision for decision in decisions.describe(tx, made) if status in (None, decision.status)]
+            return decisions.find(tx, threads.find(tx, self.name), status, *bounds, limit=limit, newest=newest)
 
     def approvals(self) -> list[Entry]:
         """The tool calls that wait for `memory.approve`."""

@@ -186,7 +186,6 @@ def undo(tx: Tx, changeset_id: int) -> None:
     curation.giving_way(tx, lambda: core.write(tx, {}, "operator"))
     teaching.make_room(tx)
     records.withdraw(tx, [*(change.id for change in found.changes), *curation.demote_ended(tx, Book.read(tx))])
-    tx.erasures += 1  # A prompt that is being built right now must not keep any of it either.
 
 
 def withdraw_ended(tx: Tx, changeset_id: int) -> None:
@@ -199,4 +198,3 @@ def withdraw_ended(tx: Tx, changeset_id: int) -> None:
         sections = core.history(tx, core_edits.c.section.in_(map(curation.section_of, ids)))
         curation.demote_ended(tx, book, changeset_id)
         records.withdraw(tx, [*ids, *(edit.id for edit in sections)])
-        tx.erasures += 1

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from sqlalchemy import Column, Table, exists, func
+from sqlalchemy import Column, ColumnElement, Table, exists, func
 
 from hitherto.context.summaries import tree
 from hitherto.errors import InvalidInput
@@ -49,8 +49,8 @@ def problems(tx: Tx) -> Iterator[str]:
             yield f"the summaries of thread {name!r} overlap"
 
 
-def _count(tx: Tx, table: Table, *where: object) -> int:
-    return int(tx.execute(tx.select(table, func.count()).where(*where)).scalar_one())  # type: ignore[arg-type]
+def _count(tx: Tx, table: Table, *where: ColumnElement[bool]) -> int:
+    return int(tx.execute(tx.select(table, func.count()).where(*where)).scalar_one())
 
 
 def _dangling(tx: Tx, column: Column[int], target: Column[int]) -> int:

@@ -150,6 +150,10 @@ def _remove(
     """Adds to `found` the entries that cannot stand without those in it."""
     # Without its revocation a rule would be in force again, and a verdict's note is also its outcome's.
     found += entries.by_ids(tx, {entry.about_id or 0 for entry in found if entry.kind == "revocation"})
+    # A request for approval repeats its call, and a verdict its decision.
+    for ids in batches([entry.id for entry in found if entry.role == "assistant"]):
+        about = entries.find(tx, _ENTRIES.about_id.in_(ids), payloads=False)
+        found += [entry for entry in about if entry.kind in ("approval", "resolution")]
     verdicts = {(entry.about_id, entry.at) for entry in found if entry.kind == "resolution"}
     judged = entries.scan(tx, _ENTRIES.kind == "outcome") if verdicts else ()
     found += [entry for entry in judged if (entry.data.get("decision_id"), entry.at) in verdicts]
@@ -194,8 +198,8 @@ def _delete_thread(tx: Tx, thread_id: int) -> list[int]:
 
 
 def _everything(tx: Tx) -> Receipt:
-    listed = (log.entries, learning.statements, learning.lessons, situations, context.summaries)
-    listed += (context.core_edits, context.prompts, log.threads)  # type: ignore[assignment]
+    listed = [log.entries, learning.statements, learning.lessons, situations, context.summaries]
+    listed += [context.core_edits, context.prompts, log.threads]
     receipt = Receipt(tx.now, False, *(sorted(tx.execute(tx.select(t, t.c.id)).scalars()) for t in listed))
     keys = tx.select(log.entries, _ENTRIES.thread_id, _ENTRIES.key).where(_ENTRIES.key.is_not(None))
     _bury_keys(tx, [(row.thread_id, row.key) for row in tx.execute(keys)])

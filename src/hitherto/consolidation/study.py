@@ -1,6 +1,6 @@
 """Works through a pass's episodes, outside any transaction: by code first, then with the model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
@@ -54,9 +54,6 @@ class Study:
             if row.id in vectors
         ]
 
-    def embed(self, texts: Sequence[str]) -> Floats:
-        return self.index.vectors(texts)
-
     def _nearest_examples(self, vector: Floats, bar: float) -> list[Success]:
         if not self._examples:
             return []
@@ -86,7 +83,7 @@ class Study:
 
     def _example(self, text: str, request_id: int, request: str, read: set[int]) -> list[Taught]:
         when = lessons.situation_text(request)
-        vector = self.embed([when])[0]
+        vector = self.index.vectors([when])[0]
         if any(tools_of(other.text) == tools_of(text) for other in self._nearest_examples(vector, SAME_REQUEST)):
             return []
         self._examples.append((vector, Success(text, request_id, frozenset(read))))
@@ -144,7 +141,7 @@ class Study:
 
     def _success_for(self, when: str, request_id: int) -> Success | None:
         try:
-            nearest = self._nearest_examples(self.embed([when])[0], ALIKE_REQUEST)
+            nearest = self._nearest_examples(self.index.vectors([when])[0], ALIKE_REQUEST)
         except ModelError:
             return None  # Without the embedder there is no contrast, but feedback and errors still teach.
         return next((each for each in nearest if each.request_id != request_id), None)
@@ -156,7 +153,7 @@ class Study:
     def _wording(self, rule: str) -> str:
         """The words of the lesson that already says this, if one does."""
         known = list(self._rules)
-        place = likeness.duplicate_of(rule, known, self.embed)
+        place = likeness.duplicate_of(rule, known, self.index.vectors)
         text = rule if place is None else known[place]
         if self._rules.setdefault(text, "probation") == "retired":
             raise Refused("it was tried and retired")
@@ -170,7 +167,9 @@ class Study:
             if lesson.kind != "rule" or lesson.status == "retired":
                 continue
             is_new = lesson.id > after
-            place = likeness.duplicate_of(lesson.text, [text for _, text in kept], self.embed) if is_new else None
+            place = (
+                likeness.duplicate_of(lesson.text, [text for _, text in kept], self.index.vectors) if is_new else None
+            )
             if place is None:
                 kept.append((lesson.id, lesson.text))
             else:

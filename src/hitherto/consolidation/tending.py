@@ -7,7 +7,7 @@ from hitherto.consolidation.changesets import Changeset
 from hitherto.context.pricing import Prices
 from hitherto.context.summaries.growth import Summariser
 from hitherto.errors import Conflict, ModelError
-from hitherto.knowledge import state
+from hitherto.knowledge import settings, state
 from hitherto.models.llm import Llm
 from hitherto.recall import Index
 from hitherto.store import Space, Tx
@@ -21,6 +21,8 @@ _SALIENCE_CALLS = 5
 
 @dataclass
 class Round:
+    """What `memory.tend()` did."""
+
     embedded: int = 0
     summaries: int = 0
     consolidation: Changeset | None = None
@@ -40,12 +42,13 @@ def tend(space: Space, index: Index, prices: Prices, llm: Llm | None) -> Round:
     done = Round(embedded=index.embed_pending(space))
     with space.read() as tx:
         is_due, through = passes.is_due(tx, has_model=llm is not None), tx.counter
+        salience_calls = _SALIENCE_CALLS if settings.read(tx).judge_salience else 0
         threads = _threads_to_summarise(tx, has_model=llm is not None)
     try:
         if threads:
             with lease.held(space, wait=0) as token:
                 _summarise(Summariser(space, prices, llm), threads, through, token, done)
-                for _ in range(_SALIENCE_CALLS):
+                for _ in range(salience_calls):
                     if llm is None or done.failures or not index.judge_salience(space, llm):
                         break
     except lease.Busy:

@@ -26,16 +26,25 @@ def rewind(tx: Tx, index: Index, thread_id: int, entry_id: int, authority: Origi
     gone = [entry for entry in entries.scan(tx, *later) if entry.kind not in ("rule", "revocation")]
     if any(entry.kind in ("feedback", "answer") and entry.origin == "operator" for entry in gone):
         origins.require(authority, "operator", "rewind past the operator's feedback")
+    withdraw(tx, index, gone)
+    return [entry.id for entry in gone]
+
+
+def withdraw(tx: Tx, index: Index, gone: Sequence[Entry]) -> None:
+    """The log keeps the entries, and nothing else does."""
+    if not gone:
+        return
     for ids in batches(entry.id for entry in gone):
         tx.update(log, log.c.id.in_(ids), withdrawn=True, withdrawn_after=tx.counter)
+    # A request or an alert whose answer is taken back waits for one again.
+    for ids in batches(entry.about_id or 0 for entry in gone if entry.kind == "answer"):
+        tx.update(log, log.c.id.in_(ids), entries.LIVE, due_at=log.c.at)
     retract(tx, index, gone)
     unlearning.unlearn(tx, [entry.id for entry in gone])
-    return [entry.id for entry in gone]
 
 
 def retract(tx: Tx, index: Index, gone: Sequence[Entry]) -> list[int]:
     """For entries already withdrawn or deleted. Returns the ids of the summaries that were rewritten."""
-    tx.erasures += 1
     ids = [entry.id for entry in gone]
     index.remove(tx, ids)
     decisions.reopen(tx, [entry.about_id for entry in gone if entry.kind == "resolution" and entry.about_id])

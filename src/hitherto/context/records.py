@@ -110,7 +110,8 @@ def replay(tx: Tx, prompt_id: int) -> Frame:
 
 
 def withdraw(tx: Tx, source_ids: Iterable[int]) -> None:
-    """Make every thread whose prompt shows one of these start a new frame."""
+    """Make every thread whose prompt shows one of these start a new frame, and void the prompts being built."""
+    tx.erasures += 1
     for ids in batches(source_ids):
         showing = tx.select(prompt_items, prompt_items.c.prompt_id).where(prompt_items.c.source_id.in_(ids))
         tx.update(prompts, prompts.c.id.in_(showing), stale=True)

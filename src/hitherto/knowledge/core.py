@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, bindparam, func, select
+from sqlalchemy import ColumnElement, bindparam, func
 
 from hitherto.errors import CoreFull, InvalidInput, NotFound
 from hitherto.log import origins
@@ -12,14 +12,15 @@ from hitherto.log.entries import checked_id
 from hitherto.log.origins import Origin
 from hitherto.store import Tx
 from hitherto.store.schema.context import core_edits as table
+from hitherto.store.space import prepared
 from hitherto.values import checked_name, storable
 
 MAX_BYTES = 10_240
 
 _IN_FORCE = table.c.void.is_(False)
 _LATEST = (
-    select(func.max(table.c.id))
-    .where(table.c.space_id == bindparam("space"), _IN_FORCE, table.c.id <= bindparam("as_of"))
+    prepared(table, func.max(table.c.id))
+    .where(_IN_FORCE, table.c.id <= bindparam("as_of"))
     .group_by(table.c.section)
     .order_by(func.min(table.c.id))
 )

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, select
+from sqlalchemy import ColumnElement, bindparam
 
 from hitherto.knowledge import lessons, outcomes, state, teaching
 from hitherto.knowledge.timeline import Evidence
@@ -19,18 +19,16 @@ REMEMBERED = 200
 """A situation's record is its latest outcomes, so that it follows a world that changes."""
 
 _CHOICES = (
-    select(prompt_items.c.kind, prompt_items.c.source_id)
-    .where(prompt_items.c.space_id == bindparam("space"), prompt_items.c.kind.in_((TURN, LESSON, SITUATION)))
+    prepared(prompt_items, prompt_items.c.kind, prompt_items.c.source_id)
+    .where(prompt_items.c.kind.in_((TURN, LESSON, SITUATION)))
     .order_by(prompt_items.c.prompt_id, prompt_items.c.position)
 )
 _OF_RUN = _CHOICES.where(
-    prompt_items.c.prompt_id.in_(
-        select(prompts.c.id).where(prompts.c.space_id == bindparam("space"), prompts.c.run_id == bindparam("run"))
-    )
+    prompt_items.c.prompt_id.in_(prepared(prompts, prompts.c.id).where(prompts.c.run_id == bindparam("run")))
 )
 _RECORD = (
-    select(credits.c.judged_id, credits.c.judge, credits.c.score, credits.c.weight)
-    .where(credits.c.space_id == bindparam("space"), credits.c.situation_id == bindparam("situation"), ~credits.c.void)
+    prepared(credits, *credits.c["judged_id", "judge", "score", "weight"])
+    .where(credits.c.situation_id == bindparam("situation"), ~credits.c.void)
     .order_by(credits.c.entry_id.desc())
     .limit(REMEMBERED)
 )

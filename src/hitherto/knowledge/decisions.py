@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import ColumnElement, bindparam, func
 
 from hitherto.errors import InvalidInput
 from hitherto.knowledge import conditions, outcomes
 from hitherto.log import Entry, Origin, entries, origins
 from hitherto.store import Tx
 from hitherto.store.schema.log import entries as table
-from hitherto.store.space import batches
+from hitherto.store.space import batches, prepared
 from hitherto.values import checked_text
 
 LAPSE_AFTER = timedelta(days=14)
@@ -20,10 +20,10 @@ LAPSE_AFTER = timedelta(days=14)
 LONGEST_WAIT = timedelta(days=36_500)
 MAX_CHARS = 4_000
 _MOST_CHECKED = 500
+_PAGE = 200
 
 # Built once, since every observation and every prompt asks.
-_UNRESOLVED = select(table.c.id).where(
-    table.c.space_id == bindparam("space"),
+_UNRESOLVED = prepared(table, table.c.id).where(
     table.c.due_at > bindparam("after"),
     table.c.due_at <= bindparam("until"),
     # "+ 0" keeps the planner off the thread's indexes, which would walk every closed decision.
@@ -41,6 +41,7 @@ Status = Literal["recorded", "open", "due", "met", "missed", "unchecked"]
 @dataclass(frozen=True)
 class Decision:
     id: int
+    thread: str
     what: str
     because: str
     expect: str
@@ -107,11 +108,11 @@ def resolution(tx: Tx, decision: Entry, *, met: bool, note: str, origin: Origin)
 def judge(tx: Tx, decision: Entry, *, met: bool, note: str, origin: Origin) -> list[Entry]:
     """Drafts the resolution, and the outcome that it is for the run that made the decision."""
     closing = resolution(tx, decision, met=met, note=note, origin=origin)
-    [outcome] = outcomes.drafts(
-        tx, decision.run_id or 0, 1 if met else -1, source="check", note="", used=None, authority="external"
+    run_id, score = decision.run_id or 0, 1 if met else -1
+    judged = outcomes.drafts(
+        tx, run_id, score, source="check", note=note, used=None, authority=origin, decision_id=decision.id
     )
-    data = outcome.data | {"decision_id": decision.id}
-    return [closing, replace(outcome, origin=origins.weakest(origin, "user"), data=data)]
+    return [closing, *judged]
 
 
 def check_conditions(tx: Tx, thread_id: int, observation: str) -> list[Entry]:
@@ -144,6 +145,24 @@ def describe(tx: Tx, found: Sequence[Entry]) -> list[Decision]:
     return [_decision(entry, verdicts.get(entry.id), tx.now) for entry in found]
 
 
+def find(
+    tx: Tx, thread_id: int, status: Status | None, *where: ColumnElement[bool], limit: int | None, newest: bool
+) -> list[Decision]:
+    """Oldest first. With `newest`, the limit keeps the last ones."""
+    among = [table.c.kind == "decision", table.c.thread_id == thread_id, entries.LIVE, *where]
+    if status in ("open", "due", "unchecked"):
+        among.append(table.c.due_at > tx.now - LAPSE_AFTER if status != "unchecked" else table.c.due_at.is_not(None))
+    found: list[Decision] = []
+    further: list[ColumnElement[bool]] = []
+    while (limit is None or len(found) < limit) and (
+        page := entries.find(tx, *among, *further, limit=_PAGE, newest=newest)
+    ):
+        matching = [decision for decision in describe(tx, page) if status in (None, decision.status)]
+        found += matching[::-1] if newest else matching
+        further = [table.c.id < page[0].id if newest else table.c.id > page[-1].id]
+    return sorted(found[:limit], key=lambda decision: decision.id)
+
+
 def _decision(entry: Entry, verdict: Entry | None, now: datetime) -> Decision:
     data = entry.data
     check_at = datetime.fromisoformat(data["check_at"]) if data["check_at"] else None
@@ -155,8 +174,10 @@ def _decision(entry: Entry, verdict: Entry | None, now: datetime) -> Decision:
     else:
         status = "open" if now < check_at else "due" if now < check_at + LAPSE_AFTER else "unchecked"
     note = verdict.data["note"] if verdict else ""
-    what, because, expect, condition = data["what"], data["because"], data["expect"], data.get("condition", "")
-    return Decision(entry.id, what, because, expect, entry.at, check_at, status, entry.run_id, note, condition)
+    what, because, expect, condition = data["what"], data["because"], data["expect"], data["condition"]
+    return Decision(
+        entry.id, entry.thread or "", what, because, expect, entry.at, check_at, status, entry.run_id, note, condition
+    )
 
 
 def unresolved(
@@ -172,9 +193,9 @@ def unresolved(
         "due": (lapse, tx.now),
         "unchecked": (lapse - 6 * LAPSE_AFTER, lapse),
     }[status]
-    known = {"space": tx.space_id, "thread": thread_id, "after": after, "until": until}
+    known = {"thread": thread_id, "after": after, "until": until}
     nearest = _SOONEST if status == "open" else _LATEST
-    ids = tx.execute(nearest, known | {"most": 2**31 - 1 if limit is None else limit}).scalars().all()
+    ids = tx.run(nearest, **known, most=entries.ALL if limit is None else limit).scalars().all()
     found = {entry.id: entry for entry in entries.by_ids(tx, ids, payloads=False)}
-    total = tx.execute(_COUNT, known).scalar_one() if len(ids) == limit else len(ids)
+    total = tx.run(_COUNT, **known).scalar_one() if len(ids) == limit else len(ids)
     return [_decision(found[id_], None, tx.now) for id_ in ids], total

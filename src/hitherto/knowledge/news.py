@@ -1,5 +1,7 @@
 """Whether a thread holds anything that its model has yet to answer. If not, a wake-up can skip the model."""
 
+from typing import Any
+
 from sqlalchemy import ColumnElement, Select, bindparam, or_, select
 
 from hitherto.knowledge import decisions
@@ -8,10 +10,11 @@ from hitherto.log.parts import Call
 from hitherto.store import Tx
 from hitherto.store.schema.context import prompts
 from hitherto.store.schema.log import entries as log
+from hitherto.store.space import prepared
 
 
-def _live(*where: ColumnElement[bool]) -> Select[int]:
-    return select(log.c.id).where(log.c.space_id == bindparam("space"), entries.LIVE, *where).correlate(None)
+def _live(*where: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    return prepared(log, log.c.id).where(entries.LIVE, *where).correlate(None)
 
 
 # Built once: most wake-ups do little else, and building these costs more than running them.
@@ -24,9 +27,8 @@ _LAST_REPLY = (
 )
 _AWAITS_APPROVAL = _live(log.c.about_id == bindparam("reply"), log.c.kind + "" == "approval").limit(1)
 _PROMPT = (
-    select(prompts.c.last_entry_id, prompts.c.at)
-    .where(prompts.c.space_id == bindparam("space"), prompts.c.thread_id == bindparam("thread"))
-    .where(prompts.c.id < bindparam("reply"))
+    prepared(prompts, prompts.c.last_entry_id, prompts.c.at)
+    .where(prompts.c.thread_id == bindparam("thread"), prompts.c.id < bindparam("reply"))
     .order_by(prompts.c.id.desc())
     .limit(1)
 )
@@ -45,16 +47,14 @@ _ANYTHING_NEW = select(
 
 def has_news(tx: Tx, thread_id: int) -> bool:
     """News is measured from the prompt behind the last reply, so what a failed or killed run saw still counts."""
-    known = {"space": tx.space_id, "thread": thread_id}
-    if (reply := tx.execute(_LAST_REPLY, known).first()) is None:
+    if (reply := tx.run(_LAST_REPLY, thread=thread_id).first()) is None:
         return True
-    known["reply"] = reply.id
     has_calls = reply.message and any(isinstance(part, Call) for part in messages.read(reply.message)[1])
-    if has_calls and not tx.execute(_AWAITS_APPROVAL, known).first():
+    if has_calls and not tx.run(_AWAITS_APPROVAL, reply=reply.id).first():
         return True
-    prompt = tx.execute(_PROMPT, known).first()
+    prompt = tx.run(_PROMPT, thread=thread_id, reply=reply.id).first()
     seen_id, seen_at = (prompt.last_entry_id, prompt.at) if prompt else (reply.id, reply.at)
-    if tx.execute(_ANYTHING_NEW, known | {"seen": seen_id}).scalar():
+    if tx.run(_ANYTHING_NEW, thread=thread_id, seen=seen_id).scalar():
         return True
     due, _ = decisions.unresolved(tx, thread_id, "due", 1)
     return any(each.id > seen_id or (each.check_at and each.check_at > seen_at) for each in due)

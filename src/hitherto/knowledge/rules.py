@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from hitherto.log import Entry, entries, threads
+from hitherto.log import Entry, entries
 from hitherto.store import Tx
 from hitherto.store.schema.log import entries as table
 from hitherto.values import checked_text
@@ -51,6 +51,5 @@ def in_force(tx: Tx, thread_id: int | None = None) -> list[Entry]:
     return [rule for rule in rules if thread_id is None or rule.thread_id in (None, thread_id)]
 
 
-def describe(tx: Tx, rules: list[Entry]) -> list[Rule]:
-    names = threads.names(tx, 0, *{rule.thread_id or 0 for rule in rules})
-    return [Rule(rule.id, rule.text, names.get(rule.thread_id or 0), rule.at) for rule in rules]
+def describe(rule: Entry) -> Rule:
+    return Rule(rule.id, rule.text, rule.thread, rule.at)

@@ -25,6 +25,10 @@ class Settings:
     needs_approval: bool = False
     """A consolidation changes nothing until it is approved."""
     max_situations: int = 5_000
+    rewrite_queries: bool = False
+    """Have the model reword a turn that leans on earlier ones before recall, at up to three seconds a prompt."""
+    judge_salience: bool = False
+    """Have the worker ask the model which turns are small talk."""
 
 
 _NAMES = [each.name for each in fields(Settings)]

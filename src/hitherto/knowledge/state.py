@@ -4,10 +4,11 @@ import secrets
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam
 
 from hitherto.store import Tx
 from hitherto.store.schema.learning import learning_state
+from hitherto.store.space import prepared
 
 
 class State(NamedTuple):
@@ -23,9 +24,8 @@ class State(NamedTuple):
     lease_process: str | None = None
 
 
-_OF_SPACE = learning_state.c.space_id == bindparam("space")
-_READ = select(*(learning_state.c[name] for name in State._fields)).where(_OF_SPACE)
-_SAVE = learning_state.update().where(_OF_SPACE)
+_READ = prepared(learning_state, *learning_state.c[State._fields])
+_SAVE = learning_state.update().where(learning_state.c.space_id == bindparam("space"))
 
 
 def read(tx: Tx) -> State:
@@ -33,7 +33,7 @@ def read(tx: Tx) -> State:
 
 
 def save(tx: Tx, **changes: Any) -> None:
-    if not tx.execute(_SAVE, {"space": tx.space_id, **changes}).rowcount:
+    if not tx.run(_SAVE, **changes).rowcount:
         tx.insert(learning_state, [State(epoch=token())._asdict() | changes])
 
 

@@ -76,6 +76,8 @@ _STORED = [each.name for each in fields(Entry) if each.name in table.c]
 _COLUMNS = (table, threads.name_of(table))
 _POSITIONS = {name: table.c.keys().index(name) for name in _STORED} | {"thread": -1}
 LIVE = table.c.withdrawn.is_(False)
+ALL = 2**31 - 1
+"""For a prepared query's limit, which cannot be left out."""
 
 
 def append(tx: Tx, drafts: Sequence[Entry]) -> list[Entry]:
@@ -115,7 +117,7 @@ def matching(*where: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     return prepared(table, *_COLUMNS).where(*where).order_by(table.c.id.desc()).limit(bindparam("most"))
 
 
-def last(tx: Tx, query: Select[*tuple[Any, ...]], most: int = 2**31 - 1, **parameters: Any) -> list[Entry]:
+def last(tx: Tx, query: Select[*tuple[Any, ...]], most: int = ALL, **parameters: Any) -> list[Entry]:
     """The last entries that a query from `matching` finds, oldest first and without payloads."""
     return _read(tx, tx.run(query, most=most, **parameters).all(), payloads=False)
 
@@ -157,10 +159,10 @@ def latest(tx: Tx, thread_id: int, kind: Kind) -> Entry | None:
 
 def before(column: ColumnElement[int], id_: object) -> ColumnElement[bool]:
     """The rows before a caller's cursor, or all of them if it is None."""
-    return true() if id_ is None else column < checked_id(id_)
+    return true() if id_ is None else column < checked_id(id_, "before")
 
 
-def checked_id(value: object) -> int:
+def checked_id(value: object, what: str = "an id") -> int:
     if not isinstance(value, int) or isinstance(value, bool) or not 0 <= value < 2**63:
-        raise InvalidInput(f"an id or a count must be a whole number from 0 up, not {value!r:.40}")
+        raise InvalidInput(f"{what} must be a whole number from 0 up, not {value!r:.40}")
     return value

@@ -5,6 +5,7 @@ from sqlalchemy import Label, Table, bindparam, select
 from hitherto.store import Tx
 from hitherto.store.schema.log import threads as table
 from hitherto.store.space import prepared
+from hitherto.values import checked_name
 
 _NAMED = prepared(table, table.c.id).where(table.c.name == bindparam("name"))
 
@@ -12,6 +13,11 @@ _NAMED = prepared(table, table.c.id).where(table.c.name == bindparam("name"))
 def find(tx: Tx, name: str) -> int:
     """The thread's id, or 0, which no row has, if nothing was ever written to it."""
     return tx.run(_NAMED, name=name).scalar() or 0
+
+
+def find_if_named(tx: Tx, name: str | None) -> int | None:
+    """For a caller's argument, in which None stands for every thread."""
+    return None if name is None else find(tx, checked_name(name, "a thread's name"))
 
 
 def find_or_create(tx: Tx, name: str) -> int:

@@ -57,7 +57,7 @@ def around(tx: Tx, entry_id: int, turns: int | None) -> Episode:
     if entry.thread_id is not None:
         scope = log.c.run_id == run_id if whole_run else log.c.thread_id == entry.thread_id
         where = (scope, entries.LIVE, log.c.kind != "instructions")
-        most = MOST_OF_A_RUN if whole_run else 3 if turns is None else entries.checked_id(turns)
+        most = MOST_OF_A_RUN if whole_run else 3 if turns is None else entries.checked_id(turns, "turns")
         found += entries.find(tx, *where, log.c.id < entry.id, limit=most, newest=True)
         found += entries.find(tx, *where, log.c.id > entry.id, limit=most)
     if whole_run:

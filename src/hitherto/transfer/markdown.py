@@ -55,7 +55,7 @@ def _core(tx: Tx) -> Iterator[str]:
 
 def _rules(tx: Tx) -> Iterator[str]:
     yield "# Standing instructions\n\n"
-    for rule in rules.describe(tx, rules.in_force(tx)):
+    for rule in map(rules.describe, rules.in_force(tx)):
         yield f"## {rule.at:%Y-%m-%d}, for {_inline(rule.thread or 'every thread')}\n\n{_block(rule.text)}"
 
 
