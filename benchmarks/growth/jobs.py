@@ -72,7 +72,7 @@ recall 'bara dest kiox' --metadata desk=3
 brief 'bara dest kiox'
 context fleet --budget 4000 --preview --explain
 run {agent}
-chat {agent} 'Why?'
+chat {agent} --message 'Why?'
 spaces
 threads
 decisions
