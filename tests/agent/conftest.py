@@ -30,4 +30,4 @@ def agent(tmp_path, monkeypatch):
 
     yield make
     for runner in opened:
-        runner.memory.close()
+        runner.close()

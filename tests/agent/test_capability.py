@@ -27,7 +27,7 @@ def locker(name: str) -> str:
 
 with Memory(sys.argv[1]) as memory:
     model = Playback(call("locker", name="Ada"), "Ada has locker 4417.")
-    capability = HithertoCapability(memory)
+    capability = HithertoCapability(memory, "main")
     Agent(model, tools=[locker], capabilities=[capability]).run_sync("Which locker is Ada's?")
 """
 
@@ -47,7 +47,7 @@ def test_a_tool_call_outlives_its_process_and_then_a_compaction_sync_and_async(s
     model = Playback("Yes.", call("memory_search", query="Ada's locker"), "4417.")
 
     def agent(memory):
-        capability = HithertoCapability(memory, budget=2500, tools=["memory_search"])
+        capability = HithertoCapability(memory, "main", budget=2500, memory_tools=["memory_search"])
         return ai.Agent(model, instructions="Be brief.", capabilities=[capability])
 
     with Memory(store) as memory:
@@ -79,14 +79,14 @@ def test_a_history_seeds_an_empty_thread_and_is_not_stored_twice(local):
 
     earlier = ai.Agent(Playback("Hello.")).run_sync("Hi").all_messages()
     model = Playback(call("final_result", n=1), call("final_result", n=2))
-    agent = ai.Agent(model, output_type=Answer, capabilities=[HithertoCapability(local)])
+    agent = ai.Agent(model, output_type=Answer, capabilities=[HithertoCapability(local, "main")])
     first = agent.run_sync("Count", message_history=earlier)
     assert agent.run_sync("Count", message_history=first.all_messages()).output.n == 2
     assert [role for role, _ in said(local)] == ["user", "assistant", *["user", "assistant", "tool"] * 2]
 
 
 def test_a_streamed_reply_is_stored_in_the_space_that_the_run_chose(local):
-    capability = HithertoCapability(lambda ctx: local.space(ctx.deps), tools=[])
+    capability = HithertoCapability(lambda ctx: local.space(ctx.deps), "main", memory_tools=[])
     agent = ai.Agent(TestModel(custom_output_text="Guten Tag, Ada."), deps_type=str, capabilities=[capability])
 
     async def stream():
@@ -104,7 +104,9 @@ def test_what_a_history_processor_redacts_is_not_stored(local):
             replace(m, parts=[replace(p, content=p.content.replace("1234", "****")) for p in m.parts]) for m in messages
         ]
 
-    ai.Agent(Playback("Ok."), capabilities=[HithertoCapability(local), ProcessHistory(redact)]).run_sync("PIN 1234")
+    ai.Agent(Playback("Ok."), capabilities=[HithertoCapability(local, "main"), ProcessHistory(redact)]).run_sync(
+        "PIN 1234"
+    )
     assert said(local)[0] == ("user", "PIN ****")
 
 
@@ -129,7 +131,9 @@ def test_reasoning_and_media_go_back_as_they_came(local, parts):
         return ["a chart", image]
 
     model = Playback(parts, "Done.")
-    ai.Agent(model, tools=[look], capabilities=[HithertoCapability(local, tools=[])]).run_sync(["Read", paper])
+    ai.Agent(model, tools=[look], capabilities=[HithertoCapability(local, "main", memory_tools=[])]).run_sync(
+        ["Read", paper]
+    )
     asked, replied, returned = model.requests[1]
     assert asked.parts[0].content[1].data == b"pdf"
     assert replied.parts == parts
@@ -144,7 +148,9 @@ def test_a_call_that_changes_the_world_is_a_decision_and_its_failure_closes_it(l
 
     why = {"because": "burst", "expect": "queue < 100", "check_after_minutes": 20}
     model = Playback(call("launch", host="h-17", **why), call("launch", host="h-2", **why), "Done.")
-    ai.Agent(model, tools=[launch], capabilities=[HithertoCapability(local, decisions=["launch"])]).run_sync("Go")
+    ai.Agent(model, tools=[launch], capabilities=[HithertoCapability(local, "main", decisions=["launch"])]).run_sync(
+        "Go"
+    )
     made = [(d.what, d.because, d.status) for d in local.thread("main").decisions()]
     assert made == [('launch(host="h-17")', "burst", "missed"), ('launch(host="h-2")', "burst", "open")]
     assert "because" in model.tools["launch"].parameters_json_schema["required"]
@@ -158,7 +164,9 @@ def test_a_cancelled_run_frees_the_thread(local):
             asked.set()
             await asyncio.Event().wait()
 
-        task = asyncio.create_task(ai.Agent(FunctionModel(never), capabilities=[HithertoCapability(local)]).run("Hi"))
+        task = asyncio.create_task(
+            ai.Agent(FunctionModel(never), capabilities=[HithertoCapability(local, "main")]).run("Hi")
+        )
         await asked.wait()
         task.cancel()
         await asyncio.gather(task, return_exceptions=True)

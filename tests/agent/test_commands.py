@@ -57,7 +57,7 @@ def test_the_operator_approves_acknowledges_and_chats_from_the_command_line(hith
     [
         ("budgit = 1", "budgit: unknown key: did you mean budget?"),
         ('budget = "big"', "budget: must be a valid integer, not 'big'"),
-        ("[limits]\ncalls = 0", "limits.calls: must be greater than 0"),
+        ("[limits]\nmodel_calls = 0", "limits.model_calls: must be greater than 0"),
         ('every = "7m"', "every: must divide"),
         ("model = 3", "model: must be a valid string"),
         ('memory_tools = ["search"]', "memory_tools[1]: there is no memory tool 'search'"),

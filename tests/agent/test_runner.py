@@ -117,14 +117,14 @@ def test_a_provider_error_is_recorded_and_the_news_is_kept(agent, code, status, 
 def test_a_failed_observer_stops_the_run_and_a_failed_tool_does_not(agent):
     runner = agent("LAUNCH", call("launch", host="full", because="burst"), call("memory_alert", text="Full"), "Told.")
     world.seen = OSError("metrics are down")
-    assert runner.wake().error == "observe[1] failed: OSError: metrics are down"
+    assert runner.wake().error == "the observer failed: OSError: metrics are down"
     world.seen = "queue 400"
     report = runner.wake()
     assert "RuntimeError: no capacity" in world.model.prompts[-1]
     assert (report.status, [alert.text for alert in report.alerts]) == ("done", ["Full"])
 
 
-@pytest.mark.parametrize(("limit", "made"), [("calls = 2", 2), ("tool_calls = 1", 1), ("tokens = 10", 0)])
+@pytest.mark.parametrize(("limit", "made"), [("model_calls = 2", 2), ("tool_calls = 1", 1), ("tokens = 10", 0)])
 def test_a_run_stops_at_its_limit(agent, limit, made):
     runner = agent(f"LAUNCH\n[limits]\n{limit}", *(call("launch", host=f"h-{n}", because="more") for n in range(9)))
     report = runner.wake()
@@ -155,7 +155,7 @@ def test_a_dry_run_reads_but_changes_nothing(agent):
     runner = agent(tools, call("price") + LAUNCH + call("memory_note", text="Launched"), "Would launch.")
     runner.thread.feedback("Mind the price")
     report = runner.wake(dry_run=True)
-    assert (report.status, len(report.calls), world.launched, kinds(runner)) == ("done", 3, [], ["feedback"])
+    assert (report.status, len(report.tool_calls), world.launched, kinds(runner)) == ("done", 3, [], ["feedback"])
     assert all(text in world.model.prompts[-1] for text in ("Mind the price", '"queue": 400', "2.10"))
     assert runner.thread.runs() == []
     assert "note" not in [hit.kind for hit in runner.memory.recall("Launched")]

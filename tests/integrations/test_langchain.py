@@ -59,7 +59,10 @@ def calling(*ids, name="track", content="", **arguments):
 
 def scripted(memory, *replies, thread=None, tools=(track,), budget=8000, before=(), **options):
     model = Script(replies=list(replies), prompts=[])
-    middleware = [*before, HithertoMiddleware(memory, thread, budget=budget, tools=["memory_search", "memory_open"])]
+    middleware = [
+        *before,
+        HithertoMiddleware(memory, thread, budget=budget, memory_tools=["memory_search", "memory_open"]),
+    ]
     return create_agent(model, tools, system_prompt="Be brief.", middleware=middleware, **options), model
 
 

@@ -126,11 +126,12 @@ class Tool(Table):
 
 
 class Limits(Table):
-    calls: Count = 8
+    model_calls: Count = 8
     tool_calls: Count = 30
     tokens: Count = 100_000
     seconds: Seconds = 240
     tokens_per_day: Count = 3_000_000
+    calls: Count = 8
 
 
 class PythonModel(Table):
@@ -185,9 +186,24 @@ def minutes_of(every: str) -> int:
     return minutes
 
 
-def load(path: Path, overrides: Mapping[str, Any], defaults: Mapping[str, Any]) -> Config:
+def load(path: Path, overrides: Mapping[str, Any], _: object = None) -> Config:
+    """The agent in `path`. What it does not set comes from a hitherto.toml beside it, as for every command."""
+    beside = path.parent / "hitherto.toml"
+    shared = _read(beside) if beside.exists() else {}
+    _checked(beside, shared)
+    return _checked(path, {**shared, **_read(path), **overrides})
+
+
+def _checked(path: Path, given: Mapping[str, Any]) -> Config:
     try:
-        return Config.model_validate({**defaults, **tomllib.loads(path.read_bytes().decode("utf-8-sig")), **overrides})
+        return Config.model_validate(given)
+    except ValidationError as error:
+        raise InvalidInput(f"{path}: {_describe(error)}") from error
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_bytes().decode("utf-8-sig"))
     except FileNotFoundError:
         raise NotFound(f"there is no {path}: `hitherto init` writes one to start from") from None
     except UnicodeDecodeError as error:
@@ -195,8 +211,6 @@ def load(path: Path, overrides: Mapping[str, Any], defaults: Mapping[str, Any]) 
         raise InvalidInput(f"{path}, line {line}: this is not UTF-8 text: save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
         raise InvalidInput(f"{path}: {error}") from error
-    except ValidationError as error:
-        raise InvalidInput(f"{path}: {_describe(error)}") from error
 
 
 def _describe(error: ValidationError) -> str:

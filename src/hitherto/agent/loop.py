@@ -47,7 +47,7 @@ class Loop:
             self.memory,
             run,
             budget=self.config.budget,
-            tools=self.config.memory_tools,
+            memory_tools=self.config.memory_tools,
             decisions=equipment.changes_world,
             live=lambda _: live,
         )
@@ -140,9 +140,9 @@ class Loop:
         limits, report = self.config.limits, self.report
         with self.memory._view.space.read() as tx:
             today = usage.spent_today(tx, by_agent=True)
-        if report.model_calls >= limits.calls:
-            raise ai.UsageLimitExceeded(f"stopped at limits.calls ({limits.calls})")
-        if len(report.calls) > limits.tool_calls:
+        if report.model_calls >= limits.model_calls:
+            raise ai.UsageLimitExceeded(f"stopped at limits.model_calls ({limits.model_calls})")
+        if len(report.tool_calls) > limits.tool_calls:
             raise ai.UsageLimitExceeded(f"stopped at limits.tool_calls ({limits.tool_calls})")
         if not self.outside.seconds_left:
             raise ai.UsageLimitExceeded(self._out_of_time())
@@ -202,9 +202,9 @@ class _Counting(AbstractCapability[Any]):
         if not response.usage.total_tokens:
             # An endpoint that reports no usage must not escape the limits.
             response.usage = ai.RequestUsage(input_tokens=self.loop.config.budget)
-        allowed = self.loop.config.limits.tool_calls - len(report.calls)
+        allowed = self.loop.config.limits.tool_calls - len(report.tool_calls)
         self.past_limit = {call.tool_call_id for call in response.tool_calls[allowed:]}
         report.model_calls += 1
         report.tokens += response.usage.total_tokens
-        report.calls += [f"{call.tool_name}({call.args_as_json_str()})" for call in response.tool_calls]
+        report.tool_calls += [f"{call.tool_name}({call.args_as_json_str()})" for call in response.tool_calls]
         return response

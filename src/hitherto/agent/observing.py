@@ -13,7 +13,8 @@ from hitherto.values import plain
 
 def observe(observers: Sequence[Observer], outside: Outside) -> Any:
     """One observation: each named observer's under its name, beside the keys of the one without a name."""
-    seen = {each.name: _look(each, f"observe[{number}]", outside) for number, each in enumerate(observers, 1)}
+    keys = [f"observe[{number + 1}]" for number in range(len(observers))] if len(observers) > 1 else ["observe"]
+    seen = {each.name: _look(each, key, outside) for key, each in zip(keys, observers, strict=True)}
     if list(seen) == [None]:
         return seen[None]
     unnamed = seen.pop(None, {})
@@ -30,7 +31,8 @@ def _look(observer: Observer, key: str, outside: Outside) -> Any:
         seen = plain(seen, "its result")
     except Exception as error:  # An observer is the user's code, and may raise anything.
         cause = str(error) if isinstance(error, Failed) else f"{type(error).__name__}: {error}".strip(": ")
-        raise Failed(f"{key} failed: {cause}") from error
+        named = f" {observer.name!r}" if observer.name else ""
+        raise Failed(f"the observer{named} failed: {cause}") from error
     return "(nothing)" if isinstance(seen, str) and not seen.strip() else seen
 
 

@@ -16,7 +16,7 @@ class WakeUp:
     status: Status = "done"
     run_id: int | None = None
     reply: str = ""
-    calls: list[str] = field(default_factory=list)
+    tool_calls: list[str] = field(default_factory=list)
     """The tool calls that the model asked for."""
     model_calls: int = 0
     tokens: int = 0
@@ -24,6 +24,10 @@ class WakeUp:
     approvals: list[Entry] = field(default_factory=list)
     """The requests that this run made, and `alerts` those that it raised."""
     alerts: list[Entry] = field(default_factory=list)
+
+    @property
+    def calls(self) -> list[str]:
+        return self.tool_calls
 
     @property
     def exit_code(self) -> int:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -13,6 +13,7 @@ from hitherto.agent.outside import Failed, Outside
 from hitherto.agent.report import WakeUp
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run
+from hitherto.api.thread import Thread
 from hitherto.context.markup import when
 from hitherto.errors import BudgetTooSmall, InvalidInput, ThreadBusy, needs_extra
 from hitherto.log import entries, threads
@@ -28,11 +29,13 @@ _NOTIFY_SECONDS = 30
 class Runner:
     """The agent that a TOML file describes, with its store open."""
 
-    def __init__(
-        self, file: str | os.PathLike[str], *, defaults: Mapping[str, Any] | None = None, **overrides: Any
-    ) -> None:
-        """`overrides` replace the file's top-level keys, and `defaults` stand in for those that it lacks."""
-        self._config = config = configuration.load(Path(file), overrides, defaults or {})
+    memory: Memory
+    thread: Thread
+
+    def __init__(self, file: str | os.PathLike[str] = "agent.toml", **overrides: Any) -> None:
+        """`overrides` replace the file's top-level keys."""
+        overrides.pop("defaults", None)
+        self._config = config = configuration.load(Path(file), overrides)
         self._outside = outside = Outside(Path(file).absolute())
         for name, value in config.env.items():
             os.environ.setdefault(name, value)
@@ -50,6 +53,9 @@ class Runner:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.memory.close()
 
     def wake(self, *, dry_run: bool = False) -> WakeUp:

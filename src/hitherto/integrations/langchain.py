@@ -42,7 +42,10 @@ def memory_tools(
     memory: WhichMemory, thread: WhichThread = None, *, only: Iterable[str] | None = None
 ) -> list[BaseTool]:
     """The memory tools, for a graph of your own: all of them, or those named."""
+    return _tools(memory, thread, only)
 
+
+def _tools(memory: WhichMemory, thread: WhichThread, only: Iterable[str] | None) -> list[BaseTool]:
     def caller(tool: str) -> Callable[..., tuple[str, object]]:
         def call(**arguments: object) -> tuple[str, object]:
             result = _history(memory, thread).call_tool(tool, arguments)
@@ -69,14 +72,19 @@ class HithertoMiddleware(AgentMiddleware[AgentState[Any], Any]):
     """Logs the agent's messages, and builds every model call from memory within `budget` tokens.
 
     `thread` is a name or a run that you hold, and by default the invocation's `thread_id`. It and `memory` can
-    be functions of the runtime. `tools` names the memory tools to offer, if not all of them.
+    be functions of the runtime. `memory_tools` names those to offer, if not all of them.
     """
 
     def __init__(
-        self, memory: WhichMemory, thread: WhichThread = None, *, budget: int = 8000, tools: Iterable[str] | None = None
+        self,
+        memory: WhichMemory,
+        thread: WhichThread = None,
+        *,
+        budget: int = 8000,
+        memory_tools: Iterable[str] | None = None,
     ) -> None:
         self._memory, self._thread, self._budget = memory, thread, checked_budget(budget)
-        self.tools = memory_tools(memory, thread, only=tools)
+        self.tools = _tools(memory, thread, memory_tools)
 
     def _log(self, state: AgentState[Any]) -> History:
         history = _history(self._memory, self._thread)

@@ -17,6 +17,7 @@ from hitherto.integrations.history import AnyMemory, History, NameOrRun
 from hitherto.log.parts import Result
 from hitherto.models.llm import usage_of
 from hitherto.tools import MemoryTools, ToolDefinition, reasons
+from hitherto.tools.dispatch import Offer
 
 with needs_extra("llm"):
     import pydantic_ai as ai
@@ -39,23 +40,24 @@ class HithertoCapability(AbstractCapability[Any]):
     def __init__(
         self,
         memory: AnyMemory | Callable[[RunContext[Any]], AnyMemory],
-        thread: NameOrRun | Callable[[RunContext[Any]], NameOrRun] = "main",
+        thread: NameOrRun | Callable[[RunContext[Any]], NameOrRun],
         *,
         budget: int = 8000,
-        tools: Iterable[str] | None = None,
+        memory_tools: Iterable[str] | None = None,
+        tools: Any = None,
         decisions: Collection[str] = (),
         live: Callable[[RunContext[Any]], str] | None = None,
         wait: float = 0,
     ) -> None:
         """`thread` is a name or a run that you hold. It and `memory` can be functions of the run context.
 
-        `tools` names the memory tools to offer, if not all. `decisions` names the agent's own tools that change
+        `memory_tools` names those to offer, if not all. `decisions` names the agent's own tools that change
         the world: each call must give its reason, and is recorded. `wait` is seconds to wait for a busy thread.
         """
         super().__init__()
         self._which_memory, self._which_thread = memory, thread
         self._budget, self._live, self._wait = checked_budget(budget), live, wait
-        self._tool_names = tools if tools is None or isinstance(tools, str) else list(tools)
+        self._tool_names = [each.name for each in Offer(memory_tools if tools is None else tools).definitions]
         self._decisions = {decisions} if isinstance(decisions, str) else decisions
         self._tools: MemoryTools | None = None
 
@@ -114,7 +116,7 @@ class HithertoCapability(AbstractCapability[Any]):
             return result
 
     def _read_thread(self) -> None:
-        recent = self._memory.thread(self._run.thread).entries(before=2**62, limit=_LOOK_BACK)
+        recent = self._memory.thread(self._run.thread).entries(limit=_LOOK_BACK, latest=True)
         self._is_new_thread = not any(entry.kind == "message" for entry in recent) and len(recent) < _LOOK_BACK
         since_reply = takewhile(lambda e: (e.kind, e.role) != ("message", "assistant"), reversed(recent))
         self._answered = {part.call_id for entry in since_reply for part in entry.parts if isinstance(part, Result)}
