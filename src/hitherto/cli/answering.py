@@ -5,15 +5,8 @@ from typing import Annotated
 import typer
 
 from hitherto import Entry, Memory
-from hitherto.cli.options import (
-    JsonOption,
-    with_memory,
-)
-from hitherto.cli.output import (
-    Columns,
-    print_list,
-    print_result,
-)
+from hitherto.cli.options import JsonOption, with_memory
+from hitherto.cli.output import Columns, print_list, print_result
 
 app = typer.Typer()
 

@@ -9,15 +9,8 @@ import typer
 
 from hitherto import Memory
 from hitherto.cli import locating
-from hitherto.cli.options import (
-    EmbedderOption,
-    IgnoredSpaceOption,
-    standard_input,
-    store_option,
-)
-from hitherto.cli.output import (
-    say,
-)
+from hitherto.cli.options import EmbedderOption, IgnoredSpaceOption, standard_input, store_option
+from hitherto.cli.output import say
 from hitherto.integrations.coding import agents_md, installing
 from hitherto.integrations.coding.repository import Repository
 from hitherto.integrations.coding.settings import CORE_PAGES
@@ -42,9 +35,8 @@ def install(
 ) -> None:
     """Give a coding agent a memory of this repository, in a store outside the checkout."""
     repository = Repository.around(Path.cwd())
-    location = installing.locate(
-        repository, locating.configured() | locating.given(store=store, space=space, embedder=embedder)
-    )
+    named = locating.configured() | locating.given(store=store, space=space, embedder=embedder)
+    location = installing.locate(repository, named)
     with Memory(location.store, space=location.space, embedder=location.embedder) as memory:
         with memory._view.space.write():
             pass  # Makes the space, and shows that the store can be written before any hook depends on it.
@@ -55,7 +47,8 @@ def install(
             say(f"Core is in {repository.checkout / agents_md.NAME}.")
     repository.record(location)
     say(f"The memory is the space {location.space} of {location.store}.")
-    if locating.settings()["store"] == location.store:
+    found = locating.settings()
+    if (found["store"], found["space"]) == (location.store, location.space):
         say("In this repository, hitherto's other commands use it too.")
     else:
         say("To use hitherto's other commands on it:")

@@ -10,22 +10,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 from hitherto import Context, InvalidInput, Memory
-from hitherto.cli.options import (
-    JsonOption,
-    ThreadArgument,
-    await_typing,
-    existing_thread,
-    text_from,
-    with_memory,
-)
-from hitherto.cli.output import (
-    excerpt,
-    print_json,
-    print_result,
-    print_table,
-    progress,
-    say,
-)
+from hitherto.cli.options import JsonOption, ThreadArgument, await_typing, existing_thread, text_from, with_memory
+from hitherto.cli.output import excerpt, print_json, print_result, print_table, progress, say
 from hitherto.transfer.documents import Broken, Document, documents
 from hitherto.transfer.formats.chat import messages_in
 

@@ -10,18 +10,8 @@ from typing import Annotated
 import typer
 
 from hitherto import Conflict, HithertoError, InvalidInput, Memory
-from hitherto.cli.options import (
-    JsonOption,
-    text_from,
-    with_memory,
-)
-from hitherto.cli.output import (
-    Columns,
-    excerpt,
-    print_list,
-    print_result,
-    say,
-)
+from hitherto.cli.options import JsonOption, text_from, with_memory
+from hitherto.cli.output import Columns, excerpt, print_list, print_result, say
 from hitherto.integrations.coding import files
 
 core = typer.Typer(help="Show and edit the Markdown that every prompt holds.")

@@ -7,16 +7,8 @@ from typing import Annotated
 import typer
 
 from hitherto import InvalidInput, Memory, Receipt
-from hitherto.cli.options import (
-    JsonOption,
-    with_memory,
-)
-from hitherto.cli.output import (
-    author,
-    confirm,
-    excerpt,
-    print_result,
-)
+from hitherto.cli.options import JsonOption, with_memory
+from hitherto.cli.output import author, confirm, excerpt, print_result
 
 app = typer.Typer()
 
@@ -35,7 +27,7 @@ def _preview(memory: Memory, receipt: Receipt) -> str:
     lines = [f"  entry {entry.id} ({author(entry)}): {excerpt(entry.text, 100)}" for entry in shown]
     if len(receipt.entries) > _PREVIEWED:
         lines.append(f"  and {len(receipt.entries) - _PREVIEWED:,} more entries")
-    return "\n".join([f"This would erase or rewrite {counts}.", *lines])
+    return "\n".join([f"This would erase or rewrite {counts}, in the space {memory.space_name}.", *lines])
 
 
 @app.command()
@@ -53,7 +45,6 @@ def erase(
     as_json: JsonOption = False,
 ) -> None:
     """Delete for good, with everything that was derived. It cannot be undone."""
-
     if sum([matching is not None, bool(entry or fact or lesson), thread is not None, everything]) != 1:
         raise InvalidInput("give one of --matching, --thread, --everything, or ids (--entry, --fact, --lesson)")
 

@@ -7,21 +7,8 @@ from typing import Annotated
 import typer
 
 from hitherto import InvalidInput, Memory, Stats
-from hitherto.cli.options import (
-    JsonOption,
-    OnlySpaceOption,
-    chosen_spaces,
-    with_memory,
-)
-from hitherto.cli.output import (
-    Columns,
-    print_json,
-    print_list,
-    print_result,
-    print_table,
-    progress,
-    say,
-)
+from hitherto.cli.options import JsonOption, OnlySpaceOption, chosen_spaces, with_memory
+from hitherto.cli.output import Columns, print_json, print_list, print_result, print_table, progress, say
 
 app = typer.Typer()
 

@@ -1,4 +1,4 @@
-"""`keys`: who may call the server."""
+"""`hitherto keys`: who may call the server."""
 
 import os
 from collections.abc import Iterator
@@ -11,19 +11,9 @@ import typer
 
 from hitherto import InvalidInput, Memory
 from hitherto.cli.locating import settings
-from hitherto.cli.options import (
-    IgnoredSpaceOption,
-    JsonOption,
-    StoreOption,
-)
-from hitherto.cli.output import (
-    Columns,
-    print_json,
-    print_list,
-    say,
-    warn,
-)
-from hitherto.server.keys import Keys
+from hitherto.cli.options import IgnoredSpaceOption, JsonOption, StoreOption
+from hitherto.cli.output import Columns, print_json, print_list, say, warn
+from hitherto.server import Keys
 
 group = typer.Typer(help="Make, list and revoke the server's API keys.")
 app = typer.Typer()
@@ -50,9 +40,10 @@ def create(
     with Memory(chosen["store"]) as memory:
         key, secret = Keys(memory).create(name, role, spaces=spaces, expires_in=timedelta(days) if days else None)
     if as_json:
-        return print_json({**asdict(key), "secret": secret})
-    warn(f"key {key.id}: {key.role} of {_listed(key.spaces)}. Keep this secret now; it cannot be shown again.")
-    return say(secret)
+        print_json({**asdict(key), "secret": secret})
+    else:
+        warn(f"key {key.id}: {key.role} of {_listed(key.spaces)}. Keep this secret now; it cannot be shown again.")
+        say(secret)
 
 
 def _listed(spaces: list[str] | None) -> str:

@@ -6,21 +6,8 @@ from typing import Annotated
 import typer
 
 from hitherto import Memory, NotFound
-from hitherto.cli.options import (
-    IgnoredSpaceOption,
-    JsonOption,
-    ThreadArgument,
-    existing_thread,
-    with_memory,
-)
-from hitherto.cli.output import (
-    excerpt,
-    print_entries,
-    print_json,
-    print_result,
-    print_table,
-    say,
-)
+from hitherto.cli.options import IgnoredSpaceOption, JsonOption, ThreadArgument, existing_thread, with_memory
+from hitherto.cli.output import excerpt, print_entries, print_json, print_result, print_table, say
 
 app = typer.Typer()
 

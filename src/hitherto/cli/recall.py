@@ -7,19 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from hitherto import Hit, InvalidInput, Memory
-from hitherto.cli.options import (
-    JsonOption,
-    existing_thread,
-    with_memory,
-)
-from hitherto.cli.output import (
-    Columns,
-    author,
-    print_entries,
-    print_json,
-    print_list,
-    warn,
-)
+from hitherto.cli.options import JsonOption, existing_thread, with_memory
+from hitherto.cli.output import Columns, author, print_entries, print_json, print_list, warn
 
 app = typer.Typer()
 

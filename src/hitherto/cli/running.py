@@ -14,20 +14,8 @@ import typer
 
 from hitherto.cli.consolidating import run_pass
 from hitherto.cli.locating import AGENT, configured, given
-from hitherto.cli.options import (
-    EmbedderOption,
-    JsonOption,
-    ModelOption,
-    SpaceOption,
-    StoreOption,
-    store_option,
-)
-from hitherto.cli.output import (
-    excerpt,
-    print_json,
-    say,
-    warn,
-)
+from hitherto.cli.options import EmbedderOption, JsonOption, ModelOption, SpaceOption, StoreOption, store_option
+from hitherto.cli.output import excerpt, print_json, say, warn
 from hitherto.credentials import mask
 from hitherto.errors import Conflict, InvalidInput
 from hitherto.values import to_json

@@ -6,12 +6,8 @@ from typing import Annotated
 import typer
 
 from hitherto import Memory
-from hitherto.cli.options import (
-    with_memory,
-)
-from hitherto.cli.output import (
-    say,
-)
+from hitherto.cli.options import with_memory
+from hitherto.cli.output import say
 from hitherto.errors import needs_extra
 
 app = typer.Typer()
@@ -29,7 +25,7 @@ def serve(
     rate: Annotated[int, typer.Option(min=0, help="Requests a second for each key, or 0 for no limit.")] = 100,
 ) -> None:
     """Serve the HTTP API, MCP and the inspector, for every space of the store."""
-    from hitherto.server.keys import Keys
+    from hitherto.server import Keys
 
     with needs_extra("server"):
         from hitherto.server.running import Listener

@@ -13,12 +13,7 @@ from hitherto.cli.options import (
     text_from,
     with_memory,
 )
-from hitherto.cli.output import (
-    Columns,
-    print_list,
-    print_result,
-    say,
-)
+from hitherto.cli.output import Columns, print_list, print_result, say
 from hitherto.knowledge.decisions import Status
 from hitherto.knowledge.outcomes import Source
 

@@ -6,18 +6,8 @@ from typing import Annotated
 import typer
 
 from hitherto import ImportReport, Memory
-from hitherto.cli.options import (
-    IgnoredSpaceOption,
-    JsonOption,
-    with_memory,
-)
-from hitherto.cli.output import (
-    print_json,
-    print_table,
-    progress,
-    say,
-    warn,
-)
+from hitherto.cli.options import IgnoredSpaceOption, JsonOption, with_memory
+from hitherto.cli.output import print_json, print_table, progress, say, warn
 
 app = typer.Typer()
 

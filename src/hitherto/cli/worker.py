@@ -8,15 +8,8 @@ from typing import Annotated
 import typer
 
 from hitherto import HithertoError, InvalidInput, Memory, StoreError
-from hitherto.cli.options import (
-    OnlySpaceOption,
-    chosen_spaces,
-    with_memory,
-)
-from hitherto.cli.output import (
-    say,
-    warn,
-)
+from hitherto.cli.options import OnlySpaceOption, chosen_spaces, with_memory
+from hitherto.cli.output import say, warn
 from hitherto.consolidation.tending import Round
 
 app = typer.Typer()
@@ -28,7 +21,7 @@ def _news(done: Round) -> str:
     if made:
         counts[f"changes in changeset {made.id} ({made.status})"] = len(made.changes)
         counts["entries past the retention period deleted"] = made.deleted_entries
-    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    return ", ".join(f"{what}: {count:,}" for what, count in counts.items() if count)
 
 
 def _tend(memory: Memory, name: str) -> bool:
