@@ -50,13 +50,14 @@ def script(messages, info):
 
 def main(store):
     today = START
+    # A new thread each day: only what the space knows carries over.
+    remembering = HithertoCapability(lambda ctx: ctx.deps, lambda ctx: f"{today:%F}", memory_tools=["memory_search"])
     agent = Agent(
         os.environ.get("HITHERTO_MODEL") or FunctionModel(script),
         instructions="You book restaurants. Keep people's lasting preferences, and respect them without being asked.",
         deps_type=Memory,
         tools=[keep_preference],
-        # A new thread each day: only what the space knows carries over.
-        capabilities=[HithertoCapability(lambda ctx: ctx.deps, lambda ctx: f"{today:%F}", tools=["memory_search"])],
+        capabilities=[remembering],
     )
     for day, name, text in VISITS:
         today = START + timedelta(days=day)

@@ -80,10 +80,11 @@ def main(repository):
         for number, task in enumerate(TASKS, 1):
             work = Work(memory, repository, task)
             with memory.thread(f"task-{number}").run() as run:
-                agent.run_sync(task, deps=work, capabilities=[HithertoCapability(memory, run, tools=[])])
+                agent.run_sync(task, deps=work, capabilities=[HithertoCapability(memory, run, memory_tools=[])])
             # The outcome goes to the lessons that this run was shown.
-            verdict = "passed first time" if work.passes[:1] == [True] else "failed at first"
-            run.outcome(1 if work.passes[:1] == [True] else -1, source="check", note=f"The tests {verdict}")
+            first_time = work.passes[:1] == [True]
+            verdict = "passed first time" if first_time else "failed at first"
+            run.outcome(1 if first_time else -1, source="check", note=f"The tests {verdict}")
             print(f"{task} The tests {verdict}.")
         for lesson in memory.lessons.list():
             print(f"Lesson ({lesson.status}; won {lesson.wins:.1f}, lost {lesson.losses:.1f}): {lesson.text}")

@@ -55,7 +55,7 @@ def narrate(runner, world, report, told):
     """The first of each kind of thing that happens, and every failure."""
     for event in world.events:
         moment(world.now, "market", event, "red")
-    for decision in runner.memory.run(report.run_id).decisions() if report.calls else ():
+    for decision in runner.memory.run(report.run_id).decisions() if report.tool_calls else ():
         if (kind := decision.what.partition("(")[0]) not in told:
             told.add(kind)
             moment(world.now, "agent", f"{decision.what}, because {decision.because}. Expects: {decision.expect}.")
@@ -141,7 +141,7 @@ def wake_up():
         for context in runner.memory.run(report.run_id).prompts()[:1]:
             show_prompt(context)
             heading(f"3. What {REAL_MODEL or 'the script'} did with it")
-            console.print("\n".join(filter(None, [*report.calls, report.reply, report.error])))
+            console.print("\n".join(filter(None, [*report.tool_calls, report.reply, report.error])))
             heading("4. The bill")
             show_bill(context, runner.thread)
     if report.status in ("failed", "outage"):

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hitherto.cli.consolidating import run_pass
-from hitherto.cli.locating import AGENT, configured, given
+from hitherto.cli.locating import AGENT, given
 from hitherto.cli.options import EmbedderOption, JsonOption, ModelOption, SpaceOption, StoreOption, store_option
 from hitherto.cli.output import excerpt, print_json, say, warn
 from hitherto.credentials import mask
@@ -41,12 +41,12 @@ def _opened(file: Path, overrides: dict[str, str]) -> Iterator["Runner"]:
 
     os.environ.setdefault("PYDANTIC_AI_NO_BANNER", "1")
     file = file.absolute()
-    with chdir(file.parent if file.exists() else "."), Runner(file, defaults=configured(), **overrides) as runner:
+    with chdir(file.parent if file.exists() else "."), Runner(file, **overrides) as runner:
         yield runner
 
 
 def _show(report: "WakeUp") -> None:
-    for call in report.calls:
+    for call in report.tool_calls:
         say(f"  {excerpt(call)}")
     if report.reply:
         say(report.reply)
@@ -160,7 +160,7 @@ def schedule(
     if store and mask(store) != store:
         raise InvalidInput(f"the store's password would be in the schedule: set HITHERTO_STORE in {file.stem}.env")
     overrides, file = _overrides(store, space=space, embedder=embedder, model=model), file.absolute()
-    settled = config.load(file, overrides, {})
+    settled = config.load(file, overrides)
     command = [sys.executable, "-m", "hitherto", "run", str(file), *(f"--{k}={v}" for k, v in overrides.items())]
     if cron:
         return say("\n".join(schedule.cron(settled, file, command)))

@@ -81,11 +81,12 @@ def decisions(
 ) -> None:
     """List decisions with their reasons, and whether their expectations were met."""
     names = [existing_thread(memory, thread)] if thread else memory.threads()
-    made = [decision for name in names for decision in memory.thread(name).decisions(status)]
+    made = [decision for name in names for decision in memory.thread(name).decisions(status, limit=limit, latest=True)]
     columns: Columns = {
         "id": lambda decision: decision.id,
         "run": lambda decision: decision.run_id,
         "at (UTC)": lambda decision: decision.at,
+        "thread": lambda decision: decision.thread,
         "status": lambda decision: decision.status,
         "what": lambda decision: decision.what,
         "because": lambda decision: decision.because,
