@@ -202,3 +202,15 @@ def test_commands_anywhere_in_the_repository_use_its_memory_until_it_is_uninstal
     assert "Use uv." in command("core", f"--store={default_store()}", f"--space={Repository.around(project).space}")
     command("uninstall", target)
     assert "no store at hitherto.db" in command("core", status=1)
+
+
+@pytest.mark.parametrize("content", [b"", b"One\r\nTwo\nThree\n", b"One\rTwo\r", b"\xef\xbb\xbfOne"])
+def test_no_byte_of_agents_md_outside_the_block_changes(project, command, content):
+    AGENTS.write_bytes(content)
+    command("install", "agents-md")
+    once = AGENTS.read_bytes()
+    command("install", "agents-md")
+
+    assert once.startswith(content) and AGENTS.read_bytes() == once
+    command("uninstall", "agents-md")
+    assert AGENTS.read_bytes() == content

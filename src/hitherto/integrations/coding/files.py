@@ -2,22 +2,30 @@
 
 import codecs
 import os
+import re
 import shutil
 import uuid
 from pathlib import Path
 
 from hitherto.errors import InvalidInput
 
+LINE_END = re.compile(r"\r\n?|\n")
 
-def read(file: Path) -> str:
-    """The text with plain line ends, or nothing if there is no such file."""
+
+def read_exactly(file: Path) -> str:
+    """The text with its own line ends and byte-order mark, or nothing if there is no such file."""
     try:
-        return file.read_text(encoding="utf-8-sig")
+        return file.read_bytes().decode()
     except FileNotFoundError:
         return ""
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InvalidInput(f"{file}, line {line}: this is not UTF-8 text: save it as UTF-8") from error
+
+
+def read(file: Path) -> str:
+    """The text with plain line ends, or nothing if there is no such file."""
+    return LINE_END.sub("\n", read_exactly(file).removeprefix("\ufeff"))
 
 
 def write(file: Path, text: str) -> None:
