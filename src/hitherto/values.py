@@ -14,6 +14,7 @@ MAX_DEPTH = 64
 
 # PostgreSQL cannot hold NUL, and half a surrogate pair cannot be encoded at all.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\/nrt]')
 
 
 def storable(text: str) -> str:
@@ -75,3 +76,8 @@ def plain(value: object, what: str, depth: int = 0) -> Any:
 
 def to_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
+
+
+def unescaped(text: str) -> str:
+    """With JSON's escapes read, as in a tool's arguments or its output."""
+    return _ESCAPE.sub(lambda found: json.loads(f'"{found[0]}"'), text)

@@ -1,7 +1,10 @@
 """A tool's result is found, and understood, by its call."""
 
+import json
+
 import pytest
 
+from tests.recall.embedders import Flaky
 from tests.support.scripted import assistant, calls, result, text_of, user
 
 HOSTS = {"h-17": "Error: permission denied", "h-23": "Error: no space left on device", "h-41": "Done in 4 s"}
@@ -48,3 +51,11 @@ def test_a_prompt_shows_what_a_hit_answers_until_that_is_erased(memory, thread, 
     assert shown.count(quoted) == 1
     memory.erase(entries=[asked.id])
     assert quoted not in text_of(run.prompts()[0]) + repr(memory.recall(turn, thread="main"))
+
+
+@pytest.mark.parametrize("word", ["Zürich", "北京", "timeout"])
+def test_words_behind_json_escapes_are_found_by_keyword(open_memory, word):
+    memory = open_memory(embedder=Flaky(calls_left=0))
+    text = f"first line\n{word}"
+    added = memory.thread("t").add([calls("c", note=text), result("d", json.dumps({"log": text}))])
+    assert {hit.entry_id for hit in memory.recall(word) if hit.why["words"] > 0.1} == {entry.id for entry in added}

@@ -108,7 +108,17 @@ def test_a_closed_store_says_so(memory):
         memory.threads()
 
 
-@pytest.mark.parametrize("wrong", [{"clock": "now"}, {"tokenizer": "cl100k"}, {"embedder": 5}, {"reranker": 5}])
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"clock": "now"},
+        {"tokenizer": "cl100k"},
+        {"embedder": 5},
+        {"reranker": 5},
+        {"model": "gpt-5"},
+        {"model": object()},
+    ],
+)
 def test_a_wrong_argument_is_named_and_creates_no_store(sqlite_store, wrong):
     with pytest.raises(InvalidInput, match=next(iter(wrong))):
         Memory(sqlite_store, **wrong)

@@ -76,7 +76,7 @@ def check_responses(items):
     answering = False
     for item, following in zip(body, [*body[1:], None], strict=True):
         kind = item.get("type", "message")
-        if kind.endswith("_call_output"):
+        if kind.endswith("_output") and "call_id" in item:
             need(item["call_id"] in owed, "a result without its call")
             owed.remove(item["call_id"])
             answering = bool(owed)
@@ -97,7 +97,10 @@ def check_responses(items):
             own = ("input_text", "input_image", "input_file") if item["role"] == "user" else ("output_text",)
             _only(item["content"], *own)
             need(item["role"] != "user" or not following or following.get("role") != "user", "two user turns")
-    need(not owed and (body[-1].get("role") == "user" or "output" in body[-1]), "it ends on the assistant's turn")
+    need(
+        not owed and (body[-1].get("role") == "user" or body[-1]["type"].endswith("_output")),
+        "it ends on the assistant's turn",
+    )
 
 
 def check_anthropic(request):
@@ -106,6 +109,11 @@ def check_anthropic(request):
     need(json.dumps(request).count('"cache_control": {') <= 4, "more than four cache marks")
     if request["system"]:
         _says_something(request["system"])
+    every = [block for message in messages for block in message["content"]]
+    begun = {block["id"] for block in every if block["type"].endswith("_tool_use")}
+    ended = {block["tool_use_id"] for block in every if block["type"].endswith("_tool_result")}
+    may_wait = messages[-2]["content"] if messages[-1]["content"][0]["type"] == "tool_result" else []
+    need(ended <= begun <= ended | {block.get("id") for block in may_wait}, "half of a server's tool step")
     for number, message in enumerate(messages):
         need(message["role"] == ("user", "assistant")[number % 2], "roles do not alternate")
         blocks = message["content"]

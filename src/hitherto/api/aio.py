@@ -102,7 +102,6 @@ class AsyncThread(Mirror[Thread]):
             await asyncio.sleep(0.1)
 
     add = threaded(Thread.add)
-    approvals = threaded(Thread.approvals)
     compact = threaded(Thread.compact)
     context = threaded(Thread.context)
     decisions = threaded(Thread.decisions)

@@ -37,12 +37,15 @@ class Conversation(Facet):
     def add(self, messages: object, usage: object = None, *, progress: Progress | None = None) -> list[Entry]:
         """Log one message or a list of them, all or none, and return their entries.
 
-        Messages are Chat Completions, Responses or Anthropic dicts or SDK objects. What the thread already
-        holds is not stored again. `usage` is the provider's count for the call that produced them.
+        Messages are Chat Completions, Responses or Anthropic dicts or SDK objects, or a provider's whole
+        reply. What the thread already holds is not stored again. `usage` is the provider's count for the call
+        that produced them, which a whole reply brings along.
         """
         view = self._view
         now = view.space.now()
+        messages, reported = intake.unwrapped(messages)
         drafts = intake.drafts(messages, now=now, authority=view.authority)
+        usage = reported if usage is None else usage
         used = None if usage is None else meter.read_usage(usage)
         with self._fenced(progress) as (tx, thread_id):
             drafts = view.masked(tx, echoes.without_prompt(tx, thread_id, drafts, view.prices))

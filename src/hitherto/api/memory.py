@@ -166,10 +166,14 @@ class Memory(Recalling, Judging, Learning, Operating, Transferring):
         return brief(view.space, view.index, view.prices, conversation, checked_budget(budget), core)
 
     def check(self, *, repair: bool = False, progress: Progress | None = None) -> list[str]:
-        """What is wrong with the database and this space, if anything. `repair` first rebuilds the search index."""
+        """What is wrong with this space, if anything. `repair` first rebuilds its search index.
+
+        The `Memory` that opened a SQLite store also reads the whole file for damage. Its views do not.
+        """
         view = self._view
         if repair:
             view.require("operator", "rebuild the index")
             view.index.rebuild(view.space, progress)
         with view.space.read() as tx:
-            return tx.database.dialect.damage(tx.connection) or [*checking.problems(tx), *view.index.check(tx)]
+            damage = tx.database.dialect.damage(tx.connection) if self._owns_store else []
+            return damage or [*checking.problems(tx), *view.index.check(tx)]

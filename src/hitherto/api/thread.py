@@ -13,7 +13,7 @@ from hitherto.consolidation import withdrawal
 from hitherto.context.summaries import tree
 from hitherto.context.summaries.growth import Summariser
 from hitherto.errors import InvalidInput, ThreadBusy
-from hitherto.knowledge import approvals, decisions, rules
+from hitherto.knowledge import decisions, rules
 from hitherto.knowledge.decisions import Decision, Status
 from hitherto.log import Entry, entries, runs, threads
 from hitherto.log.entries import checked_id
@@ -159,11 +159,6 @@ class Thread(Conversation):
         bounds, limit, newest = _page(before, after, limit, latest)
         with self._view.space.read() as tx:
             return decisions.find(tx, threads.find(tx, self.name), status, *bounds, limit=limit, newest=newest)
-
-    def approvals(self) -> list[Entry]:
-        """The tool calls that wait for `memory.approve`."""
-        with self._view.space.read() as tx:
-            return approvals.waiting(tx, threads.find(tx, self.name))
 
     def rewind(self, entry_id: int) -> list[int]:
         """Withdraw that entry and all later ones from prompts, recall and what was derived. Returns their ids.

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hitherto import InvalidInput, Memory, Stats
+from hitherto import InvalidInput, Memory, Stats, StoreError
 from hitherto.cli.options import JsonOption, OnlySpaceOption, chosen_spaces, with_memory
 from hitherto.cli.output import Columns, print_json, print_list, print_result, print_table, progress, say
 
@@ -94,9 +94,15 @@ def check(
 ) -> None:
     """Look for damage in the store and in every space. Exits with 1 if there is any."""
     problems = []
-    for name in chosen_spaces(memory, space) or ["default"]:
+    names = chosen_spaces(memory, space)
+    # `memory` itself comes first, since it also checks the file.
+    for each in [memory, *(memory.space(name) for name in names if name != memory.space_name)]:
         with progress("Checking") as report:
-            problems += [f"{name}: {problem}" for problem in memory.space(name).check(repair=repair, progress=report)]
+            try:
+                found = each.check(repair=repair and each.space_name in names, progress=report)
+            except StoreError as error:
+                found = [str(error)]
+        problems += [f"{each.space_name}: {problem}" for problem in found]
     print_result({"problems": problems}, as_json, "\n".join(problems) or "No problems found.")
     if problems:
         raise typer.Exit(1)

@@ -1,17 +1,15 @@
 """Finds a literal text, in any letter case, wherever an entry or a row can hold it."""
 
-import json
-import re
 import unicodedata
 from typing import Any
 
 from hitherto.log import Entry
+from hitherto.values import unescaped
 
 _STRUCTURE = ("role", "type")
 _OPAQUE = ("id", "tool_call_id", "call_id", "tool_use_id", "signature", "encrypted_content")
 _LONG_ENOUGH = 12
 """A shorter text turns up in ids and signatures by chance."""
-_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\/nrt]')
 
 
 def _folded(text: str) -> str:
@@ -30,7 +28,7 @@ class Needle:
                 return True
             if "\\" not in text:
                 break
-            text = _ESCAPE.sub(lambda found: json.loads(f'"{found[0]}"'), text)
+            text = unescaped(text)
         return False
 
     def in_data(self, value: Any, *, keys: bool = False) -> bool:

@@ -77,16 +77,13 @@ class _Pass:
         try:
             vectors = shelf.vectors(space, index) if book.rows and self.tasks else {}
         except ModelError as error:
-            self._fail(error)
+            self.failure = str(error)
         self._study = Study(space, index, book, vectors, self._renew)
 
     def _renew(self) -> None:
         if self.token:
             with self.space.write() as tx:
                 lease.renew(tx, self.token)
-
-    def _fail(self, error: ModelError) -> None:
-        self.failure = str(error).partition(", body:")[0]  # A provider's reply may quote what is later erased.
 
     def study(self, most_calls: float) -> None:
         for_model = [task for task in self.tasks if task.task != "review"]
@@ -97,7 +94,7 @@ class _Pass:
         try:
             self.merges = self._study.duplicates(self.cursor)
         except ModelError as error:
-            self._fail(error)
+            self.failure = str(error)
         patience = _BAD_ANSWERS
         for task in episodes.distinct(for_model):
             if self.llm is None or patience == 0 or self._study.calls >= most_calls:
@@ -108,7 +105,7 @@ class _Pass:
                 self.found.append(ask(task, self.llm))
                 patience = _BAD_ANSWERS
             except ModelError as error:
-                self._fail(error)
+                self.failure = str(error)
                 self._study.calls -= isinstance(error, OverCap)
                 # A bad answer may be down to this episode. Any other failure would only happen again.
                 patience = patience - 1 if isinstance(error, BadAnswer) else 0
@@ -121,7 +118,7 @@ class _Pass:
         try:
             finding, follow_up = self._study.review(task, self.usual)
         except ModelError as error:
-            self._fail(error)
+            self.failure = str(error)
             self.left.append(task)
             return []
         self.found.append(finding)

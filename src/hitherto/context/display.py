@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from hitherto.context import markup
 from hitherto.context.pricing import Prices, flatten, is_media
 from hitherto.log import Entry
-from hitherto.log.parts import Call, Image, Other, Part, Reasoning, Result, Text
+from hitherto.log.parts import Call, Image, Other, Part, Reasoning, Result, Source, Text
 from hitherto.values import plain, to_json
 
 _IMAGE_URL = re.compile(r"https?://\S|data:image/(png|jpeg|gif|webp);base64,\S")
@@ -98,7 +98,7 @@ def _cleaned(parts: Sequence[Part], shown: Shown, *, nested: bool = False) -> li
                 kept.append(part)
             case Call() if speaks:
                 name = re.sub(r"[^A-Za-z0-9_-]", "_", part.name)[:64] or "tool"
-                kept.append(replace(part, name=name, arguments=markup.quote(_as_object(part.arguments))))
+                kept.append(Call(part.id, name, markup.quote(_as_object(part.arguments)), _source_of(part)))
             case Result() if entry.role == "tool" and not nested:
                 content = tuple(_cleaned(part.parts, shown, nested=True))
                 source = part.source if content == part.parts else None
@@ -106,6 +106,12 @@ def _cleaned(parts: Sequence[Part], shown: Shown, *, nested: bool = False) -> li
             case Call() | Result():
                 kept.append(_placeholder(Other("misplaced_tool_block"), entry.id))
     return kept
+
+
+def _source_of(call: Call) -> Source | None:
+    """A built-in tool's call goes back as it came, unless that would let our markup through."""
+    is_built_in = call.source and call.source.protocol == "responses" and call.source.item["type"] != "function_call"
+    return None if is_built_in and markup.quote(call.arguments) != call.arguments else call.source
 
 
 def _is_sendable(image: Image) -> bool:

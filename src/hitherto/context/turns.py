@@ -4,6 +4,7 @@ Appending to the input never changes a turn that an assistant has already answer
 a provider's cache and its replayed reasoning valid.
 """
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,7 @@ from hitherto.log.parts import Call, Part, Reasoning, Result, Text, text_of
 UNKNOWN = "The outcome of this call is unknown: no result was recorded. Check what happened before repeating it."
 PENDING = "This call has not run: it is pending the operator's approval. Do not repeat it."
 REFUSED = "This call did not run: the operator refused it."
+MADE = "The approved call was made at this point, after all of the above. Its result is shown with the call."
 GO_ON = "(No new message. Continue.)"
 
 _VALID_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
@@ -43,7 +45,10 @@ class _OpenCall:
     logged_id: str
     position: int
     """Of its result in the next turn."""
+    arguments: str
     answered: bool = False
+    taken_up: int | None = None
+    """For a call that was approved, the position of the note that says when it was made."""
 
 
 class _Assembler:
@@ -64,9 +69,13 @@ class _Assembler:
             self._user_turn().parts.append(piece)
         elif piece.entry.kind == "message" and piece.entry.role == "assistant":
             self._add_reply(piece)
-        elif not self._settles_call(piece.entry):
+        elif not self._settles_call(piece.entry) and not self._repeats_call(piece.entry):
             for part in parts_of(piece, self.prices):
                 self._add_input(part)
+            if piece.entry.kind == "note":
+                for call in self.calls:
+                    if call.logged_id == piece.entry.data.get("call_id") and not call.answered:
+                        call.taken_up = len(self.turns[-1].parts) - 1
 
     def _add_reply(self, shown: Shown) -> None:
         if shown.entry.run_id != self.reply_run:
@@ -86,7 +95,7 @@ class _Assembler:
         self.calls, results = [], Turn("user")
         for part in parts:
             if isinstance(part, Call):
-                self.calls.append(_OpenCall(part.id, len(results.parts)))
+                self.calls.append(_OpenCall(part.id, len(results.parts), part.arguments))
                 part = replace(part, id=self._fresh_id(part.id))
                 results.parts.append(Result(part.id, (Text(UNKNOWN),), is_error=True))
             self.turns[-1].parts.append(part)
@@ -114,6 +123,8 @@ class _Assembler:
                 stand_in = parts[call.position]
                 assert isinstance(stand_in, Result)
                 parts[call.position], call.answered = replace(result, call_id=stand_in.call_id), final
+                if final and call.taken_up:
+                    parts[call.taken_up] = Text(markup.tagged("note", MADE))
                 return True
         return False
 
@@ -124,6 +135,14 @@ class _Assembler:
         text = PENDING if entry.kind == "approval" else UNKNOWN if entry.data["approved"] else REFUSED
         settled = self._answer(Result(entry.data["call_id"], (Text(text),), text != PENDING), final=False)
         return settled and entry.kind == "approval"
+
+    def _repeats_call(self, entry: Entry) -> bool:
+        """Whether it is the decision that a call under way has just spelt out in its arguments."""
+        if entry.kind != "decision":
+            return False
+        self.end_reply()
+        because = entry.data["because"]
+        return any(json.loads(call.arguments).get("because") == because for call in self.calls if not call.answered)
 
     def _add_input(self, part: Part) -> None:
         if not isinstance(part, Result):

@@ -3,6 +3,8 @@
 A request has `due_at` until it is answered. A yes to a tool call has it until a run takes the call up.
 """
 
+from dataclasses import replace
+
 from hitherto.errors import Conflict, InvalidInput, NotFound
 from hitherto.log import Entry, Kind, entries
 from hitherto.log.parts import Call
@@ -87,9 +89,8 @@ def take(tx: Tx, thread_id: int) -> tuple[Entry, Entry] | None:
                 f"Making the approved call to {asked.data['tool']} now. If no result for it is shown, its outcome "
                 "is unknown: check what happened before repeating it."
             )
-            return asked, Entry(
-                kind="note", role="user", origin="external", text=text, at=tx.now, about_id=asked.id, recall=False
-            )
+            note = Entry(kind="note", role="user", origin="external", text=text, at=tx.now, recall=False)
+            return asked, replace(note, about_id=asked.id, data={"call_id": asked.data["call_id"]})
     return None
 
 

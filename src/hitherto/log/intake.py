@@ -28,6 +28,15 @@ SHORTEST_REPLAY = 4
 """A list that opens like the thread and then differs is a replay only if this many messages agree."""
 
 
+def unwrapped(given: object) -> tuple[object, object]:
+    """The messages and the usage of a provider's whole reply. Anything else is messages already."""
+    if isinstance(given, Mapping) or hasattr(given, "model_dump"):
+        reply = plain(given, "the message")
+        if (found := messages.of_reply(reply)) is not None:
+            return found, reply.get("usage")
+    return given, None
+
+
 def drafts(given: object, *, now: datetime, authority: Origin) -> list[Entry]:
     """One message, or any iterable of them, as entries that have no id yet."""
     if isinstance(given, Mapping | str | bytes) or hasattr(given, "model_dump") or not isinstance(given, Iterable):
@@ -54,6 +63,7 @@ def _drafts(given: object, now: datetime, authority: Origin) -> list[Entry]:
         raise InvalidInput("a message's metadata must be a dict, and its recall true or false")
     if key is not None:
         key = checked_text(str(key) if isinstance(key, int) else key, "a key", MAX_KEY_CHARS)
+    messages.check_content(message)
     made = []
     for number, piece in enumerate(messages.split(message)):
         role, parts = messages.read(piece)

@@ -29,13 +29,45 @@ _NATIVE_PARTS: dict[tuple[Role, str], tuple[Protocol, str]] = {
     ("user", "image"): ("anthropic", "source"),
     ("user", "search_result"): ("anthropic", "content"),
     ("assistant", "server_tool_use"): ("anthropic", "id"),
+    ("assistant", "mcp_tool_use"): ("anthropic", "id"),
 }
-_HOSTED_ITEMS = {"web_search_call", "file_search_call", "code_interpreter_call", "mcp_call", "mcp_list_tools"}
+_HOSTED_ITEMS = {
+    "code_interpreter_call",
+    "file_search_call",
+    "mcp_approval_request",
+    "mcp_approval_response",
+    "mcp_call",
+    "mcp_list_tools",
+    "tool_search_call",
+    "tool_search_output",
+    "web_search_call",
+}
+_NOT_CONTENT = ("text", "message", "contents", "parts", "body")
+
+
+def of_reply(value: object) -> list[Any] | None:
+    """The messages of a provider's whole reply. None for anything else."""
+    match value:
+        case {"choices": [{"message": message}, *_]}:
+            return [message]
+        case {"object": "response", "output": list(items)}:
+            return items
+        case {"type": "message", "role": "assistant", "usage": dict()}:
+            return [value]
+    return None
+
+
+def check_content(message: Item) -> None:
+    """Words under another key would be stored, and never shown or found."""
+    if "role" in message and "content" not in message:
+        for key in filter(message.get, _NOT_CONTENT):
+            raise InvalidInput(f"a message's words go in 'content', not {key!r}")
 
 
 def read(message: Item) -> tuple[Role, tuple[Part, ...]]:
     """Tolerant of odd content, since the log keeps what really happened. Only a non-message is refused."""
-    if "role" not in message and isinstance(message.get("type"), str) and message["type"] != "message":
+    is_item = "role" not in message or message.get("type") == "additional_tools"
+    if is_item and isinstance(message.get("type"), str) and message["type"] != "message":
         return _responses_item(message)
     role = _ROLES.get(_string(message.get("role")))
     if role is None:
@@ -73,6 +105,8 @@ def _assistant(message: Item, content: tuple[Part, ...]) -> tuple[Part, ...]:
         parts.insert(0, Reasoning(Source("openai", reasoning)))
     if refusal := message.get("refusal"):
         parts.append(Text(_string(refusal)))
+    if isinstance(audio := message.get("audio"), dict) and not content:
+        parts.append(Text(_string(audio.get("transcript"))))
     if isinstance(legacy := message.get("function_call"), dict):
         name = _string(legacy.get("name"))
         parts.append(Call(name, name, _string(legacy.get("arguments"))))
@@ -90,12 +124,14 @@ def _responses_item(item: Item) -> tuple[Role, tuple[Part, ...]]:
     kind, source = item["type"], Source("responses", item)
     if kind == "reasoning":
         return "assistant", (Reasoning(source),)
-    if kind.endswith("_call_output"):
-        output = item.get("output")
+    if kind.endswith("_call_output") or (kind == "tool_search_output" and item.get("call_id")):
+        output = item.get("output", item.get("tools"))
         is_parts = isinstance(output, list) and all(isinstance(p, dict) and "type" in p for p in output)
         parts = _content(output if is_parts or kind == "computer_call_output" else _string(output), "user")
-        return "tool", (Result(_string(item.get("call_id")), parts, source=source),)
-    if kind == "function_call" or (kind.endswith("_call") and "call_id" in item):
+        return "tool", (
+            Result(_string(item.get("call_id", item.get("id"))), parts, item.get("status") == "failed", source),
+        )
+    if kind == "function_call" or (kind.endswith("_call") and item.get("call_id")):
         fields = ("arguments", "input", "action", "operation")
         arguments = next((item[key] for key in fields if key in item), "")
         name = _string(item.get("name") or kind.removesuffix("_call"))
@@ -123,7 +159,9 @@ def _part(block: Any, role: Role) -> Part:
         return Call(_string(block.get("id")), _string(block.get("name")), arguments, Source("anthropic", block))
     if kind == "tool_result":
         parts = _content(block.get("content"), "user")
-        return Result(_string(block.get("tool_use_id")), parts, block.get("is_error") is True)
+        return Result(
+            _string(block.get("tool_use_id")), parts, block.get("is_error") is True or block.get("status") == "failed"
+        )
     if image := _image(block):
         return image
     if role == "assistant" and kind.endswith("_tool_result"):

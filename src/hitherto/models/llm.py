@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import atexit
+import importlib.util
+import logging
+import re
 import threading
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from hitherto.credentials import mask
-from hitherto.errors import ModelError, needs_extra
+from hitherto.errors import InvalidInput, ModelError, needs_extra
 from hitherto.models import usage
 from hitherto.store import Space
 
@@ -43,6 +46,14 @@ class Llm:
     """Never call it inside a transaction: it waits on the network, and writes to the meter."""
 
     def __init__(self, model: Model | str) -> None:
+        is_named = isinstance(model, str) and (model == "test" or re.fullmatch(r"[\w/-]+:\S+", model))
+        if not is_named and not hasattr(model, "request_stream"):
+            raise InvalidInput(
+                f'a model is a Pydantic AI model or a name such as "openai:gpt-5-mini", not {model!r:.60}'
+            )
+        with needs_extra("llm"):
+            if importlib.util.find_spec("pydantic_ai") is None:  # Importing it takes two seconds.
+                raise ModuleNotFoundError(name="pydantic_ai")
         self._model = model
         self._lock = threading.Lock()
         self._resources = ExitStack()
@@ -97,9 +108,8 @@ class Llm:
         # A provider's client is bound to one event loop, and the caller's thread may be running another.
         with self._lock:
             if self._portal is None:
-                with needs_extra("llm"):
-                    import pydantic_ai  # noqa: F401
-                    from anyio.from_thread import start_blocking_portal
+                from anyio.from_thread import start_blocking_portal
+
                 self._portal = self._resources.enter_context(start_blocking_portal())
                 # Left to the interpreter's teardown, closing would wait for ever on a thread that no longer runs.
                 atexit.register(self.close)
@@ -115,7 +125,14 @@ class Llm:
         responses: list[ModelResponse],
     ) -> Any:
         import anyio
-        from pydantic_ai import Agent, ModelResponse, NativeOutput, UnexpectedModelBehavior, capture_run_messages
+        from pydantic_ai import (
+            Agent,
+            ModelHTTPError,
+            ModelResponse,
+            NativeOutput,
+            UnexpectedModelBehavior,
+            capture_run_messages,
+        )
         from pydantic_ai.models import infer_model
 
         with capture_run_messages() as messages:
@@ -135,7 +152,12 @@ class Llm:
             except TimeoutError as error:
                 raise ModelError(f"the model did not answer within {seconds:.0f} s") from error
             except UnexpectedModelBehavior as error:
-                raise BadAnswer(f"the model's answer was unusable: {error.message}") from error
+                wanted = "text" if output is str else "the JSON that was asked for"
+                raise BadAnswer(f"the model's answer was empty, cut off or not {wanted}") from error
+            except ModelHTTPError as error:
+                # Failures are stored, and a provider's reply may quote text that is later erased.
+                logging.getLogger("hitherto").warning("%s answered: %.500s", error.model_name, mask(str(error.body)))
+                raise ModelError(f"the call to {error.model_name} failed with status {error.status_code}") from error
             except Exception as error:  # Providers and custom models raise what they like.
                 raise ModelError(f"the model call failed: {mask(str(error) or repr(error)):.300}") from error
             finally:

@@ -11,6 +11,7 @@ import numpy as np
 from hitherto.log import Entry
 from hitherto.recall import dates
 from hitherto.recall.analyser import analyse, fold
+from hitherto.values import storable, unescaped
 
 CARD = np.dtype(
     [
@@ -77,6 +78,8 @@ def speaker_code(speaker: str | None) -> int:
 
 def spoken(speaker: str | None, text: str) -> str:
     """What is indexed: people say "I", and are asked about by name."""
+    if "\\" in text and ('":' in text or "\\u" in text):
+        text = storable(unescaped(text))
     return f"{speaker}: {text}" if speaker else text
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from hitherto.context.render import joined_text, readable, results_and_rest
+from hitherto.context.render import as_input, joined_text, paired, readable, results_and_rest
 from hitherto.context.turns import Turn
 from hitherto.log.parts import Call, Image, Other, Part, Reasoning, Result, Text
 
@@ -12,6 +12,7 @@ Item = dict[str, Any]
 
 def render(system: str, turns: Sequence[Turn]) -> list[Item]:
     items = [{"role": "system", "content": system}] if system else []
+    turns = paired(turns)
     everything = [part for turn in turns for part in turn.parts]
     made = {part.id: _own(part).get("type") for part in everything if isinstance(part, Call)}
     # A call to a built-in tool goes back as it came only if its own kind of output does too.
@@ -20,7 +21,7 @@ def render(system: str, turns: Sequence[Turn]) -> list[Item]:
         for part in everything
         if isinstance(part, Result)
         and made[part.call_id] != "function_call"
-        and _own(part).get("type") == f"{made[part.call_id]}_output"
+        and _own(part).get("type") == f"{made[part.call_id]}_output".replace("search_call_", "search_")
     }
     for turn in turns:
         parts = readable(turn.parts, "responses")
@@ -30,7 +31,7 @@ def render(system: str, turns: Sequence[Turn]) -> list[Item]:
 
 def _own(part: Part) -> Mapping[str, Any]:
     source = None if isinstance(part, Image) else part.source
-    return source.item if source and source.protocol == "responses" else {}
+    return as_input(source.item, "created_by") if source and source.protocol == "responses" else {}
 
 
 def _assistant(parts: list[Part], built_in: set[str]) -> list[Item]:
@@ -41,7 +42,7 @@ def _assistant(parts: list[Part], built_in: set[str]) -> list[Item]:
     for part in parts:
         own = _own(part)
         if isinstance(part, Reasoning):
-            reasoning += [{"summary": [], **own}] if own.get("id") else []
+            reasoning += [{"summary": [], **as_input(own, "status")}] if own.get("id") else []
             continue
         is_intact = not isinstance(part, Call) or part.id in built_in or own.get("type") == "function_call"
         if reasoning and own.get("id") and is_intact:

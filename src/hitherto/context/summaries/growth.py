@@ -168,7 +168,7 @@ class Summariser:
         except ModelError as error:
             # A bad answer may be down to this piece. Any other failure would only happen again.
             self._patience = self._patience - 1 if isinstance(error, BadAnswer) else 0
-            self.failure = str(error).partition(", body:")[0]  # A provider's reply may quote what is later erased.
+            self.failure = str(error)
             return replace(node, failure=self.failure)
 
 
