@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import reprlib
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from typing import Any
@@ -11,10 +12,23 @@ from hitherto.errors import InvalidInput
 
 MAX_NAME_CHARS = 200
 MAX_DEPTH = 64
+MAX_INT = 10**1000
 
 # PostgreSQL cannot hold NUL, and half a surrogate pair cannot be encoded at all.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\/nrt]')
+
+
+class _Glimpse(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        return super().repr_int(x, level) if abs(x) < MAX_INT else "a number of over 1,000 digits"
+
+
+def glimpse(value: object) -> str:
+    """Enough of a wrong value to recognise it in an error, however large or deep it is."""
+    brief = _Glimpse()
+    brief.maxstring = brief.maxother = 60
+    return brief.repr(value)[:80]
 
 
 def storable(text: str) -> str:
@@ -26,7 +40,7 @@ def storable(text: str) -> str:
 def checked_text(text: object, what: str, max_chars: int | None = None) -> str:
     """A string that says something, within its limit."""
     if not isinstance(text, str) or not text.strip():
-        raise InvalidInput(f"{what} must be text that is not blank, not {text!r:.60}")
+        raise InvalidInput(f"{what} must be text that is not blank, not {glimpse(text)}")
     if max_chars is not None and len(text) > max_chars:
         raise InvalidInput(f"{what} has {len(text):,} characters; the limit is {max_chars:,}")
     return storable(text)
@@ -48,7 +62,7 @@ def checked_time(moment: object, what: str) -> datetime:
             return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         pass  # Reported below, like any other value that is no time.
-    raise InvalidInput(f"{what} must be an ISO 8601 time such as 2026-05-08T13:56:00Z, not {moment!r:.60}")
+    raise InvalidInput(f"{what} must be an ISO 8601 time such as 2026-05-08T13:56:00Z, not {glimpse(moment)}")
 
 
 def plain(value: object, what: str, depth: int = 0) -> Any:
@@ -60,6 +74,8 @@ def plain(value: object, what: str, depth: int = 0) -> Any:
             return storable(value)
         case float() if not math.isfinite(value):
             return str(value)
+        case int() if abs(value) >= MAX_INT:
+            raise InvalidInput(f"{what} holds {glimpse(value)}")
         case None | bool() | int() | float():
             return value
         case Mapping():

@@ -111,6 +111,8 @@ def test_a_clock_set_back_changes_no_order(memory, thread, clock):
     [
         ("DELETE FROM passage_vectors", "passage_vectors", True),
         ("DELETE FROM passages", "missing from the recall index", True),
+        ("UPDATE passage_cards SET card = substr(card, 2)", "cards are unreadable", True),
+        ("UPDATE passage_vectors SET vectors = substr(vectors, 1, 9)", "vectors are cut short", True),
         ("UPDATE entries SET text = 'The parcel is in York.' WHERE role = 'user'", "no longer matches", False),
         ("UPDATE entries SET message = '{'", "cannot be read", False),
         ("UPDATE spaces SET counter = 1", "given out again", False),
@@ -126,6 +128,16 @@ def test_check_catches_damage_and_the_index_is_rebuilt_from_the_log(memory, thre
     if repairable:
         assert memory.check(repair=True) == []
         assert memory.recall("Where is my package?")[0].text == "The parcel is in Leeds."
+
+
+@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("damage", ["DELETE FROM passage_postings", "INSERT INTO passage_postings VALUES (1, 7, 1)"])
+def test_check_catches_keywords_that_are_lost_or_left_over(memory, damage):
+    memory.remember("The parcel is in Leeds.")
+    with memory._view.space.database.transaction(write=True) as connection:
+        connection.exec_driver_sql(damage)
+    assert "keywords" in memory.check()[0]
+    assert memory.check(repair=True) == []
 
 
 def test_check_catches_a_damaged_file(sqlite_store):

@@ -79,7 +79,7 @@ class Loop:
         self._drive(act, equipment, Rehearsal(self.config, self.memory, equipment, observation, self.admit))
 
     def _equipment(self) -> Equipment:
-        return Equipment(self.config, self.outside, self.memory.thread(self.config.thread).approvals)
+        return Equipment(self.config, self.outside, lambda: self.memory.approvals(self.config.thread))
 
     def _model(self) -> Model:
         named = self.config.model

@@ -8,7 +8,7 @@ from hitherto.errors import InvalidInput
 from hitherto.knowledge import core, curation
 from hitherto.knowledge.core import CoreEdit
 from hitherto.store.schema.context import core_edits
-from hitherto.values import checked_name, checked_text
+from hitherto.values import checked_name, checked_text, glimpse
 
 
 class Core(Facet):
@@ -19,6 +19,7 @@ class Core(Facet):
     def write(self, section: str, text: str) -> None:
         """Set a section. Empty text removes it. Lessons that were promoted into core give way to it."""
         self._require_a_person()
+        section = checked_name(section, "a section's name")
         with self._view.space.write() as tx:
             curation.giving_way(tx, lambda: core.write(tx, {section: text}, self._view.authority))
 
@@ -26,7 +27,8 @@ class Core(Facet):
         """Ask the operator to set a section. Nothing changes until `memory.changesets.approve`."""
         self._view.require("agent", "propose an edit of core")
         if not isinstance(text, str):
-            raise InvalidInput(f"a core section holds text, not {text!r:.40}")
+            raise InvalidInput(f"a core section holds text, not {glimpse(text)}")
+        section = checked_name(section, "a section's name")
         because = mask(checked_text(because, "the reason", 4_000)) if because else ""
         with self._view.space.write() as tx:
             proposed = changesets.propose_core(tx, section, mask(text).strip(), because, self._view.authority)
@@ -36,7 +38,7 @@ class Core(Facet):
         """Make core this document, whose `## ` headings name its sections."""
         self._require_a_person()
         if not isinstance(markdown, str):
-            raise InvalidInput(f"core is Markdown text, not {markdown!r:.40}")
+            raise InvalidInput(f"core is Markdown text, not {glimpse(markdown)}")
         sections = core.parse(markdown)
         with self._view.space.write() as tx:
             core.replace(tx, sections, self._view.authority)

@@ -10,7 +10,7 @@ from hitherto.api.view import Facet
 from hitherto.errors import InvalidInput, NotFound
 from hitherto.knowledge import facts
 from hitherto.knowledge.timeline import Fact, Statement, Value, Verb, ended_by, key
-from hitherto.values import checked_time
+from hitherto.values import checked_time, glimpse
 
 When = datetime | str | None
 
@@ -94,7 +94,7 @@ class Facts(Facet):
         self, verb: Verb, subject: str, attribute: str, value: Value, since: When, pinned: bool, expires: object
     ) -> Fact:
         if not isinstance(pinned, bool):
-            raise InvalidInput(f"pinned must be True or False, not {pinned!r:.40}")
+            raise InvalidInput(f"pinned must be True or False, not {glimpse(pinned)}")
         with self._view.space.write() as tx:
             draft = self._statement(verb, subject, attribute, value, since, tx.now)
             verb = "add" if key(attribute) == facts.ALIAS else verb

@@ -18,7 +18,7 @@ from hitherto.knowledge.settings import Settings
 from hitherto.log.entries import before as is_before
 from hitherto.log.entries import checked_id
 from hitherto.store.schema.learning import changesets as changeset_table
-from hitherto.values import checked_name, checked_text
+from hitherto.values import checked_name, checked_text, glimpse
 
 MAX_MATCHING_CHARS = 100_000
 
@@ -33,7 +33,7 @@ class Changesets(Facet):
     def list(self, status: Status | None = None, *, before: int | None = None, limit: int = 50) -> list[Changeset]:
         """Newest first."""
         if status not in (None, *get_args(Status)):
-            raise InvalidInput(f"a changeset's status is pending, applied, rejected or undone, not {status!r:.40}")
+            raise InvalidInput(f"a changeset's status is pending, applied, rejected or undone, not {glimpse(status)}")
         where = [is_before(changeset_table.c.id, before)]
         where += [] if status is None else [changeset_table.c.status == status]
         with self._view.space.read() as tx:

@@ -16,7 +16,7 @@ from hitherto.knowledge.book import Book
 from hitherto.knowledge.lessons import Lesson, Status
 from hitherto.log.entries import checked_id
 from hitherto.store import Tx
-from hitherto.values import checked_text
+from hitherto.values import checked_text, glimpse
 
 MAX_SITUATIONS_AT_ONCE = 100
 
@@ -48,7 +48,7 @@ class Lessons(Facet):
     def list(self, status: Status | None = None) -> builtins.list[Lesson]:
         """Oldest first: all of them, retired ones included, or those in one state."""
         if status not in (None, *get_args(Status)):
-            raise InvalidInput(f"a lesson's status is probation, proven or retired, not {status!r:.40}")
+            raise InvalidInput(f"a lesson's status is probation, proven or retired, not {glimpse(status)}")
         with self._view.space.read() as tx, shelf.current(tx) as held:
             return [lesson for lesson in held.book.lessons() if status in (None, lesson.status)]
 

@@ -29,7 +29,7 @@ from hitherto.models.reranker import Reranker
 from hitherto.models.tokenizer import O200k, Tokenizer
 from hitherto.recall import Index, Progress
 from hitherto.store import Clock, Database, Space
-from hitherto.values import checked_name, checked_text, checked_time
+from hitherto.values import checked_name, checked_text, checked_time, glimpse
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -57,9 +57,9 @@ class Memory(Recalling, Judging, Learning, Operating, Transferring):
         """`model` is a Pydantic AI model or its "provider:name". With `create=False` the store must exist."""
         name = checked_name(space, "a space's name")
         if clock is not None and not callable(clock):
-            raise InvalidInput(f"a clock is a function that returns a datetime, not {clock!r:.60}")
+            raise InvalidInput(f"a clock is a function that returns a datetime, not {glimpse(clock)}")
         if tokenizer is not None and (isinstance(tokenizer, str) or not callable(getattr(tokenizer, "count", None))):
-            raise InvalidInput(f"a tokenizer is an object with `count(texts)`, not {tokenizer!r:.60}")
+            raise InvalidInput(f"a tokenizer is an object with `count(texts)`, not {glimpse(tokenizer)}")
         prices = Prices(tokenizer or O200k())
         index = Index(embedder, reranker, tokenizer=prices.tokenizer)
         llm = None if model is None else Llm(model)

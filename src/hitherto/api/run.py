@@ -88,6 +88,7 @@ class Run(Conversation):
 
     def request_approval(self, call_id: str) -> Entry:
         """Mark a tool call of this run as waiting for `memory.approve`. Prompts show it as pending."""
+        call_id = checked_text(call_id, "a call's id")
         with self._fenced() as (tx, thread_id):
             return self._append(tx, thread_id, [approvals.request(tx, self.id, call_id)])[0]
 

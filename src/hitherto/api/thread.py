@@ -21,7 +21,7 @@ from hitherto.log.runs import RunRecord
 from hitherto.store import Tx
 from hitherto.store.schema.log import entries as log
 from hitherto.store.schema.log import runs as runs_table
-from hitherto.values import checked_name, checked_text
+from hitherto.values import checked_name, checked_text, glimpse
 
 MAX_FEEDBACK_CHARS = 100_000
 
@@ -52,8 +52,8 @@ class Compaction:
 
 def deadline(wait: object) -> float:
     if not isinstance(wait, int | float) or not wait >= 0:
-        raise InvalidInput(f"wait is a number of seconds, not {wait!r:.40}")
-    return time.monotonic() + wait
+        raise InvalidInput(f"wait is a number of seconds, not {glimpse(wait)}")
+    return time.monotonic() + min(wait, 10**9)
 
 
 def _page(
@@ -155,7 +155,7 @@ class Thread(Conversation):
     ) -> list[Decision]:
         """The thread's decisions, or those in one state, oldest first. The other arguments are as for `entries`."""
         if status not in (None, *get_args(Status)):
-            raise InvalidInput(f"a decision's status is one of {', '.join(get_args(Status))}, not {status!r:.40}")
+            raise InvalidInput(f"a decision's status is one of {', '.join(get_args(Status))}, not {glimpse(status)}")
         bounds, limit, newest = _page(before, after, limit, latest)
         with self._view.space.read() as tx:
             return decisions.find(tx, threads.find(tx, self.name), status, *bounds, limit=limit, newest=newest)

@@ -7,11 +7,12 @@ from hitherto.api.view import Facet
 from hitherto.errors import InvalidInput
 from hitherto.recall import Progress
 from hitherto.transfer.report import ImportReport
+from hitherto.values import glimpse
 
 
 def _checked_path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike) or not (text := os.fsdecode(path)) or "\x00" in text:
-        raise InvalidInput(f"a path must name a file or a folder, not {path!r:.60}")
+        raise InvalidInput(f"a path must name a file or a folder, not {glimpse(path)}")
     return Path(os.path.expanduser(text))  # noqa: PTH111 - pathlib's raises for a name such as ~notes.md
 
 

@@ -11,6 +11,7 @@ from hitherto.log import Entry, Origin, entries, masking, origins
 from hitherto.models.llm import Llm
 from hitherto.recall import Index, Progress
 from hitherto.store import Space, Tx
+from hitherto.values import glimpse
 
 MAX_BUDGET = 10_000_000
 
@@ -56,5 +57,5 @@ class Facet:
 
 def checked_budget(budget: object) -> int:
     if not isinstance(budget, int) or isinstance(budget, bool) or not 0 < budget <= MAX_BUDGET:
-        raise InvalidInput(f"a budget is a whole number of tokens from 1 to {MAX_BUDGET:,}, not {budget!r:.40}")
+        raise InvalidInput(f"a budget is a whole number of tokens from 1 to {MAX_BUDGET:,}, not {glimpse(budget)}")
     return budget

@@ -10,7 +10,7 @@ from hitherto.log import Entry, Kind, entries
 from hitherto.log.parts import Call
 from hitherto.store import Tx
 from hitherto.store.schema.log import entries as table
-from hitherto.values import checked_text
+from hitherto.values import checked_text, glimpse
 
 MAX_NOTE_CHARS = 10_000
 
@@ -56,7 +56,7 @@ def unanswered(tx: Tx, approval_id: int) -> Entry:
 def checked_answer(approved: object, note: str) -> str:
     """The note. Anything but a real boolean is refused, since "no" is a true value."""
     if not isinstance(approved, bool):
-        raise InvalidInput(f"approved must be True or False, not {approved!r:.40}")
+        raise InvalidInput(f"approved must be True or False, not {glimpse(approved)}")
     return checked_text(note, "the note", MAX_NOTE_CHARS) if note else ""
 
 

@@ -13,7 +13,7 @@ from hitherto.log.origins import Origin
 from hitherto.store import Tx
 from hitherto.store.schema.context import core_edits as table
 from hitherto.store.space import prepared
-from hitherto.values import checked_name, storable
+from hitherto.values import checked_name, glimpse, storable
 
 MAX_BYTES = 10_240
 
@@ -78,7 +78,7 @@ def write(tx: Tx, sections: Mapping[str, str], origin: Origin, changeset_id: int
     edits = []
     for name, text in sections.items():
         if not isinstance(text, str):
-            raise InvalidInput(f"a core section holds text, not {text!r:.40}")
+            raise InvalidInput(f"a core section holds text, not {glimpse(text)}")
         name, text = checked_name(name, "a section's name").strip(), storable(text).strip()
         if text != (before[name].text if name in before else ""):
             if name in before:

@@ -13,7 +13,7 @@ from hitherto.log import Entry, Origin, entries, origins
 from hitherto.store import Tx
 from hitherto.store.schema.log import entries as table
 from hitherto.store.space import batches, prepared
-from hitherto.values import checked_text
+from hitherto.values import checked_text, glimpse
 
 LAPSE_AFTER = timedelta(days=14)
 """How long a due decision waits for a verdict. Long enough for an agent that wakes once a week."""
@@ -67,7 +67,7 @@ def draft(
     if check_after is not None and not (
         isinstance(check_after, timedelta) and timedelta(0) <= check_after <= LONGEST_WAIT
     ):
-        raise InvalidInput(f"check_after must be a timedelta from zero to 100 years, not {check_after!r}")
+        raise InvalidInput(f"check_after must be a timedelta from zero to 100 years, not {glimpse(check_after)}")
     check_at = None if check_after is None else now + check_after
     said = {"Decided": what, "Because": because, "Expected": expect}
     data: dict[str, str | None] = {"what": what, "because": because, "expect": expect, "condition": condition}
@@ -85,7 +85,7 @@ def draft(
 def resolution(tx: Tx, decision: Entry, *, met: bool, note: str, origin: Origin) -> Entry:
     """Closes the decision and drafts the entry that says so. A later resolution corrects an earlier one."""
     if not isinstance(met, bool):
-        raise InvalidInput(f"met must be True or False, not {met!r:.40}")
+        raise InvalidInput(f"met must be True or False, not {glimpse(met)}")
     note = checked_text(note, "the note", MAX_CHARS) if note else ""
     for earlier in entries.find(tx, table.c.about_id == decision.id, entries.LIVE, payloads=False):
         if earlier.kind == "resolution":

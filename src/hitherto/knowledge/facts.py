@@ -16,7 +16,7 @@ from hitherto.log import origins
 from hitherto.store import Tx
 from hitherto.store.schema.learning import statements as table
 from hitherto.store.space import batches, prepared
-from hitherto.values import checked_name, checked_text, checked_time
+from hitherto.values import checked_name, checked_text, checked_time, glimpse
 
 ALIAS = "alias"
 """The many-valued attribute whose values are other names for its subject."""
@@ -34,7 +34,7 @@ _WORD = re.compile(rf"{_SPACED}+|\w")
 def name(given: object, what: str) -> str:
     checked = mask(checked_name(given, what)).strip()
     if not key(checked):
-        raise InvalidInput(f"{what} must hold a letter, a digit or a sign, not {given!r}")
+        raise InvalidInput(f"{what} must hold a letter, a digit or a sign, not {glimpse(given)}")
     return checked
 
 

@@ -12,7 +12,7 @@ from hitherto.recall import fold
 from hitherto.recall.analyser import STOP_WORDS
 from hitherto.store import Tx
 from hitherto.store.schema.log import entries as log
-from hitherto.values import checked_text
+from hitherto.values import checked_text, glimpse
 
 Source = Literal["human", "metric", "check"]
 Reaction = Literal["accepted", "corrected", "ignored"]
@@ -113,9 +113,9 @@ def drafts(
     if isinstance(score, str) and score in REACTIONS:
         score, source = REACTIONS[score], "human"
     if not isinstance(score, int | float) or not -1 <= score <= 1:
-        raise InvalidInput(f"a score is a number from -1 to 1, or {', '.join(REACTIONS)}; not {score!r:.40}")
+        raise InvalidInput(f"a score is a number from -1 to 1, or {', '.join(REACTIONS)}; not {glimpse(score)}")
     if source not in get_args(Source):
-        raise InvalidInput(f"an outcome's source must be human, metric or check, not {source!r:.40}")
+        raise InvalidInput(f"an outcome's source must be human, metric or check, not {glimpse(source)}")
     if source == "human":
         origins.require(authority, "user", "report a person's judgement")
     note = checked_text(note, "the note", MAX_NOTE_CHARS) if note else ""

@@ -7,7 +7,7 @@ from typing import Any
 from hitherto.errors import InvalidInput
 from hitherto.models.llm import DAILY_TOKENS
 from hitherto.store import Tx
-from hitherto.values import checked_name
+from hitherto.values import checked_name, glimpse
 
 MAX_SHARED = 8
 
@@ -56,12 +56,12 @@ def _checked(name: str, value: object) -> object:
     if name == "reads":
         names = [value] if isinstance(value, str) else value
         if not isinstance(names, list | tuple) or len(names) > MAX_SHARED:
-            raise InvalidInput(f"reads must be a list of at most {MAX_SHARED} spaces' names, not {value!r:.60}")
+            raise InvalidInput(f"reads must be a list of at most {MAX_SHARED} spaces' names, not {glimpse(value)}")
         return list(dict.fromkeys(checked_name(each, "a space's name") for each in names))
     if name in _RANGES:
         low, high = _RANGES[name]
         if not isinstance(value, int) or isinstance(value, bool) or not low <= value <= high:
-            raise InvalidInput(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r:.40}")
+            raise InvalidInput(f"{name} must be a whole number from {low:,} to {high:,}, not {glimpse(value)}")
     elif not isinstance(value, bool):
-        raise InvalidInput(f"{name} must be true or false, not {value!r:.40}")
+        raise InvalidInput(f"{name} must be true or false, not {glimpse(value)}")
     return value

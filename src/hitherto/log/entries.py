@@ -15,6 +15,7 @@ from hitherto.log.parts import Part, Role, Text
 from hitherto.store import Tx
 from hitherto.store.schema.log import entries as table
 from hitherto.store.space import batches, prepared
+from hitherto.values import glimpse
 
 Kind = Literal[
     "message",  # What a user, an assistant or a tool said.
@@ -164,5 +165,5 @@ def before(column: ColumnElement[int], id_: object) -> ColumnElement[bool]:
 
 def checked_id(value: object, what: str = "an id") -> int:
     if not isinstance(value, int) or isinstance(value, bool) or not 0 <= value < 2**63:
-        raise InvalidInput(f"{what} must be a whole number from 0 up, not {value!r:.40}")
+        raise InvalidInput(f"{what} must be a whole number from 0 up, not {glimpse(value)}")
     return value

@@ -17,7 +17,7 @@ from hitherto.store import Tx
 from hitherto.store.schema.log import entries as table
 from hitherto.store.schema.log import tombstones
 from hitherto.store.space import batches
-from hitherto.values import checked_name, checked_text, checked_time, plain, to_json
+from hitherto.values import checked_name, checked_text, checked_time, glimpse, plain, to_json
 
 MAX_MESSAGE_CHARS = 32_000_000
 MAX_KEY_CHARS = 500
@@ -53,7 +53,7 @@ def drafts(given: object, *, now: datetime, authority: Origin) -> list[Entry]:
 def _drafts(given: object, now: datetime, authority: Origin) -> list[Entry]:
     message = plain(given, "the message")
     if not isinstance(message, dict):
-        raise InvalidInput(f'a message is a dict such as {{"role": "user", "content": "Hi"}}, not {given!r:.60}')
+        raise InvalidInput(f'a message is a dict such as {{"role": "user", "content": "Hi"}}, not {glimpse(given)}')
     if (size := len(to_json(message))) > MAX_MESSAGE_CHARS:
         raise InvalidInput(f"the message has {size:,} characters; the limit is {MAX_MESSAGE_CHARS:,}")
     at, key, origin, metadata, recall = (message.pop(k, None) for k in ("at", "key", "origin", "metadata", "recall"))
@@ -195,7 +195,8 @@ def observation(tx: Tx, thread_id: int, seen: object, ignore: Iterable[str]) -> 
     """A draft whose `data["changed"]` compares it with the last one, without the keys in `ignore`."""
     value = plain(seen, "the observation")
     text = checked_text(value if isinstance(value, str) else to_json(value), "an observation", MAX_MESSAGE_CHARS)
-    ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+    keys = list(ignore) if isinstance(ignore, Iterable) and not isinstance(ignore, str) else [ignore]
+    ignored = {checked_text(key, "a key to ignore") for key in keys if key is not None}
     previous = entries.latest(tx, thread_id, "observation")
     changed = previous is None or _comparable(previous.text, ignored) != _comparable(text, ignored)
     draft = Entry(kind="observation", role="user", origin="external", text=text, at=tx.now)

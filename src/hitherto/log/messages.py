@@ -5,7 +5,7 @@ from typing import Any
 
 from hitherto.errors import InvalidInput
 from hitherto.log.parts import Call, Image, Other, Part, Protocol, Reasoning, Result, Role, Source, Text
-from hitherto.values import to_json
+from hitherto.values import glimpse, to_json
 
 Item = Mapping[str, Any]
 
@@ -71,7 +71,7 @@ def read(message: Item) -> tuple[Role, tuple[Part, ...]]:
         return _responses_item(message)
     role = _ROLES.get(_string(message.get("role")))
     if role is None:
-        found = f"not {message['role']!r:.40}" if "role" in message else "but it is missing"
+        found = f"not {glimpse(message['role'])}" if "role" in message else "but it is missing"
         raise InvalidInput(f"a message's role must be user, assistant, tool or system, {found}")
     if role == "tool":
         call_id = _string(message.get("tool_call_id") or message.get("name"))

@@ -3,6 +3,7 @@
 from typing import Literal, get_args
 
 from hitherto.errors import InvalidInput, NotAllowed
+from hitherto.values import glimpse
 
 Origin = Literal["external", "agent", "user", "operator"]
 WEAKEST_FIRST: tuple[Origin, ...] = get_args(Origin)
@@ -20,7 +21,7 @@ def strongest(*origins: Origin) -> Origin:
 
 def checked(origin: object) -> Origin:
     if origin not in WEAKEST_FIRST:
-        raise InvalidInput(f"origin must be one of {', '.join(WEAKEST_FIRST)}, not {origin!r:.40}")
+        raise InvalidInput(f"origin must be one of {', '.join(WEAKEST_FIRST)}, not {glimpse(origin)}")
     return origin
 
 

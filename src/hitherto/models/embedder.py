@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hitherto.errors import InvalidInput, ModelError, needs_extra
 from hitherto.models.onnx import RETRY_SECONDS, OnnxModel, on_every_core
+from hitherto.values import glimpse
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -121,7 +122,7 @@ def embedder_for(choice: Embedder | str | os.PathLike[str] | None) -> Embedder:
     elif callable(getattr(choice, "embed", None)) and "id" in dir(choice):
         return choice
     raise InvalidInput(
-        f"an embedder is a model's name, a folder, or an object with `id` and `embed`, not {choice!r:.60}"
+        f"an embedder is a model's name, a folder, or an object with `id` and `embed`, not {glimpse(choice)}"
     )
 
 

@@ -14,6 +14,7 @@ from hitherto.credentials import mask
 from hitherto.errors import InvalidInput, ModelError, needs_extra
 from hitherto.models import usage
 from hitherto.store import Space
+from hitherto.values import glimpse
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
@@ -49,7 +50,7 @@ class Llm:
         is_named = isinstance(model, str) and (model == "test" or re.fullmatch(r"[\w/-]+:\S+", model))
         if not is_named and not hasattr(model, "request_stream"):
             raise InvalidInput(
-                f'a model is a Pydantic AI model or a name such as "openai:gpt-5-mini", not {model!r:.60}'
+                f'a model is a Pydantic AI model or a name such as "openai:gpt-5-mini", not {glimpse(model)}'
             )
         with needs_extra("llm"):
             if importlib.util.find_spec("pydantic_ai") is None:  # Importing it takes two seconds.

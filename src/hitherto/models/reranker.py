@@ -6,6 +6,7 @@ from typing import Protocol
 
 from hitherto.errors import InvalidInput
 from hitherto.models.onnx import OnnxModel, on_every_core
+from hitherto.values import glimpse
 
 
 class Reranker(Protocol):
@@ -28,4 +29,4 @@ def reranker_for(choice: Reranker | str | os.PathLike[str] | None) -> Reranker |
         return OnnxReranker(choice)
     if choice is None or callable(getattr(choice, "score", None)):
         return choice
-    raise InvalidInput(f"a reranker is a model's name, a folder, or an object with `score`, not {choice!r:.60}")
+    raise InvalidInput(f"a reranker is a model's name, a folder, or an object with `score`, not {glimpse(choice)}")

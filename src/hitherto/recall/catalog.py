@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import BindParameter, bindparam, or_
 
+from hitherto.errors import StoreError
 from hitherto.log import threads
 from hitherto.models.tokenizer import Tokenizer
 from hitherto.recall import cards, state, vectors
@@ -105,6 +106,8 @@ class Catalog:
         last = self.state.last
         self._columns = {name: _with_room(column, last + 1) for name, column in self._columns.items()}
         for page in search_in(tx).cards(tx, known, last):
+            if len(page) % cards.CARD.itemsize:
+                raise StoreError("the recall index is damaged: `hitherto check --repair` rebuilds it from the log")
             read = np.frombuffer(page, cards.CARD)
             ids = read["id"].astype(np.intp)
             for name in _COLUMNS.keys() & (cards.CARD.names or ()):

@@ -15,7 +15,7 @@ from hitherto.recall import cards
 from hitherto.recall.catalog import Catalog
 from hitherto.store import Tx
 from hitherto.store.schema.log import entries
-from hitherto.values import checked_name, checked_time, plain, to_json
+from hitherto.values import checked_name, checked_time, glimpse, plain, to_json
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,9 @@ class Filters:
         cls, since: object, until: object, thread: object, speaker: object, role: str | None, metadata: object
     ) -> "Filters":
         if role is not None and role not in cards.ROLES:
-            raise InvalidInput(f"role must be one of {', '.join(cards.ROLES)}, not {role!r:.40}")
+            raise InvalidInput(f"role must be one of {', '.join(cards.ROLES)}, not {glimpse(role)}")
         if metadata is not None and not isinstance(metadata, Mapping):
-            raise InvalidInput(f"metadata must map keys to the values wanted, not {metadata!r:.60}")
+            raise InvalidInput(f"metadata must map keys to the values wanted, not {glimpse(metadata)}")
         filters = cls(
             None if since is None else checked_time(since, "since"),
             None if until is None else checked_time(until, "until"),

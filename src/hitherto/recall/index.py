@@ -22,7 +22,7 @@ from hitherto.recall.search import RERANKED, rerank, searching, within
 from hitherto.recall.upkeep import Progress
 from hitherto.recall.vectors import Encoder, Floats
 from hitherto.store import Space, Tx
-from hitherto.values import checked_text
+from hitherto.values import checked_text, glimpse
 
 MAX_QUERY_CHARS = 100_000
 MAX_HITS = 10_000
@@ -164,9 +164,9 @@ class Index:
 def _checked_limit(limit: int | None, budget: int | None) -> int:
     for name, value in (("limit", limit), ("budget", budget)):
         if value is not None and (not isinstance(value, int) or isinstance(value, bool) or value < 0):
-            raise InvalidInput(f"{name} must be a whole number from 0 up, or None, not {value!r:.40}")
+            raise InvalidInput(f"{name} must be a whole number from 0 up, or None, not {glimpse(value)}")
     if limit is None and budget is None:
         raise InvalidInput("recall needs a limit or a budget: both are None")
     if limit is not None and limit > MAX_HITS:
-        raise InvalidInput(f"limit is {limit:,}; a search returns {MAX_HITS:,} hits at most")
+        raise InvalidInput(f"limit is {glimpse(limit)}; a search returns {MAX_HITS:,} hits at most")
     return MAX_HITS if limit is None else limit

@@ -14,7 +14,7 @@ from hitherto.recall.state import State
 from hitherto.recall.vectors import Encoder
 from hitherto.store import Space, Tx
 from hitherto.store.schema.log import entries as log
-from hitherto.store.schema.recall import passage_cards, passage_sketches, passage_vectors, passages
+from hitherto.store.schema.recall import passage_cards, passage_postings, passage_sketches, passage_vectors, passages
 from hitherto.store.search import search_in
 from hitherto.store.space import prepared
 
@@ -105,7 +105,7 @@ def reindex(space: Space, encoder: Encoder, progress: Progress | None) -> int:
 
 def rebuild_passages(space: Space) -> None:
     with space.write() as tx:
-        for table in (passages, passage_cards, passage_sketches, passage_vectors):
+        for table in (passage_postings, passages, passage_cards, passage_sketches, passage_vectors):
             tx.delete(table)
         state.save(tx, **State(epoch=state.new_epoch(), reindexing=True, rebuilt=0)._asdict())
     _read_log(space)
@@ -141,6 +141,13 @@ def check(tx: Tx) -> list[str]:
             bool(entry.text.strip()) and not filler.is_filler(entry.text) for entry in unindexed
         ),
         "passages have outlived their entries": count(passages, ~has(log, log.c.id == passages.c.entry_id, *indexable)),
+        "passages' cards are unreadable": count(
+            passage_cards, func.length(passage_cards.c.card) != cards.CARD.itemsize
+        ),
+        "passages' vectors are cut short": count(
+            passage_vectors, func.length(passage_vectors.c.vectors) < current.dimensions
+        ),
+        "keywords are missing from the recall index, or left over in it": search_in(tx).stray_postings(tx),
     }
     for table, where in ((passage_cards, ()), (passage_sketches, embedded), (passage_vectors, embedded)):
         linked = table.c.id == passages.c.id

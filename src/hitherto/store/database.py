@@ -14,6 +14,7 @@ from hitherto.errors import InvalidInput, StoreError
 from hitherto.store import versions
 from hitherto.store.dialects import cause, dialect_for
 from hitherto.store.schema.base import STAGING, spaces
+from hitherto.values import glimpse
 
 _open: "weakref.WeakSet[Database]" = weakref.WeakSet()
 
@@ -31,7 +32,7 @@ if hasattr(os, "register_at_fork"):
 class Database:
     def __init__(self, store: str | os.PathLike[str], *, create: bool = True) -> None:
         if not isinstance(store, str | os.PathLike) or not (address := os.fspath(store)):
-            raise InvalidInput(f"a store is a file's path or a postgresql:// URL, not {store!r}")
+            raise InvalidInput(f"a store is a file's path or a postgresql:// URL, not {glimpse(store)}")
         # Each connection to SQLite's own ":memory:" would get a different database.
         self._scratch = tempfile.TemporaryDirectory(prefix="hitherto-") if address == ":memory:" else None
         if self._scratch:

@@ -44,6 +44,10 @@ class Search(ABC):
         """The closest passages and their Hamming distances, for a database that `scans_sketches`."""
         raise NotImplementedError
 
+    def stray_postings(self, tx: Tx) -> int:
+        """By how many the inverted index differs from the passages' terms, where we keep it ourselves."""
+        return 0
+
     def _pages(self, tx: Tx, statement: TextClause, after: int, upto: int) -> Iterator[bytes]:
         for start in range(after, upto, _PAGE):
             if page := tx.run(statement, after=start, upto=min(start + _PAGE, upto)).scalar():
@@ -61,6 +65,14 @@ class SqliteSearch(Search):
     )
     _CARDS = text(f"SELECT group_concat(hex(card), '') FROM passage_cards {_IN_PAGE}")
     _SKETCHES = text(f"SELECT group_concat(printf('%08x', id) || hex(sketch), '') FROM passage_sketches {_IN_PAGE}")
+
+    _STRAY = text(
+        """SELECT abs((SELECT count(*) FROM passage_postings WHERE space_id = :space)
+        - (SELECT total(json_array_length(terms)) FROM passages WHERE space_id = :space))"""
+    )
+
+    def stray_postings(self, tx: Tx) -> int:
+        return int(tx.run(self._STRAY).scalar_one())
 
     def terms_value(self, tx: Tx, terms: Iterable[int]) -> str:
         return f"[{','.join(map(str, terms))}]"

@@ -23,6 +23,7 @@ from sqlalchemy import (
 from hitherto.errors import InvalidInput, Withdrawn
 from hitherto.store.database import Database
 from hitherto.store.schema.base import spaces
+from hitherto.values import glimpse
 
 Clock = Callable[[], datetime]
 T = TypeVar("T")
@@ -102,7 +103,7 @@ class Space:
     def now(self) -> datetime:
         moment = self.clock()
         if not isinstance(moment, datetime) or moment.tzinfo is None:
-            raise InvalidInput(f"the clock must return a datetime with a time zone, not {moment!r}")
+            raise InvalidInput(f"the clock must return a datetime with a time zone, not {glimpse(moment)}")
         return moment.astimezone(UTC)
 
     @contextmanager
