@@ -52,7 +52,9 @@ def test_a_script_gives_an_agent_memory(hitherto, store, monkeypatch):
     summary = next(each["source_id"] for each in bill["included"] if each["tier"] == "summary")
     assert "Ticket T0 is about" in hitherto("show", summary)
 
-    hitherto("add", "ops", stdin=json.dumps({"choices": [{"message": assistant("In the safe.")}]}))
+    reply = {"choices": [{"message": assistant("In the safe.")}], "usage": {"prompt_tokens": 1234}}
+    hitherto("add", "ops", stdin=json.dumps(reply))
+    assert json.loads(hitherto("stats", "--json"))["days"][-1]["spend"]["agent"]["input_tokens"] == 1234
     assert "In the safe." in hitherto("log", "ops", "--limit", 1)
     assert "In the safe." in hitherto("threads")
     assert "blue safe" in hitherto("brief", "backup key")

@@ -12,6 +12,7 @@ import typer
 from hitherto import Context, InvalidInput, Memory
 from hitherto.cli.options import JsonOption, ThreadArgument, await_typing, existing_thread, text_from, with_memory
 from hitherto.cli.output import excerpt, print_json, print_result, print_table, progress, say
+from hitherto.log.intake import unwrapped
 from hitherto.transfer.documents import Broken, Document, documents
 from hitherto.transfer.formats.chat import messages_in
 
@@ -51,12 +52,14 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Add chat messages to a thread: all of them, or none."""
-    found = [(document.line, message) for document in _documents(file) for message in _messages(document)]
+    read = list(_documents(file))
+    found = [(document.line, message) for document in read for message in _messages(document)]
     if not found:
         raise InvalidInput(f"{_name(file)} holds no messages")
+    usage = unwrapped(read[0].value)[1] if len(read) == 1 else None
     try:
         with progress(f"Adding {len(found):,} messages") as report:
-            added = memory.thread(thread).add([message for _, message in found], progress=report)
+            added = memory.thread(thread).add([message for _, message in found], usage=usage, progress=report)
     except InvalidInput as error:
         if numbered := re.match(r"message (\d+)", str(error)):
             raise InvalidInput(f"{_name(file)}, line {found[int(numbered[1]) - 1][0]}, {error}") from error
