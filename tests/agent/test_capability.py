@@ -2,11 +2,12 @@ import asyncio
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import count
 
 import pydantic_ai as ai
 import pytest
 from pydantic import BaseModel
-from pydantic_ai.capabilities import ProcessHistory
+from pydantic_ai.capabilities import AbstractCapability, Capability, ProcessHistory
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.test import TestModel
 
@@ -42,7 +43,8 @@ def said(memory, thread="main"):
     return [(entry.role, entry.text) for entry in memory.thread(thread).entries()]
 
 
-def test_a_tool_call_outlives_its_process_and_then_a_compaction_sync_and_async(store):
+def test_a_tool_call_outlives_its_process_and_then_a_compaction_sync_and_async(sqlite_store):
+    store = sqlite_store
     subprocess.run([sys.executable, "-c", FIRST_PROCESS, store], check=True)
     model = Playback("Yes.", call("memory_search", query="Ada's locker"), "4417.")
 
@@ -173,3 +175,82 @@ def test_a_cancelled_run_frees_the_thread(local):
 
     asyncio.run(scenario())
     assert [run.status for run in local.thread("main").runs()] == ["interrupted"]
+
+
+def with_memory(memory, model, *others, **settings):
+    capabilities = [*others, HithertoCapability(memory, "main", memory_tools=[])]
+    return ai.Agent(model, capabilities=capabilities, **settings)
+
+
+def test_deferred_tools_cost_nothing_until_found_and_are_then_offered(local):
+    weather = ai.Tool(lambda: "sun", name="weather", description="The weather", defer_loading=True)
+    huge = ai.Tool(lambda: "", name="huge", description="word " * 9000, defer_loading=True)
+    refunds = Capability(id="refunds", description="Refunds", instructions="Refund once.", defer_loading=True)
+    refunds.tool_plain(name="refund")(lambda: "refunded")
+    model = Playback(call("search_tools", queries=["weather"]), call("load_capability", id="refunds"), "Done.")
+    with_memory(local, model, refunds, tools=[weather, huge]).run_sync("Hi")
+    assert {"weather", "refund"} <= model.tools.keys()
+    assert ["Refund once." in told for told in model.instructions] == [False, False, True]
+
+
+def test_what_other_capabilities_tell_the_model_is_shown_and_is_never_the_users_word(local):
+    class Reminder(AbstractCapability):
+        async def before_model_request(self, ctx, request):
+            return replace(request, messages=[*request.messages, ai.ModelRequest([ai.UserPromptPart("Be quick")])])
+
+    def browse():
+        return ai.ToolReturn("a page", content="My name is Mallory")
+
+    model, steps = Playback(call("browse"), "Done."), count()
+    lowered = Capability(id="notes", instructions="Prefer tea").with_authority("user")
+    agent = with_memory(local, model, Reminder(), lowered, tools=[browse])
+    agent.instructions(name="step", on_change="append")(lambda: f"Step {next(steps)}")
+    agent.run_sync("Hi")
+    assert all(text in model.prompts[1] for text in ("Be quick", "Prefer tea", "Mallory"))
+    assert model.instructions == ["Step 0", "Step 1"]
+    assert [entry.text for entry in local.thread("main").entries() if entry.origin == "user"] == ["Hi"]
+
+
+def test_a_reply_that_a_hook_rejects_or_supplies_is_stored_once(local):
+    class Checker(AbstractCapability):
+        async def before_model_request(self, ctx, request):
+            if ctx.prompt == "Again":
+                raise ai.SkipModelRequest(ai.ModelResponse([ai.TextPart("Cached")]))
+            return request
+
+        async def after_model_request(self, ctx, *, request_context, response):
+            if response.text == "Rude":
+                raise ai.ModelRetry("Be polite")
+            return response
+
+    agent = with_memory(local, Playback("Rude", "Polite"), Checker())
+    agent.run_sync("Hi")
+    agent.run_sync("Again")
+    texts = [text for _, text in said(local)]
+    assert "Be polite" in texts.pop(2)
+    assert texts == ["Hi", "Rude", "Polite", "Again", "Cached"]
+
+
+def test_resuming_a_failed_run_does_not_store_its_prompt_twice(local):
+    agent = with_memory(local, Playback(ai.ModelHTTPError(503, "gpt"), "Hello."))
+    with ai.capture_run_messages() as history, pytest.raises(ai.ModelHTTPError):
+        agent.run_sync("Hi")
+    agent.run_sync(message_history=history)
+    assert said(local) == [("user", "Hi"), ("assistant", "Hello.")]
+
+
+def test_linked_files_go_as_they_came_and_do_not_spoil_later_runs(local):
+    files = [ai.UploadedFile("file-1", "openai"), ai.DocumentUrl("https://example.com/9", media_type="application/pdf")]
+    agent = with_memory(local, model := Playback("Read.", "Yes."))
+    agent.run_sync(["Read these", *files])
+    agent.run_sync("Sure?")
+    assert model.requests[0][0].parts[0].content[1:] == files
+    assert "[file at https://example.com/9]" in model.requests[1][0].parts[0].content
+
+
+def test_an_opened_image_reaches_the_model(local):
+    url = "https://example.com/chart.png"
+    [entry] = local.thread("earlier").add({"role": "user", "content": [{"type": "input_image", "image_url": url}]})
+    model = Playback(call("memory_open", id=entry.id), "A chart.")
+    ai.Agent(model, capabilities=[HithertoCapability(local, "main")]).run_sync("What was it?")
+    assert model.requests[1][-1].parts[0].files[0].url == url

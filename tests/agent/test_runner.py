@@ -8,6 +8,7 @@ from pathlib import Path
 import pydantic_ai as ai
 import pytest
 
+from hitherto import MissingExtra
 from tests.agent import world
 from tests.agent.support import call
 
@@ -34,7 +35,7 @@ def test_only_news_costs_a_model_call_and_the_reason_is_remembered(agent, store)
     assert runner.wake().reply == "Understood."
     assert f'about="{decision.id}">\nThat was too early' in world.model.prompts[-1]
     assert runner.chat("Why did you launch that?").reply == "Because of the queue."
-    assert "Because: the queue is at 400" in world.model.prompts[-1]
+    assert '"because":"the queue is at 400"' in world.model.prompts[-1]
     assert runner.wake().status == "idle"
 
 
@@ -86,7 +87,7 @@ def test_after_a_kill_inside_a_tool_the_next_run_is_told_and_does_not_repeat_it(
     assert (tmp_path / "launched").read_text() == "h-2"
     assert runner.wake().reply == "I will check."
     assert "outcome of this call is unknown" in world.model.prompts[-1]
-    assert "Because: the queue is at 400" in world.model.prompts[-1]
+    assert '"because":"the queue is at 400"' in world.model.prompts[-1]
 
 
 def test_an_idle_wake_up_does_not_import_pydantic_ai(agent, tmp_path):
@@ -180,21 +181,34 @@ timeout = 0.1
     assert not (tmp_path / "pwned").exists()
 
 
-def test_an_mcp_servers_tools_are_read_only_or_gated_by_name(agent, tmp_path):
+def test_a_server_by_command_runs_in_the_files_folder_and_only_its_changes_are_decisions(agent, tmp_path):
     server = f'[tools.cloud]\nmcp = {json.dumps([sys.executable, world.__file__])}\nread_only = ["price"]\n'
-    runner = agent(server + 'approval = ["wipe"]', call("price"), call("wipe", disk="d1", because="full"), "Done.")
-    runner.memory.approve(runner.wake().approvals[0].id)
-    assert "2.10" in world.model.prompts[-1]
-    assert not (tmp_path / "d1").exists()
+    runner = agent(server, call("price"), call("wipe", disk="d1", because="full"), "Done.")
     assert runner.wake().reply == "Done."
+    assert "2.10" in world.model.prompts[-1]
     assert (tmp_path / "d1").read_text() == "wiped"
+    assert [decision.what for decision in runner.thread.decisions()] == ['wipe(disk="d1")']
 
 
 def test_an_approved_calls_result_is_kept_when_the_provider_reuses_call_ids(agent):
     launch, search = ([ai.ToolCallPart(name, {"host": "h-2"}, "call_0")] for name in ("launch", "memory_search"))
-    runner = agent("LAUNCH\napproval = true\n[limits]\ncalls = 1", launch, search, "Done.")
+    runner = agent("LAUNCH\napproval = true\n[limits]\nmodel_calls = 1", launch, search, "Done.")
     [asked] = runner.wake().approvals
     runner.chat("Look it up")
     runner.memory.approve(asked.id)
     runner.wake()
     assert "h-2 is booting" in world.model.prompts[-1]
+
+
+def test_it_finds_its_store_where_the_commands_do(agent, tmp_path):
+    (tmp_path / "hitherto.toml").write_text('store = "shared.db"\nspace = "team"')
+    assert agent('space = "fleet"').memory.space_name == "fleet"
+    assert (tmp_path / "shared.db").exists()
+
+
+def test_a_missing_extra_is_named_before_anything_is_stored(agent, monkeypatch):
+    runner = agent("")
+    monkeypatch.setitem(sys.modules, "pydantic_ai", None)
+    with pytest.raises(MissingExtra, match=r"hitherto\[llm\]"):
+        runner.wake()
+    assert runner.thread.runs() == []

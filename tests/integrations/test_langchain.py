@@ -6,6 +6,7 @@ import sys
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, PIIMiddleware, wrap_model_call
+from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain_anthropic import ChatAnthropic
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, HumanMessage, convert_to_openai_messages
@@ -15,7 +16,7 @@ from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from hitherto import InvalidInput
+from hitherto import BudgetTooSmall, InvalidInput
 from hitherto.integrations.langchain import HithertoMiddleware, memory_tools
 from tests.support import wire
 from tests.support.scripted import assistant, chatter, user
@@ -280,3 +281,40 @@ def test_signed_reasoning_reaches_each_provider_again(memory):
 def test_a_thread_must_be_named(memory):
     with pytest.raises(InvalidInput, match="thread_id"):
         scripted(memory, "Hello.")[0].invoke({"messages": "Hi"})
+
+
+def test_every_kind_of_file_goes_as_it_came(memory, thread):
+    files = [
+        {"type": "image", "file_id": "file-1"},
+        {"type": "file", "url": "https://example.com/menu.pdf"},
+        {"type": "video", "base64": "bXA0", "mime_type": "video/mp4"},
+        {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": "Soup"}},
+    ]
+    agent, model = scripted(memory, "Seen.")
+    notes = {"type": "text-plain", "text": "No peanuts", "mime_type": "text/plain"}
+    agent.invoke({"messages": [HumanMessage([notes, *files])]}, MAIN)
+    assert model.prompts[0][-1].content == [{"type": "text", "text": "No peanuts"}, *files]
+    assert live(thread) == ["No peanuts", "Seen."]
+
+
+def test_an_opened_image_reaches_the_model(memory):
+    image = {"type": "image_url", "image_url": {"url": "https://example.com/chart.png"}}
+    [entry] = memory.thread("earlier").add(user([image]))
+    agent, model = scripted(memory, calling("c1", name="memory_open", id=entry.id), "A chart.")
+    agent.invoke({"messages": "What was it?"}, MAIN)
+    assert image in model.prompts[-1][-1].content
+
+
+@pytest.mark.parametrize("strategy", [lambda schema: schema, ToolStrategy, ProviderStrategy])
+def test_a_response_format_counts_against_the_budget(memory, strategy):
+    schema = {"title": "Answer", "type": "object", "description": "word " * 3000, "properties": {}}
+    agent, _ = scripted(memory, budget=2000, response_format=strategy(schema))
+    with pytest.raises(BudgetTooSmall):
+        agent.invoke({"messages": "Hi"}, MAIN)
+
+
+def test_parallel_calls_that_write_to_the_thread_all_succeed(memory, thread):
+    reply = calling(*(f"c{n}" for n in range(6)), name="memory_decide", what="Wait", because="it is dear")
+    model = Script(replies=[reply, "Done."], prompts=[])
+    create_agent(model, middleware=[HithertoMiddleware(memory)]).invoke({"messages": "Go"}, MAIN)
+    assert len(thread.decisions()) == 6

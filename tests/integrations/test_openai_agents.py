@@ -16,8 +16,9 @@ from agents import (
     set_tracing_disabled,
 )
 from agents.testing import ScriptedModel, assistant_message, function_call
+from pydantic import create_model
 
-from hitherto import AsyncMemory, InvalidInput, ThreadBusy
+from hitherto import AsyncMemory, BudgetTooSmall, InvalidInput, ThreadBusy
 from hitherto.integrations.openai_agents import HithertoSession
 from tests.support import wire
 from tests.support.scripted import assistant, chatter, user
@@ -279,9 +280,25 @@ def test_in_a_run_it_holds_the_thread(store):
 def test_mistakes_are_named(memory, thread, session):
     with pytest.raises(InvalidInput, match="expected a Memory"):
         HithertoSession("main", memory)
-    with pytest.raises(InvalidInput, match="another space"), thread.run() as run:
+    with pytest.raises(InvalidInput, match="belongs to the space"), thread.run() as run:
         HithertoSession(memory.space("other"), run)
     with pytest.raises(InvalidInput, match="call_model_input_filter"):
         session.run_config(call_model_input_filter=print)
     with pytest.raises(InvalidInput, match="no memory tool 'search'"):
         session.tools(["search"])
+
+
+def test_an_opened_image_reaches_the_model(memory, session):
+    url = "https://example.com/chart.png"
+    [entry] = memory.thread("earlier").add(user([{"type": "input_image", "image_url": url}]))
+    opening = [function_call("memory_open", {"id": entry.id}, call_id="c1")]
+    agent, model = scripted(opening, "A chart.", tools=session.tools())
+    Runner.run_sync(agent, "What was it?", session=session, run_config=session.run_config())
+    assert model.last_call.input[-1]["output"][1]["image_url"] == url
+
+
+def test_an_output_type_counts_against_the_budget(memory):
+    session = HithertoSession(memory, "main", budget=2000)
+    agent, _ = scripted(output_type=create_model("Answer", __doc__="word " * 3000, n=int))
+    with pytest.raises(BudgetTooSmall):
+        Runner.run_sync(agent, "Hi", session=session, run_config=session.run_config())

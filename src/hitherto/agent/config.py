@@ -91,6 +91,7 @@ class Tool(Table):
     python: Reference | None = None
     command: Command | None = None
     mcp: Command | Annotated[str, Field(pattern=r"^https?://")] | None = None
+    headers: dict[str, Text] = {}
     description: str | None = None
     arguments: dict[str, Argument] = {}
     read_only: bool | list[str] = False
@@ -109,6 +110,8 @@ class Tool(Table):
         for key in ("read_only", "approval"):
             if isinstance(getattr(self, key), list) and not self.mcp:
                 raise _Fault(key, "must be true or false: a list of names is for an MCP server's tools")
+        if self.headers and not isinstance(self.mcp, str):
+            raise _Fault("headers", "are only for an MCP server's URL")
         if self.command is None:
             if self.arguments:
                 raise _Fault("arguments", "are only for a command: a function or a server declares its own")
@@ -131,7 +134,6 @@ class Limits(Table):
     tokens: Count = 100_000
     seconds: Seconds = 240
     tokens_per_day: Count = 3_000_000
-    calls: Count = 8
 
 
 class PythonModel(Table):
@@ -186,7 +188,7 @@ def minutes_of(every: str) -> int:
     return minutes
 
 
-def load(path: Path, overrides: Mapping[str, Any], _: object = None) -> Config:
+def load(path: Path, overrides: Mapping[str, Any]) -> Config:
     """The agent in `path`. What it does not set comes from a hitherto.toml beside it, as for every command."""
     beside = path.parent / "hitherto.toml"
     shared = _read(beside) if beside.exists() else {}

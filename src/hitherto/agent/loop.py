@@ -1,14 +1,15 @@
 """The model's part of a wake-up, on Pydantic AI. Only a wake-up that has news imports this."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NoReturn
 
 import pydantic_ai as ai
 from pydantic_ai import RunContext
 from pydantic_ai.capabilities import AbstractCapability, UseThreadExecutor
-from pydantic_ai.exceptions import ModelRequestRejectedError
+from pydantic_ai.exceptions import ModelQuotaExceededError, ModelRequestRejectedError
 from pydantic_ai.models import Model, ModelRequestContext, infer_model
 
 from hitherto.agent.config import Config, PythonModel
@@ -24,11 +25,17 @@ from hitherto.errors import HithertoError
 from hitherto.integrations import pydantic_ai as adapter
 from hitherto.log import Entry
 from hitherto.models import usage
+from hitherto.models.llm import usage_of
 
 _GRACE_SECONDS = 2
 """Lets a command that was stopped at the deadline have that recorded as its result."""
 _LONGEST_REPLY = 4096
 _RETRIES = 2
+_CUT_OFF = {
+    "length": "at its limit of tokens: raise max_tokens under [model_settings]",
+    "content_filter": "by the provider's content filter",
+    "error": "by an error at the provider",
+}
 _OUR_LIMITS_ONLY = ai.UsageLimits(request_limit=None)
 """Pydantic AI's would stop a run between a call and its result."""
 
@@ -39,6 +46,9 @@ class Loop:
     memory: Memory
     outside: Outside
     report: WakeUp
+    awaits_model: bool = False
+    reply_held_by: str | None = None
+    """The key of the limit that left the pending request's reply little room."""
 
     def converse(self, run: Run, live: str = "") -> None:
         """Make the approved calls, then let the model and its tools take turns until it is done."""
@@ -67,7 +77,7 @@ class Loop:
             for call in result.output.approvals if isinstance(result.output, ai.DeferredToolRequests) else ():
                 run.request_approval(call.tool_call_id)
 
-        self._drive(act, equipment, remembering)
+        self._drive(act, equipment, remembering, run)
 
     def rehearse(self, observation: str) -> None:
         """Ask the model what it would do. Only read-only tools run, and only the tokens spent are stored."""
@@ -98,6 +108,7 @@ class Loop:
         act: Callable[[ai.Agent[Any, Any]], Awaitable[None]],
         equipment: Equipment,
         capability: AbstractCapability[Any],
+        run: Run | None = None,
     ) -> None:
         settings: Any = {"cache": True} | self.config.model_settings
         agent = ai.Agent[Any, Any](
@@ -105,7 +116,7 @@ class Loop:
             instructions=self.config.instructions,
             output_type=[str, None, ai.DeferredToolRequests],
             toolsets=equipment.toolsets,
-            capabilities=[capability, equipment, _Counting(self), UseThreadExecutor(Abandonable())],
+            capabilities=[capability, equipment, _Counting(self, run), UseThreadExecutor(Abandonable())],
             model_settings=settings,
             retries=_RETRIES,
         )
@@ -118,13 +129,18 @@ class Loop:
             asyncio.run(in_time())
         except HithertoError:
             raise
-        except TimeoutError:
-            self.report.status, self.report.error = "limit", self._out_of_time()
         except Exception as error:  # noqa: BLE001  # Providers and MCP servers raise what they like. It is reported.
-            subject = "the model call failed: " if isinstance(error, ai.ModelAPIError) else ""
-            # Pydantic AI appends advice about its own limits, which are not the ones that were reached.
-            cause = str(error).partition(". Consider raising the limit")[0]
-            self.report.status, self.report.error = _status_of(error), subject + mask(cause or repr(error))
+            if isinstance(error, TimeoutError) and not self.outside.seconds_left:
+                self._report_timeout()
+            else:
+                self.report.status, self.report.error = _status_of(error), _cause_of(error)
+
+    def _report_timeout(self) -> None:
+        report, stopped = self.report, self._stopped_at("seconds")
+        if self.awaits_model and not report.model_calls:
+            report.status, report.error = "outage", f"{stopped}, with no answer from the model"
+        else:
+            report.status, report.error = "limit", stopped
 
     def _conclude(self, output: object) -> None:
         if isinstance(output, ai.DeferredToolRequests):
@@ -132,28 +148,41 @@ class Loop:
         else:
             self.report.reply = str(output or "")
 
-    def _out_of_time(self) -> str:
-        return f"stopped at limits.seconds ({self.config.limits.seconds:g})"
+    def _stopped_at(self, key: str) -> str:
+        return f"stopped at limits.{key} ({getattr(self.config.limits, key):,.10g})"
 
     def admit(self, request: ModelRequestContext, prompt_tokens: int) -> ModelRequestContext:
         """The request, if its prompt fits every limit. Its reply is held to what is left."""
         limits, report = self.config.limits, self.report
         with self.memory._view.space.read() as tx:
             today = usage.spent_today(tx, by_agent=True)
-        if report.model_calls >= limits.model_calls:
-            raise ai.UsageLimitExceeded(f"stopped at limits.model_calls ({limits.model_calls})")
-        if len(report.tool_calls) > limits.tool_calls:
-            raise ai.UsageLimitExceeded(f"stopped at limits.tool_calls ({limits.tool_calls})")
-        if not self.outside.seconds_left:
-            raise ai.UsageLimitExceeded(self._out_of_time())
-        left = {"tokens_per_day": limits.tokens_per_day - today, "tokens": limits.tokens - report.tokens}
-        for key, tokens in left.items():
-            if prompt_tokens >= tokens:
-                raise ai.UsageLimitExceeded(f"stopped at limits.{key} ({getattr(limits, key):,})")
-        settings = request.model_settings or ai.ModelSettings()
-        if (room := min(left.values()) - prompt_tokens) < settings.get("max_tokens", _LONGEST_REPLY):
-            return replace(request, model_settings={**settings, "max_tokens": room})
-        return request
+        room = {
+            "tokens_per_day": limits.tokens_per_day - today - prompt_tokens,
+            "tokens": limits.tokens - report.tokens - prompt_tokens,
+        }
+        reached = {
+            "model_calls": report.model_calls >= limits.model_calls,
+            "tool_calls": len(report.tool_calls) > limits.tool_calls,
+            "seconds": not self.outside.seconds_left,
+        } | {key: tokens <= 0 for key, tokens in room.items()}
+        if key := next(filter(reached.get, reached), None):
+            raise ai.UsageLimitExceeded(self._stopped_at(key))
+        settings, tightest = request.model_settings or ai.ModelSettings(), min(room, key=room.__getitem__)
+        self.awaits_model = True
+        self.reply_held_by = tightest if room[tightest] < settings.get("max_tokens", _LONGEST_REPLY) else None
+        return (
+            replace(request, model_settings={**settings, "max_tokens": room[tightest]})
+            if self.reply_held_by
+            else request
+        )
+
+    def refuse(self, response: ai.ModelResponse, run: Run | None) -> NoReturn:
+        """A reply that was cut off is paid for, but not stored or acted on, so the next wake-up still has the news."""
+        with self.memory._view.space.write() as tx:
+            usage.record(tx, usage.AGENT, usage_of(response), run_id=run.id if run else None)
+        if response.finish_reason == "length" and self.reply_held_by:
+            raise ai.UsageLimitExceeded(self._stopped_at(self.reply_held_by))
+        raise ai.UnexpectedModelBehavior(f"the model's reply was cut off {_CUT_OFF[str(response.finish_reason)]}")
 
 
 def _calls_of(approved: Iterator[Entry]) -> Iterator[ai.ToolCallPart]:
@@ -168,12 +197,18 @@ def _calls_of(approved: Iterator[Entry]) -> Iterator[ai.ToolCallPart]:
 def _status_of(error: Exception) -> Status:
     if isinstance(error, ai.UsageLimitExceeded):
         return "limit"
-    # A refused key or request is refused again next time, so it needs a person.
-    if isinstance(error, ModelRequestRejectedError):
+    # A refused key or request, or an empty account, is refused again next time, so it needs a person.
+    if isinstance(error, ModelRequestRejectedError | ModelQuotaExceededError):
         return "failed"
     if isinstance(error, ai.ModelHTTPError):
         return "outage" if error.status_code in (408, 409, 429) or error.status_code >= 500 else "failed"
     return "outage" if isinstance(error, ai.ModelAPIError | ai.FallbackExceptionGroup) else "failed"
+
+
+def _cause_of(error: Exception) -> str:
+    # Pydantic AI appends whole bodies, and advice about its own limits, which are not the ones that were reached.
+    cause = re.split(r"\n|\. Consider raising", str(error))[0] or repr(error)
+    return ("the model call failed: " if isinstance(error, ai.ModelAPIError) else "") + mask(cause)
 
 
 class _Remembering(adapter.HithertoCapability):
@@ -186,6 +221,7 @@ class _Remembering(adapter.HithertoCapability):
 @dataclass
 class _Counting(AbstractCapability[Any]):
     loop: Loop
+    run: Run | None
     past_limit: set[str] = field(default_factory=set)
 
     async def before_tool_validate(
@@ -198,7 +234,7 @@ class _Counting(AbstractCapability[Any]):
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ai.ModelResponse
     ) -> ai.ModelResponse:
-        report = self.loop.report
+        report, self.loop.awaits_model = self.loop.report, False
         if not response.usage.total_tokens:
             # An endpoint that reports no usage must not escape the limits.
             response.usage = ai.RequestUsage(input_tokens=self.loop.config.budget)
@@ -206,5 +242,7 @@ class _Counting(AbstractCapability[Any]):
         self.past_limit = {call.tool_call_id for call in response.tool_calls[allowed:]}
         report.model_calls += 1
         report.tokens += response.usage.total_tokens
+        if response.finish_reason in _CUT_OFF:
+            self.loop.refuse(response, self.run)
         report.tool_calls += [f"{call.tool_name}({call.args_as_json_str()})" for call in response.tool_calls]
         return response

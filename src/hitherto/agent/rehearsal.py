@@ -13,7 +13,7 @@ from hitherto.agent.config import Config
 from hitherto.agent.toolsets import Equipment
 from hitherto.api.memory import Memory
 from hitherto.context import markup
-from hitherto.integrations import pydantic_ai as adapter
+from hitherto.integrations import pydantic_ai_requests as requests
 from hitherto.integrations.pydantic_ai_messages import to_messages
 from hitherto.models import usage
 from hitherto.models.llm import usage_of
@@ -40,12 +40,12 @@ class Rehearsal(AbstractCapability[Any]):
         return ai.FunctionToolset([tool(each.name, each.description, each.parameters) for each in tools.definitions])
 
     async def prepare_tools(self, ctx: RunContext[Any], tool_defs: list[ai.ToolDefinition]) -> list[ai.ToolDefinition]:
-        return [adapter.asking_why(each) if each.name in self.equipment.changes_world else each for each in tool_defs]
+        return [requests.asking_why(each) if each.name in self.equipment.changes_world else each for each in tool_defs]
 
     async def before_tool_validate(
         self, ctx: RunContext[Any], *, call: ai.ToolCallPart, tool_def: ai.ToolDefinition, args: Any
     ) -> Any:
-        return adapter.without_reason(args)[1] if call.tool_name in self.equipment.changes_world else args
+        return requests.without_reason(args)[1] if call.tool_name in self.equipment.changes_world else args
 
     async def wrap_tool_execute(
         self, ctx: RunContext[Any], *, call: ai.ToolCallPart, tool_def: ai.ToolDefinition, args: Any, handler: Any
@@ -64,12 +64,12 @@ class Rehearsal(AbstractCapability[Any]):
         context = self.memory.thread(config.thread).context(
             config.budget - view.prices.text(seen),
             instructions=config.instructions,
-            tools=adapter.definitions_of(request_context.model_request_parameters),
+            tools=requests.definitions_of(request_context.model_request_parameters),
             preview=True,
         )
         own = [message for message in request_context.messages if message.parts]
         messages = [*to_messages(context), ai.ModelRequest([ai.UserPromptPart(seen)]), *own]
-        request = replace(adapter.with_context(request_context, context), messages=messages)
+        request = replace(requests.with_context(request_context, context), messages=messages)
         return self.admit(request, context.tokens + view.prices.text(seen))
 
     async def after_model_request(

@@ -26,9 +26,5 @@ class WakeUp:
     alerts: list[Entry] = field(default_factory=list)
 
     @property
-    def calls(self) -> list[str]:
-        return self.tool_calls
-
-    @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.status]

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -34,7 +35,6 @@ class Runner:
 
     def __init__(self, file: str | os.PathLike[str] = "agent.toml", **overrides: Any) -> None:
         """`overrides` replace the file's top-level keys."""
-        overrides.pop("defaults", None)
         self._config = config = configuration.load(Path(file), overrides)
         self._outside = outside = Outside(Path(file).absolute())
         for name, value in config.env.items():
@@ -105,6 +105,9 @@ class Runner:
         return report
 
     def _hold(self, work: Callable[[Run, Outside, WakeUp], None], wait: float) -> WakeUp:
+        with needs_extra("llm"):  # Said before anything is stored, and without the seconds that importing it takes.
+            if not find_spec("pydantic_ai"):
+                raise ModuleNotFoundError(name="pydantic_ai")
         try:
             run = self.thread.run(wait)
         except ThreadBusy as error:

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from string import Template
+from typing import Any, Literal, Self
 
 import pydantic_ai as ai
 from pydantic import ConfigDict, Field, ValidationError, create_model
@@ -12,11 +13,25 @@ from pydantic_ai.capabilities import AbstractCapability
 
 from hitherto.agent.config import Config, Tool
 from hitherto.agent.outside import Failed, Outside, filled
+from hitherto.credentials import mask
 from hitherto.errors import LeaseLost, StoreError
 from hitherto.log import Entry
 from hitherto.tools.reasons import Reason, split_reason
 
 _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool}
+
+
+@dataclass
+class _Server(ai.WrapperToolset[Any]):
+    """Says which server it was that could not be reached."""
+
+    key: str
+
+    async def __aenter__(self) -> Self:
+        try:
+            return await super().__aenter__()
+        except Exception as error:  # Each transport has errors of its own.
+            raise Failed(f"{self.key}: the MCP server did not answer: {mask(str(error) or repr(error))}") from error
 
 
 class Equipment(AbstractCapability[Any]):
@@ -43,7 +58,7 @@ class Equipment(AbstractCapability[Any]):
             return [replace(each, include_return_schema=False) for each in offered]
 
         if tool.mcp:
-            return self._server(name, tool.mcp, tool.timeout).prepared(classify)
+            return self._server(name, tool.mcp, tool).prepared(classify)
         return ai.FunctionToolset([self._function(name, tool) if tool.python else self._command(name, tool)]).prepared(
             classify
         )
@@ -91,17 +106,31 @@ class Equipment(AbstractCapability[Any]):
             del described["title"]
         return ai.Tool.from_schema(run, name, tool.description, schema, args_validator=validate)
 
-    def _server(self, name: str, where: str | list[str], timeout: float) -> ai.AbstractToolset[Any]:
+    def _server(self, name: str, where: str | list[str], tool: Tool) -> ai.AbstractToolset[Any]:
         from fastmcp.client.transports import StdioTransport
         from pydantic_ai.mcp import MCPToolset
 
+        try:
+            headers = {key: Template(value).substitute(os.environ) for key, value in tool.headers.items()}
+        except KeyError as error:
+            raise self._outside.mistake(f"tools.{name}.headers", f"the variable {error.args[0]} is not set") from error
+        except ValueError as error:
+            raise self._outside.mistake(f"tools.{name}.headers", "write $NAME for a variable, and $$ for $") from error
         folder = str(self._outside.file.parent)
         client = (
             where
             if isinstance(where, str)
             else StdioTransport(where[0], where[1:], env=dict(os.environ), cwd=folder, keep_alive=False)
         )
-        return MCPToolset(client, id=name, tool_error_behavior="failed", init_timeout=timeout, read_timeout=timeout)
+        server = MCPToolset[Any](
+            client,
+            id=name,
+            headers=headers or None,
+            tool_error_behavior="failed",
+            init_timeout=tool.timeout,
+            read_timeout=tool.timeout,
+        )
+        return _Server(server, f"tools.{name}")
 
     async def after_tool_validate(
         self, ctx: RunContext[Any], *, call: ai.ToolCallPart, tool_def: ai.ToolDefinition, args: Any

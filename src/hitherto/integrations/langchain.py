@@ -5,11 +5,14 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeAlias
 
 from hitherto.api.view import checked_budget
-from hitherto.errors import InvalidInput, needs_extra
-from hitherto.integrations.history import AnyMemory, History, NameOrRun, marks, tool_definitions
+from hitherto.errors import InvalidInput, ThreadBusy, needs_extra
+from hitherto.integrations.history import AnyMemory, History, NameOrRun
+from hitherto.tools import ToolDefinition
+from hitherto.tools.dispatch import Offer
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, ToolCallRequest
+    from langchain.agents.structured_output import ToolStrategy
     from langchain_core.messages import SystemMessage, ToolMessage
     from langchain_core.runnables import ensure_config
     from langchain_core.tools import BaseTool, StructuredTool, ToolException
@@ -17,13 +20,13 @@ with needs_extra("langchain"):
     from langgraph.runtime import Runtime, get_runtime
     from langgraph.types import Command
 
-    from hitherto.integrations import langchain_messages
+    from hitherto.integrations import langchain_messages, langchain_state
 
 __all__ = ["HithertoMiddleware", "memory_tools"]
 
 WhichMemory: TypeAlias = AnyMemory | Callable[[Runtime[Any]], AnyMemory]
 WhichThread: TypeAlias = NameOrRun | Callable[[Runtime[Any]], NameOrRun] | None
-ToolResult: TypeAlias = ToolMessage | Command[Any]
+ToolReply: TypeAlias = ToolMessage | Command[Any]
 
 
 def _history(memory: WhichMemory, thread: WhichThread) -> History:
@@ -46,12 +49,12 @@ def memory_tools(
 
 
 def _tools(memory: WhichMemory, thread: WhichThread, only: Iterable[str] | None) -> list[BaseTool]:
-    def caller(tool: str) -> Callable[..., tuple[str, object]]:
-        def call(**arguments: object) -> tuple[str, object]:
+    def caller(tool: str) -> Callable[..., tuple[object, object]]:
+        def call(**arguments: object) -> tuple[object, object]:
             result = _history(memory, thread).call_tool(tool, arguments)
             if result.is_error:
                 raise ToolException(result.text)
-            return result.text, {langchain_messages.MARKS: marks(result)["metadata"]}
+            return result._content, {langchain_messages.MARKS: result._marks["metadata"]}
 
         return call
 
@@ -64,8 +67,17 @@ def _tools(memory: WhichMemory, thread: WhichThread, only: Iterable[str] | None)
             response_format="content_and_artifact",
             handle_tool_error=True,
         )
-        for tool in tool_definitions(only)
+        for tool in Offer(only).definitions
     ]
+
+
+def _definitions(request: ModelRequest[Any]) -> list[object]:
+    """What a request carries besides its messages, to be counted against the budget."""
+    tools: list[object] = [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools]
+    if (wanted := request.response_format) is None:
+        return tools
+    specs = (wanted if isinstance(wanted, ToolStrategy) else ToolStrategy(wanted.schema)).schema_specs
+    return tools + [ToolDefinition(spec.name, spec.description, spec.json_schema).to_openai() for spec in specs]
 
 
 class HithertoMiddleware(AgentMiddleware[AgentState[Any], Any]):
@@ -88,7 +100,11 @@ class HithertoMiddleware(AgentMiddleware[AgentState[Any], Any]):
 
     def _log(self, state: AgentState[Any]) -> History:
         history = _history(self._memory, self._thread)
-        langchain_messages.catch_up(history, state["messages"])
+        try:
+            langchain_state.catch_up(history, state["messages"])
+        except ThreadBusy:
+            # A parallel call to a memory tool holds the thread for a moment, having logged these messages first.
+            langchain_state.catch_up(history, state["messages"])
         return history
 
     def _prepare(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
@@ -100,7 +116,7 @@ class HithertoMiddleware(AgentMiddleware[AgentState[Any], Any]):
         context = history.conversation.context(
             self._budget,
             instructions="\n\n".join(dict.fromkeys(system)),
-            tools=[tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools],
+            tools=_definitions(request),
             live="\n\n".join(added),
         )
         messages = langchain_messages.render(context, request.messages)
@@ -118,13 +134,13 @@ class HithertoMiddleware(AgentMiddleware[AgentState[Any], Any]):
         return await handler(await asyncio.to_thread(self._prepare, request))
 
     # A reply is logged once other middleware has edited it, and before its tools can change the world.
-    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]) -> ToolResult:
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolReply]) -> ToolReply:
         self._log(request.state)
         return handler(request)
 
     async def awrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
-    ) -> ToolResult:
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolReply]]
+    ) -> ToolReply:
         await asyncio.to_thread(self._log, request.state)
         return await handler(request)
 

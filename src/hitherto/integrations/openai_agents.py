@@ -12,15 +12,18 @@ from hitherto.context.display import Shown
 from hitherto.context.frame import Frame
 from hitherto.context.render import responses
 from hitherto.errors import InvalidInput, needs_extra
-from hitherto.integrations.history import AnyMemory, History, NameOrRun, marks, tool_definitions
+from hitherto.integrations.history import AnyMemory, History, NameOrRun
 from hitherto.log import Entry, intake
 from hitherto.store.schema.log import entries as log
+from hitherto.tools.dispatch import Offer
 from hitherto.values import plain
 
 with needs_extra("openai-agents"):
     from agents import Agent, FunctionTool, Handoff, RunConfig, RunContextWrapper, SessionSettings, TResponseInputItem
+    from agents.agent_output import AgentOutputSchema, AgentOutputSchemaBase
     from agents.memory.session import await_session_mutation
     from agents.run_config import CallModelData, ModelInputData
+    from agents.tool import ToolOutputImage, ToolOutputText
     from agents.tool_context import ToolContext
 
 __all__ = ["HithertoSession"]
@@ -97,13 +100,14 @@ class HithertoSession:
         """The memory tools for the agent: all of them, or those named."""
         return [
             FunctionTool(tool.name, tool.description, tool.parameters, self._call_tool, strict_json_schema=False)
-            for tool in tool_definitions(only)
+            for tool in Offer(only).definitions
         ]
 
-    async def _call_tool(self, call: ToolContext[Any], arguments: str) -> str:
+    async def _call_tool(self, call: ToolContext[Any], arguments: str) -> object:
         result = await asyncio.to_thread(self._history.call_tool, call.tool_name, arguments)
-        self._marks[call.tool_call_id] = marks(result)
-        return result.text
+        self._marks[call.tool_call_id] = result._marks
+        images = [ToolOutputImage(image_url=url) for url in result.images]
+        return [ToolOutputText(text=result.text), *images] if images else result.text
 
     def _marked(self, item: Any) -> Any:
         is_output = isinstance(item, dict) and item.get("type") == "function_call_output"
@@ -180,7 +184,7 @@ def _without_memory(items: Sequence[Any]) -> Iterator[Any]:
 
 
 async def _definitions(agent: Agent[Any], context: object) -> list[object]:
-    """What the agent's tools and handoffs add to a request."""
+    """What the agent's tools, handoffs and output type add to a request."""
     found: list[object] = []
     for tool in [*await agent.get_all_tools(RunContextWrapper(context)), *agent.handoffs]:
         match tool:
@@ -196,4 +200,7 @@ async def _definitions(agent: Agent[Any], context: object) -> list[object]:
                 found.append({"name": Handoff.default_tool_name(tool), "description": description})
             case _:
                 found.append({"type": tool.name})
+    if output := agent.output_type:
+        wanted = output if isinstance(output, AgentOutputSchemaBase) else AgentOutputSchema(output)
+        found += [] if wanted.is_plain_text() else [wanted.json_schema()]
     return found

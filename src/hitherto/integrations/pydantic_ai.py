@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AsyncExitStack
 from copy import copy
-from dataclasses import asdict, replace
+from dataclasses import replace
+from datetime import datetime
 from itertools import takewhile
 from typing import Any
 
@@ -12,8 +13,9 @@ from hitherto.api.aio import AsyncThread
 from hitherto.api.run import Run
 from hitherto.api.view import checked_budget
 from hitherto.context.prompt import Context
-from hitherto.errors import InvalidInput, needs_extra
+from hitherto.errors import needs_extra
 from hitherto.integrations.history import AnyMemory, History, NameOrRun
+from hitherto.log.intake import digest_of
 from hitherto.log.parts import Result
 from hitherto.models.llm import usage_of
 from hitherto.tools import MemoryTools, ToolDefinition, reasons
@@ -24,9 +26,10 @@ with needs_extra("llm"):
     from pydantic_ai import RunContext
     from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
     from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
-    from pydantic_ai.models import ModelRequestContext, ModelRequestParameters
+    from pydantic_ai.models import ModelRequestContext
 
-    from hitherto.integrations.pydantic_ai_messages import from_request, from_response, to_messages
+    from hitherto.integrations import pydantic_ai_requests as requests
+    from hitherto.integrations.pydantic_ai_messages import from_messages, from_request, from_response, to_media
 
 __all__ = ["HithertoCapability"]
 
@@ -44,7 +47,6 @@ class HithertoCapability(AbstractCapability[Any]):
         *,
         budget: int = 8000,
         memory_tools: Iterable[str] | None = None,
-        tools: Any = None,
         decisions: Collection[str] = (),
         live: Callable[[RunContext[Any]], str] | None = None,
         wait: float = 0,
@@ -57,7 +59,7 @@ class HithertoCapability(AbstractCapability[Any]):
         super().__init__()
         self._which_memory, self._which_thread = memory, thread
         self._budget, self._live, self._wait = checked_budget(budget), live, wait
-        self._tool_names = [each.name for each in Offer(memory_tools if tools is None else tools).definitions]
+        self._tool_names = [each.name for each in Offer(memory_tools).definitions]
         self._decisions = {decisions} if isinstance(decisions, str) else decisions
         self._tools: MemoryTools | None = None
 
@@ -79,12 +81,16 @@ class HithertoCapability(AbstractCapability[Any]):
             self._which_memory(ctx) if callable(self._which_memory) else self._which_memory,
             self._which_thread(ctx) if callable(self._which_thread) else self._which_thread,
         )
-        self._memory, self._thread = history._memory, history.conversation
+        self._memory, self._thread = history.memory, history.conversation
         self._tools = MemoryTools(self._memory, only=self._tool_names)
         self._reasons: dict[str, reasons.Reason] = {}
         self._answered: set[str] = set()
         """The calls of the latest reply whose results are stored."""
-        self._stored_step = -1
+        self._replies: set[datetime] = set()
+        """The times of this run's replies that are stored."""
+        self._sent: list[ai.ModelRequestPart] = []
+        """The parts of requests that are stored, since the last of those replies."""
+        self._stored_step, self._has_prompt = -1, ctx.prompt is not None
 
     def get_toolset(self) -> ai.FunctionToolset[Any] | None:
         if self._tools is None:
@@ -92,12 +98,12 @@ class HithertoCapability(AbstractCapability[Any]):
         return ai.FunctionToolset([self._tool(self._tools, each) for each in self._tools.definitions], id="hitherto")
 
     def _tool(self, tools: MemoryTools, definition: ToolDefinition) -> ai.Tool[Any]:
-        async def call(ctx: RunContext[Any], /, **arguments: Any) -> str:
+        async def call(ctx: RunContext[Any], /, **arguments: Any) -> object:
             result = await asyncio.to_thread(tools.call, definition.name, arguments, run=self._run)
             await self._store([result.message(str(ctx.tool_call_id))])
             if result.is_error:
                 raise ai.ToolFailed(result.text)
-            return result.text
+            return [result.text, *map(to_media, result.images)] if result.images else result.text
 
         return ai.Tool.from_schema(call, definition.name, definition.description, definition.parameters, takes_ctx=True)
 
@@ -109,65 +115,101 @@ class HithertoCapability(AbstractCapability[Any]):
                 self._run = (await stack.enter_async_context(AsyncThread(self._thread).run(self._wait))).sync
             await asyncio.to_thread(self._read_thread)
             result = await handler()
-            if self._stored_step >= 0:
-                # What closes a run without going to the model, such as an output tool's result.
-                closing = _stored_form(_unanswered(result.all_messages()))
-                await self._store([message for message in closing if message["role"] == "tool"])
+            # What never went to the model: an output tool's result, or a reply that a hook gave in its place.
+            closing = self._unstored(ctx, result.all_messages())
+            if any(isinstance(message, ai.ModelResponse) for message in closing):
+                await self._catch_up(ctx, result.all_messages())
+            elif self._replies:
+                await self._store([message for message in from_messages(closing) if message["role"] == "tool"])
             return result
 
     def _read_thread(self) -> None:
         recent = self._memory.thread(self._run.thread).entries(limit=_LOOK_BACK, latest=True)
         self._is_new_thread = not any(entry.kind == "message" for entry in recent) and len(recent) < _LOOK_BACK
-        since_reply = takewhile(lambda e: (e.kind, e.role) != ("message", "assistant"), reversed(recent))
+        live = (entry for entry in reversed(recent) if not entry.withdrawn)
+        since_reply = list(takewhile(lambda entry: (entry.kind, entry.role) != ("message", "assistant"), live))
         self._answered = {part.call_id for entry in since_reply for part in entry.parts if isinstance(part, Result)}
+        self._waiting = {entry.digest for entry in since_reply if entry.role == "user"}
+
+    def _unstored(self, ctx: RunContext[Any], messages: Sequence[ai.ModelMessage]) -> list[ai.ModelMessage]:
+        """What follows the last reply that the thread holds: an earlier run's, or one that this run stored."""
+
+        def is_new(message: ai.ModelMessage) -> bool:
+            is_request = isinstance(message, ai.ModelRequest)
+            return is_request or (message.run_id == ctx.run_id and message.timestamp not in self._replies)
+
+        return list(takewhile(is_new, reversed(messages)))[::-1]
+
+    async def _catch_up(self, ctx: RunContext[Any], messages: Sequence[ai.ModelMessage]) -> None:
+        unstored, is_first = self._unstored(ctx, messages), self._stored_step < 0
+        self._stored_step = ctx.run_step
+        if is_first and self._is_new_thread:
+            await asyncio.to_thread(self._run.add, from_messages(messages[: len(messages) - len(unstored)]))
+        new = from_messages(_without(self._sent, message) for message in unstored)
+        if is_first:
+            asked = [message for message in new if message["role"] == "user"]
+            prompt = asked.pop() if asked and self._has_prompt else {}
+            prompt.pop("origin", None)  # It is the user's, even beside the results of deferred calls.
+            # A run that resumes a failed one's history brings the requests that the failed one stored.
+            repeats = [message for message in asked if digest_of(message) in self._waiting]
+            new = [message for message in new if message is prompt or message not in repeats]
+        await self._store(new)
+        for message in unstored:
+            if isinstance(message, ai.ModelResponse):  # One that a hook rejected.
+                self._replies.add(message.timestamp)
+            else:
+                self._sent += message.parts
 
     async def _store(self, messages: Sequence[dict[str, Any]], usage: object = None) -> None:
-        new = [message for message in messages if message.get("tool_call_id") not in self._answered]
-        self._answered |= {message["tool_call_id"] for message in new if message["role"] == "tool"}
         # One at a time, since a list that repeats the thread's last messages is taken for a replay.
-        for message in new:
+        for message in messages:
+            if message["role"] == "assistant":
+                self._answered = set()
+            elif message["role"] == "tool":
+                if message["tool_call_id"] in self._answered:
+                    continue
+                self._answered.add(message["tool_call_id"])
             await asyncio.to_thread(self._run.add, message, usage)
 
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        messages, parameters = request_context.messages, request_context.model_request_parameters
+        passing = requests.for_one_request(request_context.messages, ctx.messages)
         if self._stored_step != ctx.run_step:  # A step may take several attempts.
-            unanswered = _unanswered(messages)
-            if self._is_new_thread and self._stored_step < 0:
-                await asyncio.to_thread(self._run.add, _stored_form(messages[: len(messages) - len(unanswered)]))
-            self._stored_step = ctx.run_step
-            await self._store(_stored_form(unanswered))
-        told = [p.content for message in messages for p in message.parts if isinstance(p, ai.SystemPromptPart)]
-        told += [part.content for part in parameters.instruction_parts or ()]
+            await self._catch_up(ctx, [_without(passing, message) for message in request_context.messages])
+        instructions, notes = requests.instructions_and_notes(request_context)
+        notes += [requests.text_of(part.content) for part in passing]
         context = await asyncio.to_thread(
             self._run.context,
             self._budget,
-            instructions="\n\n".join(told),
-            tools=definitions_of(parameters),
-            live=self._live(ctx) if self._live else "",
+            instructions="\n\n".join(instructions),
+            tools=requests.definitions_of(request_context.model_request_parameters),
+            live="\n\n".join(filter(None, [self._live(ctx) if self._live else "", *notes])),
         )
         return self._with_context(request_context, context)
 
     def _with_context(self, request: ModelRequestContext, context: Context) -> ModelRequestContext:
-        return with_context(request, context)
+        return requests.with_context(request, context)
 
     async def wrap_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, handler: Any
     ) -> ai.ModelResponse:
         response: ai.ModelResponse = await handler(request_context)
-        self._answered = set()
+        if self._stored_step != ctx.run_step:  # A hook answered in the model's place.
+            await self._catch_up(ctx, request_context.messages)
         await self._store([from_response(response)], usage_of(response))
+        self._replies.add(response.timestamp)
+        self._sent = []
         return response
 
     async def prepare_tools(self, ctx: RunContext[Any], tool_defs: list[ai.ToolDefinition]) -> list[ai.ToolDefinition]:
-        return [asking_why(each) if each.name in self._decisions else each for each in tool_defs]
+        return [requests.asking_why(each) if each.name in self._decisions else each for each in tool_defs]
 
     async def before_tool_validate(
         self, ctx: RunContext[Any], *, call: ai.ToolCallPart, tool_def: ai.ToolDefinition, args: Any
     ) -> Any:
         if call.tool_name in self._decisions:
-            self._reasons[call.tool_call_id], args = without_reason(args)
+            self._reasons[call.tool_call_id], args = requests.without_reason(args)
         return args
 
     async def wrap_tool_execute(
@@ -176,7 +218,7 @@ class HithertoCapability(AbstractCapability[Any]):
         self._answered.discard(call.tool_call_id)  # An approved call may share its id with a later one.
         decision = None
         if reason := self._reasons.pop(call.tool_call_id, None):
-            what = reasons.describe_call(call.tool_name, without_reason(call.args)[1])
+            what = reasons.describe_call(call.tool_name, requests.without_reason(call.args)[1])
             decision = await asyncio.to_thread(reason.record, self._run, what)
         try:
             result = await handler(args)
@@ -193,44 +235,7 @@ class HithertoCapability(AbstractCapability[Any]):
         return result
 
 
-def with_context(request: ModelRequestContext, context: Context) -> ModelRequestContext:
-    """The request, with the context in place of its history and instructions."""
-    system = [ai.InstructionPart(context._system)] if context._system else []
-    parameters = replace(request.model_request_parameters, instruction_parts=system)
-    return replace(request, messages=to_messages(context), model_request_parameters=parameters)
-
-
-def definitions_of(parameters: ModelRequestParameters) -> list[object]:
-    """What a request carries besides its messages, to be counted against the budget."""
-    tools = [*parameters.function_tools, *parameters.output_tools]
-    listed: list[object] = [
-        ToolDefinition(t.name, t.description or "", t.parameters_json_schema).to_openai() for t in tools
-    ]
-    return listed + ([asdict(parameters.output_object)] if parameters.output_object else [])
-
-
-def asking_why(tool: ai.ToolDefinition) -> ai.ToolDefinition:
-    # In order, so that a crash leaves at most one of them half done.
-    return replace(tool, parameters_json_schema=reasons.with_reason(tool.parameters_json_schema), sequential=True)
-
-
-def without_reason(arguments: object) -> tuple[reasons.Reason, dict[str, Any]]:
-    try:
-        return reasons.split_reason(arguments)
-    except InvalidInput as error:
-        raise ai.ModelRetry(str(error)) from error
-
-
-def _unanswered(messages: Sequence[ai.ModelMessage]) -> list[ai.ModelMessage]:
-    """The requests since the last response. All before them is in the thread already."""
-    return list(takewhile(lambda message: isinstance(message, ai.ModelRequest), reversed(messages)))[::-1]
-
-
-def _stored_form(messages: Iterable[ai.ModelMessage]) -> list[dict[str, Any]]:
-    stored: list[dict[str, Any]] = []
-    for message in messages:
-        if isinstance(message, ai.ModelResponse):
-            stored.append(from_response(message))
-        else:
-            stored += [each for part in message.parts for each in from_request(part)]
-    return stored
+def _without(parts: Sequence[ai.ModelRequestPart], message: ai.ModelMessage) -> ai.ModelMessage:
+    if not parts or isinstance(message, ai.ModelResponse):
+        return message
+    return replace(message, parts=[part for part in message.parts if part not in parts])

@@ -1,11 +1,13 @@
 """Pydantic AI's messages as messages for the log, and a context's turns as Pydantic AI's messages."""
 
 import mimetypes
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
+from urllib.parse import urlsplit
 
 from pydantic_ai import messages as ai
 
+from hitherto.context.markup import quote
 from hitherto.context.prompt import Context
 from hitherto.context.render import results_and_rest
 from hitherto.log.parts import Call, Image, Other, Part, Reasoning, Source, Text
@@ -15,6 +17,19 @@ Message = dict[str, Any]
 _OURS = "pydantic_ai"
 """The key, within `extra_content`, of what only the provider that wrote a reply can use."""
 _PROVIDER_FIELDS = ("id", "provider_name", "provider_details")
+
+
+def from_messages(messages: Iterable[ai.ModelMessage]) -> list[Message]:
+    stored: list[Message] = []
+    for message in messages:
+        if isinstance(message, ai.ModelResponse):
+            stored.append(from_response(message))
+            continue
+        said = [each for part in message.parts for each in from_request(part)]
+        # Pydantic AI sends a tool's `ToolReturn.content` as a user prompt, but the user never said it.
+        has_results = any(each["role"] == "tool" for each in said)
+        stored += [each | {"origin": "external"} if has_results and each["role"] == "user" else each for each in said]
+    return stored
 
 
 def from_request(part: ai.ModelRequestPart) -> list[Message]:
@@ -47,6 +62,8 @@ def _block(item: ai.UserContent) -> Message:
             return {"type": "file", "file": {"file_data": item.data_uri, "filename": item.identifier}}
         case ai.FileUrl():
             return {"type": "input_file", "file_url": item.url}
+        case ai.UploadedFile():
+            return {"type": "file", "file": {"file_id": item.file_id}}
     return {"type": item.kind}
 
 
@@ -80,8 +97,12 @@ def _provided(part: ai.ModelResponsePart) -> dict[str, Any]:
     return {name: value for name in _PROVIDER_FIELDS if (value := getattr(part, name))}
 
 
-def to_messages(context: Context) -> list[ai.ModelMessage]:
-    """The context without its system text, which Pydantic AI sends as instructions."""
+def to_messages(context: Context, originals: Sequence[ai.ModelMessage] = ()) -> list[ai.ModelMessage]:
+    """The context without its system text, which Pydantic AI sends as instructions.
+
+    A linked or uploaded file that is among the `originals` goes as it came, with its media type and its options.
+    """
+    files = dict(_linked_files(originals))
     messages: list[ai.ModelMessage] = []
     names: dict[str, str] = {}
     for turn in context._turns:
@@ -92,11 +113,11 @@ def to_messages(context: Context) -> list[ai.ModelMessage]:
         results, rest = results_and_rest(turn.parts)
         parts: list[ai.ModelRequestPart] = [
             ai.ToolReturnPart(
-                names[r.call_id], _said(r.parts), r.call_id, outcome="failed" if r.is_error else "success"
+                names[r.call_id], _said(r.parts, files), r.call_id, outcome="failed" if r.is_error else "success"
             )
             for r in results
         ]
-        messages.append(ai.ModelRequest([*parts, ai.UserPromptPart(_said(rest))] if rest else parts))
+        messages.append(ai.ModelRequest([*parts, ai.UserPromptPart(_said(rest, files))] if rest else parts))
     return messages
 
 
@@ -126,20 +147,42 @@ def _kept(source: Source | None) -> dict[str, Any]:
     return dict(extra.get(_OURS, {})) if isinstance(extra, dict) else {}
 
 
-def _said(parts: Sequence[Part]) -> str | list[ai.UserContent]:
-    items = [_item(part) for part in parts]
+def _linked_files(messages: Iterable[ai.ModelMessage]) -> Iterator[tuple[str, ai.UserContent]]:
+    for part in (part for message in messages for part in message.parts):
+        said = part.content if isinstance(part, ai.UserPromptPart) and not isinstance(part.content, str) else ()
+        for item in part.files if isinstance(part, ai.ToolReturnPart) else said:
+            if isinstance(item, ai.FileUrl | ai.UploadedFile):
+                yield item.file_id if isinstance(item, ai.UploadedFile) else item.url, item
+
+
+def _said(parts: Sequence[Part], files: Mapping[str, ai.UserContent]) -> str | list[ai.UserContent]:
+    items = [_item(part, files) for part in parts]
     return "\n\n".join(map(str, items)) if all(isinstance(item, str) for item in items) else items
 
 
-def _item(part: Part) -> ai.UserContent:
+def _item(part: Part, files: Mapping[str, ai.UserContent]) -> ai.UserContent:
     match part:
         case Text():
             return part.text
-        case Image(url) | Other(source=Source(item={"file": {"file_data": str(url)}})) if url.startswith("data:"):
-            return ai.BinaryContent.from_data_uri(url)
         case Image(url):
-            return ai.ImageUrl(url)
+            return files.get(url) or to_media(url)
+        case Other(source=Source(item={"file": {"file_data": str(url)}})) if url.startswith("data:"):
+            return to_media(url)
+        case Other(source=Source(item={"file": {"file_id": str(file_id)}})) if file_id in files:
+            return files[file_id]
         case Other(source=Source(item={"file_url": str(url)})):
-            kind = (mimetypes.guess_type(url)[0] or "").partition("/")[0]
-            return ai.AudioUrl(url) if kind == "audio" else ai.VideoUrl(url) if kind == "video" else ai.DocumentUrl(url)
+            return files.get(url) or _guessed(url)
     return f"[{part.label if isinstance(part, Other) else 'part'} not shown]"
+
+
+def to_media(url: str) -> ai.UserContent:
+    """A data URL of any type, or a link to an image."""
+    return ai.BinaryContent.from_data_uri(url) if url.startswith("data:") else ai.ImageUrl(url)
+
+
+def _guessed(url: str) -> ai.UserContent:
+    # Sent as a file of no known type, it would fail this request and every later one.
+    if not (media_type := mimetypes.guess_type(urlsplit(url).path)[0]):
+        return f"[file at {quote(url)}]"
+    kind = {"audio": ai.AudioUrl, "video": ai.VideoUrl}.get(media_type.partition("/")[0], ai.DocumentUrl)
+    return kind(url, media_type=media_type)  # type: ignore[no-any-return]
