@@ -77,6 +77,12 @@ def test_what_the_person_did_not_claim_is_refused(text, quote):
         ("I went camping with my kids.", "user", "uses", "camping"),
         ("I always feel great after a run.", "user", "prefers", "run"),
         ("I love Paris.", "user", "plan", "Paris"),
+        ("I'm 10 minutes away.", "user", "age", "10"),
+        ("I work at home on Fridays.", "user", "employer", "home"),
+        ("I don't hate olives.", "user", "dislikes", "olives"),
+        ("I don't like olives.", "user", "likes", "olives"),
+        ("Just heard that my sister moved to Rome.", "user", "home", "Rome"),
+        ("I'm a big fan of nurses.", "user", "job", "nurses"),
         ("Thanks, Ana, I love painting!", "Ana", "likes", "painting"),
     ],
 )

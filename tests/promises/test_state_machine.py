@@ -3,19 +3,31 @@
 HITHERTO_TEST_STEPS and HITHERTO_TEST_SEEDS make it as long as you like.
 """
 
+import json
 import os
 import random
+import re
 from pathlib import Path
 
 import pytest
 
 from hitherto import Memory
+from tests.learning.helpers import fact
 from tests.support import wire
-from tests.support.scripted import assistant, calls, chatter, result, user
+from tests.support.scripted import Scripted, assistant, calls, chatter, result, user
 
 STEPS = int(os.environ.get("HITHERTO_TEST_STEPS", "70"))
 SEEDS = range(int(os.environ.get("HITHERTO_TEST_SEEDS", "1")))
 THREADS = ("a", "b")
+
+
+def repeat_every_token(prompt):
+    """A model that passes on all that it is shown, so that whatever reaches it must be taken back later."""
+    if prompt.endswith("Summarise that record."):
+        tokens = " ".join(dict.fromkeys(re.findall(r"zq\w+", prompt)))
+        return f"Progress: we saw {tokens or 'nothing'}.\nOpen: {tokens[-22:]}"
+    used = re.findall(r"I use (zq\w+)", prompt)
+    return json.dumps({"facts": [fact(f"I use {token}", "uses", token) for token in used], "lessons": []})
 
 
 class World:
@@ -23,12 +35,14 @@ class World:
 
     def __init__(self, store, clock, folder, rng):
         self.store, self.clock, self.folder, self.rng = store, clock, folder, rng
-        self.memory = Memory(store, clock=clock, space="first")
+        self.model = Scripted(repeat_every_token)
+        self.memory = Memory(store, clock=clock, space="first", model=self.model)
         self.space, self.tokens = "first", 0
         self.said = {name: {} for name in THREADS}  # By thread, the live tokens and their entries' ids.
         self.rules, self.facts = {}, {}
         self.withdrawn, self.erased, self.foreign = set(), set(), set()
-        self.runs, self.changesets = [], []
+        self.runs, self.changesets = [], {}  # By changeset, the tokens that it made facts of.
+        self.unread = set()  # Stated, and not consolidated yet.
 
     def token(self):
         self.tokens += 1
@@ -40,6 +54,10 @@ class World:
     def add(self):
         token = self.token()
         self.note(token, self.thread.add([user(f"Parcel {token} is late"), *chatter(self.rng.choice([0, 1, 12]))]))
+
+    def state(self):
+        self.unread.add(token := self.token())
+        self.note(token, self.thread.add(user(f"I use {token} for parcels.")))
 
     def run(self):
         seen, found = self.token(), self.token()
@@ -97,12 +115,16 @@ class World:
                 assert not any(token.encode() in file.read_bytes() for file in Path(self.store).parent.glob("*.db*"))
 
     def consolidate(self):
-        if changeset_id := self.memory.consolidate().id:
-            self.changesets.append(changeset_id)
+        report = self.memory.consolidate()
+        assert report.failure is None
+        self.changesets[report.id], self.unread = self.unread, set()
 
     def undo(self):
         if self.changesets:
-            self.memory.undo(self.changesets.pop(self.rng.randrange(len(self.changesets))))
+            changeset_id = self.rng.choice(sorted(self.changesets))
+            self.memory.undo(changeset_id)
+            undone = self.changesets.pop(changeset_id)
+            assert not any(f"uses: {token}" in self.prompt() for token in undone)
 
     def neighbour(self):
         self.foreign.add(token := self.token())
@@ -122,7 +144,7 @@ class World:
 
     def reopen(self):
         self.memory.close()
-        self.memory = Memory(self.store, clock=self.clock, space=self.space)
+        self.memory = Memory(self.store, clock=self.clock, space=self.space, model=self.model)
 
     def context(self):
         prompt = self.prompt(self.rng.choice([900, 1500, 4000]))
@@ -146,8 +168,18 @@ class World:
 
     def step(self):
         common = [self.add, self.run, self.context, self.recall]
-        rare = [self.outcome, self.feedback, self.rule, self.fact, self.rewind, self.erase, self.neighbour]
-        slow = [self.consolidate, self.undo, self.move, self.reopen]
+        rare = [
+            self.outcome,
+            self.state,
+            self.consolidate,
+            self.feedback,
+            self.rule,
+            self.fact,
+            self.rewind,
+            self.erase,
+            self.neighbour,
+        ]
+        slow = [self.undo, self.move, self.reopen]
         self.name = self.rng.choice(THREADS)
         self.clock.advance(minutes=self.rng.choice([1, 5, 600]))
         action = self.rng.choice(common * 4 + rare * 2 + slow)
@@ -157,8 +189,10 @@ class World:
         logged = {entry.id: entry.text for entry in self.thread.entries() if not entry.withdrawn}
         assert all(token in logged[entry_id] for token, entry_id in self.said[self.name].items())
         assert sorted(rule.id for rule in self.memory.rules.list()) == sorted(self.rules.values())
-        current = {fact.attribute: fact.value for fact in self.memory.facts.list("user")}
-        assert current == {attribute: values[-1] for attribute, values in self.facts.items() if values}
+        learned = set().union(*self.changesets.values()) - self.withdrawn - self.erased
+        expected = {(attribute, values[-1]) for attribute, values in self.facts.items() if values}
+        current = {(each.attribute, each.value) for each in self.memory.facts.list("user")}
+        assert current == expected | {("uses", token) for token in learned}
 
 
 @pytest.mark.parametrize("seed", SEEDS)

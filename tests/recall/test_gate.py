@@ -117,3 +117,11 @@ def test_a_failed_or_baseless_rewrite_falls_back_to_the_conversation(open_memory
     for space, answer in {"failed": fail, "baseless": lambda _: "the best pizza topping"}.items():
         memory = fill(open_memory(model=Scripted(answer), space=space))
         assert relevant(memory, ABOUT_THE_FILE)[0].text == ENGINEERING[0]
+
+
+def test_a_question_that_is_already_stored_does_not_hide_what_answers_it(memory, thread):
+    question = "Where does the staging database run?"
+    thread.add([user(question), assistant("Nobody has told me yet.")])
+    fill(memory).thread("again").add(user(question))
+    for block in (memory.brief(question), text_of(memory.thread("again").context())):
+        assert ENGINEERING[2] in block

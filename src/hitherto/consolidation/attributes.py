@@ -22,32 +22,52 @@ _SOON = r"(?:\W+\w+){0,4}?\W+{value}"
 _CAPITAL = r"(?-i:(?=[^a-z]))"
 _DATED = r"(?=.*(?:\d|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))"
 
+_I_AM = r"(?:i'?m|i am|i've been)(?: now| currently| also)?"
+_YEARS = r"(?=\d\d?\b(?![:.,]\d| ?%| (?!years?\b|and\b|now\b|last\b|this\b|today\b)\w))"
+"""A number that counts nothing else."""
+_A_TRADE = r"an? (?!(?:\w+ )?(?:fan|bit|little|lot)\b)"
+
 _CUES = {
-    "name": rf"\b(?:name(?:'s| is)|call me|go by) {{value}}|\b(?:i'?m|i am|this is) {_CAPITAL}{{value}}",
+    "name": rf"\b(?:name(?:'?s| is)|call me|go by) {{value}}|\b(?:{_I_AM}|this is) {_CAPITAL}{{value}}"
+    rf"|^{_CAPITAL}{{value}} here\b",
     "pronouns": r"\bpronouns?\b|\b(?:he|she|they)/\w",
-    "birthday": rf"^{_DATED}.*\b(?:birthday is|date of birth|born|is my birthday)\b",
+    "age": rf"\b(?:{_I_AM}|turned|aged?(?: is)?) {_YEARS}{{value}}",
+    "birthday": rf"^{_DATED}.*\b(?:(?:birthday|bday)(?:'s| is)|date of birth|born|is my birthday)\b",
     "anniversary": rf"^{_DATED}.*\b(?:anniversary|married (?:on|in))\b",
-    "birthplace": rf"\b(?:born|grew up|(?:am|'m|is|come|comes) from|home ?(?:town|country)){_SOON}",
-    "home": rf"\b(?:(?:liv(?:e|es|ing)|based|settled)(?: \w+)? (?:in|at|on|near)|(?:home|address) is){_SOON}"
-    rf"|\b(?:moved|relocated)(?: \w+){{0,4}} to {{value}}",
-    "time zone": r"\b(?:time ?zone|utc|gmt|[ecmp][sde]s?t)\b|{value} time\b",
-    "employer": r"\b(?:(?:work|job|employ|hir|start)\w*(?: \w+){0,4} (?:at|for|by)|joined|(?:employer|company) is"
-    rf"|i'?m now at)(?: now)? (?:the |an? )?{_CAPITAL}{{value}}",
-    "job": rf"\b(?:work\w*(?: \w+){{0,3}} as|(?:job|role|title) is|promoted to){_SOON}"
-    r"|\b(?:i'?m|i am|is)(?: now)? an? (?!(?:\w+ )?(?:fan|bit|little|lot)\b){value}",
+    "birthplace": rf"\b(?:born|grew up|raised in|(?:am|'m|is|come|comes|originally) from"
+    rf"|home ?(?:town|country)){_SOON}",
+    "home": r"\b(?:(?:liv(?:e|es|ing)|based|settled|resid\w+)(?: \w+)? (?:in|at|on|near|outside)|(?:home|address) is"
+    rf"|(?:my|our) (?:house|flat|apartment|place) (?:is )?in){_SOON}|\b(?:moved|relocated)(?: \w+){{0,4}} to {{value}}",
+    "time zone": r"\b(?:time ?zone|utc|gmt|[ecmp][sde]s?t|cet|ist|bst|jst)\b|{value}(?: time\b|(?<= time))",
+    "employer": r"\b(?:(?:work|job|employ|hir|start|intern)\w*(?: \w+){0,4} (?:at|for|by)|joined"
+    rf"|(?:employer|company) is|i'?m now at|{_I_AM} {_A_TRADE}[\w -]{{1,40}} (?:at|for|with))"
+    rf"(?: now)? (?:the |an? )?{_CAPITAL}{{value}}"
+    r"|\bwork (?:at|for) (?!home|night|free|myself|the\b|an?\b|\d){value}",
+    "job": rf"\b(?:(?:work|job|career)\w*(?: \w+){{0,3}} as|(?:job|role|title|profession) is|promoted to){_SOON}"
+    rf"|(?:\b(?:{_I_AM}|is(?: now)?)|^as) {_A_TRADE}(?:[\w-]+ ){{0,2}}{{value}}",
     "answer language": r"\b(?:answer|repl|respon|write|speak|talk)\w*\b.*\b(?:in|to me)\b|\blanguage\b",
-    "prefers": r"\bprefer|^(?!(?:i|we|it|that)\b).*\b(?:always|never|from now on|in future|by default)\b",
-    "uses": rf"\b(?:us(?:e|es|ing)|(?:switched|migrated|moved)(?: \w+){{0,3}} to|rel(?:y|ies) on|runs? on){_SOON}"
-    rf"|\b(?:editor|provider|database|browser|shell|laptop|phone) is{_SOON}",
-    "allergy": r"\b(?:allerg|intoleran)",
-    "diet": r"\b(?:diet|(?:\w+n't|not|never|only) eat|vegan|vegetarian|pesc\w+|halal|kosher|keto|gluten)\b",
-    "likes": rf"\b(?:(?<!s )likes?|lov(?:e|es|ing)|enjoys?|fan of|favou?rite|passionate about){_SOON}",
-    "dislikes": rf"\b(?:dislikes?|hates?|can'?t stand){_SOON}",
+    "prefers": r"\bprefer|\bi(?:'d| would) rather\b|\bi like (?:it when|my \w+|your? )"
+    r"|^(?!(?:i|we|it|that)\b).*\b(?:always|never|from now on|in future|going forward|by default)\b",
+    "uses": rf"\b(?:us(?:e|es|ing)|(?:switched|migrated|moved)(?: \w+){{0,3}} to|rel(?:y|ies) on|runs? on"
+    r"|(?:cod|program|develop|writ|buil[dt]|deploy|host|test|edit)\w*(?: \w+){0,2} (?:in|with|on)"
+    rf"|(?:editor|provider|database|browser|shell|laptop|phone|stack|ide|os) is){_SOON}",
+    "allergy": r"\b(?:allerg|intoleran|co?eliac)",
+    "diet": r"\b(?:diet|(?:\w+n't|not|never|only) (?:eat|drink)"
+    r"|vegan|vegetarian|pesc\w+|halal|kosher|keto|gluten|dairy)\b",
+    "pet": r"\b(?:pets?|dogs?|pupp(?:y|ies)|cats?|kittens?|rabbits?|parrots?|hamsters?|horses?)\b"
+    r"|\b(?:have|got|adopted|own) an? [\w -]{1,40} (?:named|called)\b",
+    "car": rf"\b(?:drives? (?:an?|my|the)|car is){_SOON}",
+    "likes": rf"\b(?:(?<!s )likes?|lov(?:e|es|ing)|always loved|enjoys?|adores?|fan of|favou?rite|passionate about"
+    rf"|obsessed with|hobby is|hobbies are|(?:'m|am|is)(?: \w+)? into){_SOON}"
+    rf"|{{value}} (?:is|are) my favou?rite|{{value}} fan\b",
+    "dislikes": rf"\b(?:dislikes?|hates?|detests?|can'?t stand"
+    rf"|(?:not|\w+n't)(?: \w+)? (?:like|enjoy|fan of|into)){_SOON}",
 }
 
 COMMON = (
     Attribute("name", ONE, PINNED, ("first name", "full name")),
     Attribute("pronouns", ONE, PINNED),
+    Attribute("age", ONE, ON_DEMAND),
     Attribute("birthday", ONE, PINNED, ("date of birth", "birth date", "dob")),
     Attribute("anniversary", ONE, PINNED, ("wedding anniversary",)),
     Attribute("birthplace", ONE, ON_DEMAND, ("hometown", "home country")),
@@ -60,6 +80,8 @@ COMMON = (
     Attribute("uses", MANY, PINNED, ("tool", "tools", "software")),
     Attribute("allergy", MANY, PINNED, ("allergies", "allergic to")),
     Attribute("diet", MANY, PINNED),
+    Attribute("pet", MANY, ON_DEMAND, ("pets",)),
+    Attribute("car", MANY, ON_DEMAND, ("vehicle",)),
     Attribute("likes", MANY, ON_DEMAND, ("hobby", "hobbies", "interest", "loves")),
     Attribute("dislikes", MANY, ON_DEMAND),
 )

@@ -8,8 +8,12 @@ def _any_of(*words: str) -> re.Pattern[str]:
 
 
 ENGLISH = _any_of("the|is|are|and|you|my|to|of|it|that|with|for|this|has|have|i|she|he|they|lives|works|uses")
-FIRST_PERSON = _any_of("i|my|me|mine|we|our")
+FIRST_PERSON = _any_of("i|im|ive|my|me|mine|we|our")
 TO_ASSISTANT = _any_of("please|always|never|from now on|answer|reply|respond|write|keep|don't|do not")
+WITHOUT_I = _any_of("just|recently|finally|been|born|moved|living|working|as an?")
+"""How people open a sentence about themselves when they leave the "I" out."""
+ASKS_FOR_GOOD = _any_of(r"(?:can|could|would|will) you (?:please )?(?:always|never)")
+"""Put as a question, and meant as a lasting preference."""
 SOMEONE_ELSE = _any_of(
     r"(?:my|our) (?:\w+ )?(?:friend|colleague|boss|wife|husband|partner|sister|brother|mother|mum|mom|father|dad"
     r"|son|daughter|neighbou?r|kid|parent|client|customer)s?",
@@ -25,6 +29,7 @@ UNSURE = _any_of(
     "want(?:s|ed)? to|would like|i'd (?:love|like)|going to|gonna|used to|said|says|told",
 )
 NEGATED = _any_of(r"not|never|\w+n't")
+NOT_LIKING = _any_of(r"(?:not|\w+n't)(?: \w+)? (?:like|enjoy|fan of|into)")
 ENDS = _any_of(
     "no longer|any ?more|stopped|quit|gave up|given up|left|dropped",
     "(?:switched|moved|migrated)(?: away)? (?:from|off)",
@@ -38,6 +43,6 @@ ONE_OFF = _any_of("this once|this time|for now|for this one|only today|today onl
 VAGUE = _any_of("it|this|that|these|those|them|you|your|i|me|something|things?|stuff")
 CLAUSE_END = re.compile(
     r"[;:]\s|\s[-–—]\s|,?\s(?:but|although|though|because|so|while)\s"
-    r"|,?\sand\s(?=(?:i|my|we|he|she|they)\b)|,\s(?=(?:i|my|we|not|can|could|will|would|how|what)\b)",
+    r"|,?\sand\s(?=(?:i|my|we|he|she|they)\b)|,\s(?=(?:i|my|we|not|can|could|will|would|how|what|any)\b)",
     re.IGNORECASE,
 )

@@ -82,7 +82,7 @@ def vet(proposal: ProposedFact, said: Sequence[Entry], *, in_group: bool, now: d
     is_ended = proposal.state == "ended"
     is_passing = proposal.state == "temporary" or (cues.PASSING.search(claim.clause) is not None and not common)
     _check_value(claim.value, proposal)
-    _check_mood(claim, is_ended=is_ended)
+    _check_mood(claim, is_ended=is_ended, is_aversion=common is not None and common.name == "dislikes")
     _check_is_about_writer(claim) if is_self else _check_is_about(claim, proposal.subject)
     if not is_ended:
         _check_attribute(claim, proposal.attribute, is_passing=is_passing)
@@ -140,10 +140,14 @@ def _check_value(value: str, proposal: ProposedFact) -> None:
         raise Refused("the attribute is not a name for the value")
 
 
-def _check_mood(claim: Claim, *, is_ended: bool) -> None:
+def _check_mood(claim: Claim, *, is_ended: bool, is_aversion: bool) -> None:
     sentence, lead = claim.sentence.replace("’", "'"), claim.lead
     is_asked = sentence.endswith(("?", "？")) and sentence.endswith(claim.clause)
-    if is_asked or cues.UNSURE.search(lead) or cues.SUPPOSING.match(sentence):
+    if (
+        (is_asked and not cues.ASKS_FOR_GOOD.match(sentence))
+        or cues.UNSURE.search(lead)
+        or cues.SUPPOSING.match(sentence)
+    ):
         raise Refused("it is a question, a wish or hearsay")
     if cues.ONE_OFF.search(sentence):
         raise Refused("it is true only for the moment")
@@ -151,18 +155,21 @@ def _check_mood(claim: Claim, *, is_ended: bool) -> None:
     is_destination = lead.endswith((" to ", " for "))
     if is_ended and (is_destination or not cues.ENDS.search(claim.clause)):
         raise Refused("the quote does not retract it")
-    if not is_ended and (not is_destination if cues.ENDS.search(lead) else cues.NEGATED.search(lead)):
+    # "I don't like olives" states a dislike, and "I don't hate olives" denies one.
+    denial = cues.NEGATED.search(cues.NOT_LIKING.sub("", lead) if is_aversion else lead)
+    if not is_ended and (not is_destination if cues.ENDS.search(lead) else denial):
         raise Refused("the quote denies it")
 
 
 def _check_is_about_writer(claim: Claim) -> None:
     is_own = cues.FIRST_PERSON.search(claim.clause) or cues.TO_ASSISTANT.match(claim.clause)
+    is_own = is_own or cues.WITHOUT_I.match(claim.clause)
     # Whoever is named last before the value is who it belongs to, but "my sister is Ana" is the writer's fact.
     for other in [*cues.SOMEONE_ELSE.finditer(claim.lead)][-1:]:
         rest = claim.lead[other.end() :]
         if not (cues.NAMING.fullmatch(rest) or cues.FIRST_PERSON.search(rest) or cues.WANTING.search(claim.lead)):
             is_own = None
-    if claim.is_english and not is_own:
+    if claim.is_english and not is_own and not cues.ASKS_FOR_GOOD.match(claim.clause):
         raise Refused("the quote is not about the person who wrote it")
 
 

@@ -73,7 +73,9 @@ def rule_on_lessons(tx: Tx, judged: Sequence[Entry], changeset_id: int) -> None:
 
 def earns_core(lesson: Lesson, uses: int, runs: int, *, is_in: bool) -> bool:
     """Staying takes less than entering, so that the head of the prompt does not change back and forth."""
-    is_fit = lesson.kind == "rule" and lesson.origin != "external" and len(lesson.text) <= curation.LONGEST_LESSON
+    # What the agent wrote by itself has passed no check for planted orders, and winning is no such check.
+    is_vouched = lesson.origin in ("user", "operator") or (lesson.origin == "agent" and lesson.sources)
+    is_fit = lesson.kind == "rule" and is_vouched and len(lesson.text) <= curation.LONGEST_LESSON
     if not is_fit or lesson.status != "proven":
         return False
     if is_in:

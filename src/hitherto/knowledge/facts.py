@@ -159,7 +159,7 @@ def check_authority(tx: Tx, statement: Statement) -> None:
     """Raise `NotAllowed` unless the statement's origin may make it."""
     origin, known = statement.origin, aliases(tx)
     origins.require(origin, "agent", "state a fact")
-    if key(known.get(key(statement.subject), statement.subject)) == USER:
+    if key(known.get(key(statement.subject), statement.subject)).removeprefix("the ") == USER:
         origins.require(origin, "user", "state a fact about the user")
     if statement.pinned or key(statement.attribute) == ALIAS:
         origins.require(origin, "user", "pin a fact" if statement.pinned else "give a subject another name")

@@ -82,7 +82,7 @@ def news(hits: list[Hit], request: Request, said: Collection[str]) -> list[Hit]:
     asked = set(analyse(request.text))
     known = list(said)
     kept = []
-    for hit in hits:
+    for hit in {(hit.entry_id, hit.text): hit for hit in hits}.values():
         # The last time that things looked just like this is worth showing; the same words said twice are not.
         is_precedent = hit.kind == "observation" and request.observed
         echoes = cards.asks(hit.text) == cards.asks(request.text) and asked.issuperset(analyse(hit.text))

@@ -23,6 +23,7 @@ from hitherto.store import Space, Tx
 RERANKED = 30
 TYPICAL_TOKENS = 40
 MOST_SKIPPED = 10
+_ECHOES = 32
 
 
 @dataclass
@@ -60,10 +61,19 @@ class Search:
 
     def worth_injecting(self, request: Request, exclude: Collection[int], said: Collection[str]) -> list[Hit]:
         """`exclude` has the ids of the entries that are in the prompt, and `said` the recent turns' texts."""
+        in_prompt = np.isin(self.catalog["entry"], list(exclude))
+        ignored = self._asking_entries(request, in_prompt)
+        ranked = self._rank(self.evidence(Filters(), 0, ignored), gate.GATE_WEIGHTS)
+        found = self._admitted(ranked, in_prompt)
+        # The same words, said before, lead to the answer that they got then, and outscore all that is known since.
+        best = self.catalog.rows(self.tx, ranked.evidence.ids[:_ECHOES].tolist())
+        if echoes := {row.entry_id for row in best if not request.observed and row.text == request.text.strip()}:
+            ranked = self._rank(self.evidence(Filters(), 0, ignored | echoes), gate.GATE_WEIGHTS)
+            found = [*self._admitted(ranked, in_prompt), *found]
+        return gate.news(found, request, said)
+
+    def _admitted(self, ranked: Ranking, in_prompt: candidates.Mask) -> list[Hit]:
         catalog = self.catalog
-        in_prompt = np.isin(catalog["entry"], list(exclude))
-        evidence = self.evidence(Filters(), 0, self._asking_entries(request, in_prompt))
-        ranked = self._rank(evidence, gate.GATE_WEIGHTS)
         places = gate.admit(catalog, ranked, in_prompt[ranked.evidence.ids])
         found = []
         for place, hit in zip(places, self._hits(ranked, places, gate.GATE_WEIGHTS), strict=True):
@@ -71,7 +81,7 @@ class Search:
             if hit.kind == "observation":
                 ids = [id_ for id_ in gate.sequel(catalog, ranked.evidence.ids[place]) if not in_prompt[id_]]
                 found += [hits.following(hit, row) for row in catalog.rows(self.tx, ids)]
-        return gate.news(found, request, said)
+        return found
 
     def _asking_entries(self, request: Request, in_prompt: candidates.Mask) -> set[int]:
         """The request is in the index by now, and would be its own best match."""
