@@ -51,7 +51,7 @@ def refuse(_):
     ("answer", "why"),
     [
         (refuse, "429"),
-        (lambda _: "", "unusable"),
+        (lambda _: "", "empty"),
         (lambda _: "The parcel was ZZZ found. " * 80, "repeats itself"),
         (lambda _: ModelResponse(parts=[TextPart("Goal: ZZZ sort out the")], finish_reason="length"), "cut off"),
     ],
