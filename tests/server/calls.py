@@ -60,7 +60,7 @@ def furnish(memory):
         "thread_feedback": Call("agent", {"text": "Shorter, please", "about": said[1].id}),
         "thread_compact": Call("agent"),
         "remember": Call("agent", {"text": "The cellar is damp"}),
-        "core_write": Call("agent", {"section": "Cellar", "text": "Damp"}),
+        "core_write": Call("operator", {"section": "Cellar", "text": "Damp"}),
         "run_add": Call("agent", {"messages": user("Hello")}, run.id),
         "run_observe": Call("agent", {"seen": {"door": "shut"}}, run.id),
         "run_decide": Call("agent", {"what": "Knock", "because": "it is shut", "check_after": 60}, run.id),

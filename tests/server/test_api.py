@@ -98,6 +98,10 @@ def test_pages_hold_each_row_once_in_either_direction(memory, api):
     proposed = [memory.core.propose(section, "Text").id for section in "abc"]
     memory.changesets.reject(memory.core.propose("d", "Text").id)
     assert pages("/changesets?limit=2&status=pending") == [proposed[:0:-1], proposed[:1]]
+    with memory.thread("a").run() as run:
+        decided = [run.decide(what, "it is time").id for what in "xyz"]
+    assert pages("/threads/a/decisions?limit=2") == [decided[:2], decided[2:]]
+    assert pages("/threads/a/decisions?limit=2&latest=true&status=recorded") == [decided[1:], decided[:1]]
     assert pages("/threads?limit=3") == [["a", "b", "c"], ["main"]]
 
 

@@ -39,6 +39,9 @@ async def use_memory(connecting, memory):
     memory.core.write("Person", "Ada, in Lisbon")
     memory.rules.add("Never launch in eu-3")
     long_entry = memory.thread("log").add({"role": "user", "content": "word " * 50_000, "recall": False})[0]
+    urls = ["data:image/png;base64," + "iVBORw0K" * 300, "https://photos.example/boiler.png"]
+    photos = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+    [photographed] = memory.thread("log").add({"role": "user", "content": photos})
     async with connecting as client:
         tools = (await client.list_tools()).tools
         assert [tool.name for tool in tools] == [tool.name for tool in MemoryTools(memory).definitions]
@@ -47,6 +50,8 @@ async def use_memory(connecting, memory):
         assert "The boiler was serviced in May" in found.content[0].text
         opened = (await client.call_tool("memory_open", {"id": long_entry.id})).content[0].text
         assert len(opened) < 8000 and "offset=" in opened
+        _, inline, linked = (await client.call_tool("memory_open", {"id": photographed.id})).content
+        assert (f"data:{inline.mime_type};base64,{inline.data}", linked.text) == (urls[0], f"An image, at {urls[1]}")
         for name, arguments in [("memory_search", {}), ("memory_open", {"id": 10**30}), ("nothing", {})]:
             assert (await client.call_tool(name, arguments)).is_error
         resources = (await client.list_resources()).resources

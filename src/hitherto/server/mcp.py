@@ -14,7 +14,7 @@ from mcp.server.stdio import stdio_server
 
 from hitherto.api.memory import Memory
 from hitherto.errors import HithertoError, StoreError
-from hitherto.tools import MemoryTools, ToolDefinition
+from hitherto.tools import MemoryTools, ToolDefinition, ToolResult
 
 logger = logging.getLogger("hitherto.server")
 
@@ -60,10 +60,10 @@ def create_server(access: Callable[[Any], Access]) -> Server[Any]:
     async def call_tool(context: ServerRequestContext[Any], call: types.CallToolRequestParams) -> types.CallToolResult:
         try:
             result = await to_thread.run_sync(access(context.request).tools().call, call.name, call.arguments)
-            text, is_error = result.text, result.is_error
         except HithertoError as error:
-            text, is_error = f"Error: {_told(error)}", True
-        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
+            result = ToolResult(f"Error: {_told(error)}", is_error=True)
+        content = [types.TextContent(text=result.text), *map(_image, result.images)]
+        return types.CallToolResult(content=content, is_error=result.is_error)
 
     async def list_resources(*_: object) -> types.ListResourcesResult:
         return types.ListResourcesResult(
@@ -107,6 +107,14 @@ def _tool(definition: ToolDefinition) -> types.Tool:
     return types.Tool(
         name=definition.name, description=definition.description, input_schema=definition.parameters, annotations=hints
     )
+
+
+def _image(url: str) -> types.ContentBlock:
+    """MCP carries an image only as bytes, and a stored address is never fetched."""
+    header, is_inline, data = url.partition(";base64,")
+    if is_inline and header.startswith("data:"):
+        return types.ImageContent(data=data, mime_type=header.removeprefix("data:").partition(";")[0])
+    return types.TextContent(text=f"An image, at {url:.500}")
 
 
 def _told(error: HithertoError) -> str:

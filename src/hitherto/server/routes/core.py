@@ -52,9 +52,9 @@ def core_history(memory: SpaceMemory, page: Paging, section: str | None = None, 
     return page.forwards(memory.core.history(section), after)
 
 
-@router.call("/core/write", "agent", status_code=204)
+@router.call("/core/write", "operator", status_code=204)
 def core_write(given: WriteCore, once: Once) -> None:
-    """Set a section. Only the operator can change one that the operator wrote."""
+    """Set a section. An agent asks for that with `propose`."""
     once.changes(lambda memory: memory.core.write(**dict(given)))
 
 

@@ -36,9 +36,9 @@ def run_request_approval(id: PathId, given: RequestApproval, once: Once) -> Entr
 
 
 @router.read("/approvals", response_model=Page[shapes.Entry])
-def approvals(memory: SpaceMemory, page: Paging, after: Cursor = None) -> Page[Entry]:
-    """What waits for `approve`, in any thread."""
-    return page.forwards(memory.approvals(), after)
+def approvals(memory: SpaceMemory, page: Paging, thread: str | None = None, after: Cursor = None) -> Page[Entry]:
+    """What waits for `approve`, in any thread or in one."""
+    return page.forwards(memory.approvals(thread), after)
 
 
 @router.call("/approve", "operator", response_model=shapes.Entry)

@@ -43,6 +43,14 @@ class Pager:
         """The last of `rows`, which are oldest first. The next page is the one before them."""
         return self._page(rows[-self.limit :], len(rows) > self.limit and {"before": rows[-self.limit].id})
 
+    def window(
+        self, read: Callable[..., Sequence[Row]], before: int | None, after: int | None, latest: bool
+    ) -> Page[Row]:
+        """For a call that takes these bounds itself, so that only one page is read."""
+        latest = latest or (before is not None and after is None)
+        rows = read(before=before, after=after, limit=self.limit + 1, latest=latest)
+        return self.backwards(rows) if latest else self.forwards(rows, after)
+
     def newest_first(self, rows: Sequence[Row]) -> Page[Row]:
         return self._page(rows[: self.limit], len(rows) > self.limit and {"before": rows[self.limit - 1].id})
 

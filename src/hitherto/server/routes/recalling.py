@@ -8,7 +8,7 @@ from pydantic import Field
 from hitherto.api.thread import Summary
 from hitherto.log import Entry
 from hitherto.log.parts import Role
-from hitherto.recall import Hit, episodes
+from hitherto.recall import episodes
 from hitherto.server.access import SpaceMemory
 from hitherto.server.receipts import Once, first_logged
 from hitherto.server.routes import shapes
@@ -40,7 +40,7 @@ class Recall(Arguments):
 
 
 class Hits(shapes.Answer):
-    hits: list[Hit]
+    hits: list[shapes.Hit]
     degraded: str | None
     """Why the search could not use everything that it normally does."""
 
@@ -74,7 +74,7 @@ def remember(given: Remember, once: Once) -> Entry:
 def recall(given: Recall, memory: SpaceMemory) -> Hits:
     """The passages that best answer the query, best first. A POST, to keep the query out of proxies' logs."""
     hits = memory.recall(**dict(given))
-    return Hits(hits=hits, degraded=hits.degraded)
+    return Hits.model_validate({"hits": hits, "degraded": hits.degraded})
 
 
 @router.call("/brief", "reader")

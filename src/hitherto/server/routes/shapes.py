@@ -34,7 +34,7 @@ _MESSAGE = {
         "metadata": {"type": "object"},
         "recall": {"type": "boolean", "description": "False keeps it out of the index."},
     },
-    "anyOf": [{"required": ["role"]}, {"required": ["type"]}],
+    "anyOf": [{"required": ["role"]}, {"required": ["type"]}, {"required": ["choices"]}, {"required": ["output"]}],
     "additionalProperties": True,
 }
 Message = Annotated[dict[str, Any], WithJsonSchema(_MESSAGE)]
@@ -101,8 +101,28 @@ class Fact(Answer):
     sources: list[Evidence]
 
 
+class Hit(Answer):
+    """A passage of one entry, word for word but for masked credentials."""
+
+    text: str
+    speaker: str | None
+    role: Role
+    origin: Origin
+    kind: Kind
+    at: datetime
+    entry_id: int
+    run_id: int | None
+    thread: str | None
+    score: float
+    why: dict[str, float]
+    """What each signal added to the score."""
+    question: str | None
+    """What a bare "Yes" or "No" answered, or the call behind a tool's result."""
+
+
 class Add(Arguments):
     messages: list[Message] | Message
+    """Or a provider's whole reply, which brings its own usage."""
     usage: dict[str, Any] | None = None
     """The provider's token counts for the call that produced them."""
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 from typing import Annotated
 
 from fastapi import Request
@@ -98,9 +99,7 @@ def thread_entries(
     thread: Name, memory: SpaceMemory, page: Paging, after: Cursor = None, before: Cursor = None, latest: bool = False
 ) -> Page[Entry]:
     """The log, oldest first. With `latest`, or with `before` alone, the pages start at its end and go back in time."""
-    latest = latest or (before is not None and after is None)
-    found = memory.thread(thread).entries(before=before, after=after, limit=page.limit + 1, latest=latest)
-    return page.backwards(found) if latest else page.forwards(found, after)
+    return page.window(memory.thread(thread).entries, before, after, latest)
 
 
 @router.read("/runs", response_model=Page[shapes.RunRecord])
@@ -111,10 +110,16 @@ def thread_runs(thread: Name, memory: SpaceMemory, page: Paging, before: Cursor 
 
 @router.read("/decisions")
 def thread_decisions(
-    thread: Name, memory: SpaceMemory, page: Paging, status: Status | None = None, after: Cursor = None
+    thread: Name,
+    memory: SpaceMemory,
+    page: Paging,
+    status: Status | None = None,
+    after: Cursor = None,
+    before: Cursor = None,
+    latest: bool = False,
 ) -> Page[Decision]:
-    """What was decided and why, oldest first."""
-    return page.forwards(memory.thread(thread).decisions(status), after)
+    """What was decided and why, in pages like those of the thread's entries."""
+    return page.window(partial(memory.thread(thread).decisions, status), before, after, latest)
 
 
 @router.read("/summaries")

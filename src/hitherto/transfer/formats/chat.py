@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from hitherto.errors import InvalidInput
+from hitherto.log.messages import of_reply
 from hitherto.log.messages import read as read_message
 from hitherto.log.parts import text_of
 from hitherto.transfer import findings as found
@@ -23,10 +24,10 @@ def messages_in(value: Any) -> list[Any] | None:
     match value:
         case list() as messages:
             return messages
-        case {"messages": list(messages)} | {"object": "response", "output": list(messages)}:
+        case {"messages": list(messages)}:
             return messages
-        case {"choices": [{"message": message}, *_]}:
-            return [message]
+        case {"choices": _} | {"object": "response"}:  # An Anthropic reply is itself one message.
+            return of_reply(value)
     return None
 
 
