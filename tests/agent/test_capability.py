@@ -254,3 +254,23 @@ def test_an_opened_image_reaches_the_model(local):
     model = Playback(call("memory_open", id=entry.id), "A chart.")
     ai.Agent(model, capabilities=[HithertoCapability(local, "main")]).run_sync("What was it?")
     assert model.requests[1][-1].parts[0].files[0].url == url
+
+
+@pytest.mark.parametrize("remembers_from_the_start", [True, False])
+def test_a_tool_that_asks_for_approval_is_one_decision_and_its_result_follows_its_call(local, remembers_from_the_start):
+    def launch(ctx: ai.RunContext) -> str:
+        if not ctx.tool_call_approved:
+            raise ai.ApprovalRequired
+        return "booting"
+
+    model = Playback(call("launch", because="burst"), "Done.")
+    agent = ai.Agent(model, tools=[launch], output_type=[str, ai.DeferredToolRequests])
+    memory = [HithertoCapability(local, "main", decisions=["launch"])]
+    first = agent.run_sync("Go", capabilities=memory)
+    if not remembers_from_the_start:
+        memory = [HithertoCapability(local := local.space("new"), "main", decisions=["launch"])]
+    approved = first.output.build_results(approve_all=True)
+    agent.run_sync(message_history=first.all_messages(), deferred_tool_results=approved, capabilities=memory)
+    assert [decision.because for decision in local.thread("main").decisions()] == ["burst"]
+    messages = [entry.role for entry in local.thread("main").entries() if entry.kind == "message"]
+    assert messages == ["user", "assistant", "tool", "assistant"]

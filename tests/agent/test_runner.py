@@ -9,6 +9,7 @@ import pydantic_ai as ai
 import pytest
 
 from hitherto import MissingExtra
+from hitherto.models.usage import spent_today
 from tests.agent import world
 from tests.agent.support import call
 
@@ -68,6 +69,7 @@ def test_a_gated_call_waits_and_is_made_once_on_a_yes(agent, tmp_path, approved)
     runner.memory.approve(asked.id, approved)
     assert [runner.wake().status for _ in range(2)] == ["done", "idle"]
     assert world.launched == ["h-2"] * approved
+    assert sum(entry.role == "assistant" and entry.kind == "message" for entry in runner.thread.entries()) == 4
     assert ("h-2 is booting" in world.model.prompts[-1]) is approved
     assert [decision.because for decision in runner.thread.decisions()] == ["the queue is at 400"] * approved
 
@@ -159,6 +161,8 @@ def test_a_dry_run_reads_but_changes_nothing(agent):
     assert (report.status, len(report.tool_calls), world.launched, kinds(runner)) == ("done", 3, [], ["feedback"])
     assert all(text in world.model.prompts[-1] for text in ("Mind the price", '"queue": 400', "2.10"))
     assert runner.thread.runs() == []
+    with runner.memory._view.space.read() as tx:
+        assert spent_today(tx, by_agent=True) == report.tokens > 0
     assert "note" not in [hit.kind for hit in runner.memory.recall("Launched")]
 
 
@@ -212,3 +216,9 @@ def test_a_missing_extra_is_named_before_anything_is_stored(agent, monkeypatch):
     with pytest.raises(MissingExtra, match=r"hitherto\[llm\]"):
         runner.wake()
     assert runner.thread.runs() == []
+
+
+def test_a_hung_observer_is_abandoned_at_the_time_limit(agent, monkeypatch):
+    monkeypatch.setattr(world, "look", world.release.wait)
+    report = agent("[limits]\nseconds = 0.05").wake()
+    assert (report.status, report.error) == ("failed", "the observer failed: it did not return within limits.seconds")

@@ -176,10 +176,13 @@ class Loop:
             else request
         )
 
-    def refuse(self, response: ai.ModelResponse, run: Run | None) -> NoReturn:
-        """A reply that was cut off is paid for, but not stored or acted on, so the next wake-up still has the news."""
+    def meter(self, response: ai.ModelResponse, run: Run | None) -> None:
+        """For a reply that is not stored. Storing one meters it."""
         with self.memory._view.space.write() as tx:
             usage.record(tx, usage.AGENT, usage_of(response), run_id=run.id if run else None)
+
+    def refuse(self, response: ai.ModelResponse) -> NoReturn:
+        """A reply that was cut off is not stored or acted on, so the next wake-up still has the news."""
         if response.finish_reason == "length" and self.reply_held_by:
             raise ai.UsageLimitExceeded(self._stopped_at(self.reply_held_by))
         raise ai.UnexpectedModelBehavior(f"the model's reply was cut off {_CUT_OFF[str(response.finish_reason)]}")
@@ -222,6 +225,7 @@ class _Remembering(adapter.HithertoCapability):
 class _Counting(AbstractCapability[Any]):
     loop: Loop
     run: Run | None
+    """None in a dry run."""
     past_limit: set[str] = field(default_factory=set)
 
     async def before_tool_validate(
@@ -242,7 +246,10 @@ class _Counting(AbstractCapability[Any]):
         self.past_limit = {call.tool_call_id for call in response.tool_calls[allowed:]}
         report.model_calls += 1
         report.tokens += response.usage.total_tokens
-        if response.finish_reason in _CUT_OFF:
-            self.loop.refuse(response, self.run)
+        is_cut_off = response.finish_reason in _CUT_OFF
+        if is_cut_off or self.run is None:
+            self.loop.meter(response, self.run)
+        if is_cut_off:
+            self.loop.refuse(response)
         report.tool_calls += [f"{call.tool_name}({call.args_as_json_str()})" for call in response.tool_calls]
         return response

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import json
 from collections.abc import Callable, Sequence
+from concurrent.futures import wait
 from typing import Any
 
 from hitherto.agent.config import Observer
@@ -25,7 +26,10 @@ def _look(observer: Observer, key: str, outside: Outside) -> Any:
     function = outside.function(observer.python, f"{key}.python") if observer.python else None
     try:
         if function:
-            seen = Abandonable().submit(_call, function).result(outside.seconds_left)
+            looking = Abandonable().submit(_call, function)
+            if not wait([looking], outside.seconds_left).done:
+                raise Failed("it did not return within limits.seconds")
+            seen = looking.result()
         else:
             seen = _parsed(outside.run(observer.command or [], outside.seconds_left))
         seen = plain(seen, "its result")

@@ -15,8 +15,6 @@ from hitherto.api.memory import Memory
 from hitherto.context import markup
 from hitherto.integrations import pydantic_ai_requests as requests
 from hitherto.integrations.pydantic_ai_messages import to_messages
-from hitherto.models import usage
-from hitherto.models.llm import usage_of
 from hitherto.tools import MemoryTools
 from hitherto.tools.catalogue import TOOLS
 
@@ -71,10 +69,3 @@ class Rehearsal(AbstractCapability[Any]):
         messages = [*to_messages(context), ai.ModelRequest([ai.UserPromptPart(seen)]), *own]
         request = replace(requests.with_context(request_context, context), messages=messages)
         return self.admit(request, context.tokens + view.prices.text(seen))
-
-    async def after_model_request(
-        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ai.ModelResponse
-    ) -> ai.ModelResponse:
-        with self.memory._view.space.write() as tx:
-            usage.record(tx, usage.AGENT, usage_of(response))
-        return response

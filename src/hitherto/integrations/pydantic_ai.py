@@ -1,12 +1,9 @@
 """A capability that gives any Pydantic AI agent a thread: its history, budgeted context and memory tools."""
 
 import asyncio
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from contextlib import AsyncExitStack
 from copy import copy
-from dataclasses import replace
-from datetime import datetime
-from itertools import takewhile
 from typing import Any
 
 from hitherto.api.aio import AsyncThread
@@ -15,9 +12,6 @@ from hitherto.api.view import checked_budget
 from hitherto.context.prompt import Context
 from hitherto.errors import needs_extra
 from hitherto.integrations.history import AnyMemory, History, NameOrRun
-from hitherto.log.intake import digest_of
-from hitherto.log.parts import Result
-from hitherto.models.llm import usage_of
 from hitherto.tools import MemoryTools, ToolDefinition, reasons
 from hitherto.tools.dispatch import Offer
 
@@ -29,12 +23,10 @@ with needs_extra("llm"):
     from pydantic_ai.models import ModelRequestContext
 
     from hitherto.integrations import pydantic_ai_requests as requests
-    from hitherto.integrations.pydantic_ai_messages import from_messages, from_request, from_response, to_media
+    from hitherto.integrations.pydantic_ai_messages import from_request, to_media
+    from hitherto.integrations.pydantic_ai_transcript import LOOK_BACK, Transcript
 
 __all__ = ["HithertoCapability"]
-
-_LOOK_BACK = 100
-"""How many of a thread's last entries may hold results that a caller's own history repeats."""
 
 
 class HithertoCapability(AbstractCapability[Any]):
@@ -84,13 +76,7 @@ class HithertoCapability(AbstractCapability[Any]):
         self._memory, self._thread = history.memory, history.conversation
         self._tools = MemoryTools(self._memory, only=self._tool_names)
         self._reasons: dict[str, reasons.Reason] = {}
-        self._answered: set[str] = set()
-        """The calls of the latest reply whose results are stored."""
-        self._replies: set[datetime] = set()
-        """The times of this run's replies that are stored."""
-        self._sent: list[ai.ModelRequestPart] = []
-        """The parts of requests that are stored, since the last of those replies."""
-        self._stored_step, self._has_prompt = -1, ctx.prompt is not None
+        self._has_prompt = ctx.prompt is not None
 
     def get_toolset(self) -> ai.FunctionToolset[Any] | None:
         if self._tools is None:
@@ -100,7 +86,7 @@ class HithertoCapability(AbstractCapability[Any]):
     def _tool(self, tools: MemoryTools, definition: ToolDefinition) -> ai.Tool[Any]:
         async def call(ctx: RunContext[Any], /, **arguments: Any) -> object:
             result = await asyncio.to_thread(tools.call, definition.name, arguments, run=self._run)
-            await self._store([result.message(str(ctx.tool_call_id))])
+            await self._transcript.add_result([result.message(str(ctx.tool_call_id))])
             if result.is_error:
                 raise ai.ToolFailed(result.text)
             return [result.text, *map(to_media, result.images)] if result.images else result.text
@@ -113,70 +99,18 @@ class HithertoCapability(AbstractCapability[Any]):
                 self._run = self._thread
             else:
                 self._run = (await stack.enter_async_context(AsyncThread(self._thread).run(self._wait))).sync
-            await asyncio.to_thread(self._read_thread)
+            thread = AsyncThread(self._memory.thread(self._run.thread))
+            recent = await thread.entries(limit=LOOK_BACK, latest=True)
+            self._transcript = Transcript(self._run, recent, has_prompt=self._has_prompt)
             result = await handler()
-            # What never went to the model: an output tool's result, or a reply that a hook gave in its place.
-            closing = self._unstored(ctx, result.all_messages())
-            if any(isinstance(message, ai.ModelResponse) for message in closing):
-                await self._catch_up(ctx, result.all_messages())
-            elif self._replies:
-                await self._store([message for message in from_messages(closing) if message["role"] == "tool"])
+            await self._transcript.close(ctx, result.all_messages())
             return result
-
-    def _read_thread(self) -> None:
-        recent = self._memory.thread(self._run.thread).entries(limit=_LOOK_BACK, latest=True)
-        self._is_new_thread = not any(entry.kind == "message" for entry in recent) and len(recent) < _LOOK_BACK
-        live = (entry for entry in reversed(recent) if not entry.withdrawn)
-        since_reply = list(takewhile(lambda entry: (entry.kind, entry.role) != ("message", "assistant"), live))
-        self._answered = {part.call_id for entry in since_reply for part in entry.parts if isinstance(part, Result)}
-        self._waiting = {entry.digest for entry in since_reply if entry.role == "user"}
-
-    def _unstored(self, ctx: RunContext[Any], messages: Sequence[ai.ModelMessage]) -> list[ai.ModelMessage]:
-        """What follows the last reply that the thread holds: an earlier run's, or one that this run stored."""
-
-        def is_new(message: ai.ModelMessage) -> bool:
-            is_request = isinstance(message, ai.ModelRequest)
-            return is_request or (message.run_id == ctx.run_id and message.timestamp not in self._replies)
-
-        return list(takewhile(is_new, reversed(messages)))[::-1]
-
-    async def _catch_up(self, ctx: RunContext[Any], messages: Sequence[ai.ModelMessage]) -> None:
-        unstored, is_first = self._unstored(ctx, messages), self._stored_step < 0
-        self._stored_step = ctx.run_step
-        if is_first and self._is_new_thread:
-            await asyncio.to_thread(self._run.add, from_messages(messages[: len(messages) - len(unstored)]))
-        new = from_messages(_without(self._sent, message) for message in unstored)
-        if is_first:
-            asked = [message for message in new if message["role"] == "user"]
-            prompt = asked.pop() if asked and self._has_prompt else {}
-            prompt.pop("origin", None)  # It is the user's, even beside the results of deferred calls.
-            # A run that resumes a failed one's history brings the requests that the failed one stored.
-            repeats = [message for message in asked if digest_of(message) in self._waiting]
-            new = [message for message in new if message is prompt or message not in repeats]
-        await self._store(new)
-        for message in unstored:
-            if isinstance(message, ai.ModelResponse):  # One that a hook rejected.
-                self._replies.add(message.timestamp)
-            else:
-                self._sent += message.parts
-
-    async def _store(self, messages: Sequence[dict[str, Any]], usage: object = None) -> None:
-        # One at a time, since a list that repeats the thread's last messages is taken for a replay.
-        for message in messages:
-            if message["role"] == "assistant":
-                self._answered = set()
-            elif message["role"] == "tool":
-                if message["tool_call_id"] in self._answered:
-                    continue
-                self._answered.add(message["tool_call_id"])
-            await asyncio.to_thread(self._run.add, message, usage)
 
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
         passing = requests.for_one_request(request_context.messages, ctx.messages)
-        if self._stored_step != ctx.run_step:  # A step may take several attempts.
-            await self._catch_up(ctx, [_without(passing, message) for message in request_context.messages])
+        await self._transcript.catch_up(ctx, request_context.messages, but=passing)
         instructions, notes = requests.instructions_and_notes(request_context)
         notes += [requests.text_of(part.content) for part in passing]
         context = await asyncio.to_thread(
@@ -195,11 +129,8 @@ class HithertoCapability(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, handler: Any
     ) -> ai.ModelResponse:
         response: ai.ModelResponse = await handler(request_context)
-        if self._stored_step != ctx.run_step:  # A hook answered in the model's place.
-            await self._catch_up(ctx, request_context.messages)
-        await self._store([from_response(response)], usage_of(response))
-        self._replies.add(response.timestamp)
-        self._sent = []
+        await self._transcript.catch_up(ctx, request_context.messages)  # A hook may have answered for the model.
+        await self._transcript.add_reply(response)
         return response
 
     async def prepare_tools(self, ctx: RunContext[Any], tool_defs: list[ai.ToolDefinition]) -> list[ai.ToolDefinition]:
@@ -215,27 +146,26 @@ class HithertoCapability(AbstractCapability[Any]):
     async def wrap_tool_execute(
         self, ctx: RunContext[Any], *, call: ai.ToolCallPart, tool_def: ai.ToolDefinition, args: Any, handler: Any
     ) -> Any:
-        self._answered.discard(call.tool_call_id)  # An approved call may share its id with a later one.
+        self._transcript.expect_result(call.tool_call_id)
         decision = None
         if reason := self._reasons.pop(call.tool_call_id, None):
             what = reasons.describe_call(call.tool_name, requests.without_reason(call.args)[1])
             decision = await asyncio.to_thread(reason.record, self._run, what)
         try:
             result = await handler(args)
+        except ai.ApprovalRequired:
+            if decision:  # Nothing was done, and it is recorded again if the call is approved.
+                entry = await asyncio.to_thread(self._memory.entry, decision.id)
+                await asyncio.to_thread(History(self._memory, self._run).withdraw, [entry])
+            raise
         except (ai.ToolFailed, ai.ModelRetry, ToolFailedError, ToolRetryError) as error:
             failure = ai.ToolReturnPart(call.tool_name, str(error), call.tool_call_id, outcome="failed")
-            await self._store(from_request(failure))
+            await self._transcript.add_result(from_request(failure))
             if decision and decision.check_at:
                 judge = self._memory.acting_as("external")
                 await asyncio.to_thread(judge.resolve, decision.id, met=False, note=f"The call failed: {error!s:.300}")
             raise
         value = result.return_value if isinstance(result, ai.ToolReturn) else result
         # Now rather than with the next request, which a slower call of the same batch may never let happen.
-        await self._store(from_request(ai.ToolReturnPart(call.tool_name, value, call.tool_call_id)))
+        await self._transcript.add_result(from_request(ai.ToolReturnPart(call.tool_name, value, call.tool_call_id)))
         return result
-
-
-def _without(parts: Sequence[ai.ModelRequestPart], message: ai.ModelMessage) -> ai.ModelMessage:
-    if not parts or isinstance(message, ai.ModelResponse):
-        return message
-    return replace(message, parts=[part for part in message.parts if part not in parts])
