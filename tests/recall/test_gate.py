@@ -33,6 +33,12 @@ def test_an_on_topic_turn_gets_only_what_is_on_topic(memory):
     assert [note for note in ENGINEERING if note in brief] == [ENGINEERING[2]]
 
 
+def test_a_new_user_s_one_remark_comes_back_in_other_words(memory):
+    memory.thread("monday").add(user("My sister Lena is getting married in June in Porto."))
+    assert "Porto" in memory.brief("What should I wear to the wedding?")
+    assert memory.brief("What's a good pasta recipe?") == ""
+
+
 def test_the_gate_works_on_keywords_alone(open_memory):
     memory = fill(open_memory(embedder=Flaky(calls_left=0)))
     assert "Frankfurt" in memory.brief("Where does the staging database run?")

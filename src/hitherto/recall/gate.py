@@ -19,6 +19,8 @@ ON_TOPIC = 0.39
 """Nothing is injected unless some passage is this relevant."""
 PER_DOUBLING = 0.008
 """The more passages there are past a thousand, the better the best chance match among them."""
+PER_HALVING = 0.015
+"""Among under 256 there is seldom a chance match, and little to inject wrongly."""
 ALONGSIDE = 0.12
 """Beside such a passage, another may be this much less relevant."""
 WITHIN = 0.2
@@ -41,7 +43,8 @@ def admit(catalog: Catalog, ranking: Ranking, shown: NDArray[np.bool_]) -> list[
     evidence, scores = ranking
     relevant = relevance(evidence)
     enough = ON_TOPIC + PER_DOUBLING * math.log2(max(catalog.count / 1000, 1))
-    if not len(scores) or relevant.max() < enough:
+    leeway = PER_HALVING * max(math.log2(256 / max(catalog.count, 4)), 0)
+    if not len(scores) or relevant.max() < enough - leeway:
         return []
     ids, pooled = evidence.ids, evidence.pooled
     flags, shapes = catalog["flags"][ids], catalog["shape"][ids]
