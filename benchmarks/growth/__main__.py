@@ -146,7 +146,8 @@ def main() -> None:
         patch("hitherto.models.embedder._named", return_value=WordHashes()),
         patch.object(TestModel, "_get_tool_calls", return_value=[]),  # The agent's model only replies.
     ):
-        small = list(measure(jobs, options.weeks, options.postgres, folder))
+        # Each job runs on one store and then the other, so that a machine's slow spell falls on both.
+        small = measure(jobs, options.weeks, options.postgres, folder)
         large = measure(jobs, options.weeks * 10, options.postgres, folder)
         print("| Job | Should be | ms, 1× | ms, 10× | Ratio | MB, 1× | MB, 10× | Ratio |")
         print("| --- | --- |" + " ---: |" * 6)
