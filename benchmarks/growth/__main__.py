@@ -30,7 +30,7 @@ from hitherto import Memory, cli
 from hitherto.server import Keys, create_app
 
 COMMAND = typer.main.get_command(cli.app)
-TRIES, ENOUGH_SECONDS = 3, 2.0
+TRIES = 3
 # Above these ratios a job is marked, unless it grew by too little to tell from noise.
 ALLOWED = {"flat": 2, "linear": 13}
 NOISE_SECONDS, NOISE_BYTES = 0.01, 500_000
@@ -72,8 +72,8 @@ def run_command(line: str, store: str) -> None:
 def cost_of(job: str, targets: Targets, do: Callable[[str], object], clock: Callable[[], float]) -> Cost:
     """The quickest of a few tries, then one more with its allocations traced."""
     tries: list[float] = []
-    most = 1 if "{copy}" in job else TRIES  # Each try would need a restore.
-    while len(tries) < most and sum(tries) < ENOUGH_SECONDS:
+    # As many on both stores: a job's first try can have a backlog to clear, and the later ones none.
+    for _ in range(1 if "{copy}" in job else TRIES):  # Each try on a copy would need a restore.
         line = job.format_map(targets)
         started = clock()
         do(line)
