@@ -11,6 +11,7 @@ from hitherto.knowledge import core
 from hitherto.log import entries, intake, threads
 from hitherto.store import Tx
 from hitherto.store.schema import context, learning, log, metadata, recall
+from hitherto.store.space import in_space
 
 # Each column, and the one whose values it must be among.
 _REFERENCES = [
@@ -55,7 +56,7 @@ def _count(tx: Tx, table: Table, *where: ColumnElement[bool]) -> int:
 
 def _dangling(tx: Tx, column: Column[int], target: Column[int]) -> int:
     other = target.table.alias()
-    found = exists().where(other.c.space_id == tx.space_id, other.c[target.name] == column)
+    found = exists().where(in_space(other, tx.space_id), other.c[target.name] == column)
     return _count(tx, column.table, column.is_not(None), ~found)
 
 

@@ -14,7 +14,7 @@ from hitherto.store.schema.base import spaces
 from hitherto.store.schema.context import core_edits, prompt_items
 from hitherto.store.schema.context import prompts as stored
 from hitherto.store.schema.learning import changesets, verdicts
-from hitherto.store.space import batches
+from hitherto.store.space import batches, in_space
 
 
 def summaries(tx: Tx, needle: Needle) -> list[int]:
@@ -83,7 +83,7 @@ def readers(space: Space, source_ids: Collection[int], needle: Needle | None) ->
             other.name
             for other in others
             if space.name in other.settings.get("reads", ())
-            or tx.execute(shown.where(prompt_items.c.space_id == other.id)).first()
+            or tx.execute(shown.where(in_space(prompt_items, other.id))).first()
         ]
     for name in names:
         with Space(space.database, name, space.clock).write() as tx:

@@ -11,7 +11,7 @@ from hitherto.log import Entry, entries
 from hitherto.store import Tx
 from hitherto.store.schema.context import prompt_items, prompts
 from hitherto.store.schema.learning import credits, lineage, situations
-from hitherto.store.space import batches, prepared
+from hitherto.store.space import batches, in_space, prepared
 
 TURN, LESSON, SITUATION = "turn", "lesson", "situation"
 """The kinds of prompt item that record a choice: the request, then each lesson with its situation."""
@@ -33,9 +33,7 @@ _RECORD = (
     .limit(REMEMBERED)
 )
 _EXISTING = prepared(situations, situations.c.id).where(situations.c.id.in_(bindparam("ids", expanding=True)))
-_SAVE = situations.update().where(
-    situations.c.space_id == bindparam("space"), situations.c.id == bindparam("situation")
-)
+_SAVE = situations.update().where(in_space(situations), situations.c.id == bindparam("situation"))
 
 
 class Shown(NamedTuple):

@@ -16,7 +16,7 @@ from hitherto.log import Origin
 from hitherto.recall.vectors import Floats
 from hitherto.store import Tx
 from hitherto.store.schema.learning import credits, lessons, lineage, situation_vectors, situations, verdicts
-from hitherto.store.space import batches, prepared
+from hitherto.store.space import batches, in_space, prepared
 
 MAX_CHARS = 4_000
 SITUATION_CHARS = 1_000
@@ -188,7 +188,7 @@ def delete_situations(tx: Tx, ids: Collection[int]) -> list[int]:
             tx.delete(column.table, column.in_(batch))
         tx.delete(lineage, lineage.c.derived_id.in_(batch))
     state.reshuffle(tx)
-    own = (situations.c.space_id == tx.space_id, situations.c.lesson_id == lessons.c.id, situations.c.trial.is_(None))
+    own = (in_space(situations, tx.space_id), situations.c.lesson_id == lessons.c.id, situations.c.trial.is_(None))
     untaught: list[int] = list(tx.execute(tx.select(lessons, lessons.c.id).where(~exists().where(*own))).scalars())
     for batch in batches(untaught):
         tx.delete(lessons, lessons.c.id.in_(batch))

@@ -4,11 +4,9 @@ import secrets
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam
-
 from hitherto.store import Tx
 from hitherto.store.schema.learning import learning_state
-from hitherto.store.space import prepared
+from hitherto.store.space import in_space, prepared
 
 
 class State(NamedTuple):
@@ -25,7 +23,7 @@ class State(NamedTuple):
 
 
 _READ = prepared(learning_state, *learning_state.c[State._fields])
-_SAVE = learning_state.update().where(learning_state.c.space_id == bindparam("space"))
+_SAVE = learning_state.update().where(in_space(learning_state))
 
 
 def read(tx: Tx) -> State:

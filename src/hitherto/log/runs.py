@@ -14,7 +14,7 @@ from hitherto.log.entries import checked_id
 from hitherto.log.threads import name_of
 from hitherto.store import Tx
 from hitherto.store.schema.log import runs, threads
-from hitherto.store.space import prepared
+from hitherto.store.space import in_space, prepared
 
 LEASE_SECONDS = 30.0
 
@@ -22,9 +22,9 @@ Status = Literal["running", "completed", "interrupted"]
 
 _RECORD = (*runs.c["id", "started_at", "ended_at", "status", "thread_id"], name_of(runs))
 _THREAD = prepared(threads).where(threads.c.id == bindparam("thread"))
-_LEASE = threads.update().where(threads.c.space_id == bindparam("space"), threads.c.id == bindparam("thread"))
+_LEASE = threads.update().where(in_space(threads), threads.c.id == bindparam("thread"))
 _RELEASE = _LEASE.where(threads.c.lease_run_id == bindparam("run"))
-_END = runs.update().where(runs.c.space_id == bindparam("space"), runs.c.id == bindparam("run"))
+_END = runs.update().where(in_space(runs), runs.c.id == bindparam("run"))
 
 
 @dataclass(frozen=True)

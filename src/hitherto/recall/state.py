@@ -3,11 +3,9 @@
 import secrets
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam
-
 from hitherto.store import Tx
 from hitherto.store.schema.recall import recall_state
-from hitherto.store.space import prepared
+from hitherto.store.space import in_space, prepared
 
 
 class State(NamedTuple):
@@ -25,7 +23,7 @@ class State(NamedTuple):
 
 
 _READ = prepared(recall_state, *recall_state.c[State._fields])
-_SAVE = recall_state.update().where(recall_state.c.space_id == bindparam("space"))
+_SAVE = recall_state.update().where(in_space(recall_state))
 
 
 def read(tx: Tx) -> State:

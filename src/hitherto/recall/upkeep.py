@@ -16,7 +16,7 @@ from hitherto.store import Space, Tx
 from hitherto.store.schema.log import entries as log
 from hitherto.store.schema.recall import passage_cards, passage_postings, passage_sketches, passage_vectors, passages
 from hitherto.store.search import search_in
-from hitherto.store.space import prepared
+from hitherto.store.space import in_space, prepared
 
 Progress = Callable[[int, int], object]
 """Called with how much of a long job is done, and how much there is."""
@@ -131,7 +131,7 @@ def check(tx: Tx) -> list[str]:
         return int(tx.execute(tx.select(table, func.count()).where(*where)).scalar_one())
 
     def has(table: Table, *where: ColumnElement[bool]) -> ColumnElement[bool]:
-        return exists().where(table.c.space_id == tx.space_id, *where)
+        return exists().where(in_space(table, tx.space_id), *where)
 
     indexable = (log.c.recall, entries.LIVE)
     unindexed = entries.scan(tx, *indexable, ~has(passages, passages.c.entry_id == log.c.id))

@@ -13,7 +13,7 @@ from hitherto.recall.passages import split
 from hitherto.store import Tx
 from hitherto.store.schema.recall import passage_cards, passage_sketches, passage_vectors, passages
 from hitherto.store.search import search_in
-from hitherto.store.space import batches, prepared
+from hitherto.store.space import batches, in_space, prepared
 
 # Embedding all of a 5 MB tool result would hold its write up for minutes. Past this many passages,
 # the middle of an entry is found by keyword alone.
@@ -90,7 +90,7 @@ def set_fading(tx: Tx, fading: Mapping[int, float]) -> None:
     of_entry = tx.select(passages, passages.c.id).where(passages.c.entry_id == bindparam("entry"))
     statement = (
         passage_cards.update()
-        .where(passage_cards.c.space_id == tx.space_id, passage_cards.c.id.in_(of_entry))
+        .where(in_space(passage_cards, tx.space_id), passage_cards.c.id.in_(of_entry))
         .where(passage_cards.c.fade != bindparam("to"))
         .values(fade=bindparam("to"))
     )

@@ -13,7 +13,8 @@ from hitherto.store.space import Tx
 Ids = NDArray[np.int32]
 
 _PAGE = 50_000
-_IN_PAGE = "WHERE space_id = :space AND id > :after AND id <= :upto"
+# The subquery hides the id from the planner, as `in_space` does.
+_IN_PAGE = "WHERE space_id = (SELECT :space) AND id > :after AND id <= :upto"
 
 
 class Search(ABC):
@@ -105,7 +106,7 @@ class PostgresSearch(Search):
     _NEAREST = text(
         """SELECT string_agg(int4send(id) || int4send(distance::int), ''::bytea) FROM (
             SELECT id, sketch <~> CAST(:sketch AS varbit) AS distance FROM passage_sketches
-            WHERE space_id = :space ORDER BY distance, id DESC LIMIT :limit
+            WHERE space_id = (SELECT :space) ORDER BY distance, id DESC LIMIT :limit
         ) AS closest"""
     )
 

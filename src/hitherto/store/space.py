@@ -13,12 +13,17 @@ from sqlalchemy import (
     Connection,
     CursorResult,
     Executable,
+    FromClause,
+    FunctionElement,
     Insert,
+    Integer,
     Select,
     Table,
     bindparam,
     select,
 )
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from hitherto.errors import InvalidInput, Withdrawn
 from hitherto.store.database import Database
@@ -45,9 +50,30 @@ def batches(values: Iterable[T], size: int = 500) -> Iterator[list[T]]:
         yield batch
 
 
+class _Opaque(FunctionElement[int]):
+    """A space's id, hidden from PostgreSQL's planner so that it plans for a space of average size.
+
+    Given the id, it takes a space that is newer than its statistics for one row, and picks quadratic plans.
+    """
+
+    type = Integer()
+    inherit_cache = True
+
+
+@compiles(_Opaque)
+def _spell(element: _Opaque, compiler: SQLCompiler, **options: Any) -> str:
+    value = compiler.process(element.clauses, **options)
+    return f"(SELECT {value})" if compiler.dialect.name == "postgresql" else value
+
+
+def in_space(table: FromClause, space_id: int | None = None) -> ColumnElement[bool]:
+    """The rows of one space: without an id, the one whose `Tx.run` is given the statement."""
+    return table.c.space_id == _Opaque(bindparam("space", type_=Integer) if space_id is None else space_id)
+
+
 def prepared(table: Table, *columns: Any) -> Select[*tuple[Any, ...]]:
     """Like `Tx.select`, for a query built once and given to `Tx.run`: building one costs more than running it."""
-    return select(*(columns or [table])).select_from(table).where(table.c.space_id == bindparam("space"))
+    return select(*(columns or [table])).select_from(table).where(in_space(table))
 
 
 @dataclass
@@ -76,7 +102,7 @@ class Tx:
         return self.connection.execute(statement, {"space": self.space_id, **parameters})
 
     def select(self, table: Table, *columns: Any) -> Select[*tuple[Any, ...]]:
-        return select(*(columns or [table])).select_from(table).where(table.c.space_id == self.space_id)
+        return select(*(columns or [table])).select_from(table).where(in_space(table, self.space_id))
 
     def insert(self, table: Table, rows: Iterable[Mapping[str, Any]], *, skip_existing: bool = False) -> None:
         if owned := [{**row, "space_id": self.space_id} for row in rows]:
@@ -84,10 +110,10 @@ class Tx:
             self.execute(statement, owned)
 
     def update(self, table: Table, /, *where: ColumnElement[bool], **values: Any) -> int:
-        return self.execute(table.update().where(table.c.space_id == self.space_id, *where).values(values)).rowcount
+        return self.execute(table.update().where(in_space(table, self.space_id), *where).values(values)).rowcount
 
     def delete(self, table: Table, *where: ColumnElement[bool]) -> int:
-        return self.execute(table.delete().where(table.c.space_id == self.space_id, *where)).rowcount
+        return self.execute(table.delete().where(in_space(table, self.space_id), *where)).rowcount
 
     def database_time(self) -> float:
         """The one clock that all of a store's processes share. Leases use it."""
