@@ -21,7 +21,7 @@ class O200k:
 
 @cache
 def _o200k() -> splintr.AnyTokenizer:
-    # splintr is ready in 70 ms. Libraries that build their tables on loading take ten times that, in every process.
+    # splintr loads in 70 ms, plus 160 at the first rare word. The other libraries take 700, in every process.
     return splintr.Tokenizer.from_pretrained("o200k_base")
 
 
