@@ -22,7 +22,7 @@ FLEET = Path(__file__).parents[2] / "examples" / "fleet"
 SMALL = """budget = 1000
 memory_tools = []
 memory_model = ""
-model_settings = { temperature = 0, max_tokens = 70 }"""
+model_settings = { temperature = 0, max_tokens = 300 }"""
 RULE = "Never launch in eu-3."
 # Spelled out, since the smallest models otherwise describe a call instead of making it.
 LAUNCH = {"name": "launch", "arguments": {"host": "h-10", "because": "we have no machine"}}
