@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from hitherto.consolidation.cues import LIKING, NOT_LIKING
 from hitherto.knowledge.timeline import key
 
 ONE, MANY = False, True
@@ -28,40 +29,48 @@ _YEARS = r"(?=\d\d?\b(?![:.,]\d| ?%| (?!years?\b|and\b|now\b|last\b|this\b|today
 _A_TRADE = r"an? (?!(?:\w+ )?(?:fan|bit|little|lot)\b)"
 
 _CUES = {
-    "name": rf"\b(?:name(?:'?s| is)|call me|go by) {{value}}|\b(?:{_I_AM}|this is) {_CAPITAL}{{value}}"
-    rf"|^{_CAPITAL}{{value}} here\b",
+    "name": rf"(?:^|\bmy (?:(?:first|full|real) )?)name(?:'?s| is) {{value}}"
+    rf"|\b(?:call me|go by|{_I_AM} called) {{value}}"
+    rf"|\b(?:{_I_AM}|this is) {_CAPITAL}{{value}}|^{_CAPITAL}{{value}} here\b",
     "pronouns": r"\bpronouns?\b|\b(?:he|she|they)/\w",
-    "age": rf"\b(?:{_I_AM}|turned|aged?(?: is)?) {_YEARS}{{value}}",
+    "age": rf"\b(?:{_I_AM}|turned|aged?(?: is)?) {_YEARS}{{value}}"
+    rf"|\b(?:{_I_AM}|as) an? (?=\d\d[ -]year[ -]old){{value}}",
     "birthday": rf"^{_DATED}.*\b(?:(?:birthday|bday)(?:'s| is)|date of birth|born|is my birthday)\b",
     "anniversary": rf"^{_DATED}.*\b(?:anniversary|married (?:on|in))\b",
     "birthplace": rf"\b(?:born|grew up|raised in|(?:am|'m|is|come|comes|originally) from"
-    rf"|home ?(?:town|country)){_SOON}",
-    "home": r"\b(?:(?:liv(?:e|es|ing)|based|settled|resid\w+)(?: \w+)? (?:in|at|on|near|outside)|(?:home|address) is"
-    rf"|(?:my|our) (?:house|flat|apartment|place) (?:is )?in){_SOON}|\b(?:moved|relocated)(?: \w+){{0,4}} to {{value}}",
+    rf"|home ?(?:town|country)|birthplace){_SOON}",
+    "home": r"\b(?:(?:liv(?:e|es|ing)|based|located|settled|resid\w+)(?: \w+)? (?:in|at|on|near|outside)"
+    rf"|(?:home|address) is|(?:my|our) (?:house|flat|apartment|place) (?:is )?in){_SOON}"
+    rf"|\b(?:moved|relocated)(?: \w+){{0,4}} to {{value}}"
+    r"|{value} is (?:home|where (?:i|we) live)\b|\bcall {value} home\b",
     "time zone": r"\b(?:time ?zone|utc|gmt|[ecmp][sde]s?t|cet|ist|bst|jst)\b|{value}(?: time\b|(?<= time))",
     "employer": r"\b(?:(?:work|job|employ|hir|start|intern)\w*(?: \w+){0,4} (?:at|for|by)|joined"
     rf"|(?:employer|company) is|i'?m now at|{_I_AM} {_A_TRADE}[\w -]{{1,40}} (?:at|for|with))"
     rf"(?: now)? (?:the |an? )?{_CAPITAL}{{value}}"
     r"|\bwork (?:at|for) (?!home|night|free|myself|the\b|an?\b|\d){value}",
     "job": rf"\b(?:(?:work|job|career)\w*(?: \w+){{0,3}} as|(?:job|role|title|profession) is|promoted to){_SOON}"
-    rf"|(?:\b(?:{_I_AM}|is(?: now)?)|^as) {_A_TRADE}(?:[\w-]+ ){{0,2}}{{value}}",
+    rf"|(?:\b(?:{_I_AM}|is(?: now)?)|^as|^been) {_A_TRADE}(?:[\w-]+ ){{0,2}}{{value}}"
+    rf"|\b{_I_AM} (?=retired|self-employed|unemployed){{value}}|\bi (?=teach ){{value}}|{{value}}.* for a living\b",
     "answer language": r"\b(?:answer|repl|respon|write|speak|talk)\w*\b.*\b(?:in|to me)\b|\blanguage\b",
-    "prefers": r"\bprefer|\bi(?:'d| would) rather\b|\bi like (?:it when|my \w+|your? )"
+    "prefers": r"\bprefer|\bi favou?r\b|\bi(?:'d| would) rather\b|\bi like (?:it when|my \w+|your? )"
     r"|^(?!(?:i|we|it|that)\b).*\b(?:always|never|from now on|in future|going forward|by default)\b",
     "uses": rf"\b(?:us(?:e|es|ing)|(?:switched|migrated|moved)(?: \w+){{0,3}} to|rel(?:y|ies) on|runs? on"
     r"|(?:cod|program|develop|writ|buil[dt]|deploy|host|test|edit)\w*(?: \w+){0,2} (?:in|with|on)"
-    rf"|(?:editor|provider|database|browser|shell|laptop|phone|stack|ide|os) is){_SOON}",
+    rf"|(?:editor|provider|database|browser|shell|laptop|phone|stack|ide|os) is){_SOON}"
+    rf"|\b(?:an?|longtime|heavy) {{value}} user\b|\b{_I_AM} on {_CAPITAL}(?=\w+ \d+\.\d){{value}}",
     "allergy": r"\b(?:allerg|intoleran|co?eliac)",
     "diet": r"\b(?:diet|(?:\w+n't|not|never|only) (?:eat|drink)"
-    r"|vegan|vegetarian|pesc\w+|halal|kosher|keto|gluten|dairy)\b",
+    r"|vegan|vegetarian|pesc\w+|halal|kosher|keto|paleo|plant-based|gluten|dairy)\b"
+    r"|\b(?:avoid|cut out)(?: \w+)? (?:eating|meat|pork|beef|fish|sugar|carbs|alcohol|caffeine)\b",
     "pet": r"\b(?:pets?|dogs?|pupp(?:y|ies)|cats?|kittens?|rabbits?|parrots?|hamsters?|horses?)\b"
+    r"|\b(?:have|got|adopted|own|my|our)(?: \w+){0,2} (?:guinea pig|tortoise|goldfish|ferret|budgie|gecko|tabby"
+    r"|beagle|labrador|retriever|terrier|spaniel|poodle|collie|bulldog|husky|corgi|dachshund)s?\b"
     r"|\b(?:have|got|adopted|own) an? [\w -]{1,40} (?:named|called)\b",
-    "car": rf"\b(?:drives? (?:an?|my|the)|car is){_SOON}",
-    "likes": rf"\b(?:(?<!s )likes?|lov(?:e|es|ing)|always loved|enjoys?|adores?|fan of|favou?rite|passionate about"
-    rf"|obsessed with|hobby is|hobbies are|(?:'m|am|is)(?: \w+)? into){_SOON}"
-    rf"|{{value}} (?:is|are) my favou?rite|{{value}} fan\b",
-    "dislikes": rf"\b(?:dislikes?|hates?|detests?|can'?t stand"
-    rf"|(?:not|\w+n't)(?: \w+)? (?:like|enjoy|fan of|into)){_SOON}",
+    "car": rf"\b(?:drives? (?:an?|my|the)|(?:car|truck|van)(?:'s| is) an?){_SOON}",
+    "likes": rf"\b(?:(?<!s )likes?|lov(?:e|es|ing)|always loved|adores?|favou?rite|{LIKING.pattern}"
+    rf"|obsessed with|soft spot for|an avid|hobby is|hobbies are|(?:'m|am|is)(?: \w+)? into){_SOON}"
+    rf"|{{value}} (?:is|are) my (?:favou?rite|passion|hobby)|{{value}} fan\b",
+    "dislikes": rf"\b(?:dislikes?|hates?|detests?|loathes?|despises?|{NOT_LIKING.pattern}){_SOON}",
 }
 
 COMMON = (
@@ -82,7 +91,7 @@ COMMON = (
     Attribute("diet", MANY, PINNED),
     Attribute("pet", MANY, ON_DEMAND, ("pets",)),
     Attribute("car", MANY, ON_DEMAND, ("vehicle",)),
-    Attribute("likes", MANY, ON_DEMAND, ("hobby", "hobbies", "interest", "loves")),
+    Attribute("likes", MANY, ON_DEMAND, ("hobby", "hobbies", "interest", "interests", "loves")),
     Attribute("dislikes", MANY, ON_DEMAND),
 )
 FAVOURS = ("uses", "likes", "prefers")

@@ -10,13 +10,17 @@ def _any_of(*words: str) -> re.Pattern[str]:
 ENGLISH = _any_of("the|is|are|and|you|my|to|of|it|that|with|for|this|has|have|i|she|he|they|lives|works|uses")
 FIRST_PERSON = _any_of("i|im|ive|my|me|mine|we|our")
 TO_ASSISTANT = _any_of("please|always|never|from now on|answer|reply|respond|write|keep|don't|do not")
-WITHOUT_I = _any_of("just|recently|finally|been|born|moved|living|working|as an?")
+WITHOUT_I = _any_of("just|recently|finally|been|born|moved|went|living|working|as an?")
 """How people open a sentence about themselves when they leave the "I" out."""
 ASKS_FOR_GOOD = _any_of(r"(?:can|could|would|will) you (?:please )?(?:always|never)")
 """Put as a question, and meant as a lasting preference."""
 SOMEONE_ELSE = _any_of(
-    r"(?:my|our) (?:\w+ )?(?:friend|colleague|boss|wife|husband|partner|sister|brother|mother|mum|mom|father|dad"
-    r"|son|daughter|neighbou?r|kid|parent|client|customer)s?",
+    r"(?:my|our) (?:\w+ )?(?:(?:boy|girl)?friend|wife|husband|partner|spouse|fianc[eé]e?|ex|sister|brother|sibling"
+    r"|(?:grand|step)?(?:mother|mum|mom|ma|father|dad|pa|son|daughter|kid|child|children|parent)|baby|toddler"
+    r"|aunt|uncle|cousin|niece|nephew|neighbou?r|(?:room|flat|house|team|class)mate|buddy|guest|landlord"
+    r"|colleague|co-?worker|boss|manager|client|customer|student|patient)s?",
+    # No list of people is whole, so the verb tells too.
+    r"(?:my|our) (?!family)(?:[\w-]+ ){0,2}[\w-]+(?= (?:works|lives|drives|likes|loves|hates|prefers|was born)\b)",
     "he|she|they|you|your",
 )
 NAMING = re.compile(r"(?:'s name)?,? ?(?:is )?(?:called |named )?")
@@ -29,7 +33,16 @@ UNSURE = _any_of(
     "want(?:s|ed)? to|would like|i'd (?:love|like)|going to|gonna|used to|said|says|told",
 )
 NEGATED = _any_of(r"not|never|\w+n't")
-NOT_LIKING = _any_of(r"(?:not|\w+n't)(?: \w+)? (?:like|enjoy|fan of|into)")
+LIKING = _any_of(
+    "enjoys?|fan of|keen on|fond of|(?:crazy|passionate) about",
+    r"interested in(?! (?:\w+ing )?(?:an?|the|this|that|my|your)\b)",  # Those open a request.
+)
+_MUCH = r"(?: (?:\w+ly|even|been|that|too|very|so|much|an?|big|huge)){0,3}"
+NOT_LIKING = _any_of(
+    rf"(?:not|never|\w+n't){_MUCH} (?:liked?|into|care for|{LIKING.pattern})",
+    rf"(?:can'?t|cannot){_MUCH} (?:stand(?! (?:up|in|on|for)\b)|bear|abide)",
+)
+"""Denials in form, which state a dislike."""
 ENDS = _any_of(
     "no longer|any ?more|stopped|quit|gave up|given up|left|dropped",
     "(?:switched|moved|migrated)(?: away)? (?:from|off)",

@@ -83,7 +83,7 @@ def vet(proposal: ProposedFact, said: Sequence[Entry], *, in_group: bool, now: d
     is_passing = proposal.state == "temporary" or (cues.PASSING.search(claim.clause) is not None and not common)
     _check_value(claim.value, proposal)
     _check_mood(claim, is_ended=is_ended, is_aversion=common is not None and common.name == "dislikes")
-    _check_is_about_writer(claim) if is_self else _check_is_about(claim, proposal.subject)
+    _check_is_about_writer(claim, is_common=common is not None) if is_self else _check_is_about(claim, proposal.subject)
     if not is_ended:
         _check_attribute(claim, proposal.attribute, is_passing=is_passing)
     if is_passing and common:
@@ -161,13 +161,14 @@ def _check_mood(claim: Claim, *, is_ended: bool, is_aversion: bool) -> None:
         raise Refused("the quote denies it")
 
 
-def _check_is_about_writer(claim: Claim) -> None:
+def _check_is_about_writer(claim: Claim, *, is_common: bool) -> None:
     is_own = cues.FIRST_PERSON.search(claim.clause) or cues.TO_ASSISTANT.match(claim.clause)
     is_own = is_own or cues.WITHOUT_I.match(claim.clause)
     # Whoever is named last before the value is who it belongs to, but "my sister is Ana" is the writer's fact.
     for other in [*cues.SOMEONE_ELSE.finditer(claim.lead)][-1:]:
         rest = claim.lead[other.end() :]
-        if not (cues.NAMING.fullmatch(rest) or cues.FIRST_PERSON.search(rest) or cues.WANTING.search(claim.lead)):
+        is_naming = not is_common and cues.NAMING.fullmatch(rest)
+        if not (is_naming or cues.FIRST_PERSON.search(rest) or cues.WANTING.search(claim.lead)):
             is_own = None
     if claim.is_english and not is_own and not cues.ASKS_FOR_GOOD.match(claim.clause):
         raise Refused("the quote is not about the person who wrote it")
