@@ -7,19 +7,15 @@ written without sight of the checks: whoever changes a check to suit one of them
 """
 
 from collections import Counter
-from datetime import UTC, datetime
 from pathlib import Path
 
-from hitherto import Entry
-from hitherto.consolidation.extraction import ProposedFact, Refused, vet
-
-NOW = datetime(2026, 7, 1, tzinfo=UTC)
+from hitherto.consolidation.extraction import Refused
+from tests.learning.helpers import vetted
 
 
 def fate(sentence, attribute, value):
-    said = [Entry(id=1, kind="message", role="user", origin="user", text=sentence, at=NOW)]
     try:
-        vet(ProposedFact(sentence, "user", attribute, value, "lasting"), said, in_group=False, now=NOW)
+        vetted(sentence, attribute, value)
     except Refused:
         return "refused"
     return "accepted"

@@ -1,15 +1,24 @@
-"""A model that proposes what a test tells it to, and shorthand for judged runs."""
+"""A model that proposes what a test tells it to, and shorthand for vetted facts and judged runs."""
 
 import json
+from datetime import UTC, datetime
 from itertools import count
 
+from hitherto import Entry
+from hitherto.consolidation.extraction import ProposedFact, vet
 from tests.support.scripted import Scripted, user
 
+NOW = datetime(2026, 7, 1, tzinfo=UTC)
 _threads = count()
 
 
 def fact(quote, attribute, value, state="lasting", subject="user"):
     return {"quote": quote, "subject": subject, "attribute": attribute, "value": value, "state": state}
+
+
+def vetted(text, attribute, value, state="lasting", subject="user", quote=None):
+    said = [Entry(id=1, kind="message", role="user", origin="user", text=text, at=NOW)]
+    return vet(ProposedFact(quote or text, subject, attribute, value, state), said, in_group=False, now=NOW)
 
 
 def lesson(quote, rule):

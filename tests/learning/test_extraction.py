@@ -1,21 +1,11 @@
 """What is let in when a model proposes facts and lessons, and when it misbehaves."""
 
-from datetime import UTC, datetime
-
 import pytest
 from pydantic_ai import ModelHTTPError, ModelResponse, TextPart
 
-from hitherto import Entry
-from hitherto.consolidation.extraction import ProposedFact, Refused, vet
-from tests.learning.helpers import Proposing, ask, fact, lesson, shown, values
+from hitherto.consolidation.extraction import Refused
+from tests.learning.helpers import NOW, Proposing, ask, fact, lesson, shown, values, vetted
 from tests.support.scripted import Scripted, assistant, calls, result, user
-
-NOW = datetime(2026, 7, 1, tzinfo=UTC)
-
-
-def vetted(text, attribute, value, state="lasting", subject="user", quote=None):
-    said = [Entry(id=1, kind="message", role="user", origin="user", text=text, at=NOW)]
-    return vet(ProposedFact(quote or text, subject, attribute, value, state), said, in_group=False, now=NOW)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.learning.test_extraction import vetted
+from tests.learning.helpers import vetted
 
 
 @pytest.mark.parametrize(
