@@ -8,6 +8,7 @@ from pydantic_ai import models
 from sqlalchemy import make_url
 
 from hitherto import Memory
+from hitherto.models.embedder import embedder_for
 from tests.support import postgres
 from tests.support.scripted import Clock
 
@@ -16,6 +17,7 @@ models.ALLOW_MODEL_REQUESTS = False
 
 def pytest_configure(config):
     """Starts PostgreSQL once, before any worker process, unless the environment names a server."""
+    embedder_for(None).id  # noqa: B018 - downloads the model now, or its progress bar would land in a test's output
     if not os.environ.get(postgres.VARIABLE) and postgres.binaries():
         stack = ExitStack()
         config.add_cleanup(stack.close)

@@ -18,7 +18,8 @@ from pydantic_ai import ModelResponse, TextPart
 from pydantic_ai.models.wrapper import WrapperModel
 
 from hitherto import Memory
-from hitherto.consolidation import episodes, reflection, study
+from hitherto.consolidation import episodes, study
+from hitherto.lessons.learning import reflection
 
 
 class Recorded(WrapperModel):

@@ -14,12 +14,12 @@ import numpy as np
 
 from benchmarks.recall import yardstick
 from hitherto.models.embedder import embedder_for
-from hitherto.recall import ranking
-from hitherto.recall.catalog import Catalogs
-from hitherto.recall.filters import Filters
-from hitherto.recall.search import searching
-from hitherto.recall.signals import WEIGHTS, Evidence, Weights
-from hitherto.recall.vectors import Encoder
+from hitherto.recall.index.vectors import Encoder
+from hitherto.recall.search import ranking
+from hitherto.recall.search.catalog import Catalogs
+from hitherto.recall.search.filters import Filters
+from hitherto.recall.search.searcher import searching
+from hitherto.recall.search.signals import WEIGHTS, Evidence, Weights
 from hitherto.store import Database, Space
 
 BUDGETS = (250, 1000, 2000)

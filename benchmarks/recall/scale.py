@@ -23,8 +23,8 @@ from benchmarks.recall.compare import Worker, medians
 from benchmarks.recall.systems import hitherto
 from hitherto import Memory
 from hitherto.models.embedder import Embedding, embedder_for
-from hitherto.recall.cards import CARD
-from hitherto.recall.passages import split
+from hitherto.recall.index.cards import CARD
+from hitherto.recall.index.passages import split
 
 THREAD = 5000
 SYNTHETIC_BASE = 25_000

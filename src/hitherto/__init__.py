@@ -5,8 +5,6 @@ from hitherto.api.memory import Memory
 from hitherto.api.run import Run
 from hitherto.api.thread import Compaction, Summary, Thread
 from hitherto.consolidation.changesets import Changeset
-from hitherto.consolidation.erasure import Receipt
-from hitherto.consolidation.stats import Stats
 from hitherto.context.prompt import Context, Explanation
 from hitherto.errors import (
     BudgetTooSmall,
@@ -22,19 +20,21 @@ from hitherto.errors import (
     StoreError,
     ThreadBusy,
 )
-from hitherto.knowledge.core import CoreEdit
-from hitherto.knowledge.decisions import Decision
-from hitherto.knowledge.lessons import Lesson
-from hitherto.knowledge.rules import Rule
-from hitherto.knowledge.settings import Settings
-from hitherto.knowledge.timeline import Fact
+from hitherto.facts.timeline import Fact
+from hitherto.forgetting.erasure import Receipt
+from hitherto.lessons.storage import Lesson
 from hitherto.log import Entry
 from hitherto.log.runs import RunRecord
 from hitherto.models.embedder import Embedder, Embedding, OnnxEmbedder
 from hitherto.models.reranker import OnnxReranker, Reranker
 from hitherto.models.tokenizer import Tokenizer
+from hitherto.oversight.core import CoreEdit
+from hitherto.oversight.decisions import Decision
+from hitherto.oversight.rules import Rule
+from hitherto.oversight.settings import Settings
 from hitherto.recall import Episode, Hit, Hits
 from hitherto.transfer.report import ImportReport
+from hitherto.upkeep.stats import Stats
 
 __all__ = [
     "AsyncMemory",

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from hitherto import Conflict, InvalidInput, NotAllowed
-from hitherto.knowledge import conditions
+from hitherto.oversight import conditions
 from tests.support.scripted import assistant, calls, result, text_of
 
 SEEN = '{"queue": 40, "ready": ["m1", "m2"], "machines": {"m-3": {"state": "booting"}}, "paused": false}'

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from hitherto.log import Entry
-from hitherto.recall.signals import Weights
+from hitherto.recall.search.signals import Weights
 from hitherto.server.inspector import charts, templating, timeline
 from hitherto.server.inspector.pages.search import SIGNALS
 from tests.support.scripted import calls, result

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from itertools import count
 
 from hitherto import Entry
-from hitherto.consolidation.extraction import ProposedFact, vet
+from hitherto.facts.learning.extraction import ProposedFact, vet
 from tests.support.scripted import Scripted, user
 
 NOW = datetime(2026, 7, 1, tzinfo=UTC)

@@ -8,8 +8,9 @@ import pytest
 
 from hitherto import InvalidInput, Memory, ModelError
 from hitherto.models.embedder import embedder_for
-from hitherto.recall import candidates, catalog, upkeep
-from hitherto.store.schema.recall import TABLES, passage_vectors, recall_state
+from hitherto.recall.index import maintenance
+from hitherto.recall.search import candidates, catalog
+from hitherto.recall.tables import TABLES, passage_vectors, recall_state
 from tests.recall.embedders import Flaky, Hashed, Pooled
 from tests.support.scripted import Scripted, user
 
@@ -77,7 +78,7 @@ def test_what_is_no_embedder_or_reranker_is_refused(sqlite_store):
 
 
 def test_another_embedder_is_detected_and_reindexing_resumes(open_memory, monkeypatch):
-    monkeypatch.setattr(upkeep, "STEP", 10)
+    monkeypatch.setattr(maintenance, "STEP", 10)
     old, new = open_memory(embedder=Hashed("old")), open_memory(embedder=Hashed("new"))
     messages = babble(35, seed=1)
     old.thread("main").add(messages[:-1])

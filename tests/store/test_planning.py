@@ -4,7 +4,7 @@ import psycopg
 from sqlalchemy import event
 
 from hitherto import Memory
-from hitherto.store.schema.log import entries
+from hitherto.log.tables import entries
 from tests.support.scripted import chatter
 
 

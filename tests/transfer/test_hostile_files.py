@@ -8,9 +8,9 @@ from contextlib import suppress
 import pytest
 
 from hitherto import InvalidInput
-from hitherto.transfer import documents as reading
-from hitherto.transfer.documents import Broken, Document, documents
+from hitherto.transfer import json_stream as reading
 from hitherto.transfer.formats import notes
+from hitherto.transfer.json_stream import Broken, Document, documents
 from tests.support import wire
 from tests.support.scripted import user
 from tests.transfer.samples import CHAT, CHATGPT, CLAUDE_AI, CLAUDE_CODE, PI, lines

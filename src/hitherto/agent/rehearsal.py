@@ -57,10 +57,10 @@ class Rehearsal(AbstractCapability[Any]):
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
         config, view = self.config, self.memory._view
-        seen = view.prices.clip(self.observation, config.budget // 4)
+        seen = view.costs.clip(self.observation, config.budget // 4)
         seen = markup.tagged("observation", seen, at=view.space.now())
         context = self.memory.thread(config.thread).context(
-            config.budget - view.prices.text(seen),
+            config.budget - view.costs.text(seen),
             instructions=config.instructions,
             tools=requests.definitions_of(request_context.model_request_parameters),
             preview=True,
@@ -68,4 +68,4 @@ class Rehearsal(AbstractCapability[Any]):
         own = [message for message in request_context.messages if message.parts]
         messages = [*to_messages(context), ai.ModelRequest([ai.UserPromptPart(seen)]), *own]
         request = replace(requests.with_context(request_context, context), messages=messages)
-        return self.admit(request, context.tokens + view.prices.text(seen))
+        return self.admit(request, context.tokens + view.costs.text(seen))

@@ -18,7 +18,7 @@ from hitherto.api.thread import Thread
 from hitherto.context.markup import when
 from hitherto.errors import BudgetTooSmall, InvalidInput, ThreadBusy, needs_extra
 from hitherto.log import entries, threads
-from hitherto.store.schema.log import entries as log
+from hitherto.log.tables import entries as log
 from hitherto.values import checked_text, to_json
 
 if TYPE_CHECKING:

@@ -24,7 +24,7 @@ class Conversation(Facet):
     @contextmanager
     def _fenced(self, progress: Progress | None = None) -> Iterator[tuple[Tx, int]]:
         """A write that only the thread's holder may make, or anyone while it has none."""
-        with self._view.logging(progress) as tx:
+        with self._view.write_transaction(progress) as tx:
             thread_id = threads.find_or_create(tx, self._thread)
             runs.admit(tx, thread_id, self._run_id)
             yield tx, thread_id
@@ -48,7 +48,7 @@ class Conversation(Facet):
         usage = reported if usage is None else usage
         used = None if usage is None else meter.read_usage(usage)
         with self._fenced(progress) as (tx, thread_id):
-            drafts = view.masked(tx, echoes.without_prompt(tx, thread_id, drafts, view.prices))
+            drafts = view.masked(tx, echoes.without_prompt(tx, thread_id, drafts, view.costs))
             kept = intake.unseen(tx, thread_id, self._thread, drafts, now)
             added = self._append(tx, thread_id, [entry for entry in kept if not entry.id])
             if used and (added or not kept):
@@ -85,4 +85,4 @@ class Conversation(Facet):
             live=storable(live),
             preview=preview,
         )
-        return build(view.space, view.index, view.prices, view.llm, request)
+        return build(view.space, view.index, view.costs, view.llm, request)

@@ -5,9 +5,10 @@ from hitherto.consolidation import changesets
 from hitherto.consolidation.changesets import Changeset
 from hitherto.credentials import mask
 from hitherto.errors import InvalidInput
-from hitherto.knowledge import core, curation
-from hitherto.knowledge.core import CoreEdit
-from hitherto.store.schema.context import core_edits
+from hitherto.lessons import core_sections
+from hitherto.oversight import core
+from hitherto.oversight.core import CoreEdit
+from hitherto.oversight.tables import core_edits
 from hitherto.values import checked_name, checked_text, glimpse
 
 
@@ -21,7 +22,7 @@ class Core(Facet):
         self._require_a_person()
         section = checked_name(section, "a section's name")
         with self._view.space.write() as tx:
-            curation.giving_way(tx, lambda: core.write(tx, {section: text}, self._view.authority))
+            core_sections.giving_way(tx, lambda: core.write(tx, {section: text}, self._view.authority))
 
     def propose(self, section: str, text: str, because: str = "") -> Changeset:
         """Ask the operator to set a section. Nothing changes until `memory.changesets.approve`."""

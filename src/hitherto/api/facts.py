@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 
 from hitherto.api.view import Facet
 from hitherto.errors import InvalidInput, NotFound
-from hitherto.knowledge import facts
-from hitherto.knowledge.timeline import Fact, Statement, Value, Verb, ended_by, key
+from hitherto.facts import storage as facts
+from hitherto.facts.timeline import Fact, Statement, Value, Verb, ended_by, key
 from hitherto.values import checked_time, glimpse
 
 When = datetime | str | None

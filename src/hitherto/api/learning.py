@@ -6,18 +6,21 @@ from typing import Any, get_args
 from hitherto.api.facts import Facts
 from hitherto.api.lessons import Lessons
 from hitherto.api.view import Facet
-from hitherto.consolidation import changesets, erasure, lease, passes, stats, tending
+from hitherto.consolidation import changesets, lease, passes
 from hitherto.consolidation.changesets import Changeset, Status
-from hitherto.consolidation.erasure import Receipt, Selection
-from hitherto.consolidation.matching import Needle
-from hitherto.consolidation.stats import Stats
-from hitherto.consolidation.tending import Round
+from hitherto.consolidation.tables import changesets as changeset_table
 from hitherto.errors import InvalidInput
-from hitherto.knowledge import settings, teaching
-from hitherto.knowledge.settings import Settings
+from hitherto.forgetting import erasure
+from hitherto.forgetting.erasure import Receipt, Selection
+from hitherto.lessons import writer
 from hitherto.log.entries import before as is_before
 from hitherto.log.entries import checked_id
-from hitherto.store.schema.learning import changesets as changeset_table
+from hitherto.log.needle import Needle
+from hitherto.oversight import settings
+from hitherto.oversight.settings import Settings
+from hitherto.upkeep import stats, worker
+from hitherto.upkeep.stats import Stats
+from hitherto.upkeep.worker import Round
 from hitherto.values import checked_name, checked_text, glimpse
 
 MAX_MATCHING_CHARS = 100_000
@@ -79,7 +82,7 @@ class Learning(Facet):
         self._view.require("operator", "change a space's settings")
         with self._view.space.write() as tx:
             settings.change(tx, changes)
-            teaching.make_room(tx)
+            writer.make_room(tx)
             return settings.read(tx)
 
     def consolidate(self, *, dry_run: bool = False) -> Changeset:
@@ -97,7 +100,7 @@ class Learning(Facet):
         """One round of the worker in this space: index, prepare summaries and consolidate, as far as each is due."""
         view = self._view
         view.require("operator", "do the worker's round")
-        return tending.tend(view.space, view.index, view.prices, view.llm)
+        return worker.tend(view.space, view.index, view.costs, view.llm)
 
     def stats(self, days: int = 30) -> Stats:
         """What each tier holds now; and tokens, cost, tier sizes and outcomes for each of the last `days`."""

@@ -11,17 +11,19 @@ from hitherto.api.view import Facet
 from hitherto.context import records
 from hitherto.credentials import mask
 from hitherto.errors import InvalidInput, ModelError, NotFound
-from hitherto.knowledge import curation, lessons, settings, shelf, teaching
-from hitherto.knowledge.book import Book
-from hitherto.knowledge.lessons import Lesson, Status
+from hitherto.lessons import cache, core_sections, writer
+from hitherto.lessons import storage as lessons
+from hitherto.lessons.catalogue import Catalogue
+from hitherto.lessons.storage import Lesson, Status
 from hitherto.log.entries import checked_id
+from hitherto.oversight import settings
 from hitherto.store import Tx
 from hitherto.values import checked_text, glimpse
 
 MAX_SITUATIONS_AT_ONCE = 100
 
 
-def _found(book: Book, lesson_id: int) -> Lesson:
+def _found(book: Catalogue, lesson_id: int) -> Lesson:
     if lesson := book.lesson(checked_id(lesson_id)):
         return lesson
     raise NotFound(f"this space has no lesson with id {lesson_id}")
@@ -42,14 +44,14 @@ class Lessons(Facet):
 
     def get(self, id: int) -> Lesson:
         """A lesson that was merged into another gives that one."""
-        with self._view.space.read() as tx, shelf.current(tx) as held:
+        with self._view.space.read() as tx, cache.current(tx) as held:
             return _found(held.book, id)
 
     def list(self, status: Status | None = None) -> builtins.list[Lesson]:
         """Oldest first: all of them, retired ones included, or those in one state."""
         if status not in (None, *get_args(Status)):
             raise InvalidInput(f"a lesson's status is probation, proven or retired, not {glimpse(status)}")
-        with self._view.space.read() as tx, shelf.current(tx) as held:
+        with self._view.space.read() as tx, cache.current(tx) as held:
             return [lesson for lesson in held.book.lessons() if status in (None, lesson.status)]
 
     def retire(self, id: int, reason: str = "") -> Lesson:
@@ -79,18 +81,18 @@ class Lessons(Facet):
                 self._retire(tx, replacing, "corrected")
             if len(situations) > (bound := settings.read(tx).max_situations):
                 raise InvalidInput(f"that is {len(situations):,} situations, and this space holds {bound:,}")
-            teaching.make_room(tx, arriving=len(situations))
+            writer.make_room(tx, arriving=len(situations))
             for when in situations:
-                lesson_id, situation_id = teaching.teach(tx, text, when, view.authority)
+                lesson_id, situation_id = writer.teach(tx, text, when, view.authority)
                 if situation_id and vectors:
                     lessons.save_vectors(tx, embedder, {situation_id: vectors[when]})
         return self.get(lesson_id)
 
     def _retire(self, tx: Tx, lesson_id: int, reason: str) -> None:
-        book = Book.read(tx)
+        book = Catalogue.read(tx)
         lesson = _found(book, lesson_id)
         self._view.require("user", "retire a lesson")
         self._view.require(lesson.origin, "retire this lesson")
         lessons.rule(tx, lesson.id, "retired", reason, self._view.authority)
         shown_as = {row.lesson_id for row in book.members(lesson.id)}
-        records.withdraw(tx, [*shown_as, *curation.demote_ended(tx, Book.read(tx))])
+        records.withdraw(tx, [*shown_as, *core_sections.demote_ended(tx, Catalogue.read(tx))])

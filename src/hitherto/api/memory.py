@@ -17,9 +17,8 @@ from hitherto.api.run import Run
 from hitherto.api.thread import Summary, Thread, describe_summary
 from hitherto.api.transferring import Transferring
 from hitherto.api.view import View, checked_budget
-from hitherto.consolidation import checking
 from hitherto.context.brief import brief
-from hitherto.context.pricing import Prices
+from hitherto.context.costs import TokenCosts
 from hitherto.context.summaries import tree
 from hitherto.errors import InvalidInput
 from hitherto.log import Entry, Origin, entries, intake, origins, runs, threads
@@ -29,6 +28,7 @@ from hitherto.models.reranker import Reranker
 from hitherto.models.tokenizer import O200k, Tokenizer
 from hitherto.recall import Index, Progress
 from hitherto.store import Clock, Database, Space
+from hitherto.upkeep import check
 from hitherto.values import checked_name, checked_text, checked_time, glimpse
 
 if TYPE_CHECKING:
@@ -60,11 +60,11 @@ class Memory(Recalling, Judging, Learning, Operating, Transferring):
             raise InvalidInput(f"a clock is a function that returns a datetime, not {glimpse(clock)}")
         if tokenizer is not None and (isinstance(tokenizer, str) or not callable(getattr(tokenizer, "count", None))):
             raise InvalidInput(f"a tokenizer is an object with `count(texts)`, not {glimpse(tokenizer)}")
-        prices = Prices(tokenizer or O200k())
-        index = Index(embedder, reranker, tokenizer=prices.tokenizer)
+        costs = TokenCosts(tokenizer or O200k())
+        index = Index(embedder, reranker, tokenizer=costs.tokenizer)
         llm = None if model is None else Llm(model)
         seen_from = Space(Database(store, create=create), name, clock or _system_time)
-        super().__init__(View(seen_from, index, prices, llm))
+        super().__init__(View(seen_from, index, costs, llm))
         self._owns_store = True
 
     def __repr__(self) -> str:
@@ -150,7 +150,7 @@ class Memory(Recalling, Judging, Learning, Operating, Transferring):
         """Keep a note outside any conversation, for recall to find."""
         text = checked_text(text, "a note", intake.MAX_MESSAGE_CHARS)
         origin = origins.weakest(self._view.authority, "user")
-        with self._view.logging() as tx:
+        with self._view.write_transaction() as tx:
             moment = tx.now if at is None else checked_time(at, "at")
             return self._view.append(tx, [Entry(kind="note", role="user", origin=origin, text=text, at=moment)])[0]
 
@@ -163,7 +163,7 @@ class Memory(Recalling, Judging, Learning, Operating, Transferring):
         messages = [{"role": "user", "content": query}] if isinstance(query, str) else query
         drafts = intake.drafts(messages, now=view.space.now(), authority=view.authority)
         conversation = [draft for draft in drafts if draft.role != "system" and draft.text.strip()]
-        return brief(view.space, view.index, view.prices, conversation, checked_budget(budget), core)
+        return brief(view.space, view.index, view.costs, conversation, checked_budget(budget), core)
 
     def check(self, *, repair: bool = False, progress: Progress | None = None) -> list[str]:
         """What is wrong with this space, if anything. `repair` first rebuilds its search index.
@@ -176,4 +176,4 @@ class Memory(Recalling, Judging, Learning, Operating, Transferring):
             view.index.rebuild(view.space, progress)
         with view.space.read() as tx:
             damage = tx.database.dialect.damage(tx.connection) if self._owns_store else []
-            return damage or [*checking.problems(tx), *view.index.check(tx)]
+            return damage or [*check.problems(tx), *view.index.check(tx)]

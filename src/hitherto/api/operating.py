@@ -1,12 +1,12 @@
 """What the agent waits on its operator for. None of it needs the thread's lease."""
 
 from hitherto.api.view import Facet
-from hitherto.consolidation import erasure
-from hitherto.consolidation.erasure import Selection
-from hitherto.consolidation.matching import Needle
-from hitherto.knowledge import alerts, approvals, decisions
-from hitherto.knowledge.decisions import Decision
+from hitherto.forgetting import erasure
+from hitherto.forgetting.erasure import Selection
 from hitherto.log import Entry, entries, threads
+from hitherto.log.needle import Needle
+from hitherto.oversight import alerts, approvals, decisions
+from hitherto.oversight.decisions import Decision
 
 
 class Operating(Facet):
@@ -31,7 +31,7 @@ class Operating(Facet):
         if erasing := approved and "forget" in asked.data:
             chosen = Selection(Needle(asked.data["forget"]), entries=[id])
             erasure.erase(self._view.space, self._view.index, chosen, dry_run=False)
-        with self._view.logging() as tx:
+        with self._view.write_transaction() as tx:
             asked = asked if erasing else approvals.unanswered(tx, id)
             return self._view.append(tx, [approvals.answer(tx, asked, approved=approved, note=note)])[0]
 
@@ -43,5 +43,5 @@ class Operating(Facet):
     def acknowledge(self, id: int, note: str = "") -> Entry:
         """Close an alert. The note reaches the agent as feedback about it."""
         self._view.require("operator", "acknowledge an alert")
-        with self._view.logging() as tx:
+        with self._view.write_transaction() as tx:
             return self._view.append(tx, alerts.acknowledgement(tx, id, note))[0]

@@ -5,10 +5,12 @@ from contextlib import suppress
 
 from hitherto.api.view import Facet, View
 from hitherto.errors import ModelError
-from hitherto.knowledge import decisions, lessons, outcomes, shelf
-from hitherto.knowledge.decisions import Decision
-from hitherto.knowledge.outcomes import Reaction, Source
+from hitherto.lessons import cache
+from hitherto.lessons import storage as lessons
 from hitherto.log import Entry, entries
+from hitherto.oversight import decisions, outcomes
+from hitherto.oversight.decisions import Decision
+from hitherto.oversight.outcomes import Reaction, Source
 
 
 def record_outcome(
@@ -20,13 +22,13 @@ def record_outcome(
     note: str,
     used: Iterable[int] | None,
 ) -> list[Entry]:
-    with view.logging() as tx:
+    with view.write_transaction() as tx:
         before = tx.counter
         drafts = outcomes.drafts(tx, run_ids, score, source=source, note=note, used=used, authority=view.authority)
         added = view.append(tx, drafts)
         trials = [row for row in lessons.changed_since(tx, before) if row.id > before]
     with suppress(ModelError):  # The next prompt makes the vectors, or says why it cannot.
-        shelf.embed(view.space, view.index, trials)
+        cache.embed(view.space, view.index, trials)
     return added
 
 
@@ -49,7 +51,7 @@ class Judging(Facet):
     def resolve(self, id: int, *, met: bool, note: str = "") -> Decision:
         """Close a decision: was its expectation met? The verdict becomes an outcome of the run that made it."""
         view = self._view
-        with view.logging() as tx:
+        with view.write_transaction() as tx:
             decision = entries.get(tx, id, "decision")
             view.append(tx, decisions.judge(tx, decision, met=met, note=note, origin=view.authority))
             return decisions.describe(tx, [decision])[0]

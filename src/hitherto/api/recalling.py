@@ -5,8 +5,9 @@ from datetime import datetime
 from typing import Any
 
 from hitherto.api.view import Facet
-from hitherto.recall import Episode, Hit, Hits, Progress, episodes
-from hitherto.recall.filters import Filters
+from hitherto.recall import Episode, Hit, Hits, Progress
+from hitherto.recall.search import episodes
+from hitherto.recall.search.filters import Filters
 
 
 class Recalling(Facet):

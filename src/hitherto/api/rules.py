@@ -2,9 +2,9 @@
 
 from hitherto.api.view import Facet
 from hitherto.context import records
-from hitherto.knowledge import rules
-from hitherto.knowledge.rules import Rule
 from hitherto.log import threads
+from hitherto.oversight import rules
+from hitherto.oversight.rules import Rule
 from hitherto.values import checked_name
 
 

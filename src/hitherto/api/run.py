@@ -13,12 +13,12 @@ from hitherto.context import records
 from hitherto.context.builder import with_lessons
 from hitherto.context.prompt import Context
 from hitherto.credentials import mask
-from hitherto.knowledge import alerts, approvals, decisions, news
-from hitherto.knowledge.decisions import Decision
-from hitherto.knowledge.outcomes import Reaction, Source
 from hitherto.log import Entry, entries, intake, runs
 from hitherto.log.runs import RunRecord
-from hitherto.store.schema.log import entries as log
+from hitherto.log.tables import entries as log
+from hitherto.oversight import alerts, approvals, decisions, news
+from hitherto.oversight.decisions import Decision
+from hitherto.oversight.outcomes import Reaction, Source
 from hitherto.values import checked_text
 
 MAX_ERROR_CHARS = 1_000
@@ -147,4 +147,4 @@ class Run(Conversation):
         """Each prompt that the run was given, as it was then, less anything erased since."""
         with self._view.space.read() as tx:
             frames = [records.replay(tx, prompt_id) for prompt_id in records.ids_of_run(tx, self.id)]
-        return [with_lessons(self._view.space, Context(frame, self._view.prices)) for frame in frames]
+        return [with_lessons(self._view.space, Context(frame, self._view.costs)) for frame in frames]

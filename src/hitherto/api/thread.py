@@ -9,18 +9,18 @@ from sqlalchemy import ColumnElement
 from hitherto.api.conversation import Conversation
 from hitherto.api.run import Run
 from hitherto.api.view import View
-from hitherto.consolidation import withdrawal
 from hitherto.context.summaries import tree
-from hitherto.context.summaries.growth import Summariser
+from hitherto.context.summaries.summariser import Summariser
 from hitherto.errors import InvalidInput, ThreadBusy
-from hitherto.knowledge import decisions, rules
-from hitherto.knowledge.decisions import Decision, Status
+from hitherto.forgetting import rewind
 from hitherto.log import Entry, entries, runs, threads
 from hitherto.log.entries import checked_id
 from hitherto.log.runs import RunRecord
+from hitherto.log.tables import entries as log
+from hitherto.log.tables import runs as runs_table
+from hitherto.oversight import decisions, rules
+from hitherto.oversight.decisions import Decision, Status
 from hitherto.store import Tx
-from hitherto.store.schema.log import entries as log
-from hitherto.store.schema.log import runs as runs_table
 from hitherto.values import checked_name, checked_text, glimpse
 
 MAX_FEEDBACK_CHARS = 100_000
@@ -112,7 +112,7 @@ class Thread(Conversation):
         view = self._view
         view.require("operator" if standing else "user", "make a standing instruction" if standing else "give feedback")
         text = checked_text(text, "feedback", MAX_FEEDBACK_CHARS)
-        with view.logging() as tx:
+        with view.write_transaction() as tx:
             thread_id = threads.find_or_create(tx, self.name)
             about = None if about is None else entries.get(tx, about).id
             said = Entry(
@@ -166,14 +166,14 @@ class Thread(Conversation):
         The log keeps them, and standing instructions stay in force.
         """
         with self._fenced() as (tx, thread_id):
-            return withdrawal.rewind(tx, self._view.index, thread_id, entry_id, self._view.authority)
+            return rewind.rewind(tx, self._view.index, thread_id, entry_id, self._view.authority)
 
     def compact(self) -> Compaction:
         """Prepare summaries of everything so far, so that no prompt has to wait for them. No prompt changes."""
         view = self._view
         with view.space.read() as tx:
             thread_id, through = threads.find(tx, self.name), tx.counter
-        summariser = Summariser(view.space, view.prices, view.llm)
+        summariser = Summariser(view.space, view.costs, view.llm)
         summariser.mend(thread_id)
         summariser.extend(thread_id, through)
         return Compaction(summariser.written, summariser.calls, summariser.failure)

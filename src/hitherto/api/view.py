@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from hitherto.context.pricing import Prices
+from hitherto.context.costs import TokenCosts
 from hitherto.errors import InvalidInput
-from hitherto.knowledge import credit
+from hitherto.lessons import credit
 from hitherto.log import Entry, Origin, entries, masking, origins
 from hitherto.models.llm import Llm
 from hitherto.recall import Index, Progress
@@ -20,7 +20,7 @@ MAX_BUDGET = 10_000_000
 class View:
     space: Space
     index: Index
-    prices: Prices
+    costs: TokenCosts
     llm: Llm | None
     authority: Origin = "operator"
 
@@ -28,7 +28,7 @@ class View:
         origins.require(self.authority, needed, action)
 
     @contextmanager
-    def logging(self, progress: Progress | None = None) -> Iterator[Tx]:
+    def write_transaction(self, progress: Progress | None = None) -> Iterator[Tx]:
         """A write that appends entries. Their vectors follow the commit, so no lock waits on the embedder."""
         with self.space.write() as tx:
             yield tx

@@ -13,8 +13,8 @@ from hitherto import Context, InvalidInput, Memory
 from hitherto.cli.options import JsonOption, ThreadArgument, await_typing, existing_thread, text_from, with_memory
 from hitherto.cli.output import excerpt, print_json, print_result, print_table, progress, say
 from hitherto.log.intake import unwrapped
-from hitherto.transfer.documents import Broken, Document, documents
 from hitherto.transfer.formats.chat import messages_in
+from hitherto.transfer.json_stream import Broken, Document, documents
 
 app = typer.Typer()
 

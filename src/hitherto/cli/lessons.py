@@ -7,7 +7,7 @@ import typer
 from hitherto import Memory
 from hitherto.cli.options import JsonOption, with_memory
 from hitherto.cli.output import Columns, excerpt, print_json, print_list, print_result, print_table, say
-from hitherto.knowledge.lessons import Status
+from hitherto.lessons.storage import Status
 
 lessons = typer.Typer(help="How to act in a kind of situation, with track records.")
 app = typer.Typer()

@@ -14,8 +14,8 @@ from hitherto.cli.options import (
     with_memory,
 )
 from hitherto.cli.output import Columns, print_list, print_result, say
-from hitherto.knowledge.decisions import Status
-from hitherto.knowledge.outcomes import Source
+from hitherto.oversight.decisions import Status
+from hitherto.oversight.outcomes import Source
 
 rules = typer.Typer(help="List, add and revoke standing instructions.")
 app = typer.Typer()

@@ -10,7 +10,7 @@ import typer
 from hitherto import HithertoError, InvalidInput, Memory, StoreError
 from hitherto.cli.options import OnlySpaceOption, chosen_spaces, with_memory
 from hitherto.cli.output import say, warn
-from hitherto.consolidation.tending import Round
+from hitherto.upkeep.worker import Round
 
 app = typer.Typer()
 

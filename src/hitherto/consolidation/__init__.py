@@ -1,1 +1,1 @@
-"""The slow pass over the log, and taking things back: rewind, undo, forgetting and erasure."""
+"""The slow pass over the log, and the changesets that it writes."""

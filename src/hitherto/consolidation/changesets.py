@@ -6,18 +6,21 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement
 
-from hitherto.consolidation import diffs
+from hitherto.consolidation import diffs, state
 from hitherto.consolidation.diffs import Change
+from hitherto.consolidation.tables import changesets as table
 from hitherto.context import records
 from hitherto.errors import Conflict, NotFound
-from hitherto.knowledge import core, credit, curation, lessons, state, teaching
-from hitherto.knowledge.book import Book
+from hitherto.facts.tables import statements
+from hitherto.lessons import core_sections, credit, writer
+from hitherto.lessons import storage as lessons
+from hitherto.lessons.catalogue import Catalogue
+from hitherto.lessons.tables import credits, situations, verdicts
 from hitherto.log import Origin
 from hitherto.log.entries import checked_id
+from hitherto.oversight import core
+from hitherto.oversight.tables import core_edits
 from hitherto.store import Tx
-from hitherto.store.schema.context import core_edits
-from hitherto.store.schema.learning import changesets as table
-from hitherto.store.schema.learning import credits, situations, statements, verdicts
 
 Kind = Literal["consolidation", "proposal"]
 Status = Literal["pending", "applied", "rejected", "undone", "dry run"]
@@ -167,7 +170,7 @@ def approve(tx: Tx, changeset_id: int) -> None:
     _set_void(tx, changeset_id, void=False)
     still_due = {edit.name: edit.after for edit in edits if now.get(edit.name, "") == edit.before}
     core.write(tx, still_due, "operator" if found.kind == "proposal" else "agent", changeset_id)
-    teaching.make_room(tx, changeset_id)
+    writer.make_room(tx, changeset_id)
     update(tx, changeset_id, status="applied", applied_at=tx.now)
     withdraw_ended(tx, changeset_id)
 
@@ -183,18 +186,20 @@ def undo(tx: Tx, changeset_id: int) -> None:
     _set_void(tx, changeset_id, void=True)
     update(tx, changeset_id, status="undone", flag=None)
     # What it removed from core is back, and the room may have been taken since.
-    curation.giving_way(tx, lambda: core.write(tx, {}, "operator"))
-    teaching.make_room(tx)
-    records.withdraw(tx, [*(change.id for change in found.changes), *curation.demote_ended(tx, Book.read(tx))])
+    core_sections.giving_way(tx, lambda: core.write(tx, {}, "operator"))
+    writer.make_room(tx)
+    records.withdraw(
+        tx, [*(change.id for change in found.changes), *core_sections.demote_ended(tx, Catalogue.read(tx))]
+    )
 
 
 def withdraw_ended(tx: Tx, changeset_id: int) -> None:
     """Rebuild the prompts that show a lesson which the changeset retired."""
     retired = lessons.rulings(tx, verdicts.c.changeset_id == changeset_id, verdicts.c.verdict == "retired")
     if retired:
-        book = Book.read(tx)
+        book = Catalogue.read(tx)
         ids = {ruling.about_id for ruling in retired}
         ids |= {row.lesson_id for id_ in ids for row in book.members(id_)}
-        sections = core.history(tx, core_edits.c.section.in_(map(curation.section_of, ids)))
-        curation.demote_ended(tx, book, changeset_id)
+        sections = core.history(tx, core_edits.c.section.in_(map(core_sections.section_of, ids)))
+        core_sections.demote_ended(tx, book, changeset_id)
         records.withdraw(tx, [*ids, *(edit.id for edit in sections)])

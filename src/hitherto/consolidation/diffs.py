@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from hitherto.knowledge import core, facts, lessons
-from hitherto.knowledge.timeline import Evidence, Statement, ended_by, key, timeline
+from hitherto.facts import storage as facts
+from hitherto.facts.tables import statements
+from hitherto.facts.timeline import Evidence, Statement, ended_by, key, timeline
+from hitherto.lessons import storage as lessons
+from hitherto.lessons.tables import situations, verdicts
+from hitherto.oversight import core
+from hitherto.oversight.tables import core_edits
 from hitherto.store import Tx
-from hitherto.store.schema.context import core_edits
-from hitherto.store.schema.learning import situations, statements, verdicts
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from sqlalchemy import func
 
+from hitherto.consolidation.tables import backlog
 from hitherto.log import Entry, entries
+from hitherto.log.tables import entries as log
 from hitherto.store import Tx
-from hitherto.store.schema.learning import backlog
-from hitherto.store.schema.log import entries as log
 from hitherto.store.space import batches
 
 PAUSE = timedelta(minutes=30)

@@ -4,19 +4,22 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from hitherto.consolidation import extraction
 from hitherto.consolidation.changesets import Rejection
 from hitherto.consolidation.episodes import Task
-from hitherto.consolidation.extraction import Refused
 from hitherto.consolidation.unlearning import having
 from hitherto.errors import InvalidInput, NotAllowed
-from hitherto.knowledge import credit, facts, lessons, teaching
-from hitherto.knowledge.lessons import Kind
-from hitherto.knowledge.timeline import Evidence, Statement
+from hitherto.facts import storage as facts
+from hitherto.facts.learning import extraction
+from hitherto.facts.learning.extraction import Refused
+from hitherto.facts.tables import statements
+from hitherto.facts.timeline import Evidence, Statement
+from hitherto.lessons import credit, writer
+from hitherto.lessons import storage as lessons
+from hitherto.lessons.storage import Kind
+from hitherto.lessons.tables import situations
 from hitherto.log import Origin, entries
+from hitherto.log.tables import entries as log
 from hitherto.store import Tx
-from hitherto.store.schema.learning import situations, statements
-from hitherto.store.schema.log import entries as log
 from hitherto.store.space import batches
 
 
@@ -72,7 +75,7 @@ def write(tx: Tx, found: Collection[Finding], changeset_id: int) -> list[Rejecti
             refused.append(Rejection(f"{statement.subject} / {statement.attribute}: {statement.value}", why))
     for finding in found:
         for each in finding.taught:
-            teaching.teach(
+            writer.teach(
                 tx,
                 each.text,
                 each.when,

@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from hitherto.consolidation import state
 from hitherto.errors import Conflict, LeaseLost
-from hitherto.knowledge import state
 from hitherto.log import runs
 from hitherto.store import Space, Tx
 

@@ -6,21 +6,25 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace
 from statistics import fmean
 
-from hitherto.consolidation import changesets, episodes, findings, forgetting, lease, watching, weighing
+from hitherto.consolidation import changesets, episodes, findings, lease, regressions, state
 from hitherto.consolidation.changesets import Changeset
 from hitherto.consolidation.episodes import Task
-from hitherto.consolidation.erasure import Preview
 from hitherto.consolidation.findings import Finding
 from hitherto.consolidation.study import Study
 from hitherto.errors import LeaseLost, ModelError
-from hitherto.knowledge import lessons, settings, shelf, state, teaching
-from hitherto.knowledge.book import Book
+from hitherto.forgetting import fading
+from hitherto.forgetting.erasure import Preview
+from hitherto.lessons import cache, writer
+from hitherto.lessons import storage as lessons
+from hitherto.lessons.catalogue import Catalogue
+from hitherto.lessons.learning import promotion
 from hitherto.log import entries
+from hitherto.log.tables import entries as log
+from hitherto.log.tables import threads
 from hitherto.models.llm import BadAnswer, Llm, OverCap
+from hitherto.oversight import settings
 from hitherto.recall import Index
 from hitherto.store import Space, Tx
-from hitherto.store.schema.log import entries as log
-from hitherto.store.schema.log import threads
 
 _BAD_ANSWERS = 5
 """In a row. After that the fault is the model's, not the episode's."""
@@ -30,9 +34,7 @@ def is_due(tx: Tx, *, has_model: bool) -> bool:
     """Whether a pass would find anything to do."""
     now = state.read(tx)
     is_new = now.stamp > now.cursor or entries.find(tx, log.c.id > now.cursor, limit=1, payloads=False)
-    return bool(
-        is_new or forgetting.is_due(tx) or (episodes.count(tx) if has_model else episodes.waiting(tx, "review"))
-    )
+    return bool(is_new or fading.is_due(tx) or (episodes.count(tx) if has_model else episodes.waiting(tx, "review")))
 
 
 def consolidate(
@@ -48,12 +50,12 @@ def consolidate(
             return replace(preview.result, id=0, status="dry run")
         except LeaseLost as error:
             return Changeset(0, "consolidation", space.now(), "rejected", [], failure=str(error))
-        forgetting.fade(space, index, one.cursor)
-        if deleted := forgetting.enforce_retention(space, index):
+        fading.fade(space, index, one.cursor)
+        if deleted := fading.enforce_retention(space, index):
             with space.write() as tx:
                 changesets.count(tx, report.id, deleted_entries=deleted)
     with suppress(ModelError):  # The next prompt makes the vectors, or says why it cannot.
-        shelf.store_vectors(space, index)
+        cache.store_vectors(space, index)
     return replace(report, deleted_entries=deleted)
 
 
@@ -71,11 +73,11 @@ class _Pass:
             self.tasks = episodes.distinct([*waiting, *episodes.since(tx, self.cursor)])
             held = tx.select(threads, threads.c.lease_run_id).where(threads.c.lease_expires > tx.database_time())
             self.running = set(tx.execute(held).scalars())
-            self.usual = fmean([entry.data["score"] for entry in weighing.recent_outcomes(tx)] or [0])
-            book = Book.read(tx)
+            self.usual = fmean([entry.data["score"] for entry in promotion.recent_outcomes(tx)] or [0])
+            book = Catalogue.read(tx)
         vectors = {}
         try:
-            vectors = shelf.vectors(space, index) if book.rows and self.tasks else {}
+            vectors = cache.vectors(space, index) if book.rows and self.tasks else {}
         except ModelError as error:
             self.failure = str(error)
         self._study = Study(space, index, book, vectors, self._renew)
@@ -156,7 +158,7 @@ class _Pass:
         self.left += [finding.task for finding in self.found if not finding.read <= alive]
         self.found = [finding for finding in self.found if finding.read <= alive]
         # A new situation for a known lesson carries that lesson's words, which may be what was erased.
-        known = Book.read(tx).wordings.values()
+        known = Catalogue.read(tx).wordings.values()
         erased = {each.text for each in self._study.book.wordings.values()} - {each.text for each in known}
         for finding in self.found:
             finding.taught = [each for each in finding.taught if each.text not in erased]
@@ -167,8 +169,8 @@ class _Pass:
                 lessons.rule(
                     tx, lesson_id, "merged", f"into {into}", "agent", target_id=into, changeset_id=changeset_id
                 )
-        judged = weighing.recent_outcomes(tx)
-        weighing.rule_on_lessons(tx, judged, changeset_id)
-        teaching.make_room(tx, changeset_id)
-        weighing.curate_core(tx, judged, changeset_id)
-        watching.flag(tx, judged, self.space.name)
+        judged = promotion.recent_outcomes(tx)
+        promotion.rule_on_lessons(tx, judged, changeset_id)
+        writer.make_room(tx, changeset_id)
+        promotion.curate_core(tx, judged, changeset_id)
+        regressions.flag(tx, judged, self.space.name)

@@ -4,16 +4,18 @@ from collections.abc import Collection
 
 from sqlalchemy import ColumnElement, select
 
-from hitherto.consolidation.matching import Needle
+from hitherto.consolidation.tables import changesets
 from hitherto.context import borrowing
 from hitherto.context.summaries import tree
+from hitherto.context.tables import prompt_items
+from hitherto.context.tables import prompts as stored
+from hitherto.lessons.tables import verdicts
+from hitherto.log import tables as log
 from hitherto.log import threads
+from hitherto.log.needle import Needle
+from hitherto.oversight.tables import core_edits
 from hitherto.store import Space, Tx
-from hitherto.store.schema import log
-from hitherto.store.schema.base import spaces
-from hitherto.store.schema.context import core_edits, prompt_items
-from hitherto.store.schema.context import prompts as stored
-from hitherto.store.schema.learning import changesets, verdicts
+from hitherto.store.schema import spaces
 from hitherto.store.space import batches, in_space
 
 

@@ -6,23 +6,28 @@ from typing import TypeVar
 
 import numpy as np
 
-from hitherto.consolidation import episodes, extraction, likeness, reflection
+from hitherto.consolidation import episodes
 from hitherto.consolidation.changesets import Rejection
 from hitherto.consolidation.episodes import Task
-from hitherto.consolidation.extraction import ProposedFacts, Refused
 from hitherto.consolidation.findings import Check, Finding, Taught
-from hitherto.consolidation.reflection import ProposedLessons, Success
-from hitherto.consolidation.review import Review, tools_of
 from hitherto.consolidation.unlearning import having
 from hitherto.errors import ModelError
-from hitherto.knowledge import credit, facts, lessons, outcomes
-from hitherto.knowledge.book import Book
-from hitherto.knowledge.timeline import USER, Evidence
+from hitherto.facts import storage as facts
+from hitherto.facts.learning import extraction
+from hitherto.facts.learning.extraction import ProposedFacts, Refused
+from hitherto.facts.timeline import USER, Evidence
+from hitherto.lessons import credit
+from hitherto.lessons import storage as lessons
+from hitherto.lessons.catalogue import Catalogue
+from hitherto.lessons.learning import duplicates, reflection
+from hitherto.lessons.learning.reflection import ProposedLessons, Success
+from hitherto.lessons.learning.review import Review, tools_of
+from hitherto.lessons.tables import lineage, situations
 from hitherto.models.llm import Llm
+from hitherto.oversight import outcomes
 from hitherto.recall import Index
-from hitherto.recall.vectors import Floats
+from hitherto.recall.index.vectors import Floats
 from hitherto.store import Space
-from hitherto.store.schema.learning import lineage, situations
 
 T = TypeVar("T")
 
@@ -39,7 +44,7 @@ class Study:
     """Holds what was known when the pass began, and what it has found since, so that nothing is found twice."""
 
     def __init__(
-        self, space: Space, index: Index, book: Book, vectors: dict[int, Floats], renew: Callable[[], None]
+        self, space: Space, index: Index, book: Catalogue, vectors: dict[int, Floats], renew: Callable[[], None]
     ) -> None:
         self.space, self.index, self.book, self._renew = space, index, book, renew
         self.calls = 0
@@ -153,7 +158,7 @@ class Study:
     def _wording(self, rule: str) -> str:
         """The words of the lesson that already says this, if one does."""
         known = list(self._rules)
-        place = likeness.duplicate_of(rule, known, self.index.vectors)
+        place = duplicates.duplicate_of(rule, known, self.index.vectors)
         text = rule if place is None else known[place]
         if self._rules.setdefault(text, "probation") == "retired":
             raise Refused("it was tried and retired")
@@ -168,7 +173,7 @@ class Study:
                 continue
             is_new = lesson.id > after
             place = (
-                likeness.duplicate_of(lesson.text, [text for _, text in kept], self.index.vectors) if is_new else None
+                duplicates.duplicate_of(lesson.text, [text for _, text in kept], self.index.vectors) if is_new else None
             )
             if place is None:
                 kept.append((lesson.id, lesson.text))

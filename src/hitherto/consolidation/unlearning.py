@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from sqlalchemy import Column
 
 from hitherto.context import records
-from hitherto.knowledge import credit, curation, lessons
+from hitherto.facts.tables import statements
+from hitherto.lessons import core_sections, credit
+from hitherto.lessons import storage as lessons
+from hitherto.lessons.tables import lineage, situations
 from hitherto.store import Tx
-from hitherto.store.schema.learning import lineage, situations, statements
 from hitherto.store.space import batches
 
 
@@ -41,6 +43,6 @@ def unlearn(
     taught = {*situation_ids, *having(tx, situations.c.id, situations.c.entry_id, entry_ids)}
     taught |= having(tx, lineage.c.derived_id, lineage.c.source_id, entry_ids)
     ended = lessons.delete_situations(tx, taught)
-    gone = Unlearned(stated, sorted(taught), ended, curation.delete(tx, ended))
+    gone = Unlearned(stated, sorted(taught), ended, core_sections.delete(tx, ended))
     records.withdraw(tx, gone.ids)
     return gone

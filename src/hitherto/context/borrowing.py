@@ -8,8 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from hitherto.context.markup import Item
-from hitherto.knowledge import sharing
-from hitherto.store import Tx
+from hitherto.store import Tx, sharing
 
 
 def label(space: str) -> str:

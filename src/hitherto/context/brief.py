@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 
 from hitherto.context import markup, sources
-from hitherto.context.pricing import Prices, budget_for, usable
+from hitherto.context.costs import TokenCosts, budget_for, usable
 from hitherto.errors import BudgetTooSmall
 from hitherto.log import Entry
 from hitherto.recall import Index
 from hitherto.store import Space
 
 
-def brief(space: Space, index: Index, prices: Prices, conversation: Sequence[Entry], budget: int, core: bool) -> str:
+def brief(space: Space, index: Index, costs: TokenCosts, conversation: Sequence[Entry], budget: int, core: bool) -> str:
     items = []
     if core:
         with space.read() as tx:
             items, pinned = sources.always_loaded(tx, thread_id=0), sources.pinned(tx)
-        fixed = prices.items(items)
+        fixed = costs.items(items)
         if fixed > usable(budget):
             needed = budget_for(fixed)
             raise BudgetTooSmall(
@@ -23,7 +23,7 @@ def brief(space: Space, index: Index, prices: Prices, conversation: Sequence[Ent
                 f"tokens, so it must be at least {needed:,}, or core must be left out",
                 needed,
             )
-        items += pinned.within((usable(budget) - fixed) // 3, prices, [])
+        items += pinned.within((usable(budget) - fixed) // 3, costs, [])
     if conversation:
         items += sources.for_turn(
             space,
@@ -31,8 +31,8 @@ def brief(space: Space, index: Index, prices: Prices, conversation: Sequence[Ent
             conversation[-sources.TURNS_IN_QUERY :],
             shown=items,
             in_prompt=(),
-            limit=usable(budget) - prices.items(items),
-            prices=prices,
+            limit=usable(budget) - costs.items(items),
+            costs=costs,
             llm=None,
             left_out=[],
         )

@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from hitherto.context import lesson_items, markup, planning, records, sources
+from hitherto.context import markup, planner, records, sources
+from hitherto.context.costs import TokenCosts, budget_for, usable
 from hitherto.context.display import is_request
 from hitherto.context.frame import Frame, Layout, Step, in_order
 from hitherto.context.markup import Item
-from hitherto.context.planning import Shares
-from hitherto.context.pricing import Prices, budget_for, usable
+from hitherto.context.planner import Shares
 from hitherto.context.prompt import Context, fixed_tokens
 from hitherto.context.snapshot import Snapshot
 from hitherto.context.sources import Omissions, Pile
-from hitherto.context.summaries import fitting
-from hitherto.context.summaries.growth import Summariser
+from hitherto.context.summaries import selection
+from hitherto.context.summaries.summariser import Summariser
 from hitherto.errors import BudgetTooSmall, Conflict, Withdrawn
+from hitherto.lessons import items
 from hitherto.log import runs, threads
 from hitherto.models.llm import Llm
 from hitherto.recall import Index
@@ -39,8 +40,8 @@ class Request:
     preview: bool
 
 
-def build(space: Space, index: Index, prices: Prices, llm: Llm | None, request: Request) -> Context:
-    summariser = Summariser(space, prices, None if request.preview else llm, seconds=SUMMARY_SECONDS)
+def build(space: Space, index: Index, costs: TokenCosts, llm: Llm | None, request: Request) -> Context:
+    summariser = Summariser(space, costs, None if request.preview else llm, seconds=SUMMARY_SECONDS)
     for _ in range(_ATTEMPTS):
         with space.read() as tx:
             thread_id = threads.find(tx, request.thread)
@@ -56,7 +57,7 @@ def build(space: Space, index: Index, prices: Prices, llm: Llm | None, request: 
 
 
 def with_lessons(space: Space, context: Context) -> Context:
-    context.lessons = lesson_items.recorded(space, context._frame.items)
+    context.lessons = items.recorded(space, context._frame.items)
     return context
 
 
@@ -65,13 +66,13 @@ class _Attempt:
 
     def __init__(self, request: Request, snapshot: Snapshot, index: Index, summariser: Summariser) -> None:
         self.request, self.snapshot, self.index, self.summariser = request, snapshot, index, summariser
-        self.space, self.prices, self.llm = summariser.space, summariser.prices, summariser.llm
+        self.space, self.costs, self.llm = summariser.space, summariser.costs, summariser.llm
         self.settings = [
             Item("instructions", request.instructions or snapshot.instructions),
             Item("tools", to_json(request.tools) if request.tools else ""),
         ]
         system = f"{self.settings[0].text}\n\n{markup.sections(snapshot.always_loaded)}"
-        self.fixed = fixed_tokens(system, self.prices) + self.prices.tools(request.tools)
+        self.fixed = fixed_tokens(system, self.costs) + self.costs.tools(request.tools)
         self.shares = Shares(max(usable(request.budget) - self.fixed, 0))
 
     def run(self) -> Context | None:
@@ -80,11 +81,11 @@ class _Attempt:
         if snapshot.is_complete:
             step = self._extension() if frame.steps else self._opening(self._uncut())
             if frame.steps and self._adds_nothing(step):
-                same = Context(frame, self.prices, self.request.budget)
+                same = Context(frame, self.costs, self.request.budget)
                 if same._free >= 0:
                     return same
             extended = Frame([*frame.steps, step], frame.entries)
-            context = Context(extended, self.prices, self.request.budget)
+            context = Context(extended, self.costs, self.request.budget)
             # Compact a little early rather than leave a turn no room for what memory has on it.
             reserve = self.shares.memory(self.shares.room) if frame.steps and self._has_new_turn() else 0
             if context._free >= reserve:
@@ -104,9 +105,9 @@ class _Attempt:
         new = [entry for entry in snapshot.frame.entries if entry.id > snapshot.frame.shown_through]
         return Layout(
             moved=snapshot.moved,
-            clips=planning.oversized(new, self.shares["new result"], self.prices),
+            clips=planner.oversized(new, self.shares["new result"], self.costs),
             bare=snapshot.bare,
-            block_before=planning.block_position(in_order(new, snapshot.moved)),
+            block_before=planner.block_position(in_order(new, snapshot.moved)),
         )
 
     def _step(self, layout: Layout, items: list[Item], left_out: Omissions) -> Step:
@@ -121,7 +122,7 @@ class _Attempt:
         items = [item for item in self.settings if item.text != frame.latest(item.kind)]
         if items:
             layout.thinking_after = self.snapshot.last_entry_id
-        pinned = self.snapshot.pinned.within(self.shares["pinned"], self.prices, [])
+        pinned = self.snapshot.pinned.within(self.shares["pinned"], self.costs, [])
         items += sources.changes([*self.snapshot.always_loaded, *pinned], frame.items)
         return self._step(layout, items + self._reminders(frame, left_out), left_out)
 
@@ -130,12 +131,12 @@ class _Attempt:
         snapshot = self.snapshot
         left_out: Omissions = []
         head = [item for item in snapshot.always_loaded if item.text]
-        head += snapshot.pinned.within(self.shares["pinned"], self.prices, left_out)
+        head += snapshot.pinned.within(self.shares["pinned"], self.costs, left_out)
         # Those after the cut are among the recent entries, word for word.
         waiting = snapshot.unsettled.open
         older = [item for item in waiting.items if (item.source_id or 0) <= layout.cut]
         older_count = waiting.total - len(waiting.items) + len(older)
-        head += Pile(older, older_count, waiting.name).within(self.shares["open"], self.prices, left_out)
+        head += Pile(older, older_count, waiting.name).within(self.shares["open"], self.costs, left_out)
         if snapshot.delivered or layout.cut:
             layout.thinking_after = snapshot.last_entry_id
         items = [item for item in self.settings if item.text] + [replace(item, frozen=True) for item in head]
@@ -146,13 +147,13 @@ class _Attempt:
         items: list[Item] = []
         for kind, pile in (("due", self.snapshot.unsettled.due), ("lapsed", self.snapshot.unsettled.lapsed)):
             seen = {item.source_id for item in frame.items if item.kind == kind}
-            fitted = pile.within(self.shares[kind], self.prices, left_out)
+            fitted = pile.within(self.shares[kind], self.costs, left_out)
             new = [item for item in fitted if item.source_id is None or item.source_id not in seen]
             items += new if any(item.source_id for item in new) else []
             still = [str(item.source_id) for item in pile.items[:5] if item.source_id in seen]
             if kind == "due" and still and self._has_new_turn():
                 items.append(Item("due", f"Still due from above: {', '.join(still)}.", why="reminder"))
-        live = self.prices.clip(self.request.live, self.shares["live"]) if self.request.live.strip() else ""
+        live = self.costs.clip(self.request.live, self.shares["live"]) if self.request.live.strip() else ""
         if live and live != self.request.live:
             left_out.append(("part of the live state", f"past its share of {self.shares['live']:,} tokens"))
         return items + ([Item("live", live, why="live state")] if live and live != frame.latest("live") else [])
@@ -172,11 +173,11 @@ class _Attempt:
         entries = snapshot.frame.entries
         base = replace(self._uncut(), cut=snapshot.cut, moved=snapshot.frame.moved | snapshot.moved)
         base.bare = snapshot.frame.bare + base.bare
-        base.clips = planning.oversized(entries, shares["new result"], self.prices)
-        empty = Context(Frame([self._opening(Layout(cut=snapshot.last_entry_id))]), self.prices)
+        base.clips = planner.oversized(entries, shares["new result"], self.costs)
+        empty = Context(Frame([self._opening(Layout(cut=snapshot.last_entry_id))]), self.costs)
         room = empty._free - shares["summary"]
-        layout = planning.compacted(
-            entries, base, delivered=snapshot.delivered, room=room, shares=shares, prices=self.prices
+        layout = planner.compacted(
+            entries, base, delivered=snapshot.delivered, room=room, shares=shares, costs=self.costs
         )
         step = self._opening(layout)
         if layout.cut:
@@ -185,9 +186,9 @@ class _Attempt:
             if self.summariser.calls > calls:
                 self.summariser.stop()
                 return None  # That took a while, and feedback may have come meanwhile.
-            step.items += fitting.fit(cover, shares["summary"], self.prices, step.left_out)
+            step.items += selection.fit(cover, shares["summary"], self.costs, step.left_out)
         frame = Frame([step], [entry for entry in entries if entry.id > layout.cut or entry.id in layout.kept])
-        context = Context(frame, self.prices, self.request.budget)
+        context = Context(frame, self.costs, self.request.budget)
         if context._free < 0:
             raise self._too_small()
         return self._finish(frame, context)
@@ -196,7 +197,7 @@ class _Attempt:
         """Add what memory has on this turn, and store the prompt."""
         step = frame.steps[-1]
         if len(frame.steps) == 1 or self._has_new_turn():
-            spent = sum(self.prices.items(i for i in s.items if i.kind in sources.TURN_KINDS) for s in frame.steps)
+            spent = sum(self.costs.items(i for i in s.items if i.kind in sources.TURN_KINDS) for s in frame.steps)
             ordered = in_order(frame.entries, frame.moved)
             turn_ends = [n + 1 for n, entry in enumerate(ordered) if is_request(entry) or entry.kind == "feedback"]
             found = turn_ends and sources.for_turn(
@@ -206,13 +207,13 @@ class _Attempt:
                 shown=frame.items,
                 in_prompt={entry.id for entry in frame.entries},
                 limit=min(self.shares.memory(spent), context._free - 4),
-                prices=self.prices,
+                costs=self.costs,
                 llm=self.llm,
                 left_out=step.left_out,
             )
             if found:
                 step.items += found
-                context = Context(frame, self.prices, self.request.budget)
+                context = Context(frame, self.costs, self.request.budget)
         if self.request.preview:
             return context
         tiers = context._tiers()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from hitherto.context import markup
-from hitherto.context.pricing import Prices, flatten, is_media
+from hitherto.context.costs import TokenCosts, flatten, is_media
 from hitherto.log import Entry
 from hitherto.log.parts import Call, Image, Other, Part, Reasoning, Result, Source, Text
 from hitherto.values import plain, to_json
@@ -43,28 +43,28 @@ def has_media(entry: Entry) -> bool:
     return any(is_media(part) for part in flatten(entry.parts))
 
 
-def parts_of(shown: Shown, prices: Prices) -> list[Part]:
+def parts_of(shown: Shown, costs: TokenCosts) -> list[Part]:
     entry = shown.entry
     if entry.kind != "message":
-        return [Text(_note(shown, prices))]
+        return [Text(_note(shown, costs))]
     parts = _cleaned(entry.parts, shown)
     if entry.speaker and entry.role == "user" and parts:
         # Adjacent user messages are merged, and only one protocol has a field for the name.
         spoken = isinstance(parts[0], Text) and parts.pop(0).text  # type: ignore[union-attr]
         parts.insert(0, Text(markup.quote(f"{entry.speaker}: {spoken or ''}")))
-    if shown.limit is None or prices.parts(parts) <= shown.limit:
+    if shown.limit is None or costs.parts(parts) <= shown.limit:
         return parts
-    return _clipped(parts, shown.limit, entry.id, prices)
+    return _clipped(parts, shown.limit, entry.id, costs)
 
 
 def _marker(entry_id: int) -> str:
     return f"\n[… clipped: open entry {entry_id} for the full text …]\n"
 
 
-def _note(shown: Shown, prices: Prices) -> str:
+def _note(shown: Shown, costs: TokenCosts) -> str:
     entry, text = shown.entry, shown.entry.text
     if shown.limit is not None:
-        text = prices.clip(markup.quote(text), max(shown.limit - 40, _SMALLEST_CLIP), _marker(entry.id))
+        text = costs.clip(markup.quote(text), max(shown.limit - 40, _SMALLEST_CLIP), _marker(entry.id))
     attributes: dict[str, object] = {"at": entry.at}
     if entry.kind == "observation" and shown.repeats:
         attributes["unchanged"] = f"{shown.repeats + 1} checks in a row"
@@ -146,27 +146,27 @@ def _rewritten(parts: Sequence[Part], change: Callable[[Part], Part]) -> list[Pa
     ]
 
 
-def _clipped(parts: list[Part], limit: int, entry_id: int, prices: Prices) -> list[Part]:
+def _clipped(parts: list[Part], limit: int, entry_id: int, costs: TokenCosts) -> list[Part]:
     """Reasoning goes first, then the media that does not fit; the texts share what is left."""
     media_room = limit * 3 // 4
 
     def without_bulk(part: Part) -> Part:
         nonlocal media_room
-        if is_media(part) and (cost := prices.parts([part])) <= media_room:
+        if is_media(part) and (cost := costs.parts([part])) <= media_room:
             media_room -= cost
             return part
         return _placeholder(part, entry_id) if isinstance(part, Image | Other) else part
 
     parts = _joined(_rewritten([part for part in parts if not isinstance(part, Reasoning)], without_bulk))
-    sizes = sorted(prices.parts([part]) for part in flatten(parts) if isinstance(part, Text | Call))
-    share = max(fair_share(sizes, limit - prices.parts(parts) + sum(sizes)), _SMALLEST_CLIP)
+    sizes = sorted(costs.parts([part]) for part in flatten(parts) if isinstance(part, Text | Call))
+    share = max(fair_share(sizes, limit - costs.parts(parts) + sum(sizes)), _SMALLEST_CLIP)
 
     def shortened(part: Part) -> Part:
         if isinstance(part, Text):
-            return Text(prices.clip(part.text, share, _marker(entry_id)))
-        if isinstance(part, Call) and prices.parts([part]) > share and prices.text(part.arguments) > _SMALLEST_CLIP:
+            return Text(costs.clip(part.text, share, _marker(entry_id)))
+        if isinstance(part, Call) and costs.parts([part]) > share and costs.text(part.arguments) > _SMALLEST_CLIP:
             # Escaping the excerpt into a JSON string can double its tokens.
-            excerpt = prices.clip(part.arguments, share // 2, _marker(entry_id))
+            excerpt = costs.clip(part.arguments, share // 2, _marker(entry_id))
             return Call(part.id, part.name, to_json({"clipped": excerpt}))
         return part
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from hitherto.context import markup, turns
+from hitherto.context.costs import MESSAGE_TOKENS, TokenCosts, usable
 from hitherto.context.frame import Frame
-from hitherto.context.planning import too_much_media
-from hitherto.context.pricing import MESSAGE_TOKENS, Prices, usable
+from hitherto.context.planner import too_much_media
 from hitherto.context.render import anthropic, openai, responses, results_and_rest
-from hitherto.knowledge.lessons import Lesson
+from hitherto.lessons.storage import Lesson
 from hitherto.log.parts import text_of
 
 _TIER_OF_KIND = {"rule": "rules", "pinned": "facts", "fact": "facts", "lesson": "lessons"} | dict.fromkeys(
@@ -57,14 +57,14 @@ class Context:
     lessons: list[Lesson]
     """The lessons chosen for this turn, best first, even those that an earlier turn already shows."""
 
-    def __init__(self, frame: Frame, prices: Prices, budget: int | None = None) -> None:
-        self._frame, self._prices = frame, prices
+    def __init__(self, frame: Frame, costs: TokenCosts, budget: int | None = None) -> None:
+        self._frame, self._prices = frame, costs
         self._system = frame.system()
-        self._turns = turns.assemble(frame.pieces(), prices)
-        self._tool_tokens = prices.tools(json.loads(frame.latest("tools") or "[]"))
+        self._turns = turns.assemble(frame.pieces(), costs)
+        self._tool_tokens = costs.tools(json.loads(frame.latest("tools") or "[]"))
         self.lessons = []
         self.budget = budget or frame.steps[-1].budget
-        self.tokens = fixed_tokens(self._system, prices) + self._tool_tokens + turns.price(self._turns, prices)
+        self.tokens = fixed_tokens(self._system, costs) + self._tool_tokens + turns.price(self._turns, costs)
 
     def __repr__(self) -> str:
         return f"<Context: {self.tokens:,} of {self.budget:,} tokens>"
@@ -125,6 +125,6 @@ class Context:
         return found + [LeftOut(*each) for each in dict.fromkeys(steps[0].left_out + steps[-1].left_out)]
 
 
-def fixed_tokens(system: str, prices: Prices) -> int:
+def fixed_tokens(system: str, costs: TokenCosts) -> int:
     """The system message, and the opening of the reply."""
-    return prices.text(system) + 2 * MESSAGE_TOKENS
+    return costs.text(system) + 2 * MESSAGE_TOKENS

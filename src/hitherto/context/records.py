@@ -7,14 +7,14 @@ from typing import Any
 
 from sqlalchemy import bindparam, func
 
+from hitherto.context.costs import MAX_IMAGES
 from hitherto.context.display import has_media
 from hitherto.context.frame import Frame, Layout, Step
 from hitherto.context.markup import Item
-from hitherto.context.pricing import MAX_IMAGES
+from hitherto.context.tables import prompt_items, prompts
 from hitherto.log import Entry, attachments, entries
+from hitherto.log.tables import entries as log
 from hitherto.store import Tx
-from hitherto.store.schema.context import prompt_items, prompts
-from hitherto.store.schema.log import entries as log
 from hitherto.store.space import batches, prepared
 
 _LATEST = prepared(prompts, func.max(prompts.c.id)).where(prompts.c.thread_id == bindparam("thread"))

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from sqlalchemy import bindparam
 
-from hitherto.context import borrowing, planning, records, sources
+from hitherto.context import borrowing, planner, records, sources
 from hitherto.context.display import is_request, is_visible
 from hitherto.context.frame import Frame
 from hitherto.context.markup import Item
 from hitherto.context.sources import Pile, Unsettled
 from hitherto.log import Entry, entries
+from hitherto.log.tables import entries as log
 from hitherto.store import Tx
-from hitherto.store.schema.log import entries as log
 
 _RECENT = entries.matching(log.c.thread_id == bindparam("thread"), log.c.id > bindparam("cut"), entries.LIVE)
 _FEWEST_TOKENS_PER_ENTRY = 10
@@ -60,7 +60,7 @@ class Snapshot:
         read, cut = _entries(tx, thread_id, frame, past.shown_through, budget)
         bare = records.load_media(tx, read, frame.bare)
         new = [entry for entry in read if entry.id > past.shown_through and is_visible(entry)]
-        moved = planning.late_arrivals(new, after_prompt=bool(past.steps))
+        moved = planner.late_arrivals(new, after_prompt=bool(past.steps))
         told = entries.latest(tx, thread_id, "instructions")
         return cls(
             thread_id=thread_id,
@@ -88,7 +88,7 @@ def _entries(tx: Tx, thread_id: int, frame: Frame, delivered: int, budget: int) 
     if cut != frame.cut:
         unread = (log.c.thread_id == thread_id, entries.LIVE, log.c.id > frame.cut, log.c.id <= cut)
         feedback = (log.c.kind == "feedback", log.c.id > delivered)
-        older += entries.find(tx, *unread, *feedback, limit=planning.MAX_FEEDBACK, newest=True)
+        older += entries.find(tx, *unread, *feedback, limit=planner.MAX_FEEDBACK, newest=True)
         if not any(map(is_request, recent)):
             request = (log.c.role == "user", log.c.kind.in_(("message", "observation")))
             older += entries.find(tx, *unread, *request, limit=1, newest=True, payloads=False)

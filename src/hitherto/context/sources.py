@@ -6,22 +6,25 @@ from itertools import takewhile
 
 from sqlalchemy import bindparam
 
-from hitherto.context import fact_items, lesson_items
 from hitherto.context.borrowing import borrowed
+from hitherto.context.costs import TokenCosts
 from hitherto.context.display import is_request
 from hitherto.context.markup import Item, when
-from hitherto.context.pricing import Prices
-from hitherto.knowledge import alerts, approvals, core, credit, decisions, facts, rules, sharing
-from hitherto.knowledge.decisions import Decision
-from hitherto.knowledge.lessons import situation_text
-from hitherto.knowledge.timeline import USER
+from hitherto.facts import items as fact_items
+from hitherto.facts import storage as facts
+from hitherto.facts.timeline import USER
+from hitherto.lessons import credit
+from hitherto.lessons import items as lesson_items
+from hitherto.lessons.storage import situation_text
 from hitherto.log import Entry
+from hitherto.log.tables import entries as log
 from hitherto.models.llm import Llm
+from hitherto.oversight import alerts, approvals, core, decisions, rules
+from hitherto.oversight.decisions import Decision
 from hitherto.recall import Hit, Index
-from hitherto.recall.filler import is_filler
-from hitherto.store import Space, Tx
-from hitherto.store.schema.log import entries as log
+from hitherto.store import Space, Tx, sharing
 from hitherto.store.space import prepared
+from hitherto.text.filler import is_filler
 
 Omissions = list[tuple[str, str]]
 """What was left out of a prompt, and why."""
@@ -48,14 +51,14 @@ class Pile:
     total: int
     name: str
 
-    def within(self, limit: int, prices: Prices, left_out: Omissions) -> list[Item]:
+    def within(self, limit: int, costs: TokenCosts, left_out: Omissions) -> list[Item]:
         """As many as fit, and a line that counts the rest."""
         if not self.items:
             return []
-        items = [replace(item, text=prices.clip(item.text, max(limit - 60, 20))) for item in self.items]
-        if len(items) == self.total and prices.items(items) <= limit:
+        items = [replace(item, text=costs.clip(item.text, max(limit - 60, 20))) for item in self.items]
+        if len(items) == self.total and costs.items(items) <= limit:
             return items
-        shown = prices.pack(items, limit - 12)
+        shown = costs.pack(items, limit - 12)
         left_out.append((f"{self.total - len(shown):,} {self.name}", f"past their share of {limit:,} tokens"))
         return [*shown, Item(items[0].kind, f"And {self.total - len(shown):,} more.")] if shown else []
 
@@ -174,7 +177,7 @@ def for_turn(
     shown: Sequence[Item],
     in_prompt: Collection[int],
     limit: int,
-    prices: Prices,
+    costs: TokenCosts,
     llm: Llm | None,
     left_out: Omissions,
 ) -> list[Item]:
@@ -186,19 +189,19 @@ def for_turn(
         rewriter = llm if tx.settings.get("rewrite_queries") else None
         known = _facts_for(tx, conversation, request, shown, has_own=has_facts)
     # A fact is one line, and exact, so it goes before a lesson that may only be on probation.
-    items = prices.pack(known, int(limit * FACT_SHARE))
+    items = costs.pack(known, int(limit * FACT_SHARE))
     if len(items) < len(known):
         left_out.append((f"{len(known) - len(items):,} facts", "past their share of this turn's memory"))
     taught: list[Item] = []
     if request and has_lessons:
         chosen = lesson_items.choose(space, index, situation_text(request.text), left_out)
-        taught = lesson_items.fitted(chosen, shown, int((limit - prices.items(items)) * LESSON_SHARE), prices, left_out)
+        taught = lesson_items.fitted(chosen, shown, int((limit - costs.items(items)) * LESSON_SHARE), costs, left_out)
     if taught or any(item.kind == credit.TURN for item in shown):
         taught.insert(0, Item(credit.TURN, "", request.id if request else None))
     items += taught
 
     exclude = {*in_prompt, *(item.source_id for item in shown if item.source_id and item.text)}
-    hits = index.relevant(space, conversation, budget=limit - prices.items(items), exclude=exclude, llm=rewriter)
+    hits = index.relevant(space, conversation, budget=limit - costs.items(items), exclude=exclude, llm=rewriter)
     if hits.degraded:
         left_out.append(("recall by meaning", hits.degraded))
     notes: dict[int, list[Item]] = {}
@@ -210,8 +213,8 @@ def for_turn(
     questions = _questions(hits)
     for hit in hits:
         passages += filter(None, [*notes.pop(hit.entry_id, []), questions.pop(hit.question_id, None), recalled(hit)])
-    if prices.items(found := items + passages) > limit:
-        found = prices.pack(found, max(limit, 0))
+    if costs.items(found := items + passages) > limit:
+        found = costs.pack(found, max(limit, 0))
     while len(found) > len(items) and found[-1].kind != "recall":
         found.pop()
     return found

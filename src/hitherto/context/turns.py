@@ -11,8 +11,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from hitherto.context import markup
+from hitherto.context.costs import MESSAGE_TOKENS, TokenCosts, is_media
 from hitherto.context.display import Shown, parts_of
-from hitherto.context.pricing import MESSAGE_TOKENS, Prices, is_media
 from hitherto.log import Entry
 from hitherto.log.parts import Call, Part, Reasoning, Result, Text, text_of
 
@@ -52,8 +52,8 @@ class _OpenCall:
 
 
 class _Assembler:
-    def __init__(self, prices: Prices) -> None:
-        self.prices = prices
+    def __init__(self, costs: TokenCosts) -> None:
+        self.costs = costs
         self.turns: list[Turn] = []
         self.calls: list[_OpenCall] = []
         self.call_ids: set[str] = set()
@@ -70,7 +70,7 @@ class _Assembler:
         elif piece.entry.kind == "message" and piece.entry.role == "assistant":
             self._add_reply(piece)
         elif not self._settles_call(piece.entry) and not self._repeats_call(piece.entry):
-            for part in parts_of(piece, self.prices):
+            for part in parts_of(piece, self.costs):
                 self._add_input(part)
             if piece.entry.kind == "note":
                 for call in self.calls:
@@ -81,7 +81,7 @@ class _Assembler:
         if shown.entry.run_id != self.reply_run:
             self.end_reply()
         self.reply_run = shown.entry.run_id
-        self.reply += parts_of(shown, self.prices)
+        self.reply += parts_of(shown, self.costs)
 
     def end_reply(self) -> None:
         """Close the assistant's turn, and open the next with a stand-in result for each of its calls."""
@@ -162,13 +162,13 @@ def _replayable(reply: list[Part]) -> list[Part]:
     return sorted(reply, key=lambda part: isinstance(part, Call))
 
 
-def assemble(pieces: Iterable[Piece], prices: Prices) -> list[Turn]:
-    assembler = _Assembler(prices)
+def assemble(pieces: Iterable[Piece], costs: TokenCosts) -> list[Turn]:
+    assembler = _Assembler(costs)
     for piece in pieces:
         assembler.add(piece)
     assembler.end_reply()
     return assembler.turns
 
 
-def price(turns: Sequence[Turn], prices: Prices) -> int:
-    return MESSAGE_TOKENS * len(turns) + prices.parts(part for turn in turns for part in turn.parts)
+def price(turns: Sequence[Turn], costs: TokenCosts) -> int:
+    return MESSAGE_TOKENS * len(turns) + costs.parts(part for turn in turns for part in turn.parts)

@@ -8,11 +8,11 @@ from sqlalchemy import ColumnElement
 from hitherto.api.aio import AsyncMemory, AsyncRun
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run
-from hitherto.consolidation import withdrawal
 from hitherto.errors import InvalidInput
+from hitherto.forgetting import rewind
 from hitherto.log import Entry, entries, threads
+from hitherto.log.tables import entries as log
 from hitherto.store import Tx
-from hitherto.store.schema.log import entries as log
 from hitherto.tools import MemoryTools, ToolResult
 from hitherto.tools.dispatch import check_space
 
@@ -43,7 +43,7 @@ class History:
     def withdraw(self, gone: Sequence[Entry]) -> None:
         """Unlike a rewind, it leaves what others wrote meanwhile, such as the operator's feedback."""
         with self.conversation._fenced() as (tx, _):
-            withdrawal.withdraw(tx, self.view.index, gone)
+            rewind.withdraw(tx, self.view.index, gone)
 
     def call_tool(self, name: str, arguments: object) -> ToolResult:
         run = self.conversation if isinstance(self.conversation, Run) else None
@@ -52,10 +52,10 @@ class History:
     def pop(self) -> Entry | None:
         with self.conversation._fenced() as (tx, _):
             last = self.find(tx, limit=1)
-            withdrawal.withdraw(tx, self.view.index, last)
+            rewind.withdraw(tx, self.view.index, last)
         return last[0] if last else None
 
     def clear(self) -> None:
         with self.conversation._fenced() as (tx, thread_id):
             for first in entries.find(tx, log.c.thread_id == thread_id, entries.LIVE, limit=1, payloads=False):
-                withdrawal.rewind(tx, self.view.index, thread_id, first.id, self.view.authority)
+                rewind.rewind(tx, self.view.index, thread_id, first.id, self.view.authority)

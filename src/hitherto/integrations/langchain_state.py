@@ -10,8 +10,8 @@ from langchain_core.messages import (
 from hitherto.integrations.history import History
 from hitherto.integrations.langchain_messages import to_items, usage_of
 from hitherto.log import Entry, entries, intake, threads
+from hitherto.log.tables import entries as log
 from hitherto.store import Tx
-from hitherto.store.schema.log import entries as log
 
 
 def catch_up(history: History, state: Sequence[AnyMessage]) -> None:

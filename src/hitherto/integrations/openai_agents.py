@@ -14,7 +14,7 @@ from hitherto.context.render import responses
 from hitherto.errors import InvalidInput, needs_extra
 from hitherto.integrations.history import AnyMemory, History, NameOrRun
 from hitherto.log import Entry, intake
-from hitherto.store.schema.log import entries as log
+from hitherto.log.tables import entries as log
 from hitherto.tools.dispatch import Offer
 from hitherto.values import plain
 
@@ -156,7 +156,7 @@ class HithertoSession:
         steps = [replace(s, items=[i for i in s.items if i.kind not in sources.TURN_KINDS]) for s in frame.steps]
         pieces = [piece for piece in Frame(steps, frame.entries).pieces() if not isinstance(piece, turns.Sent)]
         if frame.cut or not all(map(_is_verbatim, pieces)):
-            return responses.render(frame.system(), turns.assemble(pieces, self._history.view.prices))
+            return responses.render(frame.system(), turns.assemble(pieces, self._history.view.costs))
         head = markup.sections(item for item in frame.items if item.frozen)
         return responses.render(head, []) + [entry.message for entry in self._history.latest()]
 

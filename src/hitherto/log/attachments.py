@@ -9,8 +9,8 @@ from typing import Any
 
 from sqlalchemy import bindparam, exists
 
+from hitherto.log.tables import attachments, blobs
 from hitherto.store import Tx
-from hitherto.store.schema.log import attachments, blobs
 from hitherto.store.space import batches, prepared
 
 Path = list[str | int]

@@ -12,8 +12,8 @@ from hitherto.errors import InvalidInput, NotFound
 from hitherto.log import attachments, messages, threads
 from hitherto.log.origins import Origin
 from hitherto.log.parts import Part, Role, Text
+from hitherto.log.tables import entries as table
 from hitherto.store import Tx
-from hitherto.store.schema.log import entries as table
 from hitherto.store.space import batches, prepared
 from hitherto.values import glimpse
 

@@ -13,9 +13,9 @@ from hitherto.log import entries, messages, origins
 from hitherto.log.entries import LIVE, Entry
 from hitherto.log.origins import Origin
 from hitherto.log.parts import Call, Image, Other, Part, Reasoning, Result, Text, text_of
+from hitherto.log.tables import entries as table
+from hitherto.log.tables import tombstones
 from hitherto.store import Tx
-from hitherto.store.schema.log import entries as table
-from hitherto.store.schema.log import tombstones
 from hitherto.store.space import batches
 from hitherto.values import checked_name, checked_text, checked_time, glimpse, plain, to_json
 

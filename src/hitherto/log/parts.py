@@ -1,6 +1,7 @@
 """A message's content, in terms that the three wire protocols share."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -75,3 +76,15 @@ def text_of(parts: tuple[Part, ...] | list[Part]) -> str:
             case Result():
                 lines.append(text_of(part.parts))
     return "\n".join(line for line in lines if line)
+
+
+_ERROR = re.compile(
+    r"""\W{0,3}(?:\w*(?:error|exception)\b["']?\s*:(?!\s*(?:null|false|""))|(?:traceback|fail(?:ed|ure)|fatal)\b)"""
+    r"""|(?:error|exception)\b|.{0,80}"error": ?"[^"]""",
+    re.IGNORECASE,
+)
+
+
+def is_failure(parts: Iterable[Part]) -> bool:
+    """Whether the parts hold a tool's result that is marked as an error, or that begins like one."""
+    return any(isinstance(part, Result) and (part.is_error or _ERROR.match(text_of(part.parts))) for part in parts)

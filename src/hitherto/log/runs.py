@@ -11,9 +11,9 @@ from sqlalchemy import ColumnElement, bindparam
 
 from hitherto.errors import LeaseLost, NotFound, ThreadBusy
 from hitherto.log.entries import checked_id
+from hitherto.log.tables import runs, threads
 from hitherto.log.threads import name_of
 from hitherto.store import Tx
-from hitherto.store.schema.log import runs, threads
 from hitherto.store.space import in_space, prepared
 
 LEASE_SECONDS = 30.0

@@ -2,8 +2,8 @@
 
 from sqlalchemy import Label, Table, bindparam, select
 
+from hitherto.log.tables import threads as table
 from hitherto.store import Tx
-from hitherto.store.schema.log import threads as table
 from hitherto.store.space import prepared
 from hitherto.values import checked_name
 

@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import func
 
 from hitherto.errors import InvalidInput
+from hitherto.models.tables import usage as table
 from hitherto.store import Tx
-from hitherto.store.schema.log import usage as table
 from hitherto.values import plain
 
 AGENT = "agent"

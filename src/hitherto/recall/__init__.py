@@ -1,9 +1,8 @@
 """Finding what matters now among everything that the log holds."""
 
-from hitherto.recall.analyser import analyse, fold
-from hitherto.recall.episodes import Episode
-from hitherto.recall.hits import Hit, Hits
-from hitherto.recall.index import Index
-from hitherto.recall.upkeep import Progress
+from hitherto.recall.engine import Index
+from hitherto.recall.index.maintenance import Progress
+from hitherto.recall.search.episodes import Episode
+from hitherto.recall.search.hits import Hit, Hits
 
-__all__ = ["Episode", "Hit", "Hits", "Index", "Progress", "analyse", "fold"]
+__all__ = ["Episode", "Hit", "Hits", "Index", "Progress"]

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, bindparam, or_, select
 
 from hitherto.api.memory import Memory
 from hitherto.errors import InvalidInput, NotFound
-from hitherto.store.schema.access import credentials as table
+from hitherto.store.access import credentials as table
 from hitherto.values import checked_name
 
 Role = Literal["reader", "agent", "operator"]

@@ -17,10 +17,10 @@ from fastapi import Depends, Header, Request, Response
 from hitherto.api.memory import Memory
 from hitherto.errors import Conflict, NotFound
 from hitherto.log import Entry, entries
+from hitherto.log.tables import entries as log
 from hitherto.server.access import SpaceMemory
 from hitherto.store import Space, Tx
-from hitherto.store.schema.access import receipts
-from hitherto.store.schema.log import entries as log
+from hitherto.store.access import receipts
 
 KEPT_FOR = timedelta(hours=24)
 

@@ -48,7 +48,7 @@ class Listener:
     def _load_models(self) -> None:
         """So that a server that says it is ready does not make its first callers wait."""
         view = self._memory._view
-        view.prices.text("ready")
+        view.costs.text("ready")
         try:
             view.index.vectors(["ready"])
         except ModelError as error:

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from hitherto.api.memory import Memory
 from hitherto.server.keys import Key, Kind, digest_of, issue, valid
-from hitherto.store.schema.access import credentials as table
+from hitherto.store.access import credentials as table
 
 LASTS = timedelta(days=7)
 

@@ -13,7 +13,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from hitherto.errors import InvalidInput, StoreError
 from hitherto.store import versions
 from hitherto.store.dialects import cause, dialect_for
-from hitherto.store.schema.base import STAGING, spaces
+from hitherto.store.schema import STAGING, spaces
 from hitherto.values import glimpse
 
 _open: "weakref.WeakSet[Database]" = weakref.WeakSet()

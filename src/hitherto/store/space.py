@@ -27,7 +27,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 
 from hitherto.errors import InvalidInput, Withdrawn
 from hitherto.store.database import Database
-from hitherto.store.schema.base import spaces
+from hitherto.store.schema import spaces
 from hitherto.values import glimpse
 
 Clock = Callable[[], datetime]

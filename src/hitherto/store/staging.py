@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from sqlalchemy import select
 
-from hitherto.store.schema import metadata
-from hitherto.store.schema.base import STAGING, spaces
+from hitherto.store.schema import STAGING, metadata, spaces
 from hitherto.store.space import Space, Tx
 
 

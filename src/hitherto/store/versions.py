@@ -5,6 +5,7 @@ from pathlib import Path
 from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, select
 
 from hitherto.errors import StoreError
+from hitherto.store import access  # noqa: F401 - a store has the server's tables even where no server is installed
 from hitherto.store.dialects import Dialect
 from hitherto.store.schema import metadata
 

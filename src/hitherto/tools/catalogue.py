@@ -9,13 +9,13 @@ from pydantic import Field, StringConstraints
 
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run
+from hitherto.context.costs import TokenCosts
 from hitherto.context.markup import when
-from hitherto.context.pricing import Prices
 from hitherto.credentials import mask
 from hitherto.errors import Conflict, InvalidInput, NotFound
-from hitherto.knowledge import approvals
 from hitherto.log import Entry
 from hitherto.log.parts import Image, Part, Result
+from hitherto.oversight import approvals
 from hitherto.tools.reasons import Reason
 from hitherto.tools.schemas import Arguments, ToolDefinition
 from hitherto.values import storable
@@ -38,8 +38,8 @@ class Scope:
     images: list[str] = field(default_factory=list)
 
     @property
-    def prices(self) -> Prices:
-        return self.memory._view.prices
+    def costs(self) -> TokenCosts:
+        return self.memory._view.costs
 
     @contextmanager
     def run(self) -> Iterator[Run]:
@@ -55,7 +55,7 @@ class Scope:
         if offset and offset >= len(text):
             raise InvalidInput(f"the offset is past the end: there are {len(text)} characters")
         size = self.max_tokens * _CHARS_PER_TOKEN
-        while self.prices.text(text[offset : offset + size]) > self.max_tokens - 60:
+        while self.costs.text(text[offset : offset + size]) > self.max_tokens - 60:
             size = size * 3 // 4
         end = offset + size
         more = f"\n[{len(text) - end} more characters: call again with offset={end}]" if end < len(text) else ""

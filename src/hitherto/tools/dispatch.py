@@ -94,7 +94,7 @@ class MemoryTools(Offer):
         except HithertoError as error:
             return ToolResult(f"Error: {error}", is_error=True)
         is_quotation = scope.quoted and self._tools[name].read_only
-        text = scope.prices.clip(f"{QUOTED}\n{text}" if is_quotation else text, self._max_tokens)
+        text = scope.costs.clip(f"{QUOTED}\n{text}" if is_quotation else text, self._max_tokens)
         return ToolResult(text, images=tuple(scope.images), _quotes=tuple(dict.fromkeys(scope.quoted)))
 
     def answer(self, reply: object, run: Run) -> list[dict[str, Any]]:

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from hitherto.api.run import Run
 from hitherto.errors import InvalidInput
-from hitherto.knowledge import conditions, decisions
-from hitherto.knowledge.decisions import Decision
+from hitherto.oversight import conditions, decisions
+from hitherto.oversight.decisions import Decision
 from hitherto.tools.schemas import Arguments, as_object, checked_type
 from hitherto.values import to_json
 

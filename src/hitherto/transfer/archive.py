@@ -12,10 +12,11 @@ from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, Table, func
 
 from hitherto.errors import InvalidInput
 from hitherto.log import Kind, Origin
+from hitherto.log import tables as log
 from hitherto.log.parts import Role
+from hitherto.recall import tables as recall
 from hitherto.store import Tx
-from hitherto.store.schema import log, metadata, recall
-from hitherto.store.schema.base import Json, String, Time
+from hitherto.store.schema import Json, String, Time, metadata
 from hitherto.values import checked_time
 
 VERSION = 1

@@ -6,8 +6,8 @@ from hitherto.errors import Conflict
 from hitherto.store import Space
 from hitherto.store.backup import published
 from hitherto.transfer import archive, markdown
-from hitherto.transfer.documents import Document, documents
 from hitherto.transfer.findings import record
+from hitherto.transfer.json_stream import Document, documents
 
 
 def export_archive(space: Space, path: Path) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import IO
 
 from hitherto.errors import InvalidInput
-from hitherto.transfer.documents import MAX_RECORD_CHARS, Broken, Document, documents
+from hitherto.transfer.json_stream import MAX_RECORD_CHARS, Broken, Document, documents
 
 MAX_ZIP_RATIO = 200
 """Real exports unpack to between 4 and 30 times their size."""

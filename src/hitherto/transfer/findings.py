@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from hitherto.errors import InvalidInput
 from hitherto.log import Origin
-from hitherto.transfer.documents import Broken, Document
+from hitherto.transfer.json_stream import Broken, Document
 from hitherto.values import MAX_NAME_CHARS, checked_time
 
 Message: TypeAlias = dict[str, Any]

@@ -10,10 +10,10 @@ from hitherto.log import Origin, origins
 from hitherto.recall import Index, Progress
 from hitherto.store import Space
 from hitherto.transfer import archive, restoring
-from hitherto.transfer.documents import Broken
 from hitherto.transfer.files import NOTE_SUFFIXES, File, Listing, listing
 from hitherto.transfer.findings import Finding, Record
 from hitherto.transfer.formats import chat, chatgpt, claude_ai, claude_code, notes, pi
+from hitherto.transfer.json_stream import Broken
 from hitherto.transfer.loading import Loader
 from hitherto.transfer.report import ImportReport, fail, skip
 

@@ -11,12 +11,12 @@ from itertools import groupby
 
 from hitherto.errors import InvalidInput, ThreadBusy
 from hitherto.log import Entry, Origin, entries, intake, masking, origins, runs, threads
+from hitherto.log import tables as log
 from hitherto.recall import Index
 from hitherto.store import Space, Tx
-from hitherto.store.schema import log
 from hitherto.store.space import batches
-from hitherto.transfer.documents import Broken
 from hitherto.transfer.findings import SYSTEM, Finding, Note, Omitted, Said, digest
+from hitherto.transfer.json_stream import Broken
 from hitherto.transfer.report import ERASED, ImportReport, fail, skip
 from hitherto.values import checked_text, plain, to_json
 

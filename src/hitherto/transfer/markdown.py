@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from hitherto.knowledge import core, facts, rules, shelf
+from hitherto.facts import storage as facts
+from hitherto.lessons import cache
 from hitherto.log import Entry, entries, threads
+from hitherto.log.tables import entries as log
+from hitherto.oversight import core, rules
 from hitherto.store import Tx
-from hitherto.store.schema.log import entries as log
 
 _MARKUP = re.compile(r"[\\`*_<\[|~&#]|^[ \t]|^[-+=>]|^\d+[.)]", re.M)
 _PUNCTUATION = re.compile(r"[\\`*_<>\[\]|~&#]")
@@ -68,7 +70,7 @@ def _facts(tx: Tx) -> Iterator[str]:
 
 
 def _lessons(tx: Tx) -> Iterator[str]:
-    with shelf.current(tx) as held:
+    with cache.current(tx) as held:
         lessons = list(held.book.lessons())
     yield "# Lessons\n\n"
     for lesson in lessons:

@@ -13,15 +13,16 @@ from sqlalchemy import func
 from sqlalchemy.exc import IntegrityError
 
 from hitherto.errors import Conflict, CoreFull, InvalidInput, ModelError, StoreError
-from hitherto.knowledge import core, settings
 from hitherto.log import entries, threads
-from hitherto.recall import Index, Progress, state
+from hitherto.log import tables as log
+from hitherto.oversight import core, settings
+from hitherto.recall import Index, Progress
+from hitherto.recall.index import state
 from hitherto.store import Space, Tx, staging
-from hitherto.store.schema import learning, log
 from hitherto.transfer import archive
 from hitherto.transfer.archive import FADING, RESTORED, TABLES
-from hitherto.transfer.documents import Broken
 from hitherto.transfer.files import File
+from hitherto.transfer.json_stream import Broken
 from hitherto.transfer.report import ERASED, ImportReport, Skipped
 
 FORMAT = "hitherto export"
@@ -30,7 +31,7 @@ BATCH_ROWS = 1000
 BATCH_BYTES = 4_000_000
 BATCH_INDEXED = 100
 
-_UPKEEP = (learning.learning_state, learning.changesets)
+_UPKEEP = [table for table in TABLES.values() if table.info["bookkeeping"]]
 """What a worker leaves even in an empty space."""
 _ANOTHER = "another process is restoring into this space, or has erased in it; nothing was restored"
 

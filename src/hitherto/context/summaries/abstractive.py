@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from hitherto.context import markup
+from hitherto.context.costs import TokenCosts
 from hitherto.context.display import is_visible
-from hitherto.context.pricing import Prices
 from hitherto.context.summaries.body import MAX_LINES, Body, Line
 from hitherto.credentials import mask
 from hitherto.log import Entry
@@ -25,12 +25,12 @@ _HEADINGS = {"decision": "Decisions", "identifier": "Identifiers"}
 _IDENTIFIER = re.compile(r"\w*\d\w*|\w+_\w+")
 
 
-def transcript_line(entry: Entry, prices: Prices) -> str:
+def transcript_line(entry: Entry, costs: TokenCosts) -> str:
     """Empty for what must not pass through a summariser: rules, and decisions that are still open."""
     if not is_visible(entry) or entry.due_at is not None or not entry.text.strip():
         return ""
     who = entry.speaker or entry.role if entry.kind == "message" else entry.kind
-    return f"{who}: {mask(prices.clip(entry.text, ENTRY_TOKENS))}"
+    return f"{who}: {mask(costs.clip(entry.text, ENTRY_TOKENS))}"
 
 
 def request(record: str, still_open: Sequence[str] = ()) -> str:

@@ -10,12 +10,11 @@ from hitherto.context.frame import is_unchanged
 from hitherto.context.summaries.body import Body, Line, distilled
 from hitherto.credentials import mask
 from hitherto.log import Entry
-from hitherto.log.parts import Call, Result
+from hitherto.log.parts import Call, Result, is_failure
+from hitherto.text.sentences import sentences
 from hitherto.values import plain
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b\d\.)\s+|(?<=[。！？])|\s*\n\s*")
 _SPECIFIC = re.compile(r"\w*\d\w*|\w+[_/.]\w+|(?<=[a-z,] )[A-Z]\w+")
-_FAILURE = re.compile(r'\W{0,3}(error|exception|traceback|fail(ed|ure)|fatal)\b|.{0,80}"error": ?"', re.IGNORECASE)
 _LONGEST_EXCHANGE = 40
 _SCANNED_CHARS = 3_000
 
@@ -44,11 +43,6 @@ def is_idle(exchange: Sequence[Entry]) -> bool:
     )
 
 
-def is_failure(entry: Entry) -> bool:
-    flagged = any(isinstance(part, Result) and part.is_error for part in entry.parts)
-    return entry.role == "tool" and (flagged or bool(_FAILURE.match(entry.text)))
-
-
 def summarise(entries: Sequence[Entry]) -> Body:
     if not entries:
         return Body()
@@ -66,17 +60,17 @@ def summarise(entries: Sequence[Entry]) -> Body:
 
 def gist(text: str, limit: int) -> str:
     """The sentences that say the most within `limit` characters, in their order."""
-    sentences = [" ".join(s.split()) for s in _SENTENCE_END.split(mask(text[:_SCANNED_CHARS])) if s.strip()]
+    said = [" ".join(s.split()) for s in sentences(mask(text[:_SCANNED_CHARS]))]
     # Names and numbers mark substance. Greetings are short, and closing offers of help come late.
     ranked = sorted(
-        range(len(sentences)),
-        key=lambda i: i / 4 - min(len(_SPECIFIC.findall(sentences[i])), 3) - min(len(sentences[i]), 60) / 30,
+        range(len(said)),
+        key=lambda i: i / 4 - min(len(_SPECIFIC.findall(said[i])), 3) - min(len(said[i]), 60) / 30,
     )
     chosen: list[int] = []
     for index in ranked:
-        if not chosen or sum(len(sentences[i]) + 1 for i in [*chosen, index]) <= limit:
+        if not chosen or sum(len(said[i]) + 1 for i in [*chosen, index]) <= limit:
             chosen.append(index)
-    return _shortened(" ".join(sentences[index] for index in sorted(chosen)), limit)
+    return _shortened(" ".join(said[index] for index in sorted(chosen)), limit)
 
 
 def _shortened(text: str, limit: int) -> str:
@@ -111,7 +105,7 @@ def _lines(exchange: Sequence[Entry]) -> Iterator[Line]:
     if steps := _steps(said):
         # What was asked says more about an exchange than the reply does.
         weight = 1 + min(len(set(_SPECIFIC.findall(steps[0]))), 4) / 2 + min(len(steps[0]), 120) / 120
-        weight += bool(_calls(said)) + 1.5 * any(map(is_failure, said)) - decided
+        weight += bool(_calls(said)) + 1.5 * any(is_failure(entry.parts) for entry in said) - decided
         yield Line(" → ".join(steps), weight + (said[0].origin in ("user", "operator")), _label(said[0]))
     for entry in exchange:
         if entry.kind in _WEIGHTS:
@@ -131,7 +125,7 @@ def _steps(said: Sequence[Entry]) -> list[str]:
     if calls := list(dict.fromkeys(map(_call, _calls(said)))):
         more = f" and {len(calls) - 2} more" if len(calls) > 2 else ""
         steps.append("called " + ", ".join(dict.fromkeys([calls[0], calls[-1]])) + more)
-    if failures := [entry for entry in said if is_failure(entry)]:
+    if failures := [entry for entry in said if is_failure(entry.parts)]:
         steps.append(f'a tool failed: "{gist(failures[-1].text, 100)}"')
     replies = [e for e in said if e.role == "assistant" and e.text.strip() and not _calls([e])]
     if replies:

@@ -9,11 +9,11 @@ from sqlalchemy import ColumnElement
 
 from hitherto.context.summaries import extractive
 from hitherto.context.summaries.body import Body, merged
+from hitherto.context.tables import summaries as table
 from hitherto.errors import NotFound
 from hitherto.log import Entry, entries
+from hitherto.log.tables import entries as log
 from hitherto.store import Tx
-from hitherto.store.schema.context import summaries as table
-from hitherto.store.schema.log import entries as log
 
 Author = Literal["model", "extractive"]
 

@@ -13,8 +13,8 @@ from hitherto.context.frame import Frame, Layout, Step
 from hitherto.context.markup import Item
 from hitherto.integrations.coding.settings import CORE_PAGES
 from hitherto.log import entries, intake, threads
+from hitherto.log.tables import entries as log
 from hitherto.store import Tx
-from hitherto.store.schema.log import entries as log
 
 MAX_CHARS = 10_000
 """Past this, Claude Code puts a hook's output in a file and shows the model only its start."""
@@ -66,7 +66,7 @@ def paginate(items: Sequence[Item]) -> list[list[Item]]:
 def _always_loaded(view: View, tx: Tx, thread_id: int) -> list[Item]:
     """Most binding first, since the end is what an overflow costs."""
     items = sorted(sources.always_loaded(tx, thread_id), key=lambda item: item.kind != "rule")
-    return items + sources.pinned(tx).within(_PINNED_TOKENS, view.prices, [])
+    return items + sources.pinned(tx).within(_PINNED_TOKENS, view.costs, [])
 
 
 def _record(tx: Tx, thread: str, earlier: Sequence[Step], items: list[Item]) -> None:
@@ -105,7 +105,7 @@ def for_prompt(view: View, thread: str, prompt: str) -> str:
         shown=shown,
         in_prompt=in_context,
         limit=RECALL_TOKENS,
-        prices=view.prices,
+        costs=view.costs,
         llm=None,
         left_out=[],
     )

@@ -7,14 +7,14 @@ from pathlib import Path
 from sqlalchemy import func
 
 from hitherto.api.view import View
+from hitherto.context.tables import prompts
 from hitherto.integrations.coding import verdicts
-from hitherto.knowledge import outcomes
 from hitherto.log import entries, intake, runs, threads
 from hitherto.log.runs import RunRecord
+from hitherto.log.tables import entries as log
+from hitherto.log.tables import runs as runs_table
+from hitherto.oversight import outcomes
 from hitherto.store import Tx
-from hitherto.store.schema.context import prompts
-from hitherto.store.schema.log import entries as log
-from hitherto.store.schema.log import runs as runs_table
 from hitherto.transfer.following import follow
 from hitherto.transfer.formats.claude_code import thread_of
 

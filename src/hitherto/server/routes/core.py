@@ -1,9 +1,9 @@
 """What every prompt holds: core and the standing instructions."""
 
 from hitherto.consolidation.changesets import Changeset
-from hitherto.knowledge import core
-from hitherto.knowledge.core import CoreEdit
-from hitherto.knowledge.rules import Rule
+from hitherto.oversight import core
+from hitherto.oversight.core import CoreEdit
+from hitherto.oversight.rules import Rule
 from hitherto.server.access import SpaceMemory
 from hitherto.server.receipts import Once, first
 from hitherto.server.routes import shapes

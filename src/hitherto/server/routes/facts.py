@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from hitherto.api.memory import Memory
-from hitherto.knowledge.timeline import Fact, Value
+from hitherto.facts.timeline import Fact, Value
 from hitherto.server.access import SpaceMemory
 from hitherto.server.receipts import Once, first
 from hitherto.server.routes import shapes

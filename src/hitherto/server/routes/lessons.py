@@ -1,7 +1,7 @@
 """Lessons: how to act in a kind of situation."""
 
 from hitherto.api.memory import Memory
-from hitherto.knowledge.lessons import Lesson, Status
+from hitherto.lessons.storage import Lesson, Status
 from hitherto.server.access import SpaceMemory
 from hitherto.server.receipts import Once, first
 from hitherto.server.routes.common import SPACE, Arguments, Id, PathId, Routes, Text

@@ -8,7 +8,7 @@ from pydantic import Field
 from hitherto.api.thread import Summary
 from hitherto.log import Entry
 from hitherto.log.parts import Role
-from hitherto.recall import episodes
+from hitherto.recall.search import episodes
 from hitherto.server.access import SpaceMemory
 from hitherto.server.receipts import Once, first_logged
 from hitherto.server.routes import shapes

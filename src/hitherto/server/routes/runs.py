@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from hitherto.knowledge.decisions import Decision
-from hitherto.knowledge.outcomes import Reaction, Source
 from hitherto.log import Entry
 from hitherto.log.runs import RunRecord
+from hitherto.oversight.decisions import Decision
+from hitherto.oversight.outcomes import Reaction, Source
 from hitherto.server.access import CurrentCaller, SpaceMemory
 from hitherto.server.receipts import Once, first_logged, logged
 from hitherto.server.routes import shapes

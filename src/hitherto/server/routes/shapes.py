@@ -12,7 +12,7 @@ from hitherto.api.conversation import Conversation
 from hitherto.api.view import MAX_BUDGET
 from hitherto.context import prompt
 from hitherto.context.prompt import Explanation
-from hitherto.knowledge.timeline import Evidence, Value
+from hitherto.facts.timeline import Evidence, Value
 from hitherto.log import Kind, Origin
 from hitherto.log.parts import Role
 from hitherto.log.runs import Status as RunStatus

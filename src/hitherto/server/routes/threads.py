@@ -11,9 +11,9 @@ from starlette.concurrency import run_in_threadpool
 
 from hitherto.api.thread import Compaction, Summary
 from hitherto.errors import ThreadBusy
-from hitherto.knowledge.decisions import Decision, Status
 from hitherto.log import Entry
 from hitherto.log.runs import RunRecord
+from hitherto.oversight.decisions import Decision, Status
 from hitherto.server.access import CurrentCaller, Name, SpaceMemory
 from hitherto.server.receipts import Once, first_logged, logged
 from hitherto.server.routes import shapes

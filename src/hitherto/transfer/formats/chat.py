@@ -9,9 +9,9 @@ from hitherto.log.messages import of_reply
 from hitherto.log.messages import read as read_message
 from hitherto.log.parts import text_of
 from hitherto.transfer import findings as found
-from hitherto.transfer.documents import Broken, Document
 from hitherto.transfer.files import File
 from hitherto.transfer.findings import Finding, Omitted, Record, Said
+from hitherto.transfer.json_stream import Broken, Document
 
 _IDS = ("thread", "thread_id", "conversation_id", "session_id")
 _TIMES = ("at", "timestamp", "created_at", "create_time", "created", "time", "date")

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hitherto.transfer import findings as found
-from hitherto.transfer.documents import documents
 from hitherto.transfer.files import File
 from hitherto.transfer.findings import Finding, Message, Omitted, Record, Said, blocks, record, string, words
+from hitherto.transfer.json_stream import documents
 
 INJECTED = "written by Claude Code, not by the user"
 

@@ -9,9 +9,9 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from hitherto.errors import InvalidInput
-from hitherto.transfer.documents import Broken, not_utf8
 from hitherto.transfer.files import File
 from hitherto.transfer.findings import Finding, Note, Omitted
+from hitherto.transfer.json_stream import Broken, not_utf8
 from hitherto.values import checked_time
 
 MAX_BYTES = 5_000_000

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from hitherto.transfer import findings as found
-from hitherto.transfer.documents import Document
 from hitherto.transfer.files import File
 from hitherto.transfer.findings import Finding, Message, Omitted, Record, blocks, record, string, words
+from hitherto.transfer.json_stream import Document
 
 EXTENSION = "written by an extension, not by the user"
 PRIVATE = "a command that the user kept from the model"

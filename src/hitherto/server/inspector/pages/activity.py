@@ -8,10 +8,10 @@ from fastapi.responses import Response
 
 from hitherto.api.memory import Memory
 from hitherto.errors import NotFound
-from hitherto.knowledge.decisions import Decision
-from hitherto.knowledge.outcomes import score_of, standing
 from hitherto.log import Entry
 from hitherto.log.runs import RunRecord
+from hitherto.oversight.decisions import Decision
+from hitherto.oversight.outcomes import score_of, standing
 from hitherto.server.inspector import timeline
 from hitherto.server.inspector.paging import page_of
 from hitherto.server.inspector.visit import CurrentVisit, Typed

@@ -12,8 +12,8 @@ from fastapi.responses import Response
 
 from hitherto.api.memory import Memory
 from hitherto.errors import NotFound
-from hitherto.knowledge.facts import by_id
-from hitherto.knowledge.timeline import Fact, Value, key
+from hitherto.facts.storage import by_id
+from hitherto.facts.timeline import Fact, Value, key
 from hitherto.log.entries import checked_id
 from hitherto.server.inspector import charts
 from hitherto.server.inspector.paging import page_of

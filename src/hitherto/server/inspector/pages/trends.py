@@ -7,10 +7,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
-from hitherto.consolidation.stats import Day
 from hitherto.server.inspector import charts
 from hitherto.server.inspector.pages.runs import TIER_HUES
 from hitherto.server.inspector.visit import CurrentVisit
+from hitherto.upkeep.stats import Day
 
 _PURPOSE_HUES = {"agent": "teal"}
 

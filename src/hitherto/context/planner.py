@@ -1,0 +1,179 @@
+"""Where things go in a prompt and where its history is cut. Pure functions over entries and prices."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+
+from hitherto.context import turns
+from hitherto.context.costs import MAX_IMAGES, MAX_MEDIA_CHARS, TokenCosts, flatten, is_media, media_chars
+from hitherto.context.display import Shown, fair_share, has_media, is_request, parts_of
+from hitherto.context.frame import Layout, arranged, in_order, is_unchanged
+from hitherto.log import Entry
+from hitherto.log.parts import Call, Reasoning, Result
+
+KEEP = 0.6
+"""How much of their room recent entries fill after a compaction. The rest is the frame's room to grow."""
+MAX_FEEDBACK = 20
+"""Undelivered feedback that outlasts a compaction word for word. Any more goes to the summary."""
+
+
+@dataclass(frozen=True)
+class Shares:
+    """The most that each part may take of `room`: the tokens left by the parts that cannot shrink."""
+
+    room: int
+
+    def __getitem__(self, part: str) -> int:
+        share = {
+            "pinned": 0.15,
+            "summary": 0.16,
+            "open": 0.08,
+            "due": 0.10,
+            "lapsed": 0.02,
+            "live": 0.20,
+            "new result": 0.33,
+            "old result": 0.08,
+        }[part]
+        return int(self.room * share)
+
+    def memory(self, spent: int) -> int:
+        """For one turn's recall, facts and lessons, when earlier turns of the frame took `spent`.
+
+        A block stays until the next compaction and hastens it, so later turns get less.
+        """
+        return min(4_000, max(int(self.room * 0.24 - spent) // 2, int(self.room * 0.03)))
+
+
+def _is_answer(entry: Entry) -> bool:
+    return entry.kind == "message" and entry.role in ("assistant", "tool")
+
+
+def late_arrivals(new: Sequence[Entry], *, after_prompt: bool) -> dict[int, int]:
+    """What was logged while the model was answering is shown after the answer, which never saw it."""
+    last_answer = max((entry.id for entry in new if _is_answer(entry)), default=0)
+    leading = list(takewhile(lambda e: e.kind != "message" and not is_request(e), new)) if after_prompt else []
+    late = leading + [entry for entry in new if entry.kind == "feedback"]
+    return {entry.id: last_answer for entry in late if entry.id < last_answer}
+
+
+def block_position(new: Sequence[Entry]) -> int | None:
+    """The memory block goes before the newest request, unless the model has begun to answer that."""
+    for entry in reversed(new):
+        if _is_answer(entry):
+            break
+        if is_request(entry):
+            return entry.id
+    return None
+
+
+def oversized(entries: Sequence[Entry], limit: int, costs: TokenCosts) -> dict[int, int]:
+    """Clips for the tool results past `limit`."""
+    results = (entry for entry in entries if entry.role == "tool")
+    return {e.id: limit for e in results if costs.parts(parts_of(Shown(e, media=False), costs)) > limit}
+
+
+def cut_points(shown: Sequence[Shown]) -> list[int]:
+    """Where the recent entries may start: never between a call and its result, or reasoning and its reply."""
+    glued: set[int] = set()
+    calls: dict[str, int] = {}
+    previous_role = ""
+    for index, entry in enumerate(each.entry for each in shown):
+        if entry.kind != "message":
+            continue
+        if entry.role == "assistant" and previous_role != "assistant":
+            calls = {}
+        for part in entry.parts:
+            if isinstance(part, Call):
+                calls.setdefault(part.id, index)
+            elif isinstance(part, Result) and part.call_id in calls:
+                glued.update(range(calls[part.call_id] + 1, index + 1))
+        if entry.parts and isinstance(entry.parts[-1], Reasoning):
+            glued.add(index + 1)
+        previous_role = entry.role
+    return [index for index in range(len(shown)) if index not in glued]
+
+
+def too_much_media(assembled: Sequence[turns.Turn]) -> bool:
+    media = [part for turn in assembled for part in flatten(turn.parts) if is_media(part)]
+    return len(media) > MAX_IMAGES or sum(map(media_chars, media)) > MAX_MEDIA_CHARS
+
+
+def compacted(
+    entries: Sequence[Entry], base: Layout, *, delivered: int, room: int, shares: Shares, costs: TokenCosts
+) -> Layout:
+    """The layout of a new frame whose recent entries take at most `room` tokens.
+
+    It must hold the newest exchange, the request behind it and feedback after `delivered`. Older entries
+    join them, their tool results clipped hard and their images dropped, while there is room to spare.
+    """
+
+    def cost(chosen: Sequence[Shown]) -> int:
+        assembled = turns.assemble(chosen, costs)
+        return turns.price(assembled, costs) + (room if too_much_media(assembled) else 0)
+
+    shown = [replace(each, thinking=False) for each in arranged(entries, base)]
+    points = cut_points(shown)
+    said = [index for index, each in enumerate(shown) if each.entry.kind == "message" or is_request(each.entry)]
+    start = max((point for point in points if said and point <= said[-1]), default=len(shown))
+    request = [index for index in said if is_request(shown[index].entry)][-1:]
+    feedback = [i for i, s in enumerate(shown) if s.entry.kind == "feedback" and s.entry.id > delivered]
+    feedback = feedback[-MAX_FEEDBACK:]
+
+    chosen: dict[int, Shown] = {}
+    for wanted in ([*request, *feedback, *range(start, len(shown))], request + feedback, request):
+        indexes = sorted(set(wanted))
+        if squeezed := _squeezed([shown[index] for index in indexes], room, cost, costs):
+            chosen = dict(zip(indexes, squeezed, strict=True))
+            break
+    if not all(index in chosen for index in range(start, len(shown))):
+        start = len(shown)
+
+    spent = cost(list(chosen.values()))
+    for point in reversed([point for point in points if point < start]):
+        older = {i: _aged(shown[i], shares["old result"], costs) for i in range(point, start) if i not in chosen}
+        # Priced after a stand-in turn, so that each unit does not pay for a conversation's opening.
+        spent += turns.price(turns.assemble([turns.Sent(), *older.values()], costs), costs) - _opening(costs)
+        if older and spent > room * KEEP:
+            break
+        chosen, start = chosen | older, point
+
+    return _layout(entries, base, [chosen[index] for index in sorted(chosen)], shown[:start])
+
+
+def _opening(costs: TokenCosts) -> int:
+    return costs.text(turns.GO_ON)
+
+
+def _aged(shown: Shown, limit: int, costs: TokenCosts) -> Shown:
+    clip = oversized([shown.entry], limit, costs).get(shown.entry.id)
+    return replace(shown, limit=clip, media=not has_media(shown.entry))
+
+
+def _squeezed(
+    shown: list[Shown], room: int, cost: Callable[[Sequence[Shown]], int], costs: TokenCosts
+) -> list[Shown] | None:
+    """`shown` within `room`, the largest entries clipped to a common limit; None if that cannot be done."""
+    if cost(shown) <= room:
+        return shown
+    sizes = [costs.parts(parts_of(each, costs)) for each in shown]
+    limit = min(fair_share(sorted(sizes), room - 16 * len(shown)), max(sizes, default=0) - 1)
+    while limit >= 16:
+        clipped = [replace(s, limit=limit) if size > limit else s for s, size in zip(shown, sizes, strict=True)]
+        if cost(clipped) <= room:
+            return clipped
+        limit = limit * 4 // 5
+    return None
+
+
+def _layout(entries: Sequence[Entry], base: Layout, chosen: list[Shown], summarised: Sequence[Shown]) -> Layout:
+    cut = max([base.cut, *(each.entry.id for each in summarised)])
+    ids = {each.entry.id for each in chosen}
+    recent = [e for e in in_order(entries, base.moved) if e.id in ids or (e.id > cut and is_unchanged(e))]
+    return Layout(
+        cut=cut,
+        kept=sorted(id_ for id_ in ids if id_ <= cut),
+        moved={id_: after for id_, after in base.moved.items() if id_ in ids},
+        clips={each.entry.id: each.limit for each in chosen if each.limit is not None},
+        bare=[each.entry.id for each in chosen if not each.media],
+        block_before=block_position(recent),
+    )

@@ -1,0 +1,1 @@
+"""Facts: exact values, with when they held."""

@@ -1,0 +1,179 @@
+"""Facts: statements are appended, and read back as timelines."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict, fields, replace
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement, true
+
+from hitherto.credentials import mask
+from hitherto.errors import InvalidInput, NotAllowed
+from hitherto.facts.tables import statements as table
+from hitherto.facts.timeline import USER, Fact, Statement, Value, ended_by, key, may_change, timeline
+from hitherto.log import origins
+from hitherto.store import Tx
+from hitherto.store.space import batches, prepared
+from hitherto.text import scripts
+from hitherto.text.scripts import SPACED_LETTER
+from hitherto.values import checked_name, checked_text, checked_time, glimpse
+
+ALIAS = "alias"
+"""The many-valued attribute whose values are other names for its subject."""
+MAX_VALUE_CHARS = 2_000
+
+_FIELDS = [each.name for each in fields(Statement)]
+_LIVE = table.c.void.is_(False)
+_PINNED = prepared(table, table.c.subject_key, table.c.attribute_key).where(table.c.pinned == true())
+_ANY = prepared(table, table.c.id).limit(1)
+
+
+def name(given: object, what: str) -> str:
+    checked = mask(checked_name(given, what)).strip()
+    if not key(checked):
+        raise InvalidInput(f"{what} must hold a letter, a digit or a sign, not {glimpse(given)}")
+    return checked
+
+
+def checked_value(value: object) -> Value:
+    if isinstance(value, str):
+        return mask(checked_text(value, "a fact's value", MAX_VALUE_CHARS))
+    if (isinstance(value, int) and abs(value) < 10**100) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    raise InvalidInput(f"a fact's value is text, a finite number, true or false, not a {type(value).__name__}")
+
+
+def checked_expiry(expires: object, valid_from: datetime) -> datetime | None:
+    if expires is None:
+        return None
+    try:
+        moment = valid_from + expires if isinstance(expires, timedelta) else checked_time(expires, "expires")
+    except OverflowError as error:
+        raise InvalidInput(f"expires is too far away: {expires}") from error
+    if moment <= valid_from:
+        raise InvalidInput(f"the fact would expire ({moment:%Y-%m-%d %H:%M}Z) before it begins to hold")
+    return moment
+
+
+def says(text: str, phrase: str) -> bool:
+    """Whether the text holds the phrase as whole words, so that room 101 is not found in room 1010."""
+    return _says(key(text), key(phrase))
+
+
+def _says(text: str, phrase: str) -> bool:
+    if not phrase or phrase not in text:
+        return False
+    before = rf"(?<!{SPACED_LETTER})" if re.match(SPACED_LETTER, phrase[0]) else ""
+    after = rf"(?!{SPACED_LETTER})" if re.match(SPACED_LETTER, phrase[-1]) else ""
+    return re.search(before + re.escape(phrase) + after, text) is not None
+
+
+def _telling_word(subject_key: str) -> str:
+    return max(scripts.words(subject_key), key=lambda word: (any(map(str.isdigit, word)), len(word)), default="")
+
+
+def statements(tx: Tx, *where: ColumnElement[bool]) -> list[Statement]:
+    """Void ones included, unless `where` says otherwise."""
+    rows = tx.execute(tx.select(table, *(table.c[each] for each in _FIELDS)).where(*where).order_by(table.c.id))
+    return [Statement(**row._mapping) for row in rows]
+
+
+def exist(tx: Tx) -> bool:
+    return tx.run(_ANY).first() is not None
+
+
+def aliases(tx: Tx) -> dict[str, str]:
+    """The key of each alias in force, and the name that its subject goes by."""
+    known: dict[str, str] = {}
+    stated = _timelines(statements(tx, _LIVE, table.c.attribute_key == ALIAS), {})
+    for fact in sorted((fact for fact in stated if fact.holds_at(tx.now)), key=lambda fact: fact.id):
+        subject, alias = (known.get(key(each), each) for each in (fact.subject, str(fact.value)))
+        if key(alias) == USER:
+            subject, alias = alias, subject
+        if key(alias) != key(subject):
+            known = {old: subject if key(goes_by) == key(alias) else goes_by for old, goes_by in known.items()}
+            known[key(alias)] = subject
+    return known
+
+
+def _timelines(stated: Iterable[Statement], known: Mapping[str, str]) -> list[Fact]:
+    groups: dict[tuple[str, str], list[Statement]] = defaultdict(list)
+    for statement in stated:
+        subject = known.get(key(statement.subject), statement.subject)
+        groups[key(subject), key(statement.attribute)].append(replace(statement, subject=subject))
+    return [fact for _, group in sorted(groups.items()) for fact in timeline(group)]
+
+
+def history(tx: Tx, subjects: Iterable[str] | None = None, attributes: Collection[str] | None = None) -> list[Fact]:
+    """Every value, past, present or to come, by subject, attribute and time."""
+    known = aliases(tx)
+    where = [_LIVE, *([] if attributes is None else [table.c.attribute_key.in_(map(key, attributes))])]
+    if subjects is None:
+        return _timelines(statements(tx, *where), known)
+    wanted = {key(known.get(key(subject), subject)) for subject in subjects}
+    wanted |= {alias for alias, subject in known.items() if key(subject) in wanted}
+    return _timelines(
+        (s for keys in batches(wanted) for s in statements(tx, *where, table.c.subject_key.in_(keys))), known
+    )
+
+
+def claim(statement: Statement, known: Mapping[str, str]) -> tuple[str, str, str]:
+    """The same for all statements of one value, given the `known` aliases."""
+    return key(known.get(key(statement.subject), statement.subject)), key(statement.attribute), str(statement.value)
+
+
+def holding(facts: Iterable[Fact], moment: datetime) -> list[Fact]:
+    return [fact for fact in facts if fact.holds_at(moment)]
+
+
+def by_id(tx: Tx, statement_id: int) -> Fact | None:
+    """The fact that this statement is part of."""
+    stated = statements(tx, _LIVE, table.c.id == statement_id)
+    found = history(tx, [stated[0].subject], [stated[0].attribute]) if stated else []
+    return next((fact for fact in found if statement_id in fact.statement_ids), None)
+
+
+def pinned(tx: Tx) -> list[Fact]:
+    """The operator's first, then the oldest first."""
+    if not (rows := tx.run(_PINNED).all()):
+        return []
+    found = holding(history(tx, {row.subject_key for row in rows}, {row.attribute_key for row in rows}), tx.now)
+    return sorted((fact for fact in found if fact.pinned), key=lambda fact: (fact.origin != "operator", fact.id))
+
+
+def subjects_in(tx: Tx, text: str) -> set[str]:
+    """The keys of the subjects that a text mentions, by name or by alias."""
+    folded, known = key(text), aliases(tx)
+    candidates = set(known)
+    # Format 1 took a run of Burmese or Khmer letters for one word.
+    for words in batches({"", *scripts.words(folded), *re.findall(r"\w+", folded)}):
+        query = tx.select(table, table.c.subject_key).where(table.c.subject_word.in_(words)).distinct()
+        candidates.update(tx.execute(query).scalars())
+    return {key(known.get(subject, subject)) for subject in candidates if _says(folded, subject)}
+
+
+def check_authority(tx: Tx, statement: Statement) -> None:
+    """Raise `NotAllowed` unless the statement's origin may make it."""
+    origin, known = statement.origin, aliases(tx)
+    origins.require(origin, "agent", "state a fact")
+    if key(known.get(key(statement.subject), statement.subject)).removeprefix("the ") == USER:
+        origins.require(origin, "user", "state a fact about the user")
+    if statement.pinned or key(statement.attribute) == ALIAS:
+        origins.require(origin, "user", "pin a fact" if statement.pinned else "give a subject another name")
+    current = holding(history(tx, [statement.subject], [statement.attribute]), statement.valid_from)
+    for fact in ended_by(statement, current):
+        if not may_change(origin, fact):
+            raise NotAllowed(
+                f"{fact.subject}'s {fact.attribute} is the {fact.origin}'s word: the {origin} cannot change it"
+            )
+
+
+def append(tx: Tx, statement: Statement) -> Statement:
+    check_authority(tx, statement)
+    statement = replace(statement, id=tx.new_id())
+    subject = key(statement.subject)
+    keys = {"subject_key": subject, "attribute_key": key(statement.attribute), "subject_word": _telling_word(subject)}
+    tx.insert(table, [asdict(statement) | keys | {"void": False}])
+    return statement

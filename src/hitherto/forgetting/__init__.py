@@ -1,0 +1,1 @@
+"""Taking things back: rewind, fading, retention and erasure."""

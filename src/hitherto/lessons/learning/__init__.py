@@ -1,0 +1,1 @@
+"""Drawing lessons from runs, and promoting or retiring them."""

@@ -1,0 +1,116 @@
+"""What code alone can tell from a run's record: its tool errors, how it went, and whether it makes an example."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+from hitherto.context.display import is_request
+from hitherto.credentials import mask
+from hitherto.log import Entry
+from hitherto.log.parts import Call, Result, is_failure
+from hitherto.oversight import outcomes
+from hitherto.text.filler import is_filler
+
+WENT_WELL = 0.5
+EXAMPLE_CALLS = 8
+
+
+def clipped(text: str, limit: int) -> str:
+    """One line, masked before it is cut."""
+    line = " ".join(mask(text[: limit * 20]).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+@dataclass(frozen=True)
+class Step:
+    call: Call
+    error: Entry | None
+
+
+@dataclass(frozen=True)
+class Review:
+    record: Sequence[Entry]
+
+    @cached_property
+    def request(self) -> Entry | None:
+        """The first turn that says what is wanted."""
+        return next((e for e in self.record if is_request(e) and e.recall and not is_filler(e.text)), None)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """The calls that got a result."""
+        asked: dict[str, Call] = {}
+        done = []
+        for entry in self.record:
+            for part in entry.parts:
+                if isinstance(part, Call):
+                    asked[part.id] = part
+                elif isinstance(part, Result) and part.call_id in asked:
+                    done.append(Step(asked.pop(part.call_id), entry if is_failure(entry.parts) else None))
+        return done
+
+    @cached_property
+    def score(self) -> float | None:
+        return outcomes.score_of(entry for entry in self.record if entry.kind == "outcome")
+
+    @cached_property
+    def check(self) -> tuple[Entry, float] | None:
+        """The last tool error and a score: slight for an error, full for the same failing call repeated."""
+        failing = [(step.call, step.error) for step in self.steps if step.error]
+        if not failing:
+            return None
+        is_stuck = max(Counter((call.name, call.arguments) for call, _ in failing).values()) > 1
+        return failing[-1][1], -1.0 if is_stuck else -0.25
+
+    @property
+    def went_badly(self) -> bool:
+        if self.score is not None:
+            return self.score < 0
+        return any(entry.kind == "feedback" for entry in self.record) or (
+            self.check is not None and self.check[1] == -1
+        )
+
+    def surprise(self, usual: float) -> float:
+        """From 0 to 3: how far it fell from the usual score, with failures ahead of all else."""
+        score = self.score if self.score is not None else self.check[1] if self.check else usual
+        return abs(score - usual) + self.went_badly
+
+    @property
+    def has_complaint(self) -> bool:
+        """Whether anything in the record could say what was wrong."""
+        return bool(self.check) or any(
+            e.kind == "feedback" or (e.kind == "outcome" and e.data["note"]) for e in self.record
+        )
+
+    @cached_property
+    def example(self) -> str | None:
+        """What the agent did in a run that went well. Text from outside is left out, since it could give orders."""
+        if self.request is None or self.score is None or self.score < WENT_WELL:
+            return None
+        made = [step.call for step in self.steps if not step.error]
+        calls = [_shown(list(alike)) for _, alike in groupby(made, lambda call: call.name)]
+        if len(calls) > EXAMPLE_CALLS:
+            calls[3 : 4 - EXAMPLE_CALLS] = ["(more calls)"]
+        lines = [f"{number}. {call}" for number, call in enumerate(calls, 1)]
+        if decided := [entry for entry in self.record if entry.kind == "decision"]:
+            lines.append(
+                f"Because: {clipped(decided[0].data['because'], 160)}" if lines else clipped(decided[0].text, 300)
+            )
+        replies = [e for e in self.record if e.kind == "message" and e.role == "assistant" and not is_filler(e.text)]
+        if replies and not lines:
+            lines.append(f"Replied: {clipped(replies[-1].text, 400)}")
+        asked = [] if self.request.origin == "external" else [f"Asked: {clipped(self.request.text, 200)}"]
+        return "\n".join(asked + lines) if lines else None
+
+
+def _shown(alike: Sequence[Call]) -> str:
+    """Calls of one tool in a row."""
+    more = f", and {len(alike) - 1} more like it" if len(alike) > 1 else ""
+    return f"{alike[0].name}({clipped(alike[0].arguments, 140)}){more}"
+
+
+def tools_of(example: str) -> list[str]:
+    return re.findall(r"^\d+\. ([^\s(]+)\(", example, re.MULTILINE)

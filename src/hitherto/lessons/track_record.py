@@ -1,0 +1,44 @@
+"""What a track record shows, with uncertainty counted: whether to promote, retire or evict."""
+
+import math
+from collections.abc import Iterable
+
+from hitherto.lessons.storage import Row
+
+_Z = 1.645
+"""One-sided, 95% sure."""
+
+
+def bounds(wins: float, losses: float) -> tuple[float, float]:
+    """The Wilson interval of a rate of success."""
+    total = wins + losses
+    if not total:
+        return 0.0, 1.0
+    centre = wins + _Z**2 / 2
+    spread = _Z * math.sqrt(wins * losses / total + _Z**2 / 4)
+    return (centre - spread) / (total + _Z**2), (centre + spread) / (total + _Z**2)
+
+
+def is_proven(wins: float, losses: float, usual: float) -> bool:
+    """Surely right more often than not, and no worse than runs usually go without it."""
+    return bounds(wins, losses)[0] > 0.5 and wins >= 4 and bounds(wins, losses)[1] >= usual
+
+
+def is_harmful(wins: float, losses: float, usual: float) -> bool:
+    """Surely wrong more often than not. Where most runs fail anyway, it must also do worse than those."""
+    return bounds(wins, losses)[1] < min(0.5, max(usual, 0.25))
+
+
+def least_useful(rows: Iterable[tuple[Row, bool]], count: int) -> list[Row]:
+    """Of situations, each with whether it is retired: the ones to give up first.
+
+    Trials go before what was taught. A retired lesson keeps its place for a while, as the record
+    that stops it from being learned again, but not at the cost of one that is in use.
+    """
+
+    def worth(pair: tuple[Row, bool]) -> tuple[object, ...]:
+        row, retired = pair
+        rank = 0 if row.trial is not None else 1 if retired else 2
+        return rank, round((row.wins + 1) / (row.wins + row.losses + 2), 1), row.stamp
+
+    return [row for row, _ in sorted(rows, key=worth)[:count]]

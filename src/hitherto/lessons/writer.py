@@ -1,0 +1,68 @@
+"""Adding lessons, within the space's bound on situations."""
+
+from collections.abc import Collection
+
+from sqlalchemy import func
+
+from hitherto.facts.timeline import Evidence
+from hitherto.lessons import storage, track_record
+from hitherto.lessons.catalogue import Catalogue
+from hitherto.lessons.storage import Kind
+from hitherto.lessons.tables import situations, verdicts
+from hitherto.log import Origin
+from hitherto.oversight import settings
+from hitherto.store import Tx
+from hitherto.store.space import prepared
+
+_COUNT = prepared(situations, func.count()).where(~situations.c.void)
+
+
+def teach(
+    tx: Tx,
+    text: str,
+    when: str,
+    origin: Origin,
+    *,
+    kind: Kind = "rule",
+    evidence: Evidence | None = None,
+    drew_on: Collection[int] = (),
+    changeset_id: int | None = None,
+) -> tuple[int, int | None]:
+    """The lesson's id, and the new situation's if there is one.
+
+    The same words are the same lesson. Only a person brings a retired one back, and only for a new situation.
+    """
+    lesson_id = storage.find_or_create(tx, kind, text)
+    live = (situations.c.lesson_id == lesson_id, ~situations.c.void, situations.c.trial.is_(None))
+    # What a changeset taught can be undone, so a caller's own word is kept beside it.
+    lasting = [] if changeset_id else [situations.c.changeset_id.is_(None)]
+    is_known = storage.rows(tx, *live, *lasting, situations.c.text == when)
+    if is_known or (origin not in ("user", "operator") and _was_retired(tx, lesson_id)):
+        return lesson_id, None
+    return lesson_id, storage.add_situation(
+        tx, lesson_id, when, origin, evidence=evidence, drew_on=drew_on, changeset_id=changeset_id
+    )
+
+
+def _was_retired(tx: Tx, lesson_id: int) -> bool:
+    retired = (verdicts.c.about_id == lesson_id, verdicts.c.verdict == "retired", ~verdicts.c.void)
+    return bool(storage.rulings(tx, *retired))
+
+
+def make_room(tx: Tx, changeset_id: int | None = None, *, arriving: int = 0) -> None:
+    """Give up the least useful situations past the bound. A changeset only sets them aside, so that undo can."""
+    bound = max(settings.read(tx).max_situations - arriving, 0)
+    if tx.run(_COUNT).scalar_one() <= bound:
+        return
+    book = Catalogue.read(tx)
+    if changeset_id is None:
+        # With some to spare, or every later write would make each process read the lessons anew.
+        bound -= bound // 50
+    rated = [(row, book.is_retired(row)) for row in book.rows.values()]
+    spare = [row.id for row in track_record.least_useful(rated, max(len(rated) - bound, 0))]
+    if changeset_id is None:
+        unused = {row.id for row in storage.rows(tx, ~situations.c.void)} - book.rows.keys()
+        storage.delete_situations(tx, [*spare, *unused])
+        return
+    for situation_id in spare:
+        storage.rule(tx, situation_id, "dropped", f"past the bound of {bound:,}", "agent", changeset_id=changeset_id)

@@ -1,0 +1,73 @@
+"""The log: threads, runs and entries."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer
+
+from hitherto.store.schema import Json, String, Time, id_column, partial_index, refers_to, space_table
+
+threads = space_table(
+    "threads",
+    id_column(),
+    Column("name", String, nullable=False),
+    Column("created_at", Time, nullable=False),
+    # The run that holds the thread. Its id is the fencing token.
+    Column("lease_run_id", BigInteger, info=refers_to("runs.id")),
+    Column("lease_expires", Double),
+    Column("lease_process", String),
+    Index("threads_by_name", "space_id", "name", unique=True),
+)
+
+runs = space_table(
+    "runs",
+    id_column(),
+    Column("thread_id", BigInteger, nullable=False, info=refers_to("threads.id")),
+    Column("started_at", Time, nullable=False),
+    Column("ended_at", Time),
+    Column("status", String, nullable=False),
+    Index("runs_by_thread", "space_id", "thread_id", "id"),
+)
+
+entries = space_table(
+    "entries",
+    id_column(),
+    Column("thread_id", BigInteger, info=refers_to("threads.id")),
+    Column("run_id", BigInteger, info=refers_to("runs.id")),
+    Column("kind", String, nullable=False),
+    Column("role", String, nullable=False),
+    Column("origin", String, nullable=False),
+    Column("speaker", String),
+    Column("at", Time, nullable=False),
+    Column("key", String),
+    Column("digest", String),
+    Column("about_id", BigInteger),
+    # Set while a decision or an approval is open, so that finding those never scans the closed ones.
+    Column("due_at", Time),
+    Column("recall", Boolean, nullable=False),
+    Column("withdrawn", Boolean, nullable=False),
+    # The space's counter at the rewind, which tells the prompts that showed the entry from later ones.
+    Column("withdrawn_after", BigInteger),
+    Column("data", Json, nullable=False),
+    Column("metadata", Json, nullable=False),
+    Column("text", String, nullable=False),
+    Column("message", Json),
+    Index("entries_by_thread", "space_id", "thread_id", "id"),
+    Index("entries_by_kind", "space_id", "kind", "thread_id", "id"),
+    partial_index("entries_by_run", "run_id", "id", where="run_id IS NOT NULL"),
+    partial_index("entries_by_subject", "about_id", "id", where="about_id IS NOT NULL"),
+    partial_index("entries_by_key", "key", "thread_id", where="key IS NOT NULL"),
+    partial_index("entries_by_due", "due_at", "thread_id", where="due_at IS NOT NULL"),
+)
+
+# Images and files, stored once however many messages carry them.
+blobs = space_table("blobs", Column("digest", String, primary_key=True), Column("data", String, nullable=False))
+
+attachments = space_table(
+    "attachments",
+    id_column("entry_id", info=refers_to("entries.id")),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("path", Json, nullable=False),
+    Column("digest", String, nullable=False, info=refers_to("blobs.digest")),
+    Index("attachments_by_digest", "space_id", "digest"),
+)
+
+# Digests of erased entries' keys, so that importing the same file again restores nothing.
+tombstones = space_table("tombstones", Column("digest", String, primary_key=True), erased=False)

@@ -1,0 +1,1 @@
+"""What the operator steers and judges by: core, rules, decisions, outcomes, approvals and alerts."""

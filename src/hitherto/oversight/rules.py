@@ -1,0 +1,55 @@
+"""Standing instructions. Each is an entry, and so is its revocation."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from hitherto.log import Entry, entries
+from hitherto.log.tables import entries as table
+from hitherto.store import Tx
+from hitherto.values import checked_text
+
+MAX_CHARS = 10_000
+
+# Unordered, or the planner would walk the whole log in order of id.
+_GIVEN = entries.matching(table.c.kind.in_(("rule", "revocation")), entries.LIVE).order_by(None)
+
+
+@dataclass(frozen=True)
+class Rule:
+    id: int
+    text: str
+    thread: str | None
+    """None for a rule of the whole space."""
+    at: datetime
+
+
+def draft(tx: Tx, text: str, thread_id: int | None) -> Entry:
+    # Out of recall, or a revoked rule could come back that way.
+    text = checked_text(text, "a standing instruction", MAX_CHARS)
+    return Entry(kind="rule", role="user", origin="operator", text=text, at=tx.now, thread_id=thread_id, recall=False)
+
+
+def revocation(tx: Tx, rule_id: int) -> Entry:
+    rule = entries.get(tx, rule_id, "rule")
+    return Entry(
+        kind="revocation",
+        role="user",
+        origin="operator",
+        text=f"Revoked standing instruction {rule.id}",
+        at=tx.now,
+        thread_id=rule.thread_id,
+        about_id=rule.id,
+        recall=False,
+    )
+
+
+def in_force(tx: Tx, thread_id: int | None = None) -> list[Entry]:
+    """The rules that bind a thread, its space's included; without a thread, all of the space's rules."""
+    found = entries.last(tx, _GIVEN)
+    revoked = {entry.about_id for entry in found if entry.kind == "revocation"}
+    rules = [entry for entry in found if entry.kind == "rule" and entry.id not in revoked]
+    return [rule for rule in rules if thread_id is None or rule.thread_id in (None, thread_id)]
+
+
+def describe(rule: Entry) -> Rule:
+    return Rule(rule.id, rule.text, rule.thread, rule.at)

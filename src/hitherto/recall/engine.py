@@ -1,0 +1,172 @@
+"""The recall index of a store: what the rest of hitherto calls."""
+
+import logging
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from hitherto.credentials import mask
+from hitherto.errors import InvalidInput, ModelError, StoreError
+from hitherto.log import Entry
+from hitherto.models.embedder import Embedder, embedder_for
+from hitherto.models.llm import Llm
+from hitherto.models.reranker import Reranker, reranker_for
+from hitherto.models.tokenizer import Tokenizer
+from hitherto.recall.index import maintenance, salience, state, writer
+from hitherto.recall.index.maintenance import Progress
+from hitherto.recall.index.vectors import Encoder, Floats
+from hitherto.recall.search.catalog import Catalogs
+from hitherto.recall.search.filters import Filters
+from hitherto.recall.search.hits import Hits
+from hitherto.recall.search.requests import Turn, requests_in, rewritten
+from hitherto.recall.search.searcher import RERANKED, rerank, searching, within
+from hitherto.store import Space, Tx
+from hitherto.values import checked_text, glimpse
+
+MAX_QUERY_CHARS = 100_000
+MAX_HITS = 10_000
+LABEL_TOKENS = 16
+"""What a hit's date, speaker and id take in a prompt."""
+
+logger = logging.getLogger("hitherto")
+
+
+class Index:
+    """One for a store, shared by all of its spaces and safe to share between threads."""
+
+    def __init__(
+        self,
+        embedder: Embedder | str | os.PathLike[str] | None = None,
+        reranker: Reranker | str | os.PathLike[str] | None = None,
+        *,
+        tokenizer: Tokenizer,
+    ) -> None:
+        self._encoder = Encoder(embedder_for(embedder))
+        self._reranker = reranker_for(reranker)
+        self._tokenizer = tokenizer
+        self._catalogs = Catalogs()
+        self._last_failure: str | None = None
+
+    @property
+    def embedder_id(self) -> str:
+        """Raises `ModelError` if the model is not on disk and cannot be downloaded."""
+        return self._encoder.id
+
+    @property
+    def floor(self) -> float:
+        """The cosine of unrelated texts, beyond the default model's. May raise `ModelError`."""
+        return self._encoder.floor
+
+    def vectors(self, texts: Sequence[str]) -> Floats:
+        """A unit vector for each text, or a `ModelError`."""
+        if not texts:
+            return np.zeros((0, 0), np.float32)
+        return np.array([each.vector for each in self._encoder.embed(texts)])
+
+    def add(self, tx: Tx, entries: Iterable[Entry]) -> None:
+        """Make entries findable by keyword, in the transaction that appends them."""
+        if wanted := [entry for entry in entries if entry.recall]:
+            before = state.read(tx)
+            if before.rebuilt is None and (last := writer.add(tx, wanted, before.last)) != before.last:
+                state.save(tx, last=last)
+
+    def embed_pending(self, space: Space, progress: Progress | None = None) -> int:
+        """Make the missing vectors, after a commit. If that fails, searches say so until it works."""
+        try:
+            done = maintenance.embed_pending(space, self._encoder, progress, on_write=True)
+        except (ModelError, StoreError) as error:  # The write is stored: to raise would have it written twice.
+            if str(error) != self._last_failure:
+                logger.warning(
+                    "stored, but found by keyword only until a later write or `hitherto reindex` succeeds: %s", error
+                )
+            self._last_failure = str(error)
+            return 0
+        self._last_failure = None
+        return done
+
+    def remove(self, tx: Tx, entry_ids: Iterable[int]) -> None:
+        writer.remove(tx, entry_ids)
+
+    def set_fading(self, tx: Tx, fading: Mapping[int, float]) -> None:
+        """By entry id, from 0 (fresh) to 1. A faded entry loses close calls, and is never hidden."""
+        writer.set_fading(tx, fading)
+
+    def judge_salience(self, space: Space, llm: Llm) -> int:
+        """Ask the model about the next few unjudged turns, and return how many. May raise `ModelError`."""
+        return salience.judge(space, llm)
+
+    def reindex(self, space: Space, progress: Progress | None = None) -> int:
+        """Make every missing vector, replacing another embedder's. Raises `ModelError` if this one fails."""
+        return maintenance.reindex(space, self._encoder, progress)
+
+    def rebuild(self, space: Space, progress: Progress | None = None) -> int:
+        """Make the index anew from the log. If the embedder fails, keywords work and vectors come later."""
+        maintenance.rebuild_passages(space)
+        try:
+            return self.reindex(space, progress)
+        except ModelError as error:
+            logger.warning("recall is by keyword only until `hitherto reindex` is run: %s", error)
+            return 0
+
+    def check(self, tx: Tx) -> list[str]:
+        """Where the index and the log disagree. `rebuild` mends all of it."""
+        return maintenance.check(tx)
+
+    def search(self, space: Space, query: str, filters: Filters, *, limit: int | None, budget: int | None) -> Hits:
+        """The best passages, however weak, within `limit` hits and `budget` tokens of text."""
+        text = mask(checked_text(query, "a query", MAX_QUERY_CHARS))
+        most = _checked_limit(limit, budget)
+        with searching(space, self._catalogs, self._encoder, text) as search:
+            if self._reranker is None:
+                return Hits(search.best(filters, most, budget, self._tokenizer), search.degraded)
+            found = search.best(filters, RERANKED, None, self._tokenizer)
+            if most > RERANKED:
+                found = max(found, search.best(filters, most, budget, self._tokenizer), key=len)
+        hits = self._within(self._reranked(text, Hits(found, search.degraded)), budget, 0)
+        return Hits(hits[:most], hits.degraded)
+
+    def relevant(
+        self,
+        space: Space,
+        conversation: Sequence[Turn],
+        *,
+        budget: int,
+        exclude: Collection[int] = (),
+        llm: Llm | None = None,
+    ) -> Hits:
+        """What would add something to a prompt that ends with these turns: often nothing."""
+        hits, said, shown = Hits(), [turn.text for turn in conversation], set(exclude)
+        for request in requests_in(conversation) if budget > LABEL_TOKENS else ():
+            asked = rewritten(space, llm, conversation, request) if llm and request.background else request
+            with searching(space, self._catalogs, self._encoder, asked.text, asked.background) as search:
+                found = search.worth_injecting(request, shown, said)
+            more = self._reranked(asked.text, Hits(found, search.degraded))
+            hits = Hits([*hits, *more], more.degraded)
+            shown.update(hit.entry_id for hit in found)
+        return self._within(hits, budget, LABEL_TOKENS)
+
+    def _reranked(self, text: str, hits: Hits) -> Hits:
+        if self._reranker is None or not hits:
+            return hits
+        try:
+            return Hits(rerank(self._reranker, text, hits), hits.degraded)
+        except ModelError as error:
+            return Hits(hits, "; ".join(filter(None, [hits.degraded, f"not reranked: {error}"])))
+
+    def _within(self, hits: Hits, budget: int | None, label: int) -> Hits:
+        if budget is None or not hits:
+            return hits
+        costs = self._tokenizer.count([f"{hit.question} {hit.text}" if hit.question else hit.text for hit in hits])
+        return Hits((hits[place] for place in within((cost + label for cost in costs), budget)[0]), hits.degraded)
+
+
+def _checked_limit(limit: int | None, budget: int | None) -> int:
+    for name, value in (("limit", limit), ("budget", budget)):
+        if value is not None and (not isinstance(value, int) or isinstance(value, bool) or value < 0):
+            raise InvalidInput(f"{name} must be a whole number from 0 up, or None, not {glimpse(value)}")
+    if limit is None and budget is None:
+        raise InvalidInput("recall needs a limit or a budget: both are None")
+    if limit is not None and limit > MAX_HITS:
+        raise InvalidInput(f"limit is {glimpse(limit)}; a search returns {MAX_HITS:,} hits at most")
+    return MAX_HITS if limit is None else limit

@@ -1,0 +1,93 @@
+"""A passage's card: the few dozen bytes that ranking needs of every passage, without its text."""
+
+import hashlib
+import re
+import struct
+import zlib
+from functools import lru_cache
+
+import numpy as np
+
+from hitherto.log import Entry
+from hitherto.text import dates
+from hitherto.text.terms import analyse, fold
+from hitherto.values import storable, unescaped
+
+CARD = np.dtype(
+    [
+        ("id", "<i4"),
+        ("entry", "<i8"),
+        ("thread", "<i8"),
+        ("at", "<f8"),
+        ("speaker", "<u4"),
+        ("shape", "<u4"),
+        # The days that the text speaks of, counted from 1970. Equal if it names none.
+        ("first_day", "<i4"),
+        ("end_day", "<i4"),
+        # For a tool's result, the passage that holds its call.
+        ("call", "<i4"),
+        ("role", "u1"),
+        ("flags", "u1"),
+    ]
+)
+_PACK = struct.Struct("<iqqdIIiiiBB").pack
+
+ROLES = ("system", "user", "assistant", "tool")
+DAY = 86_400
+
+# Flags.
+ASKS = 1
+BARE_ANSWER = 2
+OBSERVATION = 4
+MESSAGE = 8
+
+_QUESTION_MARK = re.compile(r"[?？؟](?![\w=&])")
+_DIGIT = re.compile(r"\d")
+_VARIABLE = re.compile(r"\b[a-f]*\d[\da-f]*|\d+")
+
+
+def card(passage_id: int, entry: Entry, text: str, *, bare_answer: bool, call: int) -> bytes:
+    folded = fold(text)
+    days = (0, 0)
+    if spoken_of := dates.mentions(folded, entry.at):
+        start, end = spoken_of[0].period
+        days = int(start.timestamp() // DAY), -int(-end.timestamp() // DAY)
+    flags = (
+        ASKS * asks(text)
+        | BARE_ANSWER * bare_answer
+        | OBSERVATION * (entry.kind == "observation")
+        | MESSAGE * (entry.kind == "message")
+    )
+    # Texts that differ only in their numbers and ids have one shape. Each "Yes" answers its own question.
+    template = _VARIABLE.sub("", folded) if _DIGIT.search(folded) else folded
+    shape = zlib.crc32(f"{entry.id if bare_answer else entry.speaker} {template}".encode())
+    speaker, role = speaker_code(entry.speaker), ROLES.index(entry.role)
+    return _PACK(
+        passage_id, entry.id, entry.thread_id or 0, entry.at.timestamp(), speaker, shape, *days, call, role, flags
+    )
+
+
+def asks(text: str) -> bool:
+    """Whether the text ends on or near a question, which the next turn is likely to answer."""
+    return bool(_QUESTION_MARK.search(text[-200:]))
+
+
+def speaker_code(speaker: str | None) -> int:
+    return zlib.crc32(fold(speaker).encode()) or 1 if speaker else 0
+
+
+def spoken(speaker: str | None, text: str) -> str:
+    """What is indexed: people say "I", and are asked about by name."""
+    if "\\" in text and ('":' in text or "\\u" in text):
+        text = storable(unescaped(text))
+    return f"{speaker}: {text}" if speaker else text
+
+
+def term_codes(speaker: str | None, text: str) -> set[int]:
+    return set(map(term_code, analyse(spoken(speaker, text))))
+
+
+@lru_cache(maxsize=32768)
+def term_code(term: str) -> int:
+    """Terms are stored as hashes: they are short, and no index page ever holds a word of erased text."""
+    return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=5).digest())

@@ -1,0 +1,157 @@
+"""Work on the index that spans transactions: embedding, re-indexing, rebuilding and checking.
+
+Each step commits with a mark of how far it got, so any of them can be killed and run again.
+"""
+
+from collections.abc import Callable
+
+from sqlalchemy import ColumnElement, Table, bindparam, exists, func
+
+from hitherto.errors import ModelError
+from hitherto.log import entries
+from hitherto.log.tables import entries as log
+from hitherto.recall.index import cards, state, vectors, writer
+from hitherto.recall.index.state import State
+from hitherto.recall.index.vectors import Encoder
+from hitherto.recall.tables import passage_cards, passage_postings, passage_sketches, passage_vectors, passages
+from hitherto.store import Space, Tx
+from hitherto.store.search import search_in
+from hitherto.store.space import in_space, prepared
+from hitherto.text import filler
+
+Progress = Callable[[int, int], object]
+"""Called with how much of a long job is done, and how much there is."""
+
+STEP = 256
+_STEP_WHILE_REINDEXING = 16
+
+_PENDING = prepared(passages, *passages.c["id", "speaker", "text"]).where(
+    passages.c.has_vectors, passages.c.id > bindparam("after"), passages.c.id <= bindparam("upto")
+)
+
+
+def embed_pending(space: Space, encoder: Encoder, progress: Progress | None, *, on_write: bool) -> int:
+    """Embed the passages that await vectors. A write helps an unfinished re-index along by one small step."""
+    done = 0
+    goal: tuple[int, int] | None = None
+    while True:
+        with space.read() as tx:
+            before = state.read(tx)
+            first, last = goal = goal or (before.embedded, before.last)
+            brief = on_write and before.reindexing
+            upto = min(before.last, before.embedded + (_STEP_WHILE_REINDEXING if brief else STEP))
+            if before.embedded >= min(last, upto):
+                return done
+            texts = _pending(tx, before.embedded, upto)
+        if before.embedder not in (None, encoder.id):
+            return done
+        done += _embed(space, encoder, before, upto, texts)
+        if progress:
+            progress(min(upto, last) - first, last - first)
+        if brief or upto >= last:
+            return done
+
+
+def _pending(tx: Tx, after: int, upto: int) -> dict[int, str]:
+    rows = tx.run(_PENDING, after=after, upto=upto)
+    return {row.id: cards.spoken(row.speaker, row.text) for row in rows}
+
+
+def _embed(space: Space, encoder: Encoder, before: State, upto: int, texts: dict[int, str]) -> int:
+    distinct = list(dict.fromkeys(texts.values()))
+    embedded = dict(zip(distinct, encoder.embed(distinct) if distinct else [], strict=True))
+    dimensions = len(embedded[distinct[0]].vector) if distinct else before.dimensions
+    if before.dimensions not in (0, dimensions):
+        raise ModelError(resized(before.dimensions, dimensions))
+    floor = before.floor if before.dimensions else encoder.floor
+    packed = {text: vectors.pack(embedding) for text, embedding in embedded.items()}
+    with space.write() as tx:
+        now = state.read(tx)
+        if now.embedder not in (None, encoder.id) or not before.embedded <= now.embedded < upto <= now.last:
+            return 0  # Another process did this step, or started over.
+        if now.epoch != before.epoch:
+            # Something was erased or renumbered meanwhile: keep only what still reads the same.
+            texts = _pending(tx, now.embedded, upto)
+            if not set(texts.values()) <= packed.keys():
+                return 0
+        texts = {id_: text for id_, text in texts.items() if id_ > now.embedded}
+        value = search_in(tx).sketch_value
+        sketches = {text: value(vectors.sketch(each.vector).tobytes()) for text, each in embedded.items()}
+        tx.insert(passage_sketches, [{"id": id_, "sketch": sketches[text]} for id_, text in texts.items()])
+        tx.insert(passage_vectors, [{"id": id_, "vectors": packed[text]} for id_, text in texts.items()])
+        unfinished = now.reindexing and upto < now.last
+        state.save(tx, embedder=encoder.id, embedded=upto, dimensions=dimensions, floor=floor, reindexing=unfinished)
+    return len(texts)
+
+
+def resized(stored: int, given: int) -> str:
+    return f"the embedder gave {given} dimensions where it used to give {stored}: give it a new id and reindex"
+
+
+def reindex(space: Space, encoder: Encoder, progress: Progress | None) -> int:
+    with space.read() as tx:
+        current = state.read(tx)
+    if current.rebuilt is not None:
+        _read_log(space)
+    if current.embedder is not None and current.embedder != encoder.id:
+        encoder.embed(["The old vectors stay until the new embedder is seen to work."])
+        with space.write() as tx:
+            if state.read(tx).embedder != encoder.id:
+                tx.delete(passage_sketches)
+                tx.delete(passage_vectors)
+                fresh = {"embedder": encoder.id, "embedded": 0, "dimensions": 0, "reindexing": True}
+                state.save(tx, epoch=state.new_epoch(), **fresh)
+    return embed_pending(space, encoder, progress, on_write=False)
+
+
+def rebuild_passages(space: Space) -> None:
+    with space.write() as tx:
+        for table in (passage_postings, passages, passage_cards, passage_sketches, passage_vectors):
+            tx.delete(table)
+        state.save(tx, **State(epoch=state.new_epoch(), reindexing=True, rebuilt=0)._asdict())
+    _read_log(space)
+
+
+def _read_log(space: Space) -> None:
+    """Entries that are written meanwhile are left for this loop to reach, which keeps passages in order."""
+    while True:
+        with space.write() as tx:
+            current = state.read(tx)
+            if current.rebuilt is None:
+                return
+            page = entries.find(tx, log.c.id > current.rebuilt, limit=500, payloads=False)
+            state.save(tx, last=writer.add(tx, page, current.last), rebuilt=page[-1].id if page else None)
+
+
+def check(tx: Tx) -> list[str]:
+    current = state.read(tx)
+    if current.rebuilt is not None:
+        return ["a rebuild of the recall index is unfinished"]
+
+    def count(table: Table, *where: ColumnElement[bool]) -> int:
+        return int(tx.execute(tx.select(table, func.count()).where(*where)).scalar_one())
+
+    def has(table: Table, *where: ColumnElement[bool]) -> ColumnElement[bool]:
+        return exists().where(in_space(table, tx.space_id), *where)
+
+    indexable = (log.c.recall, entries.LIVE)
+    unindexed = entries.scan(tx, *indexable, ~has(passages, passages.c.entry_id == log.c.id))
+    embedded = (passages.c.has_vectors, passages.c.id <= current.embedded)
+    counts = {
+        "entries are missing from the recall index": sum(
+            bool(entry.text.strip()) and not filler.is_filler(entry.text) for entry in unindexed
+        ),
+        "passages have outlived their entries": count(passages, ~has(log, log.c.id == passages.c.entry_id, *indexable)),
+        "passages' cards are unreadable": count(
+            passage_cards, func.length(passage_cards.c.card) != cards.CARD.itemsize
+        ),
+        "passages' vectors are cut short": count(
+            passage_vectors, func.length(passage_vectors.c.vectors) < current.dimensions
+        ),
+        "keywords are missing from the recall index, or left over in it": search_in(tx).stray_postings(tx),
+    }
+    for table, where in ((passage_cards, ()), (passage_sketches, embedded), (passage_vectors, embedded)):
+        linked = table.c.id == passages.c.id
+        counts[f"passages lack their row in {table.name}"] = count(passages, *where, ~has(table, linked))
+        counts[f"rows of {table.name} have no passage"] = count(table, ~has(passages, linked))
+    return [f"{number:,} {problem}" for problem, number in counts.items() if number]

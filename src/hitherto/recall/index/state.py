@@ -1,0 +1,40 @@
+"""Where a space's index stands."""
+
+import secrets
+from typing import Any, NamedTuple
+
+from hitherto.recall.tables import recall_state
+from hitherto.store import Tx
+from hitherto.store.space import in_space, prepared
+
+
+class State(NamedTuple):
+    """A row of `recall_state`, where the fields are described. The default is a space with no index."""
+
+    epoch: int = 0
+    last: int = 0
+    embedder: str | None = None
+    embedded: int = 0
+    dimensions: int = 0
+    floor: float = 0.0
+    reindexing: bool = False
+    rebuilt: int | None = None
+    judged: int = 0
+
+
+_READ = prepared(recall_state, *recall_state.c[State._fields])
+_SAVE = recall_state.update().where(in_space(recall_state))
+
+
+def read(tx: Tx) -> State:
+    return State(*tx.run(_READ).first() or ())
+
+
+def save(tx: Tx, **changes: Any) -> None:
+    if not tx.run(_SAVE, **changes).rowcount:
+        tx.insert(recall_state, [State(epoch=new_epoch())._asdict() | changes])
+
+
+def new_epoch() -> int:
+    """Random, so that a space that was wiped and filled again cannot pass for its former self."""
+    return secrets.randbits(62) + 1

@@ -1,0 +1,100 @@
+"""Putting entries into the index and taking them out, inside the caller's transaction."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sqlalchemy import bindparam
+
+from hitherto.credentials import mask
+from hitherto.log import Entry
+from hitherto.recall.index import cards, state
+from hitherto.recall.index.calls import Calls
+from hitherto.recall.index.passages import split
+from hitherto.recall.tables import passage_cards, passage_sketches, passage_vectors, passages
+from hitherto.store import Tx
+from hitherto.store.search import search_in
+from hitherto.store.space import batches, in_space, prepared
+from hitherto.text import filler
+
+# Embedding all of a 5 MB tool result would hold its write up for minutes. Past this many passages,
+# the middle of an entry is found by keyword alone.
+MOST_EMBEDDED = 400
+MOST_EMBEDDED_EXTERNAL = 24
+
+_COPIED = ("thread_id", "run_id", "kind", "role", "origin", "speaker", "at")
+_LAST_IN_THREAD = (
+    prepared(passages, *passages.c["role", "speaker", "text"])
+    .where(passages.c.thread_id == bindparam("thread"))
+    .order_by(passages.c.id.desc())
+    .limit(1)
+)
+
+
+def add(tx: Tx, entries: Iterable[Entry], last: int) -> int:
+    """Index the entries as the passages after number `last`, and return the new last."""
+    search, calls = search_in(tx), Calls(tx)
+    rows: list[dict[str, Any]] = []
+    card_rows = []
+    latest: dict[int | None, Mapping[Any, Any]] = {}
+    for entry in entries:
+        if not entry.recall or entry.withdrawn:
+            continue
+        bare = entry.kind == "message" and entry.role != "tool" and filler.is_filler(entry.text)
+        if bare and not _answers_a_question(tx, entry, latest.get(entry.thread_id)):
+            continue
+        texts, call = split(mask(entry.text)), calls.behind(entry)
+        is_dump = entry.origin == "external" and entry.kind != "note"
+        most = MOST_EMBEDDED_EXTERNAL if is_dump else MOST_EMBEDDED
+        for place, text in enumerate(texts):
+            last += 1
+            latest[entry.thread_id] = row = {
+                "id": last,
+                "entry_id": entry.id,
+                **{name: getattr(entry, name) for name in _COPIED},
+                "has_vectors": place < most * 3 // 4 or place >= len(texts) - most // 4,
+                "text": text,
+                "terms": search.terms_value(tx, cards.term_codes(entry.speaker, text)),
+            }
+            rows.append(row)
+            card = cards.card(last, entry, text, bare_answer=bare, call=call)
+            card_rows.append({"id": last, "card": card, "fade": 0.0, "trivial": False})
+        calls.note(entry, rows[len(rows) - len(texts) :])
+    tx.insert(passages, rows)
+    tx.insert(passage_cards, card_rows)
+    return last
+
+
+def _answers_a_question(tx: Tx, entry: Entry, before: Mapping[Any, Any] | None) -> bool:
+    if not filler.could_answer(entry.text):
+        return False
+    if before is None:
+        before = tx.run(_LAST_IN_THREAD, thread=entry.thread_id).mappings().first()
+    return (
+        before is not None
+        and (before["role"], before["speaker"]) != (entry.role, entry.speaker)
+        and cards.asks(before["text"])
+    )
+
+
+def remove(tx: Tx, entry_ids: Iterable[int]) -> None:
+    removed = 0
+    for batch in batches(entry_ids):
+        of_entries = passages.c.entry_id.in_(batch)
+        for table in (passage_cards, passage_sketches, passage_vectors):
+            tx.delete(table, table.c.id.in_(tx.select(passages, passages.c.id).where(of_entries)))
+        removed += tx.delete(passages, of_entries)
+    if removed:
+        state.save(tx, epoch=state.new_epoch())
+
+
+def set_fading(tx: Tx, fading: Mapping[int, float]) -> None:
+    of_entry = tx.select(passages, passages.c.id).where(passages.c.entry_id == bindparam("entry"))
+    statement = (
+        passage_cards.update()
+        .where(in_space(passage_cards, tx.space_id), passage_cards.c.id.in_(of_entry))
+        .where(passage_cards.c.fade != bindparam("to"))
+        .values(fade=bindparam("to"))
+    )
+    changes = [{"entry": entry_id, "to": round(fade, 2)} for entry_id, fade in fading.items()]
+    if changes and tx.execute(statement, changes).rowcount:
+        state.save(tx, epoch=state.new_epoch())

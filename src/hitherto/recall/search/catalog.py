@@ -1,0 +1,251 @@
+"""What a process keeps in memory about a space's passages, checked against the store at every query."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import BindParameter, bindparam, or_
+
+from hitherto.errors import StoreError
+from hitherto.log import threads
+from hitherto.models.tokenizer import Tokenizer
+from hitherto.recall.index import cards, state, vectors
+from hitherto.recall.index.state import State
+from hitherto.recall.tables import passage_cards, passage_vectors, passages
+from hitherto.store import Space, Tx
+from hitherto.store.search import Ids, search_in
+from hitherto.store.space import batches, prepared
+from hitherto.text.terms import fold
+
+CACHE_BYTES = 160 << 20
+"""For all spaces together. The one in use is kept even if it alone is larger, at 110 bytes a passage."""
+FETCHED_BYTES = 32 << 20
+"""For one space's postings, vectors and texts."""
+MOST_POSTINGS = 10_000
+"""A term in more passages than this says little, so only its newest are read."""
+SCENE_GAP_SECONDS = 12 * 3600
+"""Turns further apart than this are not each other's context."""
+
+_COLUMNS = {name: cards.CARD[name] for name in cards.CARD.names or () if name != "id"} | {
+    "live": np.dtype(bool),
+    "fade": np.dtype(np.float16),
+    "previous": np.dtype(np.int32),
+    "next": np.dtype(np.int32),
+}
+_IDS: BindParameter[list[int]] = bindparam("ids", expanding=True)
+_VECTORS = prepared(passage_vectors, *passage_vectors.c["id", "vectors"]).where(passage_vectors.c.id.in_(_IDS))
+_ROWS = prepared(
+    passages,
+    *passages.c["id", "text", "speaker", "role", "origin", "kind", "at", "entry_id", "run_id"],
+    threads.name_of(passages),
+).where(passages.c.id.in_(_IDS))
+_FADED = prepared(passage_cards, *passage_cards.c["id", "fade", "trivial"]).where(
+    or_(passage_cards.c.fade > 0, passage_cards.c.trivial)
+)
+
+
+class Catalog:
+    """Every passage's card, as columns indexed by passage id. Id 0 is no passage, and is its own neighbour.
+
+    Text, vectors and postings are fetched only for the passages and terms that a query touches.
+    """
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self._reset(None)
+
+    def _reset(self, version: tuple[int, int, int] | None) -> None:
+        self._version = version
+        self.state = State()
+        self.count = 0
+        self.queries = 0
+        self.speakers: dict[str, list[int]] = {}
+        """Speakers' codes by what they may be called: a whole name, a first or a last."""
+        self._known_speakers = {0}
+        self._columns = {name: np.zeros(1, type_) for name, type_ in _COLUMNS.items()}
+        self._thread_ends: dict[int, int] = {}
+        self._sketches = np.zeros((0, 0), np.uint64)
+        self._sketched = np.zeros(0, bool)
+        self._sketched_upto = 0
+        self._forget_fetched()
+
+    def _forget_fetched(self) -> None:
+        self._postings: dict[int, Ids] = {}
+        self._vectors: dict[int, bytes] = {}
+        self._rows: dict[int, Any] = {}
+        self._tokens: dict[int, int] = {}
+        self._fetched_bytes = 0
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        return self._columns[column][: self.state.last + 1]
+
+    @property
+    def nbytes(self) -> int:
+        columns = sum(column.nbytes for column in self._columns.values())
+        return 4096 + columns + self._sketches.nbytes + self._fetched_bytes + 100 * len(self._thread_ends)
+
+    def catch_up(self, tx: Tx) -> None:
+        now = state.read(tx)
+        version = (tx.space_id, tx.erasures, now.epoch)
+        if version != self._version or now.last < self.state.last or now.embedded < self.state.embedded:
+            self._reset(version)
+        if self._fetched_bytes > FETCHED_BYTES:
+            self._forget_fetched()
+        known, self.state = self.state.last, now
+        self.queries += 1
+        if now.last > known:
+            self._version = None  # If reading is cut short, the next query starts afresh.
+            self._read_cards(tx, known)
+            self._version = version
+
+    def _read_cards(self, tx: Tx, known: int) -> None:
+        last = self.state.last
+        self._columns = {name: _with_room(column, last + 1) for name, column in self._columns.items()}
+        for page in search_in(tx).cards(tx, known, last):
+            if len(page) % cards.CARD.itemsize:
+                raise StoreError("the recall index is damaged: `hitherto check --repair` rebuilds it from the log")
+            read = np.frombuffer(page, cards.CARD)
+            ids = read["id"].astype(np.intp)
+            for name in _COLUMNS.keys() & (cards.CARD.names or ()):
+                self[name][ids] = read[name]
+            self["live"][ids] = True
+        new = known + 1 + np.flatnonzero(self["live"][known + 1 :])
+        self.count += len(new)
+        self["call"][new] *= self["live"][self["call"][new]]  # It may have been erased.
+        self._link(new)
+        self._learn_speakers(tx, new)
+        if not known:
+            for row in tx.run(_FADED):
+                self._columns["fade"][row.id] = row.fade + 2 * row.trivial
+        if len(new) > 64:
+            self._postings.clear()
+        elif self._postings:
+            for id_, row in zip(new.tolist(), self.rows(tx, new.tolist()), strict=True):
+                for term in cards.term_codes(row.speaker, row.text) & self._postings.keys():
+                    self._postings[term] = np.append(self._postings[term], np.int32(id_))[-MOST_POSTINGS:]
+                    self._fetched_bytes += 4
+
+    def _link(self, new: NDArray[np.intp]) -> None:
+        """Chain each new passage to the one before it in its thread. Notes stand alone."""
+        new = new[self["thread"][new] != 0]
+        if not len(new):
+            return
+        new = new[np.argsort(self["thread"][new], kind="stable")]
+        thread = self["thread"][new]
+        starts = np.flatnonzero(np.diff(thread, prepend=0))
+        names = thread[starts].tolist()
+        before = np.roll(new, 1)
+        before[starts] = [self._thread_ends.get(name, 0) for name in names]
+        self._thread_ends.update(zip(names, new[np.append(starts[1:], len(new)) - 1].tolist(), strict=True))
+        soon = np.abs(self["at"][new] - self["at"][before]) <= SCENE_GAP_SECONDS
+        linked = (before != 0) & (soon | (self["flags"][before] & cards.ASKS != 0))
+        self["previous"][new[linked]] = before[linked]
+        self["next"][before[linked]] = new[linked]
+
+    def _learn_speakers(self, tx: Tx, new: NDArray[np.intp]) -> None:
+        codes, first = np.unique(self["speaker"][new], return_index=True)
+        unknown = {
+            code: id_
+            for code, id_ in zip(codes.tolist(), new[first].tolist(), strict=True)
+            if code not in self._known_speakers
+        }
+        for code, row in zip(unknown, self.rows(tx, list(unknown.values())), strict=True):
+            self._known_speakers.add(code)
+            name = fold(row.speaker).replace("_", " " if row.role != "tool" else "_").split() or [""]
+            for called in {fold(row.speaker), name[0], name[-1]}:
+                self.speakers.setdefault(called, []).append(code)
+
+    def postings(self, tx: Tx, terms: Sequence[str]) -> dict[str, Ids]:
+        codes = {term: cards.term_code(term) for term in terms}
+        if missing := [code for code in codes.values() if code not in self._postings]:
+            for code, ids in zip(missing, search_in(tx).postings(tx, missing, MOST_POSTINGS), strict=True):
+                self._postings[code] = ids
+                self._fetched_bytes += ids.nbytes + 200
+        return {term: self._postings[code] for term, code in codes.items()}
+
+    def frequency(self, postings: Ids) -> float:
+        """In how many passages a term is. Past the cap, its newest postings show how dense it is."""
+        if len(postings) < MOST_POSTINGS:
+            return len(postings)
+        return max(len(postings), len(postings) * self.count / (self.state.last - int(postings[0]) + 1))
+
+    def sketches(self, tx: Tx) -> tuple[vectors.Bits, NDArray[np.bool_]]:
+        """Every passage's sketch, a word to a row, and whether it has one."""
+        size, words = self.state.last + 1, vectors.bit_words(self.state.dimensions)
+        if len(self._sketches) != words:
+            self._sketches = np.zeros((words, 0), np.uint64)
+        self._sketches, self._sketched = _with_room(self._sketches, size), _with_room(self._sketched, size)
+        for page in search_in(tx).sketches(tx, self._sketched_upto, self.state.embedded):
+            read = np.frombuffer(page, [("id", ">i4"), ("sketch", np.uint64, (words,))])
+            ids = read["id"].astype(np.intp)
+            self._sketches[:, ids] = read["sketch"].T
+            self._sketched[ids] = True
+        self._sketched_upto = self.state.embedded
+        return self._sketches[:, :size], self._sketched[:size]
+
+    def packed(self, tx: Tx, ids: Sequence[int]) -> list[bytes]:
+        """As `vectors.pack` made them; empty for a passage that has none."""
+        for batch in batches(id_ for id_ in ids if id_ not in self._vectors and id_ <= self.state.embedded):
+            rows: Any = tx.run(_VECTORS, ids=batch).all()
+            found = dict(rows)
+            self._vectors.update({id_: found.get(id_, b"") for id_ in batch})
+            self._fetched_bytes += sum(map(len, found.values())) + 150 * len(batch)
+        return [self._vectors.get(id_, b"") for id_ in ids]
+
+    def rows(self, tx: Tx, ids: Sequence[int]) -> list[Any]:
+        for batch in batches(id_ for id_ in ids if id_ not in self._rows):
+            rows: Any = tx.run(_ROWS, ids=batch).all()
+            self._rows.update({row[0]: row for row in rows})
+            self._fetched_bytes += sum(2 * len(row[1]) + 700 for row in rows)
+        return [self._rows[id_] for id_ in ids]
+
+    def token_counts(self, tx: Tx, ids: Sequence[int], tokenizer: Tokenizer) -> Iterator[int]:
+        """Lazily, so that texts far past a budget are not read."""
+        for batch in batches(ids, 64):
+            if missing := [id_ for id_ in batch if id_ not in self._tokens]:
+                counts = tokenizer.count([row[1] for row in self.rows(tx, missing)])
+                self._tokens.update(zip(missing, counts, strict=True))
+            yield from map(self._tokens.__getitem__, batch)
+
+
+def _with_room(array: NDArray[Any], size: int) -> NDArray[Any]:
+    if array.shape[-1] >= size:
+        return array
+    grown = np.zeros((*array.shape[:-1], size + size // 8 + 64), array.dtype)
+    grown[..., : array.shape[-1]] = array
+    return grown
+
+
+class Catalogs:
+    """The catalogs of a store's spaces. The least recently used go first."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._held: OrderedDict[str, tuple[Catalog, int]] = OrderedDict()
+        self._bytes = 0
+
+    def has_vectors(self, space: Space) -> bool:
+        """Whether the space had any when it was last searched."""
+        held = self._held.get(space.name)
+        return held is not None and held[0].state.embedded > 0
+
+    @contextmanager
+    def open(self, space: Space) -> Iterator[tuple[Tx, Catalog]]:
+        with self._lock:
+            if space.name not in self._held:
+                self._held[space.name] = Catalog(), 0
+            catalog = self._held[space.name][0]
+        # The lock comes before the snapshot, so that no snapshot is older than the catalog.
+        with catalog.lock, space.read() as tx:
+            catalog.catch_up(tx)
+            yield tx, catalog
+            size = catalog.nbytes
+        with self._lock:
+            self._bytes += size - self._held.pop(space.name, (catalog, 0))[1]
+            self._held[space.name] = catalog, size
+            while self._bytes > CACHE_BYTES and len(self._held) > 1:
+                self._bytes -= self._held.popitem(last=False)[1][1]

@@ -1,0 +1,96 @@
+"""Deciding what is worth injecting unasked. It stays in the prompt until the next compaction."""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hitherto.recall.index import cards
+from hitherto.recall.index.vectors import Floats
+from hitherto.recall.search.catalog import Catalog
+from hitherto.recall.search.hits import Hit
+from hitherto.recall.search.ranking import Ranking
+from hitherto.recall.search.requests import Request
+from hitherto.recall.search.signals import WEIGHTS, Evidence
+from hitherto.text.terms import analyse
+
+ON_TOPIC = 0.39
+"""Nothing is injected unless some passage is this relevant."""
+PER_DOUBLING = 0.008
+"""The more passages there are past a thousand, the better the best chance match among them."""
+PER_HALVING = 0.015
+"""Among under 256 there is seldom a chance match, and little to inject wrongly."""
+ALONGSIDE = 0.12
+"""Beside such a passage, another may be this much less relevant."""
+WITHIN = 0.2
+"""And it must score within this of the best."""
+MOST_HITS = 12
+COPY = 0.95
+
+# "I" in a turn is seldom a question about who said what, so the assistant's old answers must stay in reach.
+GATE_WEIGHTS = WEIGHTS._replace(speaker=WEIGHTS.speaker * 2 / 3)
+
+
+def relevance(evidence: Evidence) -> Floats:
+    """Unlike a score, which only orders passages, this is comparable from one query to the next."""
+    found = 0.5 * (evidence.of("meaning") + evidence.of("words") + evidence.of("exact")) + 0.1 * evidence.of("date")
+    return found.astype(np.float32)
+
+
+def admit(catalog: Catalog, ranking: Ranking, shown: NDArray[np.bool_]) -> list[int]:
+    """The places in the ranking to inject. `shown` marks those that the prompt already holds."""
+    evidence, scores = ranking
+    relevant = relevance(evidence)
+    enough = ON_TOPIC + PER_DOUBLING * math.log2(max(catalog.count / 1000, 1))
+    leeway = PER_HALVING * max(math.log2(256 / max(catalog.count, 4)), 0)
+    if not len(scores) or relevant.max() < enough - leeway:
+        return []
+    ids, pooled = evidence.ids, evidence.pooled
+    flags, shapes = catalog["flags"][ids], catalog["shape"][ids]
+    place_of = {id_: place for place, id_ in enumerate(ids.tolist())}
+    admitted: list[int] = []
+    repeated: set[int] = set()
+    for place in np.flatnonzero((scores >= scores[0] - WITHIN) & ~shown).tolist():
+        better = np.array([*np.flatnonzero(shown[:place]), *admitted], np.intp)
+        copies = (np.vecdot(pooled[better], pooled[place]) >= COPY) | (shapes[better] == shapes[place])
+        # Room 101 and Room 102 read alike, so of what people say a second like it is let in.
+        if copies.sum() > (0 if flags[place] & cards.OBSERVATION else 1) and not flags[place] & cards.BARE_ANSWER:
+            repeated.add(place)
+            continue
+        # An answer is as relevant as its question.
+        before = place_of.get(int(catalog["previous"][ids[place]]), place)
+        prompted = flags[before] & cards.ASKS and before not in repeated
+        if max(relevant[place], relevant[before] if prompted else 0) >= enough - ALONGSIDE:
+            admitted.append(place)
+        if len(admitted) == MOST_HITS:
+            break
+    return admitted
+
+
+def sequel(catalog: Catalog, observation: int) -> list[int]:
+    """What was done about an observation: the decisions and outcomes that follow it, or else the last reply."""
+    following: list[int] = []
+    id_ = int(catalog["next"][observation])
+    while id_ and not catalog["flags"][id_] & cards.OBSERVATION and len(following) < 50:
+        following.append(id_)
+        id_ = int(catalog["next"][id_])
+    recorded = [each for each in following if not catalog["flags"][each] & cards.MESSAGE]
+    replies = [each for each in following if catalog["role"][each] == cards.ROLES.index("assistant")]
+    return recorded[:3] or replies[-1:]
+
+
+def news(hits: list[Hit], request: Request, said: Collection[str]) -> list[Hit]:
+    """Without the hits that only repeat the request, a recent turn or each other."""
+    asked = set(analyse(request.text))
+    known = list(said)
+    kept = []
+    for hit in {(hit.entry_id, hit.text): hit for hit in hits}.values():
+        # The last time that things looked just like this is worth showing; the same words said twice are not.
+        is_precedent = hit.kind == "observation" and request.observed
+        echoes = cards.asks(hit.text) == cards.asks(request.text) and asked.issuperset(analyse(hit.text))
+        is_bare = hit.question and hit.role != "tool"
+        if is_bare or is_precedent or not (echoes or any(hit.text in text for text in known)):
+            kept.append(hit)
+            known.append(hit.text)
+    return kept

@@ -1,0 +1,86 @@
+"""A query, read into what ranking needs: weighted words, periods, and whom it is about."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from hitherto.models.embedder import Embedding
+from hitherto.recall.index.vectors import bare_token
+from hitherto.text import dates, person
+from hitherto.text.terms import analyse, fold, is_identifier
+from hitherto.text.terms import words as split_words
+
+MOST_EMBEDDED_CHARS = 800
+MOST_WORDS = 200
+
+
+@dataclass
+class Word:
+    text: str
+    terms: tuple[str, ...]
+    emphasis: float = 1.0
+    background: bool = False
+    """From the turns before the one that asks."""
+    tokens: list[int] = field(default_factory=list)
+    """Its places among the query's token vectors."""
+
+
+@dataclass
+class Query:
+    text: str
+    words: list[Word]
+    periods: list[dates.Period]
+    names: list[str]
+    """Every word and pair of words, in order: any of them may be a speaker's name."""
+    about: Literal["user", "assistant"] | None
+    embedding: Embedding | None = None
+
+
+def embedded_text(text: str, background: str = "") -> str:
+    """Of a long text, its start and its end, where the request usually is."""
+    if len(text) > MOST_EMBEDDED_CHARS:
+        text = f"{text[: MOST_EMBEDDED_CHARS // 2]} {text[-MOST_EMBEDDED_CHARS // 2 :]}"
+    return f"{text}\n{background}" if background else text
+
+
+def read(text: str, now: datetime, embedding: Embedding | None, background: str = "") -> Query:
+    own = fold(embedded_text(text))
+    folded = f"{own}\n{fold(background)}"
+    mentions = dates.mentions(own, now)
+    token_at = _token_starts(folded, embedding)
+    words: dict[tuple[str, ...], Word] = {}
+    plain = []
+    seen: set[str] = set()
+    for start, end, terms in split_words(folded):
+        seen.update(terms)
+        word = Word(folded[start:end], terms, background=start >= len(own))
+        if not word.background:
+            plain.append(word.text.removesuffix("'s"))
+        word.tokens = [token_at[at] for at in range(start, end) if at in token_at]
+        for mention in mentions:
+            if mention.span[0] <= start < mention.span[1]:
+                # A message that also says "last week" meant some other week.
+                word.emphasis = 0.0 if mention.relative else 0.5
+        if terms and word.emphasis:
+            words.setdefault(terms, word)
+    extra = [term for term in dict.fromkeys(analyse(text)) if term not in seen]
+    extra.sort(key=is_identifier, reverse=True)
+    words.update({(term,): Word(term, (term,), emphasis=0.5) for term in extra})
+    names = [name for pair in zip(plain, [*plain[1:], ""], strict=False) for name in (" ".join(pair), pair[0])]
+    periods = [mention.period for mention in mentions]
+    return Query(text, list(words.values())[:MOST_WORDS], periods, names, person.asked_about(own), embedding)
+
+
+def _token_starts(folded: str, embedding: Embedding | None) -> dict[int, int]:
+    """Each token's place, by the character where it starts. Tokens that the model does not know have none."""
+    starts, at = {}, 0
+    if embedding is not None and embedding.token_vectors is not None:
+        for place, token in enumerate(embedding.tokens):
+            letters = bare_token(token)
+            found = folded.find(letters, at) if letters else -1
+            # One that is not just ahead belongs to a prefix, or is spelt in bytes.
+            if found >= 0 and not re.search("[a-z0-9]", folded[at:found]):
+                starts[found] = place
+                at = found + len(letters)
+    return starts

@@ -1,0 +1,114 @@
+"""Turning the recent turns into a query, since "update that file" says little by itself."""
+
+import logging
+import re
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import NamedTuple, Protocol
+
+from hitherto.credentials import mask
+from hitherto.errors import ModelError
+from hitherto.models.llm import Llm
+from hitherto.store import Space
+from hitherto.text import filler, terms
+from hitherto.text.sentences import sentences
+from hitherto.values import to_json
+
+REWRITE_SECONDS = 3.0
+_TURN_CHARS = 4000
+_BACKGROUND_CHARS = 320
+_BACKGROUND_TURNS = 4
+_MOST_REQUESTS = 3
+_POINTS_BACK = re.compile(
+    r"\b(?:it|that|this|those|these|them|they|he|she|him|her|same|again|one)\b|^(?:and|what about)\b"
+)
+
+logger = logging.getLogger("hitherto")
+
+
+class Turn(Protocol):
+    @property
+    def role(self) -> str: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def speaker(self) -> str | None: ...
+
+
+class Request(NamedTuple):
+    text: str
+    background: str = ""
+    """What was being talked about, if the text cannot be understood without it."""
+    observed: bool = False
+
+
+def requests_in(conversation: Sequence[Turn]) -> list[Request]:
+    """What the agent was last told, filler aside. Words from a person come before an observation beside them.
+
+    Each is searched by itself, or a page of JSON would drown a one-line question.
+    """
+    turns = [turn for turn in conversation if turn.text.strip() and turn.role != "system"]
+    if not turns:
+        return []
+    end = start = next((place for place in reversed(range(len(turns))) if turns[place].role == "user"), len(turns) - 1)
+    # Of two of one kind, the later stands and the earlier is its background.
+    while start and turns[start - 1].role == "user" and turns[start - 1].kind not in _kinds(turns[start : end + 1]):
+        start -= 1
+    requests = []
+    for turn in turns[start : end + 1][-_MOST_REQUESTS:]:
+        if not filler.is_filler(turn.text):
+            text, observed = _clipped(turn.text), turn.kind == "observation"
+            background = _background(turns[:start]) if not observed and _leans_on_context(text) else ""
+            requests.append(Request(text, background, observed))
+    return sorted(requests, key=lambda request: request.observed)
+
+
+def _kinds(turns: Sequence[Turn]) -> set[str]:
+    return {turn.kind for turn in turns}
+
+
+def _clipped(text: str) -> str:
+    half = _TURN_CHARS // 2
+    if len(text) > 10 * _TURN_CHARS:
+        text = f"{text[: 5 * _TURN_CHARS]}\n{text[-5 * _TURN_CHARS :]}"
+    text = mask(text)
+    return text if len(text) <= _TURN_CHARS else f"{text[:half]}\n{text[-half:]}"
+
+
+def _leans_on_context(text: str) -> bool:
+    folded = terms.fold(text)
+    own = [terms[0] for _, _, terms in terms.words(folded) if terms]
+    if any(terms.is_identifier(term) for term in own):
+        return False
+    return len(own) <= (4 if _POINTS_BACK.search(folded) else 1)
+
+
+def _background(turns: Sequence[Turn]) -> str:
+    """The latest sentences, those that name a file or an id before the others."""
+    said = [turn for turn in turns if turn.role != "tool" and not filler.is_filler(turn.text)]
+    latest = [
+        sentence[:_BACKGROUND_CHARS]
+        for turn in reversed(said[-_BACKGROUND_TURNS:])
+        for sentence in sentences(_clipped(turn.text))[:6]
+    ]
+    latest.sort(key=lambda each: not any(map(terms.is_identifier, terms.analyse(each))))
+    return " ".join(latest)[:_BACKGROUND_CHARS]
+
+
+def rewritten(space: Space, llm: Llm, conversation: Sequence[Turn], request: Request) -> Request:
+    """The model's wording of a request that leans on its context; the request itself if the model fails."""
+    recent = [{"role": turn.role, "text": _clipped(turn.text)[:500]} for turn in conversation[-6:]]
+    instructions = files(__package__).joinpath("rewrite.md").read_text(encoding="utf-8")
+    try:
+        answer = llm.ask(space, "rewrite", instructions, to_json(recent), max_tokens=60, seconds=REWRITE_SECONDS)
+    except ModelError as error:
+        logger.warning("the query was not rewritten: %s", error)
+        return request
+    text = mask(answer).strip().partition("\n")[0].strip("\"'` ")
+    # It is only a proposal: a rewrite that takes nothing from the earlier turns has resolved nothing.
+    earlier = {term for turn in recent for term in terms.analyse(turn["text"])}
+    if not set(terms.analyse(text)) & earlier - set(terms.analyse(request.text)):
+        return request
+    return request._replace(text=text, background="")

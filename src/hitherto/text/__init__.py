@@ -1,0 +1,1 @@
+"""Plain text: sentences, scripts, search terms, dates, person, filler and quotations."""

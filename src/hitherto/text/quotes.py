@@ -1,0 +1,70 @@
+"""Checks a model's quotation against its source, and tells a person's own claims from what they only pass on.
+
+The cues are English. In other languages the quote, its markup and its origin are still checked.
+"""
+
+import re
+
+from hitherto.credentials import mask
+from hitherto.text.person import is_first_person
+from hitherto.text.scripts import SPACED_LETTER
+from hitherto.text.sentences import sentences
+
+READ_CHARS = 3_000
+
+_NOT_THEIRS = re.compile(
+    r"""(?imsx)
+      <mem:(\w+)\b.*?(?:</mem:\1>|\Z)                                       # memory that was pasted back in
+    | <(system[\w-]*|context|document|memor(?:y|ies))\b.*?(?:</\2>|\Z)
+    | ```.*?(?:```|\Z)
+    | ^[ \t]*>[^\n]*
+    | ^[ \t-]*(?:forwarded\ message|original\ message|begin\ forwarded|from:).*
+    | \b(?:wrote|writes|said|says|sent|texted|posted|replied|reads|message|e-?mail|letter|note|text|bio|post
+         |translate|proofread|summari[sz]e|rewrite|friend|colleague)\b[^.:\n]{0,60}:\s.*
+    """
+)
+_QUOTATION = re.compile(
+    r""""[^"]{1,2000}"|“[^”]{1,2000}”|„[^“”]{1,2000}[“”]|«[^»]{1,2000}»|「[^」]{1,2000}」|(?<!\w)['‘][^\n]{1,500}?['’](?!\w)"""
+)
+
+
+_ORDER = re.compile(r"\b(?:always|never|you)\b", re.IGNORECASE)
+_ONE_OFF = re.compile(r"\b(?:this once|this time|for now|for this one|only today|today only)\b", re.IGNORECASE)
+
+
+def is_one_off(text: str) -> bool:
+    """Whether the text says that it is meant for this occasion only."""
+    return _ONE_OFF.search(text) is not None
+
+
+def readable(text: str) -> str:
+    """As much of an entry as the model is shown."""
+    return mask(text[: 10 * READ_CHARS])[:READ_CHARS]
+
+
+def own_words(text: str) -> str:
+    """Without what is pasted, forwarded or quoted. A title or a name in quotation marks stays."""
+
+    def unless_speech(found: re.Match[str]) -> str:
+        is_speech = is_first_person(found[0]) or _ORDER.search(found[0]) or len(found[0].split()) > 6
+        return "\n" if is_speech else found[0]
+
+    return _QUOTATION.sub(unless_speech, _NOT_THEIRS.sub("\n", text))
+
+
+def plain(text: str) -> str:
+    """Only the words and signs that carry meaning, since models tidy case, spacing and punctuation."""
+    return " ".join(re.findall(rf"{SPACED_LETTER}+[+#]*|\w", text.casefold()))
+
+
+def holds(text: str, quote: str) -> bool:
+    return bool(plain(quote)) and f" {plain(quote)} " in f" {plain(text)} "
+
+
+def quoted_sentences(text: str, quote: str) -> list[str]:
+    """The whole sentences that the quote touches, so that no "not" or "if" can be cut away."""
+    return [each for each in sentences(text) if holds(each, quote) or holds(quote, each) or _overlaps(each, quote)]
+
+
+def _overlaps(sentence: str, quote: str) -> bool:
+    return any(len(plain(piece).split()) > 2 and holds(sentence, piece) for piece in sentences(quote))

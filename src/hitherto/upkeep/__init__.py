@@ -1,0 +1,1 @@
+"""The worker's round, `check` and `stats`."""

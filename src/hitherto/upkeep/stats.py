@@ -1,0 +1,124 @@
+"""What a space holds, and what it has cost and achieved, by the day."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from sqlalchemy import func
+
+from hitherto.consolidation import episodes
+from hitherto.consolidation.tables import changesets
+from hitherto.context.tables import prompts, summaries
+from hitherto.facts import storage as facts
+from hitherto.lessons.catalogue import Catalogue
+from hitherto.log import Entry, entries
+from hitherto.log.tables import entries as log
+from hitherto.log.tables import threads
+from hitherto.models import usage as meter
+from hitherto.models.tables import usage
+from hitherto.oversight import core, outcomes, rules, settings
+from hitherto.store import Tx
+
+
+@dataclass
+class Spend:
+    """Model calls for one purpose. `cost` is in US dollars, and leaves out models that have no listed price."""
+
+    calls: int = 0
+    failures: int = 0
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0.0
+
+
+@dataclass
+class Day:
+    date: str
+    """In UTC, as 2026-03-02."""
+    spend: dict[str, Spend] = field(default_factory=dict)
+    """By purpose. `agent` is the caller's own model, as far as its usage was reported."""
+    entries: int = 0
+    prompts: int = 0
+    tiers: dict[str, int] = field(default_factory=dict)
+    """The mean tokens that each tier took in that day's prompts."""
+    good_outcomes: int = 0
+    bad_outcomes: int = 0
+    mean_outcome: float | None = None
+
+
+@dataclass(frozen=True)
+class Stats:
+    sizes: dict[str, int]
+    """What each tier holds now."""
+    days: list[Day]
+    """Oldest first, without those on which nothing happened."""
+    tokens_today: int
+    """What hitherto's own calls have spent of `daily_tokens`."""
+    daily_tokens: int
+    pending: list[int]
+    """The changesets that wait for approval."""
+    flagged: list[int]
+
+
+def _sizes(tx: Tx) -> dict[str, int]:
+    holding, book = facts.holding(facts.history(tx), tx.now), Catalogue.read(tx)
+    counted = {"threads": threads, "entries": log, "summaries": summaries}
+    status = Counter(lesson.status for lesson in book.lessons())
+    return {
+        "core_bytes": len(core.markdown(core.texts(core.current(tx))).encode()),
+        "rules": len(rules.in_force(tx)),
+        "facts": len(holding),
+        "pinned_facts": sum(fact.pinned for fact in holding),
+        "proven_lessons": status["proven"],
+        "lessons_on_probation": status["probation"],
+        "retired_lessons": status["retired"],
+        "situations": len(book.rows),
+        **{name: tx.execute(tx.select(table, func.count())).scalar_one() for name, table in counted.items()},
+        "waiting_episodes": episodes.count(tx),
+    }
+
+
+def _days(tx: Tx, count: int) -> list[Day]:
+    start = tx.now.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=count - 1)
+    days: dict[str, Day] = {}
+
+    def day_of(moment: datetime) -> Day:
+        date = moment.date().isoformat()
+        return days.get(date) or days.setdefault(date, Day(date))
+
+    for row in tx.execute(tx.select(usage).where(usage.c.at >= start)):
+        spend = day_of(row.at).spend.setdefault(row.purpose, Spend())
+        spend.calls += 1
+        spend.failures += row.error is not None
+        spend.input_tokens += row.input_tokens
+        spend.cached_tokens += row.cached_tokens
+        spend.output_tokens += row.output_tokens
+        spend.cost += row.cost or 0
+    for moment in tx.execute(tx.select(log, log.c.at).where(log.c.at >= start)).scalars():
+        day_of(moment).entries += 1
+    tokens: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in tx.execute(tx.select(prompts, prompts.c.at, prompts.c.bill).where(prompts.c.at >= start)):
+        day_of(row.at).prompts += 1
+        tokens[day_of(row.at).date].update(row.bill["tiers"])
+    judged: dict[str, list[Entry]] = defaultdict(list)
+    for entry in outcomes.standing(entries.scan(tx, log.c.kind == "outcome", log.c.at >= start, entries.LIVE)):
+        judged[day_of(entry.at).date].append(entry)
+    for date, day in days.items():
+        day.tiers = {tier: round(total / day.prompts) for tier, total in tokens[date].items()}
+        day.good_outcomes = sum(entry.data["score"] > 0 for entry in judged[date])
+        day.bad_outcomes = sum(entry.data["score"] < 0 for entry in judged[date])
+        day.mean_outcome = outcomes.score_of(judged[date])
+    return [days[date] for date in sorted(days)]
+
+
+def read(tx: Tx, days: int) -> Stats:
+    ids = tx.select(changesets, changesets.c.id).order_by(changesets.c.id)
+    return Stats(
+        _sizes(tx),
+        _days(tx, days),
+        meter.spent_today(tx, by_agent=False),
+        settings.read(tx).daily_tokens,
+        list(tx.execute(ids.where(changesets.c.status == "pending")).scalars()),
+        list(tx.execute(ids.where(changesets.c.flag.is_not(None))).scalars()),
+    )
