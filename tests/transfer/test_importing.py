@@ -8,7 +8,7 @@ import pytest
 
 from hitherto import InvalidInput, Memory
 from hitherto.cli import main
-from hitherto.transfer import files, importing, loading
+from hitherto.transfer import files, importing, loader
 from hitherto.transfer.report import ERASED
 from tests.support.scripted import Scripted, assistant, chatter, result, user
 from tests.transfer.samples import CHAT, FILES, NOTES, PI, claude_line, lines
@@ -16,7 +16,7 @@ from tests.transfer.samples import CHAT, FILES, NOTES, PI, claude_line, lines
 
 def log_of(memory):
     with memory._view.space.read() as tx:
-        found = loading.entries.find(tx)
+        found = loader.entries.find(tx)
     return [(entry.key, entry.origin, entry.speaker, entry.at, entry.message, entry.recall) for entry in found]
 
 
@@ -61,7 +61,7 @@ def test_a_time_can_be_spelled_in_several_ways(local, save, time):
 def test_a_file_that_has_grown_adds_only_what_is_new(memory, save):
     half_written = lines(*CHAT[:5]) + lines(CHAT[5])[:20]
     report = memory.import_(save("support.jsonl", half_written))
-    assert (report.added, report.errors, report.skipped[loading.UNFINISHED].count) == (4, [], 1)
+    assert (report.added, report.errors, report.skipped[loader.UNFINISHED].count) == (4, [], 1)
     report = memory.import_(save("support.jsonl"))
     assert (report.added, report.known) == (1, 4)
     memory.import_(save("CLAUDE.md"))
@@ -183,7 +183,7 @@ def test_a_thread_that_a_run_holds_waits_for_the_next_import(local, folder):
 
 
 def test_two_imports_at_once_store_each_message_once(open_memory, save, monkeypatch):
-    monkeypatch.setattr(loading, "BATCH_ENTRIES", 10)
+    monkeypatch.setattr(loader, "BATCH_ENTRIES", 10)
     path, stores = save("a.jsonl", lines(*chatter(50))), [open_memory(), open_memory()]
     with ThreadPoolExecutor() as pool:
         assert sum(pool.map(lambda memory: memory.import_(path).added, stores)) == 100

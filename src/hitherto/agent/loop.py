@@ -13,8 +13,8 @@ from pydantic_ai.exceptions import ModelQuotaExceededError, ModelRequestRejected
 from pydantic_ai.models import Model, ModelRequestContext, infer_model
 
 from hitherto.agent.config import Config, PythonModel
-from hitherto.agent.outside import Abandonable, Outside
-from hitherto.agent.rehearsal import Rehearsal
+from hitherto.agent.dry_run import Rehearsal
+from hitherto.agent.executor import Abandonable, Outside
 from hitherto.agent.report import Status, WakeUp
 from hitherto.agent.toolsets import Equipment
 from hitherto.api.memory import Memory

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from hitherto.agent import config as configuration
-from hitherto.agent.observing import observe
-from hitherto.agent.outside import Failed, Outside
+from hitherto.agent.executor import Failed, Outside
+from hitherto.agent.observers import observe
 from hitherto.agent.report import WakeUp
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run

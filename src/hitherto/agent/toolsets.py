@@ -12,7 +12,7 @@ from pydantic_ai import RunContext
 from pydantic_ai.capabilities import AbstractCapability
 
 from hitherto.agent.config import Config, Tool
-from hitherto.agent.outside import Failed, Outside, filled
+from hitherto.agent.executor import Failed, Outside, filled
 from hitherto.credentials import mask
 from hitherto.errors import LeaseLost, StoreError
 from hitherto.log import Entry

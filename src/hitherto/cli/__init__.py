@@ -1,4 +1,4 @@
-"""The `hitherto` command. Each module holds a few subcommands, which are thin over the Python API."""
+"""The `hitherto` command."""
 
 import io
 import logging
@@ -7,34 +7,31 @@ from typing import Annotated, Any
 
 import typer
 
-from hitherto.cli import (
-    answering,
+from hitherto.cli.commands import (
+    agent,
     coding,
-    consolidating,
+    consolidation,
     conversation,
     core,
-    erasing,
+    erasure,
     facts,
-    housekeeping,
-    keys,
     lessons,
-    reading,
+    log,
+    oversight,
     recall,
-    running,
-    serving,
-    steering,
+    server,
     transfer,
-    worker,
+    upkeep,
 )
 from hitherto.cli.output import WarningFormatter, say, warn
 from hitherto.errors import HithertoError
 
 _PANELS = {
     "Give an agent memory": [conversation, recall, coding],
-    "Run an agent on a timer": [running],
-    "Steer it": [steering, answering],
-    "See and correct what it knows": [reading, erasing, consolidating, core, facts, lessons],
-    "Look after the store": [worker, housekeeping, transfer, serving, keys],
+    "Run an agent on a timer": [agent],
+    "Steer it": [oversight],
+    "See and correct what it knows": [log, erasure, consolidation, core, facts, lessons],
+    "Look after the store": [upkeep, transfer, server],
 }
 # What a group does when it is named alone.
 _LISTING = {"core": "show"} | dict.fromkeys(("rules", "facts", "lessons", "changesets", "keys"), "list")

@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperCommand
 
 from hitherto import InvalidInput, Memory, NotFound
-from hitherto.cli.locating import settings
+from hitherto.cli.location import settings
 from hitherto.cli.output import warn
 
 Command = Callable[..., None]

@@ -14,7 +14,7 @@ from hitherto.transfer.files import NOTE_SUFFIXES, File, Listing, listing
 from hitherto.transfer.findings import Finding, Record
 from hitherto.transfer.formats import chat, chatgpt, claude_ai, claude_code, notes, pi
 from hitherto.transfer.json_stream import Broken
-from hitherto.transfer.loading import Loader
+from hitherto.transfer.loader import Loader
 from hitherto.transfer.report import ImportReport, fail, skip
 
 RECORDS_TO_RECOGNISE = 1000

@@ -15,8 +15,8 @@ from hitherto.log.tables import entries as log
 from hitherto.log.tables import runs as runs_table
 from hitherto.oversight import outcomes
 from hitherto.store import Tx
-from hitherto.transfer.following import follow
 from hitherto.transfer.formats.claude_code import thread_of
+from hitherto.transfer.live_transcript import follow
 
 _SAME_PROMPT = timedelta(seconds=30)
 """How far apart a prompt's hook and its line in the transcript can be."""

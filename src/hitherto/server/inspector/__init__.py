@@ -7,18 +7,18 @@ from fastapi import APIRouter, Request
 from fastapi.responses import FileResponse, Response
 
 from hitherto.errors import NotFound
+from hitherto.server.inspector.html import render
 from hitherto.server.inspector.pages import (
     activity,
     consolidations,
     core,
-    erasing,
+    erasure,
     facts,
     lessons,
     runs,
     search,
     trends,
 )
-from hitherto.server.inspector.templating import render
 
 __all__ = ["error_page", "router", "sign_in_page"]
 
@@ -26,7 +26,7 @@ _STATIC = {path.name: path for path in (Path(__file__).parent / "static").iterdi
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _TYPED_FIELDS = ("text", "note", "value", "when")
 
-SECTIONS = [each.router for each in (activity, runs, search, trends, core, facts, lessons, consolidations, erasing)]
+SECTIONS = [each.router for each in (activity, runs, search, trends, core, facts, lessons, consolidations, erasure)]
 
 router = APIRouter()
 for _section in SECTIONS:

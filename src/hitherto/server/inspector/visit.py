@@ -10,7 +10,7 @@ from pydantic import AfterValidator
 
 from hitherto.api.memory import Memory
 from hitherto.server.access import Caller, CurrentCaller
-from hitherto.server.inspector.templating import render
+from hitherto.server.inspector.html import render
 
 # A link names one of these. It cannot supply words of its own for the page to say.
 NOTICES = {

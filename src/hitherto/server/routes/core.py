@@ -5,15 +5,15 @@ from hitherto.oversight import core
 from hitherto.oversight.core import CoreEdit
 from hitherto.oversight.rules import Rule
 from hitherto.server.access import SpaceMemory
-from hitherto.server.receipts import Once, first
-from hitherto.server.routes import shapes
+from hitherto.server.idempotency import Once, first
+from hitherto.server.routes import schemas
 from hitherto.server.routes.common import Arguments, ById, Id, Routes, Text
-from hitherto.server.routes.pages import Cursor, Page, Paging
+from hitherto.server.routes.pagination import Cursor, Page, Paging
 
 router = Routes("core")
 
 
-class Core(shapes.Answer):
+class Core(schemas.Answer):
     markdown: str
     sections: dict[str, str]
     max_bytes: int

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from hitherto.api.memory import Memory
 from hitherto.facts.timeline import Fact, Value
 from hitherto.server.access import SpaceMemory
-from hitherto.server.receipts import Once, first
-from hitherto.server.routes import shapes
+from hitherto.server.idempotency import Once, first
+from hitherto.server.routes import schemas
 from hitherto.server.routes.common import SPACE, Arguments, Routes, Text, Time
-from hitherto.server.routes.pages import Cursor, Page, Paging
+from hitherto.server.routes.pagination import Cursor, Page, Paging
 
 router = Routes("facts", SPACE + "/facts")
 
@@ -39,7 +39,7 @@ def _stated(given: StateFact) -> Callable[[Memory, range], Fact]:
     )
 
 
-@router.read("", response_model=Page[shapes.Fact])
+@router.read("", response_model=Page[schemas.Fact])
 def facts_list(
     memory: SpaceMemory, page: Paging, subject: str | None = None, as_of: Time | None = None, after: Cursor = None
 ) -> Page[Fact]:
@@ -47,13 +47,13 @@ def facts_list(
     return page.forwards(memory.facts.list(subject, as_of), after)
 
 
-@router.read("/get", response_model=shapes.Fact | None)
+@router.read("/get", response_model=schemas.Fact | None)
 def facts_get(memory: SpaceMemory, subject: Text, attribute: Text, as_of: Time | None = None) -> Fact | None:
     """The value now or at another time, or null. Of several, the one that began to hold last."""
     return memory.facts.get(subject, attribute, as_of)
 
 
-@router.read("/history", response_model=Page[shapes.Fact])
+@router.read("/history", response_model=Page[schemas.Fact])
 def facts_history(
     memory: SpaceMemory, page: Paging, subject: str | None = None, attribute: str | None = None, after: Cursor = None
 ) -> Page[Fact]:
@@ -61,13 +61,13 @@ def facts_history(
     return page.forwards(memory.facts.history(subject, attribute), after)
 
 
-@router.call("/set", "agent", response_model=shapes.Fact)
+@router.call("/set", "agent", response_model=schemas.Fact)
 def facts_set(given: StateFact, once: Once) -> Fact:
     """From `valid_from` on, this is the attribute's only value."""
     return once.adds(lambda memory: memory.facts.set(**dict(given)), _stated(given))
 
 
-@router.call("/add", "agent", response_model=shapes.Fact)
+@router.call("/add", "agent", response_model=schemas.Fact)
 def facts_add(given: StateFact, once: Once) -> Fact:
     """One more value, beside those that the attribute has."""
     return once.adds(lambda memory: memory.facts.add(**dict(given)), _stated(given))

@@ -3,9 +3,9 @@
 from hitherto.api.memory import Memory
 from hitherto.lessons.storage import Lesson, Status
 from hitherto.server.access import SpaceMemory
-from hitherto.server.receipts import Once, first
+from hitherto.server.idempotency import Once, first
 from hitherto.server.routes.common import SPACE, Arguments, Id, PathId, Routes, Text
-from hitherto.server.routes.pages import Cursor, Page, Paging
+from hitherto.server.routes.pagination import Cursor, Page, Paging
 
 router = Routes("lessons", SPACE + "/lessons")
 

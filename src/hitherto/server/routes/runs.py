@@ -10,10 +10,10 @@ from hitherto.log.runs import RunRecord
 from hitherto.oversight.decisions import Decision
 from hitherto.oversight.outcomes import Reaction, Source
 from hitherto.server.access import CurrentCaller, SpaceMemory
-from hitherto.server.receipts import Once, first_logged, logged
-from hitherto.server.routes import shapes
+from hitherto.server.idempotency import Once, first_logged, logged
+from hitherto.server.routes import schemas
 from hitherto.server.routes.common import Arguments, Id, PathId, Routes, Text
-from hitherto.server.routes.pages import Cursor, Page, Paging
+from hitherto.server.routes.pagination import Cursor, Page, Paging
 
 router = Routes("runs")
 
@@ -25,11 +25,11 @@ class Observe(Arguments):
     """Keys that do not count as a change."""
 
 
-class Observed(shapes.Answer):
+class Observed(schemas.Answer):
     changed: bool
 
 
-class News(shapes.Answer):
+class News(schemas.Answer):
     has_news: bool
 
 
@@ -68,13 +68,13 @@ class Resolve(Arguments):
     note: str = ""
 
 
-@router.read("/runs/{id}", response_model=shapes.RunRecord)
+@router.read("/runs/{id}", response_model=schemas.RunRecord)
 def run_record(id: PathId, memory: SpaceMemory) -> RunRecord:
     """When the run started and ended, and how."""
     return memory.run(id).record()
 
 
-@router.read("/runs/{id}/entries", response_model=Page[shapes.Entry])
+@router.read("/runs/{id}/entries", response_model=Page[schemas.Entry])
 def run_entries(id: PathId, memory: SpaceMemory, page: Paging, after: Cursor = None) -> Page[Entry]:
     """What the run logged, oldest first."""
     return page.forwards(memory.run(id).entries(), after)
@@ -82,10 +82,10 @@ def run_entries(id: PathId, memory: SpaceMemory, page: Paging, after: Cursor = N
 
 @router.read("/runs/{id}/prompts")
 def run_prompts(
-    id: PathId, memory: SpaceMemory, page: Paging, format: shapes.Format = "openai", after: Cursor = None
-) -> Page[shapes.Context]:
+    id: PathId, memory: SpaceMemory, page: Paging, format: schemas.Format = "openai", after: Cursor = None
+) -> Page[schemas.Context]:
     """Each prompt that the run was given, with its explanation, less anything erased since. `after` counts prompts."""
-    return page.counted(memory.run(id).prompts(), after, lambda each: shapes.rendered(each, format, explain=True))
+    return page.counted(memory.run(id).prompts(), after, lambda each: schemas.rendered(each, format, explain=True))
 
 
 @router.read("/runs/{id}/has_news")
@@ -94,8 +94,8 @@ def run_has_news(id: PathId, memory: SpaceMemory) -> News:
     return News(has_news=memory.run(id).has_news())
 
 
-@router.call("/runs/{id}/add", "agent", response_model=list[shapes.Entry])
-def run_add(id: PathId, given: shapes.Add, once: Once) -> list[Entry]:
+@router.call("/runs/{id}/add", "agent", response_model=list[schemas.Entry])
+def run_add(id: PathId, given: schemas.Add, once: Once) -> list[Entry]:
     """Log messages, all or none."""
     return once.adds(lambda memory: memory.run(id).add(given.messages, given.usage), logged)
 
@@ -111,7 +111,7 @@ def run_observe(id: PathId, given: Observe, once: Once) -> Observed:
 
 
 @router.call("/runs/{id}/context", "reader")
-def run_context(id: PathId, given: shapes.BuildContext, memory: SpaceMemory, caller: CurrentCaller) -> shapes.Context:
+def run_context(id: PathId, given: schemas.BuildContext, memory: SpaceMemory, caller: CurrentCaller) -> schemas.Context:
     """The next prompt, within a budget of tokens. Unless it is a preview, it takes the agent's role."""
     caller.require("reader" if given.preview else "agent")
     return given.of(memory.run(id))
@@ -133,13 +133,13 @@ def run_renew(id: PathId, memory: SpaceMemory) -> None:
     memory.run(id).renew()
 
 
-@router.call("/runs/{id}/error", "agent", response_model=shapes.Entry)
+@router.call("/runs/{id}/error", "agent", response_model=schemas.Entry)
 def run_error(id: PathId, given: LogError, once: Once) -> Entry:
     """Log why the run cannot go on, for the operator and for the next run. It does not end the run."""
     return once.adds(lambda memory: memory.run(id).error(given.text), first_logged)
 
 
-@router.call("/runs/{id}/end", "agent", response_model=shapes.RunRecord)
+@router.call("/runs/{id}/end", "agent", response_model=schemas.RunRecord)
 def run_end(id: PathId, memory: SpaceMemory, given: End | None = None) -> RunRecord:
     """Free the thread. Ending a run twice does nothing more."""
     run = memory.run(id)
@@ -147,7 +147,7 @@ def run_end(id: PathId, memory: SpaceMemory, given: End | None = None) -> RunRec
     return run.record()
 
 
-@router.call("/outcome", "agent", response_model=list[shapes.Entry])
+@router.call("/outcome", "agent", response_model=list[schemas.Entry])
 def outcome(given: Outcome, once: Once) -> list[Entry]:
     """Say how runs turned out, from -1 to 1, during them or any time after."""
     return once.adds(lambda memory: memory.outcome(**dict(given)), logged)

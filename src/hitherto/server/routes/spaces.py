@@ -2,7 +2,7 @@
 
 from hitherto.server.access import CurrentCaller, SpaceMemory
 from hitherto.server.routes.common import Routes
-from hitherto.server.routes.pages import Page, Paging
+from hitherto.server.routes.pagination import Page, Paging
 
 router = Routes("spaces", "/v1/spaces")
 

@@ -15,10 +15,10 @@ from hitherto.log import Entry
 from hitherto.log.runs import RunRecord
 from hitherto.oversight.decisions import Decision, Status
 from hitherto.server.access import CurrentCaller, Name, SpaceMemory
-from hitherto.server.receipts import Once, first_logged, logged
-from hitherto.server.routes import shapes
+from hitherto.server.idempotency import Once, first_logged, logged
+from hitherto.server.routes import schemas
 from hitherto.server.routes.common import SPACE, Arguments, Id, Routes, Text
-from hitherto.server.routes.pages import Cursor, Page, Paging
+from hitherto.server.routes.pagination import Cursor, Page, Paging
 
 router = Routes("threads", SPACE + "/threads/{thread}")
 
@@ -40,22 +40,22 @@ class Rewind(Arguments):
     entry_id: Id
 
 
-@router.call("/add", "agent", response_model=list[shapes.Entry])
-def thread_add(thread: Name, given: shapes.Add, once: Once) -> list[Entry]:
+@router.call("/add", "agent", response_model=list[schemas.Entry])
+def thread_add(thread: Name, given: schemas.Add, once: Once) -> list[Entry]:
     """Log messages, all or none. While a run holds the thread, add through that run."""
     return once.adds(lambda memory: memory.thread(thread).add(given.messages, given.usage), logged)
 
 
 @router.call("/context", "reader")
 def thread_context(
-    thread: Name, given: shapes.BuildContext, memory: SpaceMemory, caller: CurrentCaller
-) -> shapes.Context:
+    thread: Name, given: schemas.BuildContext, memory: SpaceMemory, caller: CurrentCaller
+) -> schemas.Context:
     """The next prompt, within a budget of tokens. Unless it is a preview, it takes the agent's role."""
     caller.require("reader" if given.preview else "agent")
     return given.of(memory.thread(thread))
 
 
-@router.call("/run", "agent", response_model=shapes.RunRecord)
+@router.call("/run", "agent", response_model=schemas.RunRecord)
 async def thread_run(thread: Name, once: Once, request: Request, given: StartRun | None = None) -> RunRecord:
     """Take the thread for 30 seconds. `renew` extends the lease, and `end` frees it."""
 
@@ -76,7 +76,7 @@ async def thread_run(thread: Name, once: Once, request: Request, given: StartRun
                 raise
 
 
-@router.call("/feedback", "agent", response_model=shapes.Entry)
+@router.call("/feedback", "agent", response_model=schemas.Entry)
 def thread_feedback(thread: Name, given: Feedback, once: Once) -> Entry:
     """Tell the agent something, even in the middle of a run."""
     return once.adds(lambda memory: memory.thread(thread).feedback(**dict(given)), first_logged)
@@ -94,7 +94,7 @@ def thread_compact(thread: Name, memory: SpaceMemory) -> Compaction:
     return memory.thread(thread).compact()
 
 
-@router.read("/entries", response_model=Page[shapes.Entry])
+@router.read("/entries", response_model=Page[schemas.Entry])
 def thread_entries(
     thread: Name, memory: SpaceMemory, page: Paging, after: Cursor = None, before: Cursor = None, latest: bool = False
 ) -> Page[Entry]:
@@ -102,7 +102,7 @@ def thread_entries(
     return page.window(memory.thread(thread).entries, before, after, latest)
 
 
-@router.read("/runs", response_model=Page[shapes.RunRecord])
+@router.read("/runs", response_model=Page[schemas.RunRecord])
 def thread_runs(thread: Name, memory: SpaceMemory, page: Paging, before: Cursor = None) -> Page[RunRecord]:
     """The latest runs, oldest first. The pages go back in time."""
     return page.backwards(memory.thread(thread).runs(before=before, limit=page.limit + 1))

@@ -9,9 +9,9 @@ from hitherto.consolidation.changesets import Changeset, Status
 from hitherto.forgetting.erasure import Receipt
 from hitherto.oversight.settings import Settings
 from hitherto.server.access import CurrentCaller, SpaceMemory
-from hitherto.server.receipts import Once
+from hitherto.server.idempotency import Once
 from hitherto.server.routes.common import Arguments, ById, Id, PathId, Routes, Text
-from hitherto.server.routes.pages import Cursor, Page, Paging
+from hitherto.server.routes.pagination import Cursor, Page, Paging
 from hitherto.upkeep.stats import Stats
 
 router = Routes("upkeep")

@@ -13,7 +13,7 @@ from hitherto.log.runs import RunRecord
 from hitherto.oversight.decisions import Decision
 from hitherto.oversight.outcomes import score_of, standing
 from hitherto.server.inspector import timeline
-from hitherto.server.inspector.paging import page_of
+from hitherto.server.inspector.pagination import page_of
 from hitherto.server.inspector.visit import CurrentVisit, Typed
 
 ENTRIES_READ = 400

@@ -5,7 +5,7 @@ from fastapi.responses import Response
 
 from hitherto.errors import Conflict, NotFound
 from hitherto.server.inspector import charts
-from hitherto.server.inspector.paging import page_of
+from hitherto.server.inspector.pagination import page_of
 from hitherto.server.inspector.visit import CurrentVisit, Typed
 
 router = APIRouter()

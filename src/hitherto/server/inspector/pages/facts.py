@@ -16,7 +16,7 @@ from hitherto.facts.storage import by_id
 from hitherto.facts.timeline import Fact, Value, key
 from hitherto.log.entries import checked_id
 from hitherto.server.inspector import charts
-from hitherto.server.inspector.paging import page_of
+from hitherto.server.inspector.pagination import page_of
 from hitherto.server.inspector.visit import CurrentVisit, Typed
 from hitherto.values import checked_time
 

@@ -5,7 +5,7 @@ from collections import Counter
 from fastapi import APIRouter
 from fastapi.responses import Response
 
-from hitherto.server.inspector.paging import page_of
+from hitherto.server.inspector.pagination import page_of
 from hitherto.server.inspector.visit import CurrentVisit, Typed
 
 STATUSES = ("proven", "probation", "retired")

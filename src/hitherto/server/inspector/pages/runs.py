@@ -8,7 +8,7 @@ from fastapi.responses import Response
 from hitherto.context.prompt import Context
 from hitherto.server.inspector import charts, timeline
 from hitherto.server.inspector.pages.activity import Verdicts, decisions_among
-from hitherto.server.inspector.paging import page_of
+from hitherto.server.inspector.pagination import page_of
 from hitherto.server.inspector.visit import CurrentVisit, Typed
 
 TIER_HUES = {

@@ -5,7 +5,7 @@ from fastapi.responses import Response
 
 from hitherto.server.inspector import charts, timeline
 from hitherto.server.inspector.pages.activity import decisions_among
-from hitherto.server.inspector.paging import page_of
+from hitherto.server.inspector.pagination import page_of
 from hitherto.server.inspector.visit import CurrentVisit
 
 HITS_SHOWN = 20

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from hitherto import Memory
-from hitherto.integrations.coding import installing
+from hitherto.integrations.coding import installation
 from hitherto.integrations.coding.repository import Repository, default_store
 
 SETTINGS, SERVERS, AGENTS = Path(".claude/settings.local.json"), Path(".mcp.json"), Path("AGENTS.md")
@@ -34,7 +34,7 @@ def snapshot(folder):
 
 
 def location():
-    return installing.installed(Repository.around(Path.cwd()))
+    return installation.installed(Repository.around(Path.cwd()))
 
 
 def installed_memory():

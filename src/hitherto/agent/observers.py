@@ -8,7 +8,7 @@ from concurrent.futures import wait
 from typing import Any
 
 from hitherto.agent.config import Observer
-from hitherto.agent.outside import Abandonable, Failed, Outside
+from hitherto.agent.executor import Abandonable, Failed, Outside
 from hitherto.values import plain
 
 

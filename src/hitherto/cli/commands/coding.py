@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from hitherto import Memory
-from hitherto.cli import locating
+from hitherto.cli.location import configured, given, settings
 from hitherto.cli.options import EmbedderOption, IgnoredSpaceOption, standard_input, store_option
 from hitherto.cli.output import say
-from hitherto.integrations.coding import agents_md, installing
+from hitherto.integrations.coding import agents_md, installation
 from hitherto.integrations.coding.repository import Repository
 from hitherto.integrations.coding.settings import CORE_PAGES
 
@@ -35,19 +35,19 @@ def install(
 ) -> None:
     """Give a coding agent a memory of this repository, in a store outside the checkout."""
     repository = Repository.around(Path.cwd())
-    named = locating.configured() | locating.given(store=store, space=space, embedder=embedder)
-    location = installing.locate(repository, named)
+    named = configured() | given(store=store, space=space, embedder=embedder)
+    location = installation.locate(repository, named)
     with Memory(location.store, space=location.space, embedder=location.embedder) as memory:
         with memory._view.space.write():
             pass  # Makes the space, and shows that the store can be written before any hook depends on it.
         if target is Target.CLAUDE_CODE:
-            say("\n".join(installing.install(repository, location)))
+            say("\n".join(installation.install(repository, location)))
         else:
             agents_md.write(repository.checkout / agents_md.NAME, memory)
             say(f"Core is in {repository.checkout / agents_md.NAME}.")
     repository.record(location)
     say(f"The memory is the space {location.space} of {location.store}.")
-    found = locating.settings()
+    found = settings()
     if (found["store"], found["space"]) == (location.store, location.space):
         say("In this repository, hitherto's other commands use it too.")
     else:
@@ -65,10 +65,10 @@ def uninstall(
     """Take out what `install` put in. The memory itself stays."""
     repository = Repository.around(Path.cwd())
     if target is Target.CLAUDE_CODE:
-        changed = installing.uninstall(repository)
+        changed = installation.uninstall(repository)
     else:
         changed = [file for file in [repository.checkout / agents_md.NAME] if agents_md.remove(file)]
-    installing.forget_if_unused(repository)
+    installation.forget_if_unused(repository)
     say("\n".join(f"Took hitherto out of {file}." for file in changed) or f"{target} is not installed here.")
 
 

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.inspector.browsing import follow, lacks, press, says
+from tests.server.inspector.browsing import follow, lacks, press, says
 
 
 def test_a_fact_is_stated_corrected_and_retracted_and_keeps_its_past(page, fleet):

@@ -1,6 +1,6 @@
 import pytest
 
-from hitherto.transfer.following import follow
+from hitherto.transfer.live_transcript import follow
 from tests.transfer.samples import CLAUDE_CODE, claude_line, lines
 
 

@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 from hitherto import Memory
 from hitherto.server import create_app
 from hitherto.server.keys import Keys
-from tests.inspector.month import live_a_month, read_facts
+from tests.server.inspector.month import live_a_month, read_facts
 from tests.support.scripted import Clock, Scripted
 from tests.support.serving import serving
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hitherto.cli.consolidating import run_pass
-from hitherto.cli.locating import AGENT, given
+from hitherto.cli.commands.consolidation import run_pass
+from hitherto.cli.location import AGENT, given
 from hitherto.cli.options import EmbedderOption, JsonOption, ModelOption, SpaceOption, StoreOption, store_option
 from hitherto.cli.output import excerpt, print_json, say, warn
 from hitherto.credentials import mask

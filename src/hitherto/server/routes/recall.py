@@ -10,8 +10,8 @@ from hitherto.log import Entry
 from hitherto.log.parts import Role
 from hitherto.recall.search import episodes
 from hitherto.server.access import SpaceMemory
-from hitherto.server.receipts import Once, first_logged
-from hitherto.server.routes import shapes
+from hitherto.server.idempotency import Once, first_logged
+from hitherto.server.routes import schemas
 from hitherto.server.routes.common import Arguments, PathId, Routes, Text, Time
 
 router = Routes("recall")
@@ -26,7 +26,7 @@ class Recall(Arguments):
     query: Text
     limit: Annotated[int, Field(ge=1, le=1000)] | None = 10
     """Null, with a budget, fills the budget."""
-    budget: shapes.Budget | None = None
+    budget: schemas.Budget | None = None
     """The most tokens that the hits' texts may take together."""
     since: Time | None = None
     """Inclusive."""
@@ -39,32 +39,32 @@ class Recall(Arguments):
     """Each key must have that value in the entry's metadata."""
 
 
-class Hits(shapes.Answer):
-    hits: list[shapes.Hit]
+class Hits(schemas.Answer):
+    hits: list[schemas.Hit]
     degraded: str | None
     """Why the search could not use everything that it normally does."""
 
 
 class Brief(Arguments):
-    query: str | list[shapes.Message]
+    query: str | list[schemas.Message]
     """A question, or the recent messages."""
-    budget: shapes.Budget = 4000
+    budget: schemas.Budget = 4000
     core: bool = True
     """Begin with the always-loaded tier."""
 
 
-class Briefing(shapes.Answer):
+class Briefing(schemas.Answer):
     text: str
 
 
-class Episode(shapes.Answer):
+class Episode(schemas.Answer):
     entry_id: int
     thread: str | None
     run_id: int | None
-    entries: list[shapes.Entry]
+    entries: list[schemas.Entry]
 
 
-@router.call("/remember", "agent", response_model=shapes.Entry)
+@router.call("/remember", "agent", response_model=schemas.Entry)
 def remember(given: Remember, once: Once) -> Entry:
     """Keep a note outside any conversation."""
     return once.adds(lambda memory: memory.remember(**dict(given)), first_logged)
@@ -83,7 +83,7 @@ def brief(given: Brief, memory: SpaceMemory) -> Briefing:
     return Briefing(text=memory.brief(**dict(given)))
 
 
-@router.read("/entries/{id}", response_model=shapes.Entry)
+@router.read("/entries/{id}", response_model=schemas.Entry)
 def entry(id: PathId, memory: SpaceMemory) -> Entry:
     """An entry in full, however it was clipped in a prompt."""
     return memory.entry(id)

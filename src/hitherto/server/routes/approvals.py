@@ -2,10 +2,10 @@
 
 from hitherto.log import Entry
 from hitherto.server.access import SpaceMemory
-from hitherto.server.receipts import Once, first_logged
-from hitherto.server.routes import shapes
+from hitherto.server.idempotency import Once, first_logged
+from hitherto.server.routes import schemas
 from hitherto.server.routes.common import Arguments, Id, PathId, Routes, Text
-from hitherto.server.routes.pages import Cursor, Page, Paging
+from hitherto.server.routes.pagination import Cursor, Page, Paging
 
 router = Routes("operating")
 
@@ -29,25 +29,25 @@ class Acknowledge(Arguments):
     note: str = ""
 
 
-@router.call("/runs/{id}/request_approval", "agent", response_model=shapes.Entry)
+@router.call("/runs/{id}/request_approval", "agent", response_model=schemas.Entry)
 def run_request_approval(id: PathId, given: RequestApproval, once: Once) -> Entry:
     """Mark a tool call of this run as waiting for `approve`."""
     return once.adds(lambda memory: memory.run(id).request_approval(given.call_id), first_logged)
 
 
-@router.read("/approvals", response_model=Page[shapes.Entry])
+@router.read("/approvals", response_model=Page[schemas.Entry])
 def approvals(memory: SpaceMemory, page: Paging, thread: str | None = None, after: Cursor = None) -> Page[Entry]:
     """What waits for `approve`, in any thread or in one."""
     return page.forwards(memory.approvals(thread), after)
 
 
-@router.call("/approve", "operator", response_model=shapes.Entry)
+@router.call("/approve", "operator", response_model=schemas.Entry)
 def approve(given: Approve, once: Once) -> Entry:
     """Answer a request for approval, once."""
     return once.adds(lambda memory: memory.approve(**dict(given)), first_logged)
 
 
-@router.call("/runs/{id}/take_approved", "agent", response_model=shapes.Entry | None)
+@router.call("/runs/{id}/take_approved", "agent", response_model=schemas.Entry | None)
 def run_take_approved(id: PathId, once: Once) -> Entry | None:
     """The thread's next approved call, to be made now, or null. Each is handed out once."""
     return once.adds(
@@ -56,19 +56,19 @@ def run_take_approved(id: PathId, once: Once) -> Entry | None:
     )
 
 
-@router.call("/runs/{id}/alert", "agent", response_model=shapes.Entry)
+@router.call("/runs/{id}/alert", "agent", response_model=schemas.Entry)
 def run_alert(id: PathId, given: Alert, once: Once) -> Entry:
     """Ask for the operator's attention."""
     return once.adds(lambda memory: memory.run(id).alert(given.text), first_logged)
 
 
-@router.read("/alerts", response_model=Page[shapes.Entry])
+@router.read("/alerts", response_model=Page[schemas.Entry])
 def alerts(memory: SpaceMemory, page: Paging, thread: str | None = None, after: Cursor = None) -> Page[Entry]:
     """The alerts that nobody has acknowledged."""
     return page.forwards(memory.alerts(thread), after)
 
 
-@router.call("/acknowledge", "operator", response_model=shapes.Entry)
+@router.call("/acknowledge", "operator", response_model=schemas.Entry)
 def acknowledge(given: Acknowledge, once: Once) -> Entry:
     """Close an alert. The note reaches the agent as feedback."""
     return once.adds(lambda memory: memory.acknowledge(**dict(given)), first_logged)

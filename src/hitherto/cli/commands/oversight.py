@@ -1,10 +1,10 @@
-"""The operator's say: `feedback`, `rules`, `decisions`, `resolve` and `outcome`."""
+"""The operator's commands: feedback, rules, decisions, outcomes, approvals and alerts."""
 
 from typing import Annotated, Any
 
 import typer
 
-from hitherto import InvalidInput, Memory
+from hitherto import Entry, InvalidInput, Memory
 from hitherto.cli.options import (
     JsonOption,
     ThreadArgument,
@@ -133,3 +133,60 @@ def outcome(
         raise InvalidInput(f"ids are whole numbers with commas between them, not {ids!r:.40}")
     made = memory.outcome(map(int, listed), _score(score), source=source, note=note, used=used or None)
     print_result(made, as_json, "\n".join(entry.text for entry in made))
+
+
+NoteOption = Annotated[str, typer.Option(help="What to tell the agent.")]
+
+
+def _list(found: list[Entry], as_json: bool, empty: str) -> None:
+    columns: Columns = {
+        "id": lambda entry: entry.id,
+        "at (UTC)": lambda entry: entry.at,
+        "thread": lambda entry: entry.thread,
+        "text": lambda entry: entry.text,
+    }
+    print_list(found, as_json, columns, empty=empty)
+
+
+@app.command()
+@with_memory()
+def approvals(memory: Memory, as_json: JsonOption = False) -> None:
+    """List the tool calls and requests to forget that wait for your answer."""
+    _list(memory.approvals(), as_json, "Nothing waits for approval.")
+
+
+@app.command()
+@with_memory()
+def approve(
+    memory: Memory,
+    id: Annotated[int, typer.Argument(help="The request's id.")],
+    refuse: Annotated[bool, typer.Option("--refuse", help="Answer no.")] = False,
+    note: NoteOption = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Answer a request, with a yes unless you --refuse.
+
+    After a yes, the next run makes the call, once. A request to forget is carried out at once.
+    """
+    answer = memory.approve(id, not refuse, note=note)
+    print_result(answer, as_json, answer.text)
+
+
+@app.command()
+@with_memory()
+def alerts(memory: Memory, as_json: JsonOption = False) -> None:
+    """List the alerts that nobody has acknowledged."""
+    _list(memory.alerts(), as_json, "No open alerts.")
+
+
+@app.command()
+@with_memory()
+def acknowledge(
+    memory: Memory,
+    id: Annotated[int, typer.Argument(help="The alert's id.")],
+    note: NoteOption = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Close an alert. A note reaches the next run as feedback."""
+    answer = memory.acknowledge(id, note)
+    print_result(answer, as_json, f"Alert {id} is closed.")

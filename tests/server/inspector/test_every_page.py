@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 
 from hitherto.server import create_app, inspector
 from hitherto.server.keys import Keys
-from tests.inspector.browsing import says
+from tests.server.inspector.browsing import says
 from tests.support.scripted import calls, chatter, result, user
 
 MARKUP = """"'></textarea></title><marquee>{{ 7 * 7 }}</marquee>""" + "w" * 120

@@ -7,7 +7,7 @@ from hitherto.log import Entry, entries, threads
 from hitherto.recall import Index
 from hitherto.store import Space
 from hitherto.transfer.formats import claude_code
-from hitherto.transfer.loading import Loader
+from hitherto.transfer.loader import Loader
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hitherto.server.keys import Keys
-from tests.inspector.browsing import follow, lacks, press, says
+from tests.server.inspector.browsing import follow, lacks, press, says
 from tests.support.scripted import chatter
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from hitherto.log import Entry
 from hitherto.recall.search.signals import Weights
-from hitherto.server.inspector import charts, templating, timeline
+from hitherto.server.inspector import charts, html, timeline
 from hitherto.server.inspector.pages.search import SIGNALS
 from tests.support.scripted import calls, result
 
@@ -81,7 +81,7 @@ def test_a_period_is_visible_and_on_its_line_however_short_or_late():
 
 
 def test_a_diff_shows_changed_lines_with_their_neighbours():
-    assert templating.diff("a\nb\nc\nd", "a\nb\nC\nd") == [("span", "b"), ("del", "c"), ("ins", "C"), ("span", "d")]
+    assert html.diff("a\nb\nc\nd", "a\nb\nC\nd") == [("span", "b"), ("del", "c"), ("ins", "C"), ("span", "d")]
 
 
 def test_every_signal_of_recall_is_explained():
