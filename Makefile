@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Without cached bytecode, every process would compile its dependencies again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs outputs
 
 demo: .venv/.demo
 	@$(BIN)/python examples/fleet/demo.py
@@ -12,11 +12,17 @@ demo: .venv/.demo
 test: .venv/.test
 	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
 
-lint: .venv/.test
+lint: .venv/.test docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.test
+	$(BIN)/mkdocs build --strict
+
+outputs: .venv/.test
+	HITHERTO_REWRITE_OUTPUTS=1 $(BIN)/pytest -q tests/test_docs.py
 
 $(BIN)/uv:
 	$(PYTHON) -c 'import sys; sys.exit("hitherto needs Python 3.11 or later: make PYTHON=..." if sys.version_info < (3, 11) else 0)'

@@ -1,16 +1,22 @@
-"""The manual cannot go stale: its examples run, its links lead somewhere, and it names every command."""
+"""The manual cannot go stale: its examples print what it shows, its links lead somewhere, and it omits no name."""
 
+import os
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 import typer.main
 
+from hitherto import Memory
 from hitherto.cli import app
+from tests.contract.surface import EXPORTED
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-EXAMPLE = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+EXAMPLE = re.compile(r'^```(?P<opening>python|text title="Output")\n(?P<body>.*?)^```$', re.MULTILINE | re.DOTALL)
+NOW = datetime(2026, 5, 4, 9, 0, tzinfo=UTC)
+REWRITE = "HITHERTO_REWRITE_OUTPUTS"
 
 
 def name_of(page):
@@ -18,12 +24,26 @@ def name_of(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))], ids=name_of)
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    text, namespace = page.read_text("utf-8"), {"__name__": "__main__"}
-    for example in EXAMPLE.finditer(text):
+    monkeypatch.setitem(Memory.__init__.__kwdefaults__, "clock", lambda: NOW)
+    text, namespace, printed = page.read_text("utf-8"), {"__name__": "__main__"}, ""
+
+    def run_or_fill(block):
+        nonlocal printed
+        if block["opening"] != "python":
+            assert printed, f"{name_of(page)} shows output for an example that prints nothing"
+            return f"```{block['opening']}\n{printed}```"
         # Padded, so that a traceback gives the line in the page.
-        exec(compile("\n" * text.count("\n", 0, example.start(1)) + example[1], page, "exec"), namespace)
+        exec(compile("\n" * text.count("\n", 0, block.start("body")) + block["body"], page, "exec"), namespace)
+        printed = re.sub(r" +$", "", capsys.readouterr().out, flags=re.MULTILINE)
+        return block[0]
+
+    current = EXAMPLE.sub(run_or_fill, text)
+    if os.environ.get(REWRITE):
+        page.write_text(current, "utf-8")
+    else:
+        assert current == text, f"An example prints something else now. Run `make outputs`, or set {REWRITE}=1."
 
 
 def test_every_link_leads_to_a_file():
@@ -40,3 +60,10 @@ def test_every_command_is_in_the_reference():
     reference = (ROOT / "docs" / "commands.md").read_text("utf-8")
     commands = typer.main.get_command(app).commands
     assert [name for name, command in commands.items() if not command.hidden and f"`{name}" not in reference] == []
+
+
+def test_every_exported_name_is_in_the_reference():
+    pages = "".join(page.read_text("utf-8") for page in (ROOT / "docs" / "reference").glob("*.md"))
+    listed = set(re.findall(r"^::: (\S+)$", pages, re.MULTILINE))
+    missing = [name for name in EXPORTED.values() if listed.isdisjoint({name, name.rpartition(".")[0]})]
+    assert missing == []
