@@ -14,7 +14,7 @@ from hitherto.agent.toolsets import Equipment
 from hitherto.api.memory import Memory
 from hitherto.context import markup
 from hitherto.integrations import pydantic_ai_requests as requests
-from hitherto.integrations.pydantic_ai_messages import to_messages
+from hitherto.integrations.pydantic_ai.messages import to_messages
 from hitherto.tools import MemoryTools
 from hitherto.tools.catalogue import TOOLS
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
 from hitherto.api.view import Facet, View, checked_budget
-from hitherto.context import echoes
+from hitherto.context import records
 from hitherto.context.builder import Request, build
 from hitherto.context.prompt import Context
 from hitherto.errors import InvalidInput
-from hitherto.log import Entry, intake, runs, threads
+from hitherto.log import Entry, entries, history, intake, runs, threads
 from hitherto.models import usage as meter
 from hitherto.recall import Progress
 from hitherto.store import Tx
@@ -30,9 +29,8 @@ class Conversation(Facet):
             yield tx, thread_id
 
     def _append(self, tx: Tx, thread_id: int, drafts: Sequence[Entry]) -> list[Entry]:
-        return self._view.append(
-            tx, [replace(d, thread=self._thread, thread_id=thread_id, run_id=self._run_id) for d in drafts]
-        )
+        place = {"thread": self._thread, "thread_id": thread_id, "run_id": self._run_id}
+        return self._view.append(tx, [entries.changed(draft, **place) for draft in drafts])
 
     def add(self, messages: object, usage: object = None, *, progress: Progress | None = None) -> list[Entry]:
         """Log one message or a list of them, all or none, and return their entries.
@@ -48,13 +46,21 @@ class Conversation(Facet):
         usage = reported if usage is None else usage
         used = None if usage is None else meter.read_usage(usage)
         with self._fenced(progress) as (tx, thread_id):
-            drafts = view.masked(tx, echoes.without_prompt(tx, thread_id, drafts, view.costs))
-            kept = intake.unseen(tx, thread_id, self._thread, drafts, now)
+            if len(drafts) > 1 and any("<mem:" in draft.text for draft in drafts):
+                drafts = history.without_prompt(drafts, self._latest_prompt(tx, thread_id))
+            kept = history.unseen(tx, thread_id, self._thread, view.masked(tx, drafts), now)
             added = self._append(tx, thread_id, [entry for entry in kept if not entry.id])
             if used and (added or not kept):
                 meter.record(tx, meter.AGENT, used, run_id=self._run_id)
         fresh = iter(added)
         return [entry if entry.id else next(fresh) for entry in kept]
+
+    def _latest_prompt(self, tx: Tx, thread_id: int) -> Iterator[list[Entry]]:
+        """Each rendering of the thread's latest prompt, as the drafts of a caller who hands it back."""
+        if prompt_id := records.latest_id(tx, thread_id):
+            context = Context(records.replay(tx, prompt_id), self._view.costs)
+            for messages in (context.to_openai(), context.to_responses(), context.to_anthropic()["messages"]):
+                yield intake.drafts(messages, now=tx.now, authority="operator")
 
     def context(
         self,

@@ -13,6 +13,7 @@ from hitherto.context import records
 from hitherto.context.builder import with_lessons
 from hitherto.context.prompt import Context
 from hitherto.credentials import mask
+from hitherto.errors import InvalidInput
 from hitherto.log import Entry, entries, intake, runs
 from hitherto.log.runs import RunRecord
 from hitherto.log.tables import entries as log
@@ -148,3 +149,9 @@ class Run(Conversation):
         with self._view.space.read() as tx:
             frames = [records.replay(tx, prompt_id) for prompt_id in records.ids_of_run(tx, self.id)]
         return [with_lessons(self._view.space, Context(frame, self._view.costs)) for frame in frames]
+
+
+def check_space(space_name: str, run: Run) -> None:
+    """Ids are counted by space, so another space's run would be taken for one of this space's."""
+    if (own := run._view.space.name) != space_name:
+        raise InvalidInput(f"{run!r} belongs to the space {own!r}, but the memory given is {space_name!r}")

@@ -3,19 +3,14 @@
 import asyncio
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
+from hitherto.api.history import AnyMemory, History, NameOrRun
 from hitherto.api.view import checked_budget
-from hitherto.context import markup, sources, turns
-from hitherto.context.display import Shown
-from hitherto.context.frame import Frame
-from hitherto.context.render import responses
 from hitherto.errors import InvalidInput, needs_extra
-from hitherto.integrations.history import AnyMemory, History, NameOrRun
 from hitherto.log import Entry, intake
-from hitherto.log.tables import entries as log
-from hitherto.tools.dispatch import Offer
+from hitherto.tools.dispatch import Offer, call_in
 from hitherto.values import plain
 
 with needs_extra("openai-agents"):
@@ -69,8 +64,8 @@ class HithertoSession:
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         """The history within the budget, after core and the summary. With a `limit`, the last items as added."""
         if limit is None:
-            return await asyncio.to_thread(self._budgeted)
-        found: list[Any] = [e.message for e in await asyncio.to_thread(self._history.latest, limit=max(limit, 0))]
+            return await asyncio.to_thread(self._history.to_responses, self._budget)
+        found: list[Any] = [e.message for e in await asyncio.to_thread(self._history.latest, max(limit, 0))]
         return found
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
@@ -104,8 +99,8 @@ class HithertoSession:
         ]
 
     async def _call_tool(self, call: ToolContext[Any], arguments: str) -> object:
-        result = await asyncio.to_thread(self._history.call_tool, call.tool_name, arguments)
-        self._marks[call.tool_call_id] = result._marks
+        result = await asyncio.to_thread(call_in, self._history, call.tool_name, arguments)
+        self._marks[call.tool_call_id] = {key: result.message("")[key] for key in ("recall", "metadata")}
         images = [ToolOutputImage(image_url=url) for url in result.images]
         return [ToolOutputText(text=result.text), *images] if images else result.text
 
@@ -136,42 +131,20 @@ class HithertoSession:
         if new := self._run.unsaved_input:  # A streamed run saves its input only after this.
             self._add(new)
             self._run.saved_early = _digests(new)
-        last = self._history.latest(log.c.kind == "message", limit=1)
+        last = self._history.latest(1, ["message"])
         said = [item for item in call.model_data.input if item.get("role") not in ("system", "developer")]
         return self._run.is_the_thread(call.agent.name, _digests(said), last[0] if last else None)
 
     def _model_input(self, instructions: str, tools: list[object]) -> ModelInputData:
-        developer = [entry.text for entry in self._history.latest(log.c.kind == "instructions", limit=1)]
+        developer = [entry.text for entry in self._history.latest(1, ["instructions"])]
         instructions = "\n\n".join(dict.fromkeys(filter(None, [instructions, *developer])))
         items = self._history.conversation.context(self._budget, instructions=instructions, tools=tools).to_responses()
         system = items.pop(0)["content"] if items[0].get("role") == "system" else None
         return ModelInputData(input=items, instructions=system)
 
-    def _budgeted(self) -> list[Any]:
-        conversation = self._history.conversation
-        frame = conversation.context(self._budget, preview=True)._frame
-        if frame.cut and not frame.steps[0].id:  # Store a compaction, so that it is done once.
-            frame = conversation.context(self._budget)._frame
-        # This is history, not yet a prompt: recall for a turn that is over is of no use, and nothing ends it.
-        steps = [replace(s, items=[i for i in s.items if i.kind not in sources.TURN_KINDS]) for s in frame.steps]
-        pieces = [piece for piece in Frame(steps, frame.entries).pieces() if not isinstance(piece, turns.Sent)]
-        if frame.cut or not all(map(_is_verbatim, pieces)):
-            return responses.render(frame.system(), turns.assemble(pieces, self._history.view.costs))
-        head = markup.sections(item for item in frame.items if item.frozen)
-        return responses.render(head, []) + [entry.message for entry in self._history.latest()]
-
 
 def _digests(items: Sequence[object]) -> list[str]:
     return [intake.digest_of(item) for item in plain(items, "the input")]
-
-
-def _is_verbatim(piece: turns.Piece) -> bool:
-    """Whether it can go back exactly as it was added. Other surfaces log other protocols in the same thread."""
-    if not isinstance(piece, Shown) or piece.limit is not None or not piece.media:
-        return False
-    entry, content = piece.entry, piece.entry.message.get("content")
-    is_item = "type" in entry.message or (entry.message.keys() == {"role", "content"} and isinstance(content, str))
-    return entry.kind == "message" and is_item and markup.quote(entry.text) == entry.text
 
 
 def _without_memory(items: Sequence[Any]) -> Iterator[Any]:

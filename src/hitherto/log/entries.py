@@ -1,7 +1,8 @@
 """Entries: the rows of the log, and how they are appended and read."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields, replace
+from copy import copy
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
@@ -73,6 +74,13 @@ class Entry:
         return messages.read(self.message)[1] if self.kind == "message" else (Text(self.text),)
 
 
+def changed(entry: Entry, **changes: Any) -> Entry:
+    """Like `dataclasses.replace`, but it keeps the parsed `parts`. So it must not change the message."""
+    copied = copy(entry)
+    vars(copied).update(changes)
+    return copied
+
+
 _STORED = [each.name for each in fields(Entry) if each.name in table.c]
 _COLUMNS = (table, threads.name_of(table))
 _POSITIONS = {name: table.c.keys().index(name) for name in _STORED} | {"thread": -1}
@@ -86,7 +94,7 @@ def append(tx: Tx, drafts: Sequence[Entry]) -> list[Entry]:
     unnamed = {draft.thread_id for draft in drafts if draft.thread_id and not draft.thread}
     names = threads.names(tx, *unnamed) if unnamed else {}
     added = [
-        replace(draft, id=id_, thread=draft.thread or names.get(draft.thread_id or 0))
+        changed(draft, id=id_, thread=draft.thread or names.get(draft.thread_id or 0))
         for draft, id_ in zip(drafts, tx.new_ids(len(drafts)), strict=True)
     ]
     tx.insert(table, [_row(tx, entry) for entry in added])

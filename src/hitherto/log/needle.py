@@ -3,7 +3,7 @@
 import unicodedata
 from typing import Any
 
-from hitherto.log import Entry
+from hitherto.log.entries import Entry
 from hitherto.values import unescaped
 
 _STRUCTURE = ("role", "type")

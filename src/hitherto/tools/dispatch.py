@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from hitherto.api.history import History
 from hitherto.api.memory import Memory
-from hitherto.api.run import Run
+from hitherto.api.run import Run, check_space
 from hitherto.errors import HithertoError, InvalidInput, LeaseLost, StoreError
 from hitherto.log import intake
 from hitherto.log.intake import QUOTED
@@ -27,20 +28,14 @@ class ToolResult:
     """The URLs, http(s) or data, of an opened entry's images."""
     _quotes: tuple[int, ...] = field(default=(), repr=False)
 
-    @property
-    def _marks(self) -> dict[str, Any]:
-        """They keep the logged result from being indexed or learned from, and have it erased with what it quotes."""
-        return {"recall": False, "metadata": {"hitherto": {"quotes": list(self._quotes)}}}
-
-    @property
-    def _content(self) -> str | list[dict[str, Any]]:
-        images = [{"type": "image_url", "image_url": {"url": url}} for url in self.images]
-        return [{"type": "text", "text": self.text}, *images] if images else self.text
-
     def message(self, call_id: str) -> dict[str, Any]:
         """For `run.add`, in a thread of any protocol. It is marked, so that it is never indexed or learned from."""
+        images = [{"type": "image_url", "image_url": {"url": url}} for url in self.images]
+        content = [{"type": "text", "text": self.text}, *images] if images else self.text
+        # Erasing an entry also erases the results that quote it.
+        marks = {"recall": False, "metadata": {"hitherto": {"quotes": list(self._quotes)}}}
         failed = {"is_error": True} if self.is_error else {}
-        return {"role": "tool", "tool_call_id": call_id, "content": self._content, **self._marks, **failed}
+        return {"role": "tool", "tool_call_id": call_id, "content": content, **marks, **failed}
 
 
 class Offer:
@@ -83,7 +78,7 @@ class MemoryTools(Offer):
     def call(self, name: str, arguments: object = None, *, run: Run | None = None) -> ToolResult:
         """Run one tool on a dict or JSON text. The model's mistakes come back as results; the store's faults raise."""
         if run is not None:
-            check_space(self._memory, checked_type(run, Run, "for an AsyncRun, use AsyncMemoryTools"))
+            check_space(self._memory.space_name, checked_type(run, Run, "for an AsyncRun, use AsyncMemoryTools"))
         scope = Scope(self._memory, run.thread if run else self._thread, run.id if run else None, self._max_tokens)
         try:
             if name not in self._tools:
@@ -107,7 +102,6 @@ class MemoryTools(Offer):
         return [self.call(call.name, call.arguments, run=run).message(call.id) for call in calls]
 
 
-def check_space(memory: Memory, run: Run) -> None:
-    """Ids are counted by space, so another space's run would be taken for one of this space's."""
-    if (space := run._view.space.name) != memory.space_name:
-        raise InvalidInput(f"{run!r} belongs to the space {space!r}, but the memory given is {memory.space_name!r}")
+def call_in(history: History, name: str, arguments: object) -> ToolResult:
+    """Run one tool for an adapter, in its thread or its run."""
+    return MemoryTools(history.memory, only=name, thread=history.name).call(name, arguments, run=history.run)

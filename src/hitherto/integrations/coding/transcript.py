@@ -9,7 +9,7 @@ from sqlalchemy import func
 from hitherto.api.view import View
 from hitherto.context.tables import prompts
 from hitherto.integrations.coding import verdicts
-from hitherto.log import entries, intake, runs, threads
+from hitherto.log import entries, history, runs, threads
 from hitherto.log.runs import RunRecord
 from hitherto.log.tables import entries as log
 from hitherto.log.tables import runs as runs_table
@@ -57,4 +57,4 @@ def _judge(view: View, tx: Tx, thread: str, run: RunRecord) -> None:
         score = 1 if verdict.passed else -1
         [outcome] = outcomes.drafts(tx, run.id, score, source="check", note=verdict.note, used=None, authority="user")
         once = replace(outcome, key=f"tests:{verdict.call_id}", at=run.ended_at or tx.now)
-        view.append(tx, [entry for entry in intake.unseen(tx, run.thread_id, thread, [once], tx.now) if not entry.id])
+        view.append(tx, [entry for entry in history.unseen(tx, run.thread_id, thread, [once], tx.now) if not entry.id])

@@ -11,7 +11,7 @@ from pydantic_ai import RunContext
 from pydantic_ai import messages as ai
 
 from hitherto.api.run import Run
-from hitherto.integrations.pydantic_ai_messages import Message, from_messages, from_response
+from hitherto.integrations.pydantic_ai.messages import Message, from_messages, from_response
 from hitherto.log import Entry
 from hitherto.log.intake import digest_of
 from hitherto.log.parts import Result

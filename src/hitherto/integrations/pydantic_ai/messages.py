@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic_ai import messages as ai
 
+from hitherto.api.history import contents
 from hitherto.context.markup import quote
 from hitherto.context.prompt import Context
 from hitherto.context.render import results_and_rest
@@ -105,7 +106,7 @@ def to_messages(context: Context, originals: Sequence[ai.ModelMessage] = ()) -> 
     files = dict(_linked_files(originals))
     messages: list[ai.ModelMessage] = []
     names: dict[str, str] = {}
-    for turn in context._turns:
+    for turn in contents(context)[1]:
         if turn.role == "assistant":
             names = {part.id: part.name for part in turn.parts if isinstance(part, Call)}
             messages.append(ai.ModelResponse(list(_response_parts(turn.parts))))

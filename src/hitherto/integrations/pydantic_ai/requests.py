@@ -9,9 +9,10 @@ from pydantic_ai import ToolDefinition as Tool
 from pydantic_ai import messages as ai
 from pydantic_ai.models import ModelRequestContext, ModelRequestParameters
 
+from hitherto.api.history import contents
 from hitherto.context.prompt import Context
 from hitherto.errors import InvalidInput
-from hitherto.integrations.pydantic_ai_messages import to_messages
+from hitherto.integrations.pydantic_ai.messages import to_messages
 from hitherto.tools import ToolDefinition, reasons
 
 
@@ -23,7 +24,7 @@ def with_context(request: ModelRequestContext, context: Context) -> ModelRequest
         replace(tool, defer_loading=False) if tool.name in parameters.revealed_tool_names else tool
         for tool in parameters.function_tools
     ]
-    system = [ai.InstructionPart(context._system)] if context._system else []
+    system = [ai.InstructionPart(text)] if (text := contents(context)[0]) else []
     parameters = replace(parameters, instruction_parts=system, function_tools=tools)
     return replace(request, messages=to_messages(context, request.messages), model_request_parameters=parameters)
 

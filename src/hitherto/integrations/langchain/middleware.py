@@ -4,25 +4,21 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeAlias
 
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, ToolCallRequest
+from langchain.agents.structured_output import ToolStrategy
+from langchain_core.messages import SystemMessage, ToolMessage
+from langchain_core.runnables import ensure_config
+from langchain_core.tools import BaseTool, StructuredTool, ToolException
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.runtime import Runtime, get_runtime
+from langgraph.types import Command
+
+from hitherto.api.history import AnyMemory, History, NameOrRun
 from hitherto.api.view import checked_budget
-from hitherto.errors import InvalidInput, ThreadBusy, needs_extra
-from hitherto.integrations.history import AnyMemory, History, NameOrRun
+from hitherto.errors import InvalidInput, ThreadBusy
+from hitherto.integrations.langchain.messages import MARKS, Message, render, usage_of
 from hitherto.tools import ToolDefinition
-from hitherto.tools.dispatch import Offer
-
-with needs_extra("langchain"):
-    from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, ToolCallRequest
-    from langchain.agents.structured_output import ToolStrategy
-    from langchain_core.messages import SystemMessage, ToolMessage
-    from langchain_core.runnables import ensure_config
-    from langchain_core.tools import BaseTool, StructuredTool, ToolException
-    from langchain_core.utils.function_calling import convert_to_openai_tool
-    from langgraph.runtime import Runtime, get_runtime
-    from langgraph.types import Command
-
-    from hitherto.integrations import langchain_messages, langchain_state
-
-__all__ = ["HithertoMiddleware", "memory_tools"]
+from hitherto.tools.dispatch import Offer, call_in
 
 WhichMemory: TypeAlias = AnyMemory | Callable[[Runtime[Any]], AnyMemory]
 WhichThread: TypeAlias = NameOrRun | Callable[[Runtime[Any]], NameOrRun] | None
@@ -45,16 +41,14 @@ def memory_tools(
     memory: WhichMemory, thread: WhichThread = None, *, only: Iterable[str] | None = None
 ) -> list[BaseTool]:
     """The memory tools, for a graph of your own: all of them, or those named."""
-    return _tools(memory, thread, only)
 
-
-def _tools(memory: WhichMemory, thread: WhichThread, only: Iterable[str] | None) -> list[BaseTool]:
     def caller(tool: str) -> Callable[..., tuple[object, object]]:
         def call(**arguments: object) -> tuple[object, object]:
-            result = _history(memory, thread).call_tool(tool, arguments)
+            result = call_in(_history(memory, thread), tool, arguments)
             if result.is_error:
                 raise ToolException(result.text)
-            return result._content, {langchain_messages.MARKS: result._marks["metadata"]}
+            message = result.message("")
+            return message["content"], {MARKS: message["metadata"]}
 
         return call
 
@@ -69,6 +63,9 @@ def _tools(memory: WhichMemory, thread: WhichThread, only: Iterable[str] | None)
         )
         for tool in Offer(only).definitions
     ]
+
+
+_tools = memory_tools  # The middleware has an argument of the same name.
 
 
 def _definitions(request: ModelRequest[Any]) -> list[object]:
@@ -96,15 +93,17 @@ class HithertoMiddleware(AgentMiddleware[AgentState[Any], Any]):
         memory_tools: Iterable[str] | None = None,
     ) -> None:
         self._memory, self._thread, self._budget = memory, thread, checked_budget(budget)
-        self.tools = _tools(memory, thread, memory_tools)
+        self.tools = _tools(memory, thread, only=memory_tools)
 
     def _log(self, state: AgentState[Any]) -> History:
         history = _history(self._memory, self._thread)
+        messages = [Message(each) for each in state["messages"] if not isinstance(each, SystemMessage)]
+        usage = usage_of(messages[-1].original) if messages else None
         try:
-            langchain_state.catch_up(history, state["messages"])
+            history.follow(messages, usage)
         except ThreadBusy:
             # A parallel call to a memory tool holds the thread for a moment, having logged these messages first.
-            langchain_state.catch_up(history, state["messages"])
+            history.follow(messages, usage)
         return history
 
     def _prepare(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
@@ -119,7 +118,7 @@ class HithertoMiddleware(AgentMiddleware[AgentState[Any], Any]):
             tools=_definitions(request),
             live="\n\n".join(added),
         )
-        messages = langchain_messages.render(context, request.messages)
+        messages = render(context, request.messages)
         head = messages[0] if isinstance(messages[0], SystemMessage) else None
         return request.override(system_message=head, messages=messages[1:] if head else messages)
 

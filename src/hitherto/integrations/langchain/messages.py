@@ -3,16 +3,12 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, cast
 
-from langchain_core.messages import (
-    AIMessage,
-    AnyMessage,
-    ToolMessage,
-    convert_to_messages,
-    convert_to_openai_messages,
-)
+from langchain_core.messages import AIMessage, AnyMessage, ToolMessage, convert_to_messages, convert_to_openai_messages
 
+from hitherto.api.history import contents
 from hitherto.context.prompt import Context
 from hitherto.context.render import openai
 from hitherto.context.turns import Turn
@@ -26,7 +22,18 @@ MARKS = "hitherto"
 """The key in a memory tool's artifact that holds the metadata to log its result with."""
 
 
-def to_items(message: AnyMessage) -> list[Item]:
+class Message:
+    """A message of the graph's state, which is converted only if the thread may not hold it."""
+
+    def __init__(self, original: AnyMessage) -> None:
+        self.id, self.original = original.id, original
+
+    @cached_property
+    def items(self) -> list[Item]:
+        return _items(self.original)
+
+
+def _items(message: AnyMessage) -> list[Item]:
     """What the log takes for a message: any Responses reasoning items, then the message itself."""
     if not isinstance(message, AIMessage):
         content = message.content if isinstance(message.content, str) else [_storable(b) for b in message.content]
@@ -80,15 +87,16 @@ def usage_of(message: AnyMessage) -> Usage | None:
 
 def render(context: Context, originals: Sequence[AnyMessage]) -> list[AnyMessage]:
     """The context as messages. One that called tools goes back as it came, since providers sign those."""
+    system, given = contents(context)
     callers = {m.tool_calls[0]["id"]: m for m in originals if isinstance(m, AIMessage) and m.tool_calls}
-    replies = (turn for turn in context._turns if turn.role == "assistant")
-    failed = {p.call_id for turn in context._turns for p in turn.parts if isinstance(p, Result) and p.is_error}
+    replies = (turn for turn in given if turn.role == "assistant")
+    failed = {p.call_id for turn in given for p in turn.parts if isinstance(p, Result) and p.is_error}
     blocks = [b for m in originals if not isinstance(m, AIMessage) for b in _blocks(m)]
     turns = [
         turn if turn.role == "assistant" else replace(turn, parts=[_restored(part, blocks) for part in turn.parts])
-        for turn in context._turns
+        for turn in given
     ]
-    messages = cast(list[AnyMessage], convert_to_messages(openai.render(context._system, turns)))
+    messages = cast(list[AnyMessage], convert_to_messages(openai.render(system, turns)))
     for position, message in enumerate(messages):
         if isinstance(message, ToolMessage) and message.tool_call_id in failed:
             message.status = "error"

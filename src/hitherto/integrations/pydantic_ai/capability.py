@@ -6,27 +6,22 @@ from contextlib import AsyncExitStack
 from copy import copy
 from typing import Any
 
+import pydantic_ai as ai
+from pydantic_ai import RunContext
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
+from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
+from pydantic_ai.models import ModelRequestContext
+
 from hitherto.api.aio import AsyncThread
+from hitherto.api.history import AnyMemory, History, NameOrRun
 from hitherto.api.run import Run
 from hitherto.api.view import checked_budget
 from hitherto.context.prompt import Context
-from hitherto.errors import needs_extra
-from hitherto.integrations.history import AnyMemory, History, NameOrRun
+from hitherto.integrations.pydantic_ai import requests
+from hitherto.integrations.pydantic_ai.messages import from_request, to_media
+from hitherto.integrations.pydantic_ai.transcript import LOOK_BACK, Transcript
 from hitherto.tools import MemoryTools, ToolDefinition, reasons
 from hitherto.tools.dispatch import Offer
-
-with needs_extra("llm"):
-    import pydantic_ai as ai
-    from pydantic_ai import RunContext
-    from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
-    from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
-    from pydantic_ai.models import ModelRequestContext
-
-    from hitherto.integrations import pydantic_ai_requests as requests
-    from hitherto.integrations.pydantic_ai_messages import from_request, to_media
-    from hitherto.integrations.pydantic_ai_transcript import LOOK_BACK, Transcript
-
-__all__ = ["HithertoCapability"]
 
 
 class HithertoCapability(AbstractCapability[Any]):
@@ -65,7 +60,7 @@ class HithertoCapability(AbstractCapability[Any]):
 
     async def for_run(self, ctx: RunContext[Any]) -> "HithertoCapability":
         own = copy(self)
-        own._begin(ctx)
+        HithertoCapability._begin(own, ctx)
         return own
 
     def _begin(self, ctx: RunContext[Any]) -> None:
