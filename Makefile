@@ -22,7 +22,7 @@ docs: .venv/.test
 	$(BIN)/mkdocs build --strict
 
 outputs: .venv/.test
-	HITHERTO_REWRITE_OUTPUTS=1 $(BIN)/pytest -q tests/test_docs.py
+	HITHERTO_REWRITE_OUTPUTS=1 $(BIN)/pytest -q tests/test_docs.py tests/test_guides.py -k print
 
 $(BIN)/uv:
 	$(PYTHON) -c 'import sys; sys.exit("hitherto needs Python 3.11 or later: make PYTHON=..." if sys.version_info < (3, 11) else 0)'

@@ -57,12 +57,21 @@ nav:
       - guides/timer-agent.md
       - guides/assistant.md
       - guides/coding-agent.md
-  - How it works:
+  - Remembering:
       - log.md
       - context.md
+      - summaries.md
+      - core.md
       - recall.md
-      - learning.md
+      - embedders.md
+      - spaces.md
       - forgetting.md
+  - Learning:
+      - learning.md
+      - decisions.md
+      - facts.md
+      - lessons.md
+      - consolidation.md
   - Integrations:
       - integrations/openai-agents.md
       - integrations/pydantic-ai.md
@@ -75,6 +84,7 @@ nav:
       - runner.md
       - inspector.md
       - import-export.md
+      - export-format.md
       - operations.md
       - security.md
   - Python reference:
@@ -93,6 +103,7 @@ nav:
       - benchmarks/fleet.md
       - benchmarks/import.md
       - benchmarks/growth.md
+      - benchmarks/load.md
   - Maintaining it:
       - architecture.md
       - writing-docs.md

@@ -1,22 +1,18 @@
 """The manual cannot go stale: its examples print what it shows, its links lead somewhere, and it omits no name."""
 
-import os
 import re
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 import typer.main
 
-from hitherto import Memory
 from hitherto.cli import app
 from tests.contract.surface import EXPORTED
+from tests.support import manual
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = re.compile(r'^```(?P<opening>python|text title="Output")\n(?P<body>.*?)^```$', re.MULTILINE | re.DOTALL)
-NOW = datetime(2026, 5, 4, 9, 0, tzinfo=UTC)
-REWRITE = "HITHERTO_REWRITE_OUTPUTS"
 
 
 def name_of(page):
@@ -26,7 +22,7 @@ def name_of(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))], ids=name_of)
 def test_the_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(Memory.__init__.__kwdefaults__, "clock", lambda: NOW)
+    manual.stop_the_clock(monkeypatch)
     text, namespace, printed = page.read_text("utf-8"), {"__name__": "__main__"}, ""
 
     def run_or_fill(block):
@@ -36,14 +32,10 @@ def test_the_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypa
             return f"```{block['opening']}\n{printed}```"
         # Padded, so that a traceback gives the line in the page.
         exec(compile("\n" * text.count("\n", 0, block.start("body")) + block["body"], page, "exec"), namespace)
-        printed = re.sub(r" +$", "", capsys.readouterr().out, flags=re.MULTILINE)
+        printed = manual.printed(capsys)
         return block[0]
 
-    current = EXAMPLE.sub(run_or_fill, text)
-    if os.environ.get(REWRITE):
-        page.write_text(current, "utf-8")
-    else:
-        assert current == text, f"An example prints something else now. Run `make outputs`, or set {REWRITE}=1."
+    manual.check_or_rewrite(page, EXAMPLE.sub(run_or_fill, text))
 
 
 def test_every_link_leads_to_a_file():

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -16,11 +17,12 @@ from pydantic_ai import models
 from hitherto import Memory
 from hitherto.cli import main
 from hitherto.integrations.coding import repository
-from tests.support import wire
+from tests.support import manual, wire
 from tests.support.serving import serving
 
 GUIDES = Path(__file__).parents[1] / "docs" / "guides"
 NAMED_FILE = re.compile(r"^```(?:py|toml)\n# (\w+\.\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+SESSION = re.compile(r'(?<=```console title="Session"\n).*?(?=^```$)', re.MULTILINE | re.DOTALL)
 
 
 class Model:
@@ -64,17 +66,56 @@ def hitherto(*arguments):
     return ended.value.code
 
 
+@pytest.fixture
+def check_sessions(monkeypatch, capsys):
+    """Runs the commands of a guide's terminal sessions, and compares what they print with what it shows."""
+    manual.stop_the_clock(monkeypatch)
+    outputs = []
+
+    def replay(session):
+        shown = ""
+        for command in re.findall(r"^\$ (.*)$", session[0], re.MULTILINE):
+            if command.startswith("hitherto approve"):  # A reader copies the id from the output above.
+                command = re.findall(r"hitherto approve \d+", outputs[-1])[-1]
+            assert hitherto(*shlex.split(command)[1:]) in (0, 3), command  # 3 means that it waits for approval.
+            outputs.append(manual.printed(capsys))
+            shown += f"$ {command}\n{outputs[-1]}"
+        return shown
+
+    return lambda guide: manual.check_or_rewrite(guide, SESSION.sub(replay, guide.read_text("utf-8")))
+
+
+@pytest.fixture
+def keeper(model, tmp_path, monkeypatch):
+    """The guide's module, on a disk with 12 GB free and a cache that holds only `pip`."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "keeper", raising=False)
+    keeper = __import__("keeper")
+    keeper.CACHE, keeper.look = tmp_path / "cache", lambda: {"free_gb": 12}
+    (keeper.CACHE / "pip").mkdir(parents=True)
+    return keeper
+
+
+def test_the_timer_session_prints_what_the_guide_shows(model, keeper, check_sessions, monkeypatch):
+    monkeypatch.setenv("HITHERTO_MODEL", "openai-chat:script")
+    model.calls += [("sizes", {}), ("clear", {"folder": "pip", "because": "12 GB are free"})]
+    check_sessions(GUIDES / "timer-agent.md")
+    assert not (keeper.CACHE / "pip").exists()
+
+
+def test_the_coding_session_prints_what_the_guide_shows(check_sessions, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    check_sessions(GUIDES / "coding-agent.md")
+    assert Path("hitherto.db").exists()
+
+
 @pytest.mark.parametrize(
     "wake",
     [lambda: hitherto("run", "--model", "openai-chat:script"), lambda: runpy.run_path("loop.py")],
     ids=["runner", "own loop"],
 )
-def test_the_disk_keeper_clears_a_folder_only_after_a_yes(model, tmp_path, monkeypatch, wake):
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.delitem(sys.modules, "keeper", raising=False)
-    keeper = __import__("keeper")
-    keeper.CACHE, keeper.look = tmp_path / "cache", lambda: {"free_gb": 12}
-    (pip := keeper.CACHE / "pip").mkdir(parents=True)
+def test_the_disk_keeper_clears_a_folder_only_after_a_yes(model, keeper, wake):
+    pip = keeper.CACHE / "pip"
     hitherto("feedback", "disk", "Never clear huggingface.", "--standing")
     model.calls += [("sizes", {}), ("clear", {"folder": "pip", "because": "12 GB are free"})]
 

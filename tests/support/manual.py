@@ -1,0 +1,33 @@
+"""What the tests of the manual's examples share."""
+
+import functools
+import os
+import re
+from datetime import UTC, datetime
+
+from hitherto import Memory
+
+NOW = datetime(2026, 5, 4, 9, 0, tzinfo=UTC)
+REWRITE = "HITHERTO_REWRITE_OUTPUTS"
+
+
+def stop_the_clock(monkeypatch):
+    """Every `Memory` that is given no clock reads `NOW`, so that an example prints the same each time."""
+    open_store = Memory.__init__
+
+    @functools.wraps(open_store)
+    def open_at_now(self, *arguments, clock=None, **options):
+        open_store(self, *arguments, clock=clock or (lambda: NOW), **options)
+
+    monkeypatch.setattr(Memory, "__init__", open_at_now)
+
+
+def printed(capsys):
+    return re.sub(r" +$", "", capsys.readouterr().out, flags=re.MULTILINE)
+
+
+def check_or_rewrite(page, current):
+    if os.environ.get(REWRITE):
+        page.write_text(current, "utf-8")
+    else:
+        assert current == page.read_text("utf-8"), f"The output has changed. Run `make outputs`, or set {REWRITE}=1."
