@@ -2,13 +2,13 @@
 
 import difflib
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from hitherto import files
 from hitherto.api.view import MAX_BUDGET
 from hitherto.errors import InvalidInput, NotFound
 from hitherto.tools.catalogue import tool_named
@@ -52,7 +52,7 @@ class Table(BaseModel):
             if key not in cls.model_fields:
                 close = difflib.get_close_matches(key, list(cls.model_fields), n=1)
                 hint = f"did you mean {close[0]}?" if close else f"the keys here are {', '.join(cls.model_fields)}"
-                raise _Fault(key, f"unknown key: {hint}")
+                raise _BadKey(key, f"unknown key: {hint}")
         return given
 
     def _exactly_one_of(self, *keys: str) -> None:
@@ -60,8 +60,8 @@ class Table(BaseModel):
             raise ValueError(f"needs exactly one of {', '.join(keys)}")
 
 
-class _Fault(ValueError):
-    """Found while checking a whole table, but about one key of it."""
+class _BadKey(ValueError):
+    """An error from a whole table's validator that names the key at fault."""
 
     def __init__(self, key: str, message: str) -> None:
         super().__init__(message)
@@ -109,22 +109,22 @@ class Tool(Table):
         self._exactly_one_of("python", "command", "mcp")
         for key in ("read_only", "approval"):
             if isinstance(getattr(self, key), list) and not self.mcp:
-                raise _Fault(key, "must be true or false: a list of names is for an MCP server's tools")
+                raise _BadKey(key, "must be true or false: a list of names is for an MCP server's tools")
         if self.headers and not isinstance(self.mcp, str):
-            raise _Fault("headers", "are only for an MCP server's URL")
+            raise _BadKey("headers", "are only for an MCP server's URL")
         if self.command is None:
             if self.arguments:
-                raise _Fault("arguments", "are only for a command: a function or a server declares its own")
+                raise _BadKey("arguments", "are only for a command: a function or a server declares its own")
             return self
         used = [set(PLACEHOLDER.findall(word)) & self.arguments.keys() for word in self.command]
         if unused := sorted(self.arguments.keys() - set().union(*used)):
-            raise _Fault(f"arguments.{unused[0]}", f"the command has no {{{unused[0]}}} to put it in")
+            raise _BadKey(f"arguments.{unused[0]}", f"the command has no {{{unused[0]}}} to put it in")
         if used[0]:
-            raise _Fault("command", "the program itself cannot be an argument")
+            raise _BadKey("command", "the program itself cannot be an argument")
         for position, word in enumerate(self.command[:-1]):
             is_shell = any(Path(earlier).name in _SHELLS for earlier in self.command[:position])
             if is_shell and re.fullmatch(r"-\w*c\w*", word) and used[position + 1]:
-                raise _Fault("command", 'a shell would run the model\'s text: pass it after the script, and use "$1"')
+                raise _BadKey("command", 'a shell would run the model\'s text: pass it after the script, and use "$1"')
         return self
 
 
@@ -180,7 +180,7 @@ class Config(Table):
 
 
 def minutes_of(every: str) -> int:
-    """An interval that a calendar can keep: it divides the hour, or is whole hours that divide the day."""
+    """The minutes in an interval such as "5m". It must divide an hour or a day, so that cron can express it."""
     found = re.fullmatch(r"(\d{1,4}) ?(m|min|minutes?|h|hours?|d|days?)", every.strip().lower())
     minutes = int(found[1]) * {"m": 1, "h": 60, "d": 1440}[found[2][0]] if found else 0
     if not minutes or (60 % minutes and (minutes % 60 or 1440 % minutes)):
@@ -189,11 +189,13 @@ def minutes_of(every: str) -> int:
 
 
 def load(path: Path, overrides: Mapping[str, Any]) -> Config:
-    """The agent in `path`. What it does not set comes from a hitherto.toml beside it, as for every command."""
+    """Read the agent in `path`. A hitherto.toml in the same folder supplies the keys that it leaves out."""
     beside = path.parent / "hitherto.toml"
-    shared = _read(beside) if beside.exists() else {}
+    shared = files.read_toml(beside)
     _checked(beside, shared)
-    return _checked(path, {**shared, **_read(path), **overrides})
+    if not path.exists():
+        raise NotFound(f"there is no {path}: `hitherto init` writes one to start from")
+    return _checked(path, {**shared, **files.read_toml(path), **overrides})
 
 
 def _checked(path: Path, given: Mapping[str, Any]) -> Config:
@@ -203,24 +205,12 @@ def _checked(path: Path, given: Mapping[str, Any]) -> Config:
         raise InvalidInput(f"{path}: {_describe(error)}") from error
 
 
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_bytes().decode("utf-8-sig"))
-    except FileNotFoundError:
-        raise NotFound(f"there is no {path}: `hitherto init` writes one to start from") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InvalidInput(f"{path}, line {line}: this is not UTF-8 text: save it as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
-        raise InvalidInput(f"{path}: {error}") from error
-
-
 def _describe(error: ValidationError) -> str:
     faults: dict[str, str] = {}
     for fault in error.errors():
         cause = fault.get("ctx", {}).get("error")
-        steps = [*fault["loc"], *([cause.key] if isinstance(cause, _Fault) else [])]
-        # Pydantic also names the alternative of a union that it was trying.
+        steps = [*fault["loc"], *([cause.key] if isinstance(cause, _BadKey) else [])]
+        # Drop the steps with which Pydantic names a union's member: they are not keys of the file.
         kept = (step for step in steps if not re.search(r"\[|^(constrained-)?(str|int|float|bool)$|^Python", str(step)))
         key = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in kept).lstrip(".")
         message = str(cause) if cause else f"{fault['msg'].replace('Input should', 'must')}, not {fault['input']!r:.60}"

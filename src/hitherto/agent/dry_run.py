@@ -1,4 +1,4 @@
-"""A dry run's stand-in for the memory capability."""
+"""The Pydantic AI capability that takes the place of memory in `hitherto run --dry-run`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.models import ModelRequestContext
 
 from hitherto.agent.config import Config
-from hitherto.agent.toolsets import Equipment
+from hitherto.agent.toolsets import ConfiguredTools
 from hitherto.api.memory import Memory
 from hitherto.context import markup
 from hitherto.integrations import pydantic_ai_requests as requests
@@ -20,12 +20,12 @@ from hitherto.tools.catalogue import TOOLS
 
 
 @dataclass
-class Rehearsal(AbstractCapability[Any]):
+class DryRun(AbstractCapability[Any]):
     """Puts a preview of the thread before the run's own messages, and skips whatever would change something."""
 
     config: Config
     memory: Memory
-    equipment: Equipment
+    configured: ConfiguredTools
     observation: str
     admit: Callable[[ModelRequestContext, int], ModelRequestContext]
 
@@ -38,18 +38,18 @@ class Rehearsal(AbstractCapability[Any]):
         return ai.FunctionToolset([tool(each.name, each.description, each.parameters) for each in tools.definitions])
 
     async def prepare_tools(self, ctx: RunContext[Any], tool_defs: list[ai.ToolDefinition]) -> list[ai.ToolDefinition]:
-        return [requests.asking_why(each) if each.name in self.equipment.changes_world else each for each in tool_defs]
+        return [requests.asking_why(each) if each.name in self.configured.changes_world else each for each in tool_defs]
 
     async def before_tool_validate(
         self, ctx: RunContext[Any], *, call: ai.ToolCallPart, tool_def: ai.ToolDefinition, args: Any
     ) -> Any:
-        return requests.without_reason(args)[1] if call.tool_name in self.equipment.changes_world else args
+        return requests.without_reason(args)[1] if call.tool_name in self.configured.changes_world else args
 
     async def wrap_tool_execute(
         self, ctx: RunContext[Any], *, call: ai.ToolCallPart, tool_def: ai.ToolDefinition, args: Any, handler: Any
     ) -> Any:
         writes_memory = call.tool_name in TOOLS and not TOOLS[call.tool_name].read_only
-        if writes_memory or call.tool_name in self.equipment.changes_world:
+        if writes_memory or call.tool_name in self.configured.changes_world:
             return "This is a dry run, so the call was not made. Go on as if it had succeeded."
         return await handler(args)
 

@@ -1,4 +1,4 @@
-"""Running what agent.toml names: commands, without a shell, and Python functions. Neither outlasts the run."""
+"""Runs the commands and Python functions that agent.toml names, within the wake-up's time limit."""
 
 import importlib
 import os
@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor, Future
+from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,12 +23,12 @@ from hitherto.values import to_json
 MAX_OUTPUT_BYTES = 1_000_000
 
 
-class Failed(HithertoError):
-    """A command or an observer did not do its job."""
+class CallFailed(HithertoError):
+    """A command, an observer or an MCP server failed."""
 
 
 @dataclass(frozen=True)
-class Outside:
+class Executor:
     file: Path
     """The agent.toml. Commands run in its folder, and modules are looked for there first."""
     deadline: float = float("inf")
@@ -37,27 +37,28 @@ class Outside:
     def seconds_left(self) -> float:
         return max(self.deadline - time.monotonic(), 0)
 
-    def mistake(self, key: str, message: object) -> InvalidInput:
+    def config_error(self, key: str, message: object) -> InvalidInput:
         return InvalidInput(f"{self.file}: {key}: {message}")
 
     def load(self, reference: str, key: str) -> Any:
-        """What "module:name" names."""
+        """Import "module:name". `key` says where agent.toml names it, for errors."""
         module, _, name = reference.partition(":")
         if str(self.file.parent) not in sys.path:
             sys.path.insert(0, str(self.file.parent))
         try:
             return getattr(importlib.import_module(module), name)
         except Exception as error:  # Importing runs the module, which may raise anything.
-            raise self.mistake(key, f"cannot load {reference}: {type(error).__name__}: {error}") from error
+            raise self.config_error(key, f"cannot load {reference}: {type(error).__name__}: {error}") from error
 
     def function(self, reference: str, key: str) -> Callable[..., Any]:
         found: Callable[..., Any] = self.load(reference, key)
         if not callable(found):
-            raise self.mistake(key, f"{reference} is not a function")
+            raise self.config_error(key, f"{reference} is not a function")
         return found
 
     def run(self, words: Sequence[str], seconds: float, stdin: str = "") -> str:
-        """The command's output, if it exits with 0 in time. Files take its streams, so it never blocks on a pipe."""
+        """Run a command without a shell, and return its output if it exits with 0 in time."""
+        # Files rather than pipes, so that a command with much output cannot block.
         with TemporaryFile() as given, TemporaryFile() as out, TemporaryFile() as errors:
             given.write(stdin.encode())
             given.seek(0)
@@ -66,11 +67,11 @@ class Outside:
                     words, cwd=self.file.parent, stdin=given, stdout=out, stderr=errors, start_new_session=True
                 )
             except (OSError, ValueError) as error:
-                raise Failed(f"{words[0]} could not be started: {error}") from error
+                raise CallFailed(f"{words[0]} could not be started: {error}") from error
             try:
                 status = process.wait(seconds)
             except subprocess.TimeoutExpired:
-                raise Failed(
+                raise CallFailed(
                     f"{words[0]} was stopped after {seconds:.0f} s, and may have done part of its job"
                 ) from None
             finally:
@@ -79,7 +80,7 @@ class Outside:
                         os.killpg(process.pid, signal.SIGKILL)
                     process.wait()
             if status:
-                raise Failed(f"{words[0]} exited with status {status}: {_read(errors)}\n{_read(out)}".strip(": \n"))
+                raise CallFailed(f"{words[0]} exited with status {status}: {_read(errors)}\n{_read(out)}".strip(": \n"))
             return _read(out)
 
 
@@ -90,7 +91,7 @@ def _read(stream: IO[bytes]) -> str:
     return text + (f"\n[{size - MAX_OUTPUT_BYTES:,} more bytes were dropped]" if size > MAX_OUTPUT_BYTES else "")
 
 
-def filled(command: Sequence[str], arguments: Mapping[str, Any]) -> list[str]:
+def fill_command(command: Sequence[str], arguments: Mapping[str, Any]) -> list[str]:
     """Each `{name}` replaced by its argument. A value stays inside its word, and cannot become an option."""
 
     def value(found: re.Match[str]) -> str:
@@ -101,23 +102,23 @@ def filled(command: Sequence[str], arguments: Mapping[str, Any]) -> list[str]:
     for template in command:
         word = PLACEHOLDER.sub(value, template)
         if word.startswith("-") and not template.startswith("-") and "--" not in command[: len(words)]:
-            raise Failed(f"{word!r:.60} would be read as an option: an argument cannot start with '-' here")
+            raise CallFailed(f"{word!r:.60} would be read as an option: an argument cannot start with '-' here")
         words.append(word)
     return words
 
 
-class Abandonable(Executor):
-    """Gives each call a thread that does not keep the process alive, since nothing can stop a Python function."""
+class DaemonThreads(futures.Executor):
+    """Runs each call in a daemon thread. A Python function cannot be stopped, but this way the process can exit."""
 
-    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        future: Future[Any] = Future()
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> futures.Future[Any]:
+        future: futures.Future[Any] = futures.Future()
 
         def work() -> None:
             if future.set_running_or_notify_cancel():
                 try:
                     future.set_result(function(*args, **kwargs))
                 except SystemExit as error:
-                    future.set_exception(Failed(f"the function tried to exit with {error.code!r}"))
+                    future.set_exception(CallFailed(f"the function tried to exit with {error.code!r}"))
                 except Exception as error:  # noqa: BLE001  # Whoever waits for the future gets it.
                     future.set_exception(error)
 

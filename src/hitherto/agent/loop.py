@@ -13,10 +13,10 @@ from pydantic_ai.exceptions import ModelQuotaExceededError, ModelRequestRejected
 from pydantic_ai.models import Model, ModelRequestContext, infer_model
 
 from hitherto.agent.config import Config, PythonModel
-from hitherto.agent.dry_run import Rehearsal
-from hitherto.agent.executor import Abandonable, Outside
+from hitherto.agent.dry_run import DryRun
+from hitherto.agent.executor import DaemonThreads, Executor
 from hitherto.agent.report import Status, WakeUp
-from hitherto.agent.toolsets import Equipment
+from hitherto.agent.toolsets import ConfiguredTools
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run
 from hitherto.context.prompt import Context
@@ -28,7 +28,7 @@ from hitherto.models import usage
 from hitherto.models.llm import usage_of
 
 _GRACE_SECONDS = 2
-"""Lets a command that was stopped at the deadline have that recorded as its result."""
+"""Time after the deadline in which to record that a command was stopped."""
 _LONGEST_REPLY = 4096
 _RETRIES = 2
 _CUT_OFF = {
@@ -37,34 +37,34 @@ _CUT_OFF = {
     "error": "by an error at the provider",
 }
 _OUR_LIMITS_ONLY = ai.UsageLimits(request_limit=None)
-"""Pydantic AI's would stop a run between a call and its result."""
+"""Turns off Pydantic AI's own limit, which would stop a run between a call and its result."""
 
 
 @dataclass
 class Loop:
     config: Config
     memory: Memory
-    outside: Outside
+    executor: Executor
     report: WakeUp
     awaits_model: bool = False
-    reply_held_by: str | None = None
-    """The key of the limit that left the pending request's reply little room."""
+    reply_limited_by: str | None = None
+    """The key of the limit that lowered the pending request's `max_tokens`, if one did."""
 
-    def converse(self, run: Run, live: str = "") -> None:
+    def run_model(self, run: Run, live: str = "") -> None:
         """Make the approved calls, then let the model and its tools take turns until it is done."""
-        equipment = self._equipment()
-        remembering = _Remembering(
+        tools = self._tools()
+        memory = _MemoryWithinLimits(
             self.memory,
             run,
             budget=self.config.budget,
             memory_tools=self.config.memory_tools,
-            decisions=equipment.changes_world,
+            decisions=tools.changes_world,
             live=lambda _: live,
         )
-        remembering.loop = self
+        memory.loop = self
 
         async def act(agent: ai.Agent[Any, Any]) -> None:
-            # Taken only now that the servers are up, so that one that is down does not use an approval up.
+            # Each approval is handed out once, so it is taken only after the MCP servers have started.
             calls = list(_calls_of(iter(run.take_approved, None)))
             approved = ai.DeferredToolResults(approvals={call.tool_call_id: True for call in calls})
             result = await agent.run(
@@ -73,40 +73,40 @@ class Loop:
                 deps=run,
                 usage_limits=_OUR_LIMITS_ONLY,
             )
-            self._conclude(result.output)
+            self._report_output(result.output)
             for call in result.output.approvals if isinstance(result.output, ai.DeferredToolRequests) else ():
                 run.request_approval(call.tool_call_id)
 
-        self._drive(act, equipment, remembering, run)
+        self._run_agent(act, tools, memory, run)
 
-    def rehearse(self, observation: str) -> None:
+    def dry_run(self, observation: str) -> None:
         """Ask the model what it would do. Only read-only tools run, and only the tokens spent are stored."""
-        equipment = self._equipment()
+        tools = self._tools()
 
         async def act(agent: ai.Agent[Any, Any]) -> None:
-            self._conclude((await agent.run(usage_limits=_OUR_LIMITS_ONLY)).output)
+            self._report_output((await agent.run(usage_limits=_OUR_LIMITS_ONLY)).output)
 
-        self._drive(act, equipment, Rehearsal(self.config, self.memory, equipment, observation, self.admit))
+        self._run_agent(act, tools, DryRun(self.config, self.memory, tools, observation, self.admit))
 
-    def _equipment(self) -> Equipment:
-        return Equipment(self.config, self.outside, lambda: self.memory.approvals(self.config.thread))
+    def _tools(self) -> ConfiguredTools:
+        return ConfiguredTools(self.config, self.executor, lambda: self.memory.approvals(self.config.thread))
 
     def _model(self) -> Model:
         named = self.config.model
         if named is None:
-            raise self.outside.mistake("model", 'is missing: name one as "provider:name", or set HITHERTO_MODEL')
-        model = self.outside.load(named.python, "model.python") if isinstance(named, PythonModel) else named
+            raise self.executor.config_error("model", 'is missing: name one as "provider:name", or set HITHERTO_MODEL')
+        model = self.executor.load(named.python, "model.python") if isinstance(named, PythonModel) else named
         if not isinstance(model, Model | str):
-            raise self.outside.mistake("model.python", "must name a Pydantic AI model object")
+            raise self.executor.config_error("model.python", "must name a Pydantic AI model object")
         try:
             return infer_model(model)
         except Exception as error:  # Each provider's SDK has its own error for a missing key.
-            raise self.outside.mistake("model", mask(str(error))) from error
+            raise self.executor.config_error("model", mask(str(error))) from error
 
-    def _drive(
+    def _run_agent(
         self,
         act: Callable[[ai.Agent[Any, Any]], Awaitable[None]],
-        equipment: Equipment,
+        tools: ConfiguredTools,
         capability: AbstractCapability[Any],
         run: Run | None = None,
     ) -> None:
@@ -115,14 +115,14 @@ class Loop:
             self._model(),
             instructions=self.config.instructions,
             output_type=[str, None, ai.DeferredToolRequests],
-            toolsets=equipment.toolsets,
-            capabilities=[capability, equipment, _Counting(self, run), UseThreadExecutor(Abandonable())],
+            toolsets=tools.toolsets,
+            capabilities=[capability, tools, _UsageCounter(self, run), UseThreadExecutor(DaemonThreads())],
             model_settings=settings,
             retries=_RETRIES,
         )
 
         async def in_time() -> None:
-            async with asyncio.timeout(self.outside.seconds_left + _GRACE_SECONDS), agent:
+            async with asyncio.timeout(self.executor.seconds_left + _GRACE_SECONDS), agent:
                 await act(agent)
 
         try:
@@ -130,10 +130,10 @@ class Loop:
         except HithertoError:
             raise
         except Exception as error:  # noqa: BLE001  # Providers and MCP servers raise what they like. It is reported.
-            if isinstance(error, TimeoutError) and not self.outside.seconds_left:
+            if isinstance(error, TimeoutError) and not self.executor.seconds_left:
                 self._report_timeout()
             else:
-                self.report.status, self.report.error = _status_of(error), _cause_of(error)
+                self.report.status, self.report.error = _status_of(error), _message_of(error)
 
     def _report_timeout(self) -> None:
         report, stopped = self.report, self._stopped_at("seconds")
@@ -142,7 +142,7 @@ class Loop:
         else:
             report.status, report.error = "limit", stopped
 
-    def _conclude(self, output: object) -> None:
+    def _report_output(self, output: object) -> None:
         if isinstance(output, ai.DeferredToolRequests):
             self.report.status = "waiting"
         else:
@@ -152,7 +152,7 @@ class Loop:
         return f"stopped at limits.{key} ({getattr(self.config.limits, key):,.10g})"
 
     def admit(self, request: ModelRequestContext, prompt_tokens: int) -> ModelRequestContext:
-        """The request, if its prompt fits every limit. Its reply is held to what is left."""
+        """Raise if a limit has been reached. Otherwise cap the reply at the tokens that the limits leave."""
         limits, report = self.config.limits, self.report
         with self.memory._view.space.read() as tx:
             today = usage.spent_today(tx, by_agent=True)
@@ -163,35 +163,33 @@ class Loop:
         reached = {
             "model_calls": report.model_calls >= limits.model_calls,
             "tool_calls": len(report.tool_calls) > limits.tool_calls,
-            "seconds": not self.outside.seconds_left,
+            "seconds": not self.executor.seconds_left,
         } | {key: tokens <= 0 for key, tokens in room.items()}
         if key := next(filter(reached.get, reached), None):
             raise ai.UsageLimitExceeded(self._stopped_at(key))
         settings, tightest = request.model_settings or ai.ModelSettings(), min(room, key=room.__getitem__)
         self.awaits_model = True
-        self.reply_held_by = tightest if room[tightest] < settings.get("max_tokens", _LONGEST_REPLY) else None
-        return (
-            replace(request, model_settings={**settings, "max_tokens": room[tightest]})
-            if self.reply_held_by
-            else request
-        )
+        self.reply_limited_by = tightest if room[tightest] < settings.get("max_tokens", _LONGEST_REPLY) else None
+        if not self.reply_limited_by:
+            return request
+        return replace(request, model_settings={**settings, "max_tokens": room[tightest]})
 
     def meter(self, response: ai.ModelResponse, run: Run | None) -> None:
-        """For a reply that is not stored. Storing one meters it."""
+        """Record the usage of a reply that is not stored. For the others, `add` records it."""
         with self.memory._view.space.write() as tx:
             usage.record(tx, usage.AGENT, usage_of(response), run_id=run.id if run else None)
 
     def refuse(self, response: ai.ModelResponse) -> NoReturn:
         """A reply that was cut off is not stored or acted on, so the next wake-up still has the news."""
-        if response.finish_reason == "length" and self.reply_held_by:
-            raise ai.UsageLimitExceeded(self._stopped_at(self.reply_held_by))
+        if response.finish_reason == "length" and self.reply_limited_by:
+            raise ai.UsageLimitExceeded(self._stopped_at(self.reply_limited_by))
         raise ai.UnexpectedModelBehavior(f"the model's reply was cut off {_CUT_OFF[str(response.finish_reason)]}")
 
 
 def _calls_of(approved: Iterator[Entry]) -> Iterator[ai.ToolCallPart]:
     ids: set[str] = set()
     for asked in approved:
-        # Some providers number the calls of every reply from the same start.
+        # Some providers reuse call ids in every reply.
         call_id = asked.data["call_id"] + (f"_{asked.id}" if asked.data["call_id"] in ids else "")
         ids.add(call_id)
         yield ai.ToolCallPart(asked.data["tool"], asked.data["arguments"], call_id)
@@ -208,13 +206,15 @@ def _status_of(error: Exception) -> Status:
     return "outage" if isinstance(error, ai.ModelAPIError | ai.FallbackExceptionGroup) else "failed"
 
 
-def _cause_of(error: Exception) -> str:
+def _message_of(error: Exception) -> str:
     # Pydantic AI appends whole bodies, and advice about its own limits, which are not the ones that were reached.
     cause = re.split(r"\n|\. Consider raising", str(error))[0] or repr(error)
     return ("the model call failed: " if isinstance(error, ai.ModelAPIError) else "") + mask(cause)
 
 
-class _Remembering(adapter.HithertoCapability):
+class _MemoryWithinLimits(adapter.HithertoCapability):
+    """The memory capability, with each request checked against the limits once its prompt is built."""
+
     loop: Loop
 
     def _with_context(self, request: ModelRequestContext, context: Context) -> ModelRequestContext:
@@ -222,7 +222,9 @@ class _Remembering(adapter.HithertoCapability):
 
 
 @dataclass
-class _Counting(AbstractCapability[Any]):
+class _UsageCounter(AbstractCapability[Any]):
+    """Counts calls and tokens, and refuses replies that were cut off and tool calls past the limit."""
+
     loop: Loop
     run: Run | None
     """None in a dry run."""

@@ -1,4 +1,4 @@
-"""Looks at the world through the configured observers."""
+"""Runs the observers of agent.toml, and combines their output."""
 
 import asyncio
 import inspect
@@ -8,35 +8,35 @@ from concurrent.futures import wait
 from typing import Any
 
 from hitherto.agent.config import Observer
-from hitherto.agent.executor import Abandonable, Failed, Outside
+from hitherto.agent.executor import CallFailed, DaemonThreads, Executor
 from hitherto.values import plain
 
 
-def observe(observers: Sequence[Observer], outside: Outside) -> Any:
-    """One observation: each named observer's under its name, beside the keys of the one without a name."""
+def observe(observers: Sequence[Observer], executor: Executor) -> Any:
+    """One observation. A named observer's output goes under its name, and an unnamed one's at the top level."""
     keys = [f"observe[{number + 1}]" for number in range(len(observers))] if len(observers) > 1 else ["observe"]
-    seen = {each.name: _look(each, key, outside) for key, each in zip(keys, observers, strict=True)}
+    seen = {each.name: _run_observer(each, key, executor) for key, each in zip(keys, observers, strict=True)}
     if list(seen) == [None]:
         return seen[None]
     unnamed = seen.pop(None, {})
     return (unnamed if isinstance(unnamed, dict) else {"observation": unnamed}) | seen
 
 
-def _look(observer: Observer, key: str, outside: Outside) -> Any:
-    function = outside.function(observer.python, f"{key}.python") if observer.python else None
+def _run_observer(observer: Observer, key: str, executor: Executor) -> Any:
+    function = executor.function(observer.python, f"{key}.python") if observer.python else None
     try:
         if function:
-            looking = Abandonable().submit(_call, function)
-            if not wait([looking], outside.seconds_left).done:
-                raise Failed("it did not return within limits.seconds")
+            looking = DaemonThreads().submit(_call, function)
+            if not wait([looking], executor.seconds_left).done:
+                raise CallFailed("it did not return within limits.seconds")
             seen = looking.result()
         else:
-            seen = _parsed(outside.run(observer.command or [], outside.seconds_left))
+            seen = _parsed(executor.run(observer.command or [], executor.seconds_left))
         seen = plain(seen, "its result")
     except Exception as error:  # An observer is the user's code, and may raise anything.
-        cause = str(error) if isinstance(error, Failed) else f"{type(error).__name__}: {error}".strip(": ")
+        cause = str(error) if isinstance(error, CallFailed) else f"{type(error).__name__}: {error}".strip(": ")
         named = f" {observer.name!r}" if observer.name else ""
-        raise Failed(f"the observer{named} failed: {cause}") from error
+        raise CallFailed(f"the observer{named} failed: {cause}") from error
     return "(nothing)" if isinstance(seen, str) and not seen.strip() else seen
 
 

@@ -1,4 +1,4 @@
-"""How a wake-up went."""
+"""The report of a wake-up, and its exit code."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -22,8 +22,9 @@ class WakeUp:
     tokens: int = 0
     error: str = ""
     approvals: list[Entry] = field(default_factory=list)
-    """The requests that this run made, and `alerts` those that it raised."""
+    """The requests for approval that this run made."""
     alerts: list[Entry] = field(default_factory=list)
+    """The alerts that this run raised."""
 
     @property
     def exit_code(self) -> int:

@@ -4,12 +4,11 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from hitherto.agent import config as configuration
-from hitherto.agent.executor import Failed, Outside
+from hitherto.agent.executor import CallFailed, Executor
 from hitherto.agent.observers import observe
 from hitherto.agent.report import WakeUp
 from hitherto.api.memory import Memory
@@ -19,6 +18,7 @@ from hitherto.context.markup import when
 from hitherto.errors import BudgetTooSmall, InvalidInput, ThreadBusy, needs_extra
 from hitherto.log import entries, threads
 from hitherto.log.tables import entries as log
+from hitherto.models.llm import require_pydantic_ai
 from hitherto.values import checked_text, to_json
 
 if TYPE_CHECKING:
@@ -36,16 +36,16 @@ class Runner:
     def __init__(self, file: str | os.PathLike[str] = "agent.toml", **overrides: Any) -> None:
         """`overrides` replace the file's top-level keys."""
         self._config = config = configuration.load(Path(file), overrides)
-        self._outside = outside = Outside(Path(file).absolute())
+        self._executor = executor = Executor(Path(file).absolute())
         for name, value in config.env.items():
             os.environ.setdefault(name, value)
         named = config.model if isinstance(config.model, str) else None
         self.memory = Memory(
-            config.store if "://" in config.store else outside.file.parent / Path(config.store).expanduser(),
+            config.store if "://" in config.store else executor.file.parent / Path(config.store).expanduser(),
             space=config.space,
             model=named if config.memory_model is None else config.memory_model or None,
             embedder=config.embedder,
-            clock=outside.function(config.clock, "clock") if config.clock else None,
+            clock=executor.function(config.clock, "clock") if config.clock else None,
         )
         self.thread = self.memory.thread(config.thread)
 
@@ -61,53 +61,51 @@ class Runner:
     def wake(self, *, dry_run: bool = False) -> WakeUp:
         """Do one wake-up. A dry run asks the model what it would do, and changes nothing."""
         if dry_run:
-            return self._rehearse()
+            return self._dry_run()
 
-        def look_and_act(run: Run, outside: Outside, report: WakeUp) -> None:
+        def look_and_act(run: Run, executor: Executor, report: WakeUp) -> None:
             observers = self._config.observe
-            run.observe(self._observe(outside), [key for observer in observers for key in observer.ignore])
+            run.observe(self._observe(executor), [key for observer in observers for key in observer.ignore])
             if run.has_news() or not observers:
-                self._loop(outside, report).converse(run)
+                self._loop(executor, report).run_model(run)
             else:
                 report.status = "idle"
 
-        return self._hold(look_and_act, wait=0)
+        return self._in_run(look_and_act, wait=0)
 
     def chat(self, text: str) -> WakeUp:
         """Say something as the operator, once any wake-up under way has ended, and get the agent's reply."""
         message = {"role": "user", "content": checked_text(text, "a message"), "origin": "operator"}
 
-        def ask(run: Run, outside: Outside, report: WakeUp) -> None:
+        def ask(run: Run, executor: Executor, report: WakeUp) -> None:
             run.add(message)
-            self._loop(outside, report).converse(run, f"It is {self._now()}. Your operator is talking to you.")
+            self._loop(executor, report).run_model(run, f"It is {self._now()}. Your operator is talking to you.")
 
-        return self._hold(ask, wait=self._config.limits.seconds)
+        return self._in_run(ask, wait=self._config.limits.seconds)
 
-    def _observe(self, outside: Outside) -> Any:
-        """With nothing to observe, the timer itself is the news."""
-        return observe(self._config.observe, outside) if self._config.observe else f"The timer fired at {self._now()}."
+    def _observe(self, executor: Executor) -> Any:
+        """An agent without observers observes the time, so that it acts at every wake-up."""
+        return observe(self._config.observe, executor) if self._config.observe else f"The timer fired at {self._now()}."
 
     def _now(self) -> str:
         return when(self.memory.now())
 
-    def _timed(self) -> Outside:
-        return replace(self._outside, deadline=time.monotonic() + self._config.limits.seconds)
+    def _with_deadline(self) -> Executor:
+        return replace(self._executor, deadline=time.monotonic() + self._config.limits.seconds)
 
-    def _loop(self, outside: Outside, report: WakeUp) -> "Loop":
+    def _loop(self, executor: Executor, report: WakeUp) -> "Loop":
         with needs_extra("llm"):
             from hitherto.agent.loop import Loop
-        return Loop(self._config, self.memory, outside, report)
+        return Loop(self._config, self.memory, executor, report)
 
-    def _rehearse(self) -> WakeUp:
-        outside, report = self._timed(), WakeUp()
-        seen = self._observe(outside)
-        self._loop(outside, report).rehearse(seen if isinstance(seen, str) else to_json(seen))
+    def _dry_run(self) -> WakeUp:
+        executor, report = self._with_deadline(), WakeUp()
+        seen = self._observe(executor)
+        self._loop(executor, report).dry_run(seen if isinstance(seen, str) else to_json(seen))
         return report
 
-    def _hold(self, work: Callable[[Run, Outside, WakeUp], None], wait: float) -> WakeUp:
-        with needs_extra("llm"):  # Said before anything is stored, and without the seconds that importing it takes.
-            if not find_spec("pydantic_ai"):
-                raise ModuleNotFoundError(name="pydantic_ai")
+    def _in_run(self, work: Callable[[Run, Executor, WakeUp], None], wait: float) -> WakeUp:
+        require_pydantic_ai()  # Before anything is stored.
         try:
             run = self.thread.run(wait)
         except ThreadBusy as error:
@@ -115,13 +113,13 @@ class Runner:
         report = WakeUp(run_id=run.id)
         with run:
             try:
-                work(run, self._timed(), report)
-            except (Failed, InvalidInput) as error:
+                work(run, self._with_deadline(), report)
+            except (CallFailed, InvalidInput) as error:
                 report.status, report.error = "failed", str(error)
             except BudgetTooSmall as error:
-                report.status, report.error = "failed", str(self._outside.mistake("budget", error))
+                report.status, report.error = "failed", str(self._executor.config_error("budget", error))
             if report.error:
-                self._record(run, report)
+                self._log_error(run, report)
                 run.end(interrupted=True)
         if report.model_calls:
             logged = run.entries()
@@ -130,8 +128,8 @@ class Runner:
             self._notify(report)
         return report
 
-    def _record(self, run: Run, report: WakeUp) -> None:
-        """A limit that stops every wake-up until midnight is logged once."""
+    def _log_error(self, run: Run, report: WakeUp) -> None:
+        """Log the report's error. A daily limit stops every wake-up until midnight, so it is logged only once."""
         with self.memory._view.space.read() as tx:
             in_thread = log.c.thread_id == threads.find(tx, run.thread)
             last = entries.find(tx, in_thread, log.c.kind.in_(("error", "message")), limit=1, newest=True)
@@ -142,6 +140,6 @@ class Runner:
         for entry in [*report.approvals, *report.alerts] if self._config.notify else ():
             notice = {"kind": entry.kind, "id": entry.id, "thread": self.thread.name, "text": entry.text}
             try:
-                self._outside.run(self._config.notify or [], _NOTIFY_SECONDS, to_json(notice))
-            except Failed as error:
+                self._executor.run(self._config.notify or [], _NOTIFY_SECONDS, to_json(notice))
+            except CallFailed as error:
                 report.status, report.error = "failed", f"notify failed: {error}"

@@ -12,11 +12,11 @@ from hitherto.errors import InvalidInput
 
 _NIGHTLY_HOUR = 3
 _STARTUP_SECONDS = 120
-"""What systemd allows beyond the run's own limit, before it kills a process that ignored that."""
+"""How long after `limits.seconds` systemd kills the process."""
 
 
 def systemd(config: Config, file: Path, command: Sequence[str]) -> dict[str, str]:
-    """Unit files by name. `command` is the whole of one wake-up."""
+    """Unit files by name. `command` is the command line of one wake-up."""
     _check(file, *command)
     name = f"hitherto-{re.sub(r'[^A-Za-z0-9_-]+', '-', config.thread)[:100].strip('-') or 'agent'}"
     minutes = minutes_of(config.every)
@@ -53,7 +53,7 @@ def _secrets(file: Path) -> Path:
 
 
 def _nightly_minute(file: Path) -> int:
-    """Steady for one agent, and different between the agents of a machine."""
+    """A fixed minute for each agent, which spreads a machine's nightly passes over the hour."""
     return zlib.crc32(bytes(file)) % 60
 
 

@@ -12,7 +12,7 @@ from pydantic_ai import RunContext
 from pydantic_ai.capabilities import AbstractCapability
 
 from hitherto.agent.config import Config, Tool
-from hitherto.agent.executor import Failed, Outside, filled
+from hitherto.agent.executor import CallFailed, Executor, fill_command
 from hitherto.credentials import mask
 from hitherto.errors import LeaseLost, StoreError
 from hitherto.log import Entry
@@ -23,7 +23,7 @@ _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool}
 
 @dataclass
 class _Server(ai.WrapperToolset[Any]):
-    """Says which server it was that could not be reached."""
+    """An MCP server whose connection errors name its key in agent.toml."""
 
     key: str
 
@@ -31,16 +31,16 @@ class _Server(ai.WrapperToolset[Any]):
         try:
             return await super().__aenter__()
         except Exception as error:  # Each transport has errors of its own.
-            raise Failed(f"{self.key}: the MCP server did not answer: {mask(str(error) or repr(error))}") from error
+            raise CallFailed(f"{self.key}: the MCP server did not answer: {mask(str(error) or repr(error))}") from error
 
 
-class Equipment(AbstractCapability[Any]):
-    def __init__(self, config: Config, outside: Outside, waiting: Callable[[], list[Entry]]) -> None:
+class ConfiguredTools(AbstractCapability[Any]):
+    def __init__(self, config: Config, executor: Executor, waiting: Callable[[], list[Entry]]) -> None:
         """`waiting` lists the thread's requests for approval."""
         super().__init__()
-        self._outside, self._waiting = outside, waiting
+        self._executor, self._waiting = executor, waiting
         self.changes_world: set[str] = set()
-        """Filled in as tools are listed, since only an MCP server knows the names of its own."""
+        """The tools that are not read-only. Filled in as they are listed, since an MCP server names its own."""
         self.needs_approval: set[str] = set()
         self.toolsets = [self._toolset(name, tool) for name, tool in config.tools.items()]
 
@@ -54,14 +54,13 @@ class Equipment(AbstractCapability[Any]):
                 taken = each.parameters_json_schema.get("properties", {}).keys() & Reason.model_fields.keys()
                 if taken and each.name not in read_only:
                     message = f"{each.name} cannot have an argument {min(taken)!r}, which its recorded reason uses"
-                    raise self._outside.mistake(f"tools.{name}", message)
+                    raise self._executor.config_error(f"tools.{name}", message)
             return [replace(each, include_return_schema=False) for each in offered]
 
         if tool.mcp:
             return self._server(name, tool.mcp, tool).prepared(classify)
-        return ai.FunctionToolset([self._function(name, tool) if tool.python else self._command(name, tool)]).prepared(
-            classify
-        )
+        made = self._function(name, tool) if tool.python else self._command(name, tool)
+        return ai.FunctionToolset([made]).prepared(classify)
 
     def _chosen(self, name: str, key: str, choice: bool | list[str], offered: set[str]) -> set[str]:
         if isinstance(choice, bool):
@@ -69,15 +68,15 @@ class Equipment(AbstractCapability[Any]):
         # A misspelt name would otherwise let its tool run without approval.
         if unknown := sorted(set(choice) - offered):
             message = f"the server has no tool {unknown[0]!r}: it has {', '.join(sorted(offered))}"
-            raise self._outside.mistake(f"tools.{name}.{key}", message)
+            raise self._executor.config_error(f"tools.{name}.{key}", message)
         return set(choice)
 
     def _function(self, name: str, tool: Tool) -> ai.Tool[Any]:
-        function = self._outside.function(str(tool.python), f"tools.{name}.python")
+        function = self._executor.function(str(tool.python), f"tools.{name}.python")
         try:
             return ai.Tool(function, name=name, description=tool.description)
         except (ai.UserError, TypeError, NameError, RuntimeError) as error:
-            raise self._outside.mistake(f"tools.{name}.python", error) from error
+            raise self._executor.config_error(f"tools.{name}.python", error) from error
 
     def _command(self, name: str, tool: Tool) -> ai.Tool[Any]:
         fields: dict[str, Any] = {
@@ -92,14 +91,14 @@ class Equipment(AbstractCapability[Any]):
         def validate(ctx: RunContext[Any], /, **given: Any) -> None:
             try:
                 words(given)
-            except (ValidationError, Failed) as error:
+            except (ValidationError, CallFailed) as error:
                 raise ai.ModelRetry(str(error)) from error
 
         def words(given: dict[str, Any]) -> list[str]:
-            return filled(tool.command or [], arguments.model_validate(given).model_dump(by_alias=True))
+            return fill_command(tool.command or [], arguments.model_validate(given).model_dump(by_alias=True))
 
         def run(**given: Any) -> str:
-            return self._outside.run(words(given), min(tool.timeout, self._outside.seconds_left)) or "Done."
+            return self._executor.run(words(given), min(tool.timeout, self._executor.seconds_left)) or "Done."
 
         schema = arguments.model_json_schema()
         for described in (schema, *schema["properties"].values()):
@@ -110,18 +109,19 @@ class Equipment(AbstractCapability[Any]):
         from fastmcp.client.transports import StdioTransport
         from pydantic_ai.mcp import MCPToolset
 
+        setting = f"tools.{name}.headers"
         try:
             headers = {key: Template(value).substitute(os.environ) for key, value in tool.headers.items()}
         except KeyError as error:
-            raise self._outside.mistake(f"tools.{name}.headers", f"the variable {error.args[0]} is not set") from error
+            raise self._executor.config_error(setting, f"the variable {error.args[0]} is not set") from error
         except ValueError as error:
-            raise self._outside.mistake(f"tools.{name}.headers", "write $NAME for a variable, and $$ for $") from error
-        folder = str(self._outside.file.parent)
-        client = (
-            where
-            if isinstance(where, str)
-            else StdioTransport(where[0], where[1:], env=dict(os.environ), cwd=folder, keep_alive=False)
-        )
+            raise self._executor.config_error(setting, "write $NAME for a variable, and $$ for $") from error
+        client: str | StdioTransport
+        if isinstance(where, str):
+            client = where
+        else:
+            folder = str(self._executor.file.parent)
+            client = StdioTransport(where[0], where[1:], env=dict(os.environ), cwd=folder, keep_alive=False)
         server = MCPToolset[Any](
             client,
             id=name,
@@ -138,19 +138,18 @@ class Equipment(AbstractCapability[Any]):
         if call.tool_name not in self.needs_approval or ctx.tool_call_approved:
             return args
         own = split_reason(call.args)[1]
+        # A second request for the same call would have it made twice.
         for asked in self._waiting():
-            # Two requests for one act would have it done twice.
-            if "call_id" in asked.data and (asked.data["tool"], split_reason(asked.data["arguments"])[1]) == (
-                call.tool_name,
-                own,
-            ):
+            if asked.data.get("tool") == call.tool_name and split_reason(asked.data["arguments"])[1] == own:
                 raise ai.ToolFailed(f"This call already waits for the operator, as request {asked.id}.")
         raise ai.ApprovalRequired
 
     async def on_tool_execute_error(
         self, ctx: RunContext[Any], *, call: ai.ToolCallPart, tool_def: ai.ToolDefinition, args: Any, error: Exception
     ) -> Any:
-        """A tool's exception is the model's to deal with. The store's is not."""
+        """Show a tool's exception to the model. An error of the store ends the run instead."""
         if isinstance(error, StoreError | LeaseLost):
             raise error
-        raise ai.ToolFailed(str(error) if isinstance(error, Failed) else f"{type(error).__name__}: {error}") from error
+        raise ai.ToolFailed(
+            str(error) if isinstance(error, CallFailed) else f"{type(error).__name__}: {error}"
+        ) from error

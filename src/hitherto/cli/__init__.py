@@ -33,8 +33,8 @@ _PANELS = {
     "See and correct what it knows": [log, erasure, consolidation, core, facts, lessons],
     "Look after the store": [upkeep, transfer, server],
 }
-# What a group does when it is named alone.
-_LISTING = {"core": "show"} | dict.fromkeys(("rules", "facts", "lessons", "changesets", "keys"), "list")
+# The subcommand that runs when a group is given without one, as in `hitherto facts`.
+_DEFAULTS = {"core": "show"} | dict.fromkeys(("rules", "facts", "lessons", "changesets", "keys"), "list")
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _panel, _modules in _PANELS.items():
@@ -96,8 +96,8 @@ def _run(arguments: list[str]) -> int:
 
 def main(arguments: list[str] | None = None) -> None:
     match arguments := sys.argv[1:] if arguments is None else arguments:
-        case [group, *rest] if group in _LISTING and (not rest or (rest[0].startswith("-") and rest[0] != "--help")):
-            arguments = [group, _LISTING[group], *rest]
+        case [group, *rest] if group in _DEFAULTS and (not rest or (rest[0].startswith("-") and rest[0] != "--help")):
+            arguments = [group, _DEFAULTS[group], *rest]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     if logging.lastResort:

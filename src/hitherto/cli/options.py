@@ -6,7 +6,7 @@ import inspect
 import re
 import sys
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, BinaryIO
 
 import typer
 from typer.core import TyperCommand
@@ -35,29 +35,28 @@ ThreadArgument = Annotated[str, typer.Argument(help="The thread's name.")]
 
 
 class WithNegativeNumbers(TyperCommand):
-    """A command for which -5 is a value. A mistyped flag is still an error."""
+    """A command that reads -5 as a value rather than a flag. A mistyped flag is still an error."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         ctx.ignore_unknown_options = any(re.match(r"-\.?\d", word) for word in args)
         return super().parse_args(ctx, args)
 
 
-def await_typing() -> None:
-    """Without this, a command that reads a terminal would seem to hang."""
-    if sys.stdin.isatty():
+def standard_input_stream() -> BinaryIO:
+    if sys.stdin.isatty():  # The command would otherwise seem to hang.
         warn("reading standard input: end it with Ctrl-D")
+    return sys.stdin.buffer
 
 
 def standard_input() -> str:
-    await_typing()
     try:
-        return sys.stdin.buffer.read().decode("utf-8-sig").replace("\r\n", "\n")
+        return standard_input_stream().read().decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError as error:
         raise InvalidInput("standard input is not UTF-8 text") from error
 
 
 def text_from(argument: str) -> str:
-    """The argument, or standard input for `-`. Empty input is what a failed command earlier in a pipe leaves."""
+    """The argument, or standard input for `-`. Empty input is refused: it usually means that a pipe failed."""
     if argument != "-":
         return argument
     if not (text := standard_input().strip("\n")).strip():
@@ -89,8 +88,8 @@ def with_memory(
 ) -> Callable[[Command], Command]:
     """Opens the store for a command whose first parameter is `memory`, and gives it the flags for that.
 
-    Only a command that `creates`, always or for some arguments, makes a store or a space, so a mistyped name is
-    an error everywhere else. One that works on the `whole_store` declares its own `--space`.
+    Unless `creates` is true (or is a function of the arguments that returns true), a missing store or space is an
+    error, which catches mistyped names. `model` adds `--model`. `whole_store` leaves out `--space`.
     """
     flags: dict[str, Any] = {"store": StoreOption}
     flags |= {} if whole_store else {"space": SpaceOption}

@@ -1,4 +1,4 @@
-"""Printing. Stored text is only ever text here: never Rich markup, and never a terminal's control codes."""
+"""Printing results. Stored text is never interpreted as Rich markup or as terminal control codes."""
 
 import dataclasses
 import json
@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 import typer
@@ -15,9 +16,11 @@ import typer
 from hitherto import Entry, Hit
 
 Columns = dict[str, Callable[[Any], object]]
-"""Each heading of a table, and what it shows of an item."""
+"""Maps each heading of a table to the function that gets its cell from an item."""
 
-# The last two reverse the text that follows them, which could disguise a call that awaits approval.
+_HEADINGS = {"at": "at (UTC)", "entry_id": "id", "run_id": "run"}
+
+# The last two override the text's direction, which could disguise a call that awaits approval.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e]")
 _UNWRAPPED = 1_000_000
 
@@ -27,7 +30,7 @@ def _printable(text: str) -> str:
 
 
 def say(text: str) -> None:
-    """To a pipe, the text goes exactly as it is."""
+    """Print to standard output. Control codes are replaced on a terminal, and kept in a pipe."""
     print(_printable(text) if sys.stdout.isatty() else text)
 
 
@@ -62,15 +65,20 @@ def print_json(value: object) -> None:
 
 
 def print_result(value: object, as_json: bool, text: str) -> None:
-    """What a call returned, or `text` that tells a person the same."""
+    """Print `value` as JSON with --json, and otherwise `text`."""
     if as_json:
         print_json(value)
     elif text:
         say(text)
 
 
+def attributes(*names: str) -> Columns:
+    """Columns that each show one attribute of an item, under its usual heading."""
+    return {_HEADINGS.get(name, name): attrgetter(name) for name in names}
+
+
 def print_list(found: Sequence[Any], as_json: bool, columns: Columns, *, empty: str) -> None:
-    """What a call returned, or a table of it."""
+    """Print `found` as JSON with --json, and otherwise as a table."""
     if as_json:
         print_json(list(found))
     else:
@@ -78,10 +86,7 @@ def print_list(found: Sequence[Any], as_json: bool, columns: Columns, *, empty: 
 
 
 def print_entries(entries: Sequence[Entry], as_json: bool = False, *, whole: bool = False) -> None:
-    columns: Columns = {
-        "id": lambda entry: entry.id,
-        "run": lambda entry: entry.run_id,
-        "at (UTC)": lambda entry: entry.at,
+    columns = attributes("id", "run_id", "at") | {
         "from": author,
         "text": lambda entry: "(withdrawn) " * entry.withdrawn + (entry.text if whole else excerpt(entry.text)),
     }
@@ -89,7 +94,7 @@ def print_entries(entries: Sequence[Entry], as_json: bool = False, *, whole: boo
 
 
 def author(said: Entry | Hit) -> str:
-    """An observation's role is `user`, which would mislead."""
+    """A message's speaker or role. Other entries show their kind, since an observation's role is also `user`."""
     return (said.speaker or said.role) if said.kind == "message" else said.kind
 
 
@@ -133,7 +138,7 @@ def _cell(value: object) -> str:
 
 @contextmanager
 def progress(description: str) -> Iterator[Callable[..., None]]:
-    """Yields `report(done, total=None)`. The bar shows on a terminal only, and leaves no trace."""
+    """Yields `report(done, total=None)`. The bar shows only on a terminal, and is cleared at the end."""
     if not sys.stderr.isatty():
         yield lambda done, total=None: None
         return

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, lru_cache
@@ -12,8 +11,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hitherto.errors import InvalidInput, ModelError, needs_extra
-from hitherto.models.onnx import RETRY_SECONDS, OnnxModel, on_every_core
+from hitherto.errors import InvalidInput, needs_extra
+from hitherto.models.onnx import Backoff, OnnxModel, on_every_core
 from hitherto.values import glimpse
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -30,7 +29,7 @@ class Embedding(NamedTuple):
 class Embedder(Protocol):
     @property
     def id(self) -> str:
-        """Differs whenever the vectors would. A store never mixes the vectors of two ids."""
+        """Identifies the model and its settings. A store never mixes the vectors of two ids."""
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> Iterable[Embedding | ArrayLike]:
         """An `Embedding`, or just a vector, for each text."""
@@ -51,7 +50,7 @@ class OnnxEmbedder:
         self._model = OnnxModel(source, file or ("onnx/model_quantized.onnx" if source == DEFAULT_MODEL else None))
         self._query_prefix, self._passage_prefix = query_prefix, passage_prefix
         # A turn is embedded when it is stored, and again a moment later as the query for its own context.
-        self._embed_again = lru_cache(maxsize=8)(self._embed)
+        self._embed_cached = lru_cache(maxsize=8)(self._embed)
 
     @cached_property
     def id(self) -> str:
@@ -66,7 +65,7 @@ class OnnxEmbedder:
     def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
         prefix = self._query_prefix if query else self._passage_prefix
         if len(texts) == 1:
-            return [self._embed_again(prefix + texts[0])]
+            return [self._embed_cached(prefix + texts[0])]
         return on_every_core(self._embed, [prefix + text for text in texts])
 
     def _embed(self, text: str) -> Embedding:
@@ -84,11 +83,10 @@ class HostedEmbedder:
 
     def __init__(self, model: str) -> None:
         self.id = model
-        self._failure: tuple[float, str] | None = None
+        self._backoff = Backoff()
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Sequence[float]]:
-        if self._failure and time.monotonic() < self._failure[0]:
-            raise ModelError(self._failure[1])  # Or every write would wait out the deadline.
+        self._backoff.check()
         with needs_extra("llm"):
             import anyio
             from pydantic_ai import Embedder as Client
@@ -107,13 +105,11 @@ class HostedEmbedder:
             with ThreadPoolExecutor(1) as thread:  # The caller's own thread may be running an event loop.
                 return thread.submit(anyio.run, ask).result()
         except Exception as error:  # Providers raise what they like.
-            message = f"{self.id} failed: {str(error) or type(error).__name__:.200}"
-            self._failure = time.monotonic() + RETRY_SECONDS, message
-            raise ModelError(message) from error
+            raise self._backoff.failed(f"{self.id} failed: {str(error) or type(error).__name__:.200}") from error
 
 
 def embedder_for(choice: Embedder | str | os.PathLike[str] | None) -> Embedder:
-    """Loads nothing. Models that are chosen by name are shared by the whole process."""
+    """The embedder for a name, a folder or an object. It loads lazily, and a named one is shared by the process."""
     if choice is None:
         return _named(DEFAULT_MODEL)
     if isinstance(choice, str | os.PathLike):

@@ -1,4 +1,4 @@
-"""The LLM that hitherto itself calls: metered, capped by the day, and held to a deadline."""
+"""The LLM that hitherto itself calls: with its usage recorded, a daily cap on tokens, and a timeout."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import logging
 import re
 import threading
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any
 
 from hitherto.credentials import mask
 from hitherto.errors import InvalidInput, ModelError, needs_extra
@@ -20,8 +20,10 @@ if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
     from pydantic_ai import ModelResponse
     from pydantic_ai.models import Model
+    from typing_extensions import TypeVar
 
-T = TypeVar("T")
+    T = TypeVar("T", default=str)
+
 
 DAILY_TOKENS = 1_000_000
 """What hitherto's own calls may spend in a space per UTC day, unless its `daily_tokens` setting differs."""
@@ -35,6 +37,13 @@ class BadAnswer(ModelError):
     """The model was reached, but its answer was empty, cut off or malformed."""
 
 
+def require_pydantic_ai() -> None:
+    """Raise if the `llm` extra is missing, without the two seconds that importing it takes."""
+    with needs_extra("llm"):
+        if importlib.util.find_spec("pydantic_ai") is None:
+            raise ModuleNotFoundError(name="pydantic_ai")
+
+
 def usage_of(response: ModelResponse) -> usage.Usage:
     cost = None
     with suppress(LookupError, ValueError):  # Local and unlisted models have no price.
@@ -44,7 +53,7 @@ def usage_of(response: ModelResponse) -> usage.Usage:
 
 
 class Llm:
-    """Never call it inside a transaction: it waits on the network, and writes to the meter."""
+    """Never call it inside a transaction: it waits on the network, and then writes its usage."""
 
     def __init__(self, model: Model | str) -> None:
         is_named = isinstance(model, str) and (model == "test" or re.fullmatch(r"[\w/-]+:\S+", model))
@@ -52,19 +61,12 @@ class Llm:
             raise InvalidInput(
                 f'a model is a Pydantic AI model or a name such as "openai:gpt-5-mini", not {glimpse(model)}'
             )
-        with needs_extra("llm"):
-            if importlib.util.find_spec("pydantic_ai") is None:  # Importing it takes two seconds.
-                raise ModuleNotFoundError(name="pydantic_ai")
+        require_pydantic_ai()
         self._model = model
         self._lock = threading.Lock()
         self._resources = ExitStack()
         self._portal: BlockingPortal | None = None
 
-    @overload
-    def ask(
-        self, space: Space, purpose: str, instructions: str, prompt: str, *, max_tokens: int, seconds: float
-    ) -> str: ...
-    @overload
     def ask(
         self,
         space: Space,
@@ -74,20 +76,9 @@ class Llm:
         *,
         max_tokens: int,
         seconds: float,
-        output: type[T],
-    ) -> T: ...
-    def ask(
-        self,
-        space: Space,
-        purpose: str,
-        instructions: str,
-        prompt: str,
-        *,
-        max_tokens: int,
-        seconds: float,
-        output: type[Any] = str,
-    ) -> Any:
-        """One whole answer, as text or as the type `output`; otherwise a `ModelError` that says why."""
+        output: type[T] = str,  # type: ignore[assignment]
+    ) -> T:
+        """The model's answer, as text or as the type `output`. An empty or cut-off one raises `ModelError`."""
         with space.read() as tx:
             cap, spent = tx.settings.get("daily_tokens", DAILY_TOKENS), usage.spent_today(tx, by_agent=False)
         if spent >= cap:
@@ -95,7 +86,8 @@ class Llm:
         responses: list[ModelResponse] = []
         failure = None
         try:
-            return self._loop().call(self._ask, instructions, prompt, output, max_tokens, seconds, responses)
+            answer: T = self._loop().call(self._ask, instructions, prompt, output, max_tokens, seconds, responses)
+            return answer
         except ModelError as error:
             # Only the kind is kept: a provider's message may quote text that is later erased.
             failure = type(error.__cause__ or error).__name__
@@ -112,7 +104,7 @@ class Llm:
                 from anyio.from_thread import start_blocking_portal
 
                 self._portal = self._resources.enter_context(start_blocking_portal())
-                # Left to the interpreter's teardown, closing would wait for ever on a thread that no longer runs.
+                # Closing it later, during the interpreter's teardown, would hang on its stopped thread.
                 atexit.register(self.close)
             return self._portal
 

@@ -24,6 +24,20 @@ MAX_TOKENS = 512
 _GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 
 
+class Backoff:
+    """Repeats a failure for `RETRY_SECONDS`, so that not every write waits on a network that is down."""
+
+    _until, _message = 0.0, ""
+
+    def check(self) -> None:
+        if time.monotonic() < self._until:
+            raise ModelError(self._message)
+
+    def failed(self, message: str) -> ModelError:
+        self._until, self._message = time.monotonic() + RETRY_SECONDS, message
+        return ModelError(message)
+
+
 class _Loaded(NamedTuple):
     session: Any
     tokenizer: Any
@@ -39,11 +53,11 @@ class OnnxModel:
         self._graphs = (file,) if file else _GRAPHS
         self._lock = threading.RLock()
         self._loaded: _Loaded | None = None
-        self._failure: tuple[float, str] | None = None
+        self._backoff = Backoff()
 
     @cached_property
     def folder(self) -> Path:
-        """The hub is asked only for a model that is not on disk yet."""
+        """The model's folder, downloaded only if it is not on disk yet."""
         local = Path(self.source).expanduser()
         if local.is_dir() or local.is_absolute() or self.source.startswith("."):
             if not self._is_complete(local):
@@ -58,7 +72,7 @@ class OnnxModel:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Tells weights apart wherever they are kept, from samples, without reading them all."""
+        """A hash of samples of the weights, which identifies the model without reading the whole file."""
         size = self.graph.stat().st_size
         digest = hashlib.blake2b(str(size).encode(), digest_size=8)
         with self.graph.open("rb") as file:
@@ -98,8 +112,7 @@ class OnnxModel:
         return folder if self._is_complete(folder) else None
 
     def _download(self) -> Path:
-        if self._failure and time.monotonic() < self._failure[0]:
-            raise ModelError(self._failure[1])  # Or every write would wait on a network that is down.
+        self._backoff.check()
         from huggingface_hub import list_repo_files, snapshot_download
 
         try:
@@ -109,12 +122,9 @@ class OnnxModel:
                 return Path(snapshot_download(self.source, allow_patterns=wanted))
             raise FileNotFoundError(f"it has no {' or '.join(self._graphs)}")
         except Exception as error:  # The hub's client passes on whatever its transport raises.
-            cause = str(error).strip().partition("\n")[0] or type(error).__name__
-            message = (
-                f"the model {self.source} could not be downloaded: {textwrap.shorten(cause, 200, placeholder='…')}"
-            )
-            self._failure = time.monotonic() + RETRY_SECONDS, message
-            raise ModelError(message) from error
+            first_line = str(error).strip().partition("\n")[0] or type(error).__name__
+            cause = textwrap.shorten(first_line, 200, placeholder="…")
+            raise self._backoff.failed(f"the model {self.source} could not be downloaded: {cause}") from error
 
     def _load(self) -> _Loaded:
         with self._lock:
@@ -127,8 +137,8 @@ class OnnxModel:
                 tokenizer.truncation = Truncation(max_length=MAX_TOKENS)
                 onnxruntime.disable_telemetry_events()
                 options = onnxruntime.SessionOptions()
-                options.intra_op_num_threads = 1  # Whole texts run side by side instead, which scales better.
-                options.enable_mem_pattern = False  # It is planned for one length, and texts have many.
+                options.intra_op_num_threads = 1  # Texts run in parallel instead, which scales better.
+                options.enable_mem_pattern = False  # It assumes inputs of one length.
                 options.log_severity_level = 4  # Failures are raised; they need not be printed too.
                 session = onnxruntime.InferenceSession(self.graph, options, ["CPUExecutionProvider"])
                 inputs = [each.name for each in session.get_inputs()]

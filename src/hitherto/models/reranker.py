@@ -1,4 +1,4 @@
-"""Rerankers: an optional second opinion on the best few hits."""
+"""Rerankers: optional models that reorder the best few hits."""
 
 import os
 from collections.abc import Sequence

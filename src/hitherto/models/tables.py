@@ -1,4 +1,4 @@
-"""The meter of model calls."""
+"""The table of model usage."""
 
 from sqlalchemy import BigInteger, Column, Double, Index
 

@@ -30,7 +30,7 @@ def count(tokenizer: Tokenizer, text: str) -> int:
 
 
 def clip(tokenizer: Tokenizer, text: str, limit: int, marker: str = "…") -> str:
-    """`text` within `limit` tokens: its start and its end, where logs keep their verdict, around `marker`."""
+    """`text` within `limit` tokens: its start, `marker`, and its end, where a log usually has its result."""
     tokens = count(tokenizer, text)
     if tokens <= limit:
         return text

@@ -1,4 +1,4 @@
-"""The meter: tokens and cost of every model call, by purpose."""
+"""Records the tokens and cost of every model call, by purpose."""
 
 from dataclasses import asdict, dataclass
 from typing import Any

@@ -13,7 +13,7 @@ from hitherto.errors import NotAllowed
 from hitherto.log import Origin
 from hitherto.server.keys import ROLES, Key, Role
 
-# An agent's key relays what its users said, so it speaks for them, but never for the operator.
+# An agent logs its users' messages, so its key has their authority, but not the operator's.
 AUTHORITY: dict[Role, Origin] = {"reader": "external", "agent": "user", "operator": "operator"}
 
 
@@ -74,6 +74,6 @@ def needs(role: Role) -> Callable[[Caller], Awaitable[None]]:
     return check
 
 
-async def operator_to_change(request: Request) -> None:
+async def writes_need_operator(request: Request) -> None:
     if request.method not in ("GET", "HEAD"):
         request.state.caller.require("operator")

@@ -12,7 +12,7 @@ from starlette.routing import Route
 from hitherto.api.memory import Memory
 from hitherto.errors import HithertoError, InvalidInput
 from hitherto.server import guards, inspector, monitoring, openapi, problems, routes, signin
-from hitherto.server.access import operator_to_change
+from hitherto.server.access import writes_need_operator
 from hitherto.server.gate import Gate
 from hitherto.server.keys import Keys
 from hitherto.server.mcp_http import McpEndpoint
@@ -39,11 +39,11 @@ def create_app(memory: Memory, *, hosts: Iterable[str] = (), rate: float = 100) 
     app.add_middleware(monitoring.Metrics, registry=app.state.registry)
     for kind in (HithertoError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, problems.respond)
-    # Shared as they are: `include_router` would build each route's validators again, during the first request.
+    # Not `include_router`, which would build each route's validators again during the first request.
     app.router.routes += [*routes.ROUTES, Route("/mcp", mcp, methods=["POST"])]
     app.include_router(monitoring.router)
     app.include_router(signin.router)
-    app.include_router(inspector.router, include_in_schema=False, dependencies=[Depends(operator_to_change)])
+    app.include_router(inspector.router, include_in_schema=False, dependencies=[Depends(writes_need_operator)])
     app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
     return app
 

@@ -1,4 +1,4 @@
-"""What every request passes before its body is read: host, origin, rate, credential and size."""
+"""Middleware that checks every request's host, origin, rate, credential and size before its body is read."""
 
 import math
 import time
@@ -24,10 +24,10 @@ MAX_BODY_BYTES = 16 * 2**20
 MAX_PUBLIC_BODY_BYTES = 4096
 
 PUBLIC = ("/healthz", "/readyz", "/openapi.json", "/login", "/logout")
-"""With /static/, all that needs no credential. None of it shows anything stored."""
+"""The paths that need no credential, besides /static/. None of them shows stored data."""
 
 HEADERS = {
-    "Cache-Control": "no-store",
+    "Cache-Control": "no-store",  # What is erased must not live on in a cache.
     "Content-Security-Policy": (
         "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
         "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"

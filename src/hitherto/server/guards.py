@@ -1,4 +1,4 @@
-"""Decisions about a request that need only its first line and headers."""
+"""The gate's checks on a request's path and headers, as pure functions."""
 
 import ipaddress
 import re
@@ -27,7 +27,7 @@ def is_own_host(host: str, allowed: Collection[str]) -> bool:
 
 
 def is_same_origin(headers: Mapping[str, str]) -> bool | None:
-    """Whether one of our own pages sent the request. None when no browser did.
+    """Whether one of this server's pages sent the request, or None if it did not come from a browser.
 
     Another port of this host counts as foreign: it is the same site, so the browser would send it our cookie.
     """
@@ -39,6 +39,6 @@ def is_same_origin(headers: Mapping[str, str]) -> bool | None:
 
 
 def routable(raw_path: bytes) -> str:
-    """The decoded path, but for the slashes and percent signs inside its segments."""
+    """Decode a path, but keep `%2F` and `%25` encoded, so that a slash in a name does not split it."""
     segments = raw_path.decode(errors="replace").split("/")
     return "/".join(unquote(segment).replace("%", "%25").replace("/", "%2F") for segment in segments)

@@ -1,7 +1,7 @@
-"""Idempotent writes. A receipt commits with the write itself, so no crash can leave one without the other.
+"""Makes a write that is retried with the same Idempotency-Key happen once.
 
-It holds the ids that the write gave out, and a retry's answer is read anew from those: a stored answer
-would outlive an erasure.
+A receipt is stored in the write's own transaction, so a crash cannot leave one without the other. It holds the range
+of ids that the write created. A retry's response is rebuilt from those, since a stored one would survive erasure.
 """
 
 import hmac
@@ -47,7 +47,7 @@ class _Digests(NamedTuple):
 
 @dataclass(frozen=True)
 class _ReceiptedSpace(Space):
-    """One of its writes leaves a receipt, or finds one. Later writes, such as of vectors, are upkeep."""
+    """A space whose first write checks for a receipt and stores one. Later writes, such as vectors, do neither."""
 
     digests: _Digests
     even_without_ids: bool
@@ -71,12 +71,14 @@ class _ReceiptedSpace(Space):
 
 @dataclass(frozen=True)
 class Attempt:
+    """One try at a request that writes. Routes get it through the `Once` dependency."""
+
     _memory: Memory
     _response: Response
     _digests: _Digests | None
 
     def adds(self, write: Callable[[Memory], T], replay: Callable[[Memory, range], T]) -> T:
-        """A write whose answer is what it adds. If it added nothing, a retry simply does it again."""
+        """Do a write that returns what it created. On a retry, `replay` finds that again from its ids."""
         try:
             return self._receipted(write, even_without_ids=False)
         except _Repeated as repeated:
@@ -87,7 +89,7 @@ class Attempt:
                 raise Conflict("this request was already carried out, and what it stored is gone since") from error
 
     def changes(self, write: Callable[[Memory], object]) -> Memory:
-        """A write to what exists. Returns the memory, for reading the answer."""
+        """Do a write that changes existing rows, unless this is a retry. Returns the memory, to read the result."""
         try:
             self._receipted(write, even_without_ids=True)
         except _Repeated:
@@ -102,7 +104,7 @@ class Attempt:
         try:
             return write(self._memory._viewing(replace(view, space=space)))
         except (Conflict, NotFound):
-            # A call that looks before it writes may be objecting to what its own first attempt did.
+            # A retry can fail a check before it writes, because the first attempt already made the change.
             if not space.written.is_set():
                 with space.read() as tx:
                     self._digests.check(tx)
@@ -120,7 +122,7 @@ async def _attempt(
 ) -> Attempt:
     if not key:
         return Attempt(memory, response, None)
-    # Keyed with the caller's secret, which the store lacks: nobody can test a guess at erased text against it.
+    # Keyed with the caller's secret, which is not stored, so a digest cannot confirm a guess at erased text.
     secret = request.headers["authorization"].partition(" ")[2].strip().encode()
     asked = request.scope["path"].encode() + b"\n" + await request.body()
     digests = (hmac.digest(secret, each, "sha256")[:16].hex() for each in (key.encode(), asked))

@@ -1,4 +1,4 @@
-"""API keys, and the sign-in links that stand in for one."""
+"""API keys, and one-time sign-in links."""
 
 import hashlib
 import secrets
@@ -25,7 +25,7 @@ LINK_LASTS = timedelta(hours=24)
 
 @dataclass(frozen=True)
 class Key:
-    """What a secret allows. The id is no secret."""
+    """An API key's role and spaces. It does not hold the secret, so it is safe to show."""
 
     id: str
     name: str

@@ -15,7 +15,7 @@ SHUTDOWN_SECONDS = 20
 
 
 class Listener:
-    """Takes its port when it is made, so that a taken one is an error before any address is announced."""
+    """Binds its port when it is created, so that a port in use is an error before the address is printed."""
 
     def __init__(self, memory: Memory, host: str, port: int, *, hosts: Sequence[str], rate: float) -> None:
         self._memory = memory
@@ -37,7 +37,7 @@ class Listener:
         self._load_models()
         config = uvicorn.Config(
             self._app,
-            log_level="warning",  # An access log would keep sign-in codes and names where no erasure reaches.
+            log_level="warning",  # An access log would keep sign-in codes and names, which erasure cannot remove.
             server_header=False,
             ws="none",
             timeout_keep_alive=75,  # Longer than load balancers keep an idle connection.
@@ -46,7 +46,7 @@ class Listener:
         uvicorn.Server(config).run([self._socket])
 
     def _load_models(self) -> None:
-        """So that a server that says it is ready does not make its first callers wait."""
+        """Load the tokenizer and the embedder, so that the first requests do not wait for them."""
         view = self._memory._view
         view.costs.text("ready")
         try:

@@ -61,7 +61,7 @@ def create_server(access: Callable[[Any], Access]) -> Server[Any]:
         try:
             result = await to_thread.run_sync(access(context.request).tools().call, call.name, call.arguments)
         except HithertoError as error:
-            result = ToolResult(f"Error: {_told(error)}", is_error=True)
+            result = ToolResult(f"Error: {_public_message(error)}", is_error=True)
         content = [types.TextContent(text=result.text), *map(_image, result.images)]
         return types.CallToolResult(content=content, is_error=result.is_error)
 
@@ -84,7 +84,7 @@ def create_server(access: Callable[[Any], Access]) -> Server[Any]:
         try:
             text = await to_thread.run_sync(_RESOURCES[asked.uri][1], access(context.request).memory)
         except HithertoError as error:
-            raise MCPError(types.INTERNAL_ERROR, _told(error)) from error
+            raise MCPError(types.INTERNAL_ERROR, _public_message(error)) from error
         contents = types.TextResourceContents(uri=asked.uri, text=text, mime_type="text/markdown")
         return types.ReadResourceResult(contents=[contents])
 
@@ -92,7 +92,7 @@ def create_server(access: Callable[[Any], Access]) -> Server[Any]:
         "hitherto",
         version=version("hitherto"),
         instructions=INSTRUCTIONS,
-        get_tool_input_schema=lambda _: None,  # No argument travels in a header, so spare each call a listing.
+        get_tool_input_schema=lambda _: None,  # Saves listing the tools on each call to look for header arguments.
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=list_resources,
@@ -117,7 +117,7 @@ def _image(url: str) -> types.ContentBlock:
     return types.TextContent(text=f"An image, at {url:.500}")
 
 
-def _told(error: HithertoError) -> str:
+def _public_message(error: HithertoError) -> str:
     if isinstance(error, StoreError):
         logger.error("%s", error)
         return "the store is unavailable: try again"

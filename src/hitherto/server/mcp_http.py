@@ -35,7 +35,7 @@ class McpEndpoint:
 
 
 def _space(request: Request, caller: Caller) -> str:
-    """Chosen by whoever configured the client, never by the model."""
+    """The space comes from the URL or the key, so that the model cannot choose it."""
     if "space" in request.query_params:
         return request.query_params["space"]
     if caller.key.spaces is None:

@@ -38,7 +38,7 @@ def metrics(request: Request) -> Response:
 
 
 class Metrics:
-    """Labels name routes and never spaces, so they stay few and tell one tenant nothing about another."""
+    """Middleware that counts and times requests. It labels them by route and not by space, which would leak names."""
 
     def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
         self._app = app

@@ -19,7 +19,7 @@ logger = logging.getLogger("hitherto.server")
 
 FOR_PROGRAMS = ("/v1", "/mcp", "/metrics", "/healthz", "/readyz", "/openapi.json")
 
-# An error is answered as the nearest of these, so that no private subclass becomes part of the API.
+# An error is reported as its nearest base class here, so that no private subclass becomes part of the API.
 _STATUS: dict[type, int] = {
     errors.NotAllowed: 403,
     errors.NotFound: 404,
@@ -39,7 +39,7 @@ _TYPE = {
     421: "UnknownHost",
     429: "RateLimited",
 }
-_PLAINLY = {"missing": "is missing", "extra_forbidden": "is not an argument of this route"}
+_WORDING = {"missing": "is missing", "extra_forbidden": "is not an argument of this route"}
 
 
 class Problem(BaseModel):
@@ -100,12 +100,12 @@ def _describe(error: Exception) -> tuple[int, Problem, Mapping[str, str]]:
 def _faults(error: RequestValidationError) -> str:
     if isinstance(error.body, bytes):
         return "send the body as JSON, with the header Content-Type: application/json"
-    # A value that fits no member of a union has a fault for each, under a name that is Pydantic's own.
+    # Pydantic reports one error for each member of a union. These are grouped under their argument.
     wanted: dict[str, list[str]] = defaultdict(list)
     for fault in error.errors()[:10]:
         if fault["type"] == "json_invalid":
             return f"the body is not JSON: {fault['ctx']['error']} at character {fault['loc'][1]}"
         name, *below = fault["loc"][1:] or fault["loc"]
         place = f"{name!s:.100}" + "".join(f"[{step}]" for step in below if isinstance(step, int))
-        wanted[place].append(_PLAINLY.get(fault["type"]) or fault["msg"].partition(" ")[2])
+        wanted[place].append(_WORDING.get(fault["type"]) or fault["msg"].partition(" ")[2])
     return "; ".join(f"{place} {', or '.join(faults)}" for place, faults in wanted.items())

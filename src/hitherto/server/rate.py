@@ -7,7 +7,7 @@ MOST_BUCKETS = 10_000
 
 
 class RateLimit:
-    """For one event loop, so it takes no lock."""
+    """Only the event loop's thread uses it, so it needs no lock."""
 
     def __init__(self, per_second: float) -> None:
         self.per_second = per_second

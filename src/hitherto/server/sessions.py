@@ -1,4 +1,4 @@
-"""Browser sessions. Each allows what the key or the link that opened it does."""
+"""Browser sessions. Each has the role and spaces of the key or link that opened it."""
 
 from dataclasses import replace
 from datetime import timedelta

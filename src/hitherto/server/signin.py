@@ -22,7 +22,7 @@ def _sessions(request: Request) -> Sessions:
     return sessions
 
 
-def _welcome(request: Request, session: str) -> Response:
+def _signed_in(request: Request, session: str) -> Response:
     response = RedirectResponse("/", 303)
     secure = request.scope["scheme"] == "https" or request.headers.get("origin", "").startswith("https:")
     lasts = int(LASTS.total_seconds())
@@ -33,7 +33,7 @@ def _welcome(request: Request, session: str) -> Response:
 @router.get("/login")
 def follow_link(request: Request, code: str = "") -> Response:
     if code and (session := _sessions(request).open(code, "link")):
-        return _welcome(request, session)
+        return _signed_in(request, session)
     if _sessions(request).find(request.cookies.get(cookie_name(request), "")):
         return RedirectResponse("/", 303)
     if code:
@@ -44,7 +44,7 @@ def follow_link(request: Request, code: str = "") -> Response:
 @router.post("/login")
 def sign_in(request: Request, key: Annotated[str, Form()] = "") -> Response:
     if session := _sessions(request).open(key.strip(), "key"):
-        return _welcome(request, session)
+        return _signed_in(request, session)
     return inspector.sign_in_page("That key is unknown, revoked or expired.")
 
 

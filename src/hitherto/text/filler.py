@@ -9,7 +9,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", text))
 
 
-# These say something only after a question.
+# Filler, unless they answer a question.
 _ANSWERS = _words(
     """yes yeah yep yup yea ya no nope nah ok okay k kk sure right correct exactly
     absolutely definitely agreed fine alright good great perfect maybe si oui non ja
@@ -21,7 +21,7 @@ _COURTESIES = _words(
     noted understood see care how up continue ahead hola gracias adios bonjour salut
     merci hallo danke ciao grazie ola obrigado привет спасибо 你好 谢谢 嗯 再见 こんにちは ありがとう"""
 )
-# These only pad the others out.
+# Filler only beside a word from the lists above, as in "thanks a lot".
 _PADDING = _words(
     """a again all are day doing evening for go going have help i it later lot morning much
     night problem re s so soon sounds take talk that the then there to too very what

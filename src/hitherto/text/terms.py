@@ -87,11 +87,11 @@ _QUANTITY = re.compile(r"\d+(?:st|nd|rd|th|s|am|pm|-[a-z-]+)|(?:\w\.)+\w")
 
 
 def _chunk_terms(chunk: str) -> tuple[str, ...]:
-    return _remembered_terms(chunk) if len(chunk) <= 32 else _remembered_terms.__wrapped__(chunk)
+    return _cached_terms(chunk) if len(chunk) <= 32 else _cached_terms.__wrapped__(chunk)
 
 
 @lru_cache(maxsize=32768)
-def _remembered_terms(chunk: str) -> tuple[str, ...]:
+def _cached_terms(chunk: str) -> tuple[str, ...]:
     return tuple(term for _, _, terms in words(chunk) for term in terms)
 
 

@@ -29,12 +29,12 @@ class Scope:
     """What one call works on."""
 
     memory: Memory
-    """With no more than the agent's authority."""
+    """Limited to the agent's authority."""
     thread: str
     run_id: int | None
     max_tokens: int
     quoted: list[int] = field(default_factory=list)
-    """The ids of what the result repeats."""
+    """The ids of what the result quotes, so that it is erased with them."""
     images: list[str] = field(default_factory=list)
 
     @property
@@ -43,7 +43,7 @@ class Scope:
 
     @contextmanager
     def run(self) -> Iterator[Run]:
-        """The caller's run, or a short one of the call's own."""
+        """The caller's run, or a new one that lasts for this call."""
         if self.run_id is not None:
             yield self.memory.run(self.run_id)
         else:
@@ -51,7 +51,7 @@ class Scope:
                 yield run
 
     def page(self, text: str, offset: int) -> str:
-        """As much from `offset` on as a result holds, and how to get the rest."""
+        """The part of `text` from `offset` that fits in one result, with a note on how to get the rest."""
         if offset and offset >= len(text):
             raise InvalidInput(f"the offset is past the end: there are {len(text)} characters")
         size = self.max_tokens * _CHARS_PER_TOKEN

@@ -44,7 +44,7 @@ class Arguments(BaseModel):
 
     @classmethod
     def parameters(cls) -> dict[str, Any]:
-        """The JSON Schema, without what costs tokens in every prompt and tells the model nothing."""
+        """The JSON Schema, without titles and defaults, which would cost tokens in every prompt."""
         schema = cls.model_json_schema()
         properties = {
             name: {key: value for key, value in field.items() if key in ("type", "description", "enum")}
@@ -73,7 +73,7 @@ def as_object(arguments: object) -> dict[str, Any]:
     return dict(parsed or {})
 
 
-def checked_type(given: T, kind: type, way_out: str) -> T:
+def checked_type(given: T, kind: type, hint: str) -> T:
     if not isinstance(given, kind):
-        raise InvalidInput(f"expected {kind.__name__}, not {type(given).__name__}: {way_out}")
+        raise InvalidInput(f"expected {kind.__name__}, not {type(given).__name__}: {hint}")
     return given

@@ -23,7 +23,7 @@ NOTE_SUFFIXES = (".md", ".markdown")
 _SUFFIXES = (".json", ".jsonl", ".ndjson", *NOTE_SUFFIXES)
 _NOT_HISTORY = ("node_modules", "__MACOSX")
 _HIDDEN_HISTORY = (".claude", ".pi")
-# ChatGPT's export holds the files that were uploaded to it. Anyone may have written those, to look like a chat.
+# ChatGPT's export holds the files that were uploaded to it. They are not history, even if they look like it.
 _UPLOAD = re.compile(r"file[-_][A-Za-z0-9]{20,}")
 
 HIDDEN = "hidden, or a dependency's"
@@ -152,7 +152,7 @@ def _unzip(path: Path, found: Listing, zips: ExitStack) -> None:
                 File(location, str(name), member.file_size, _time(member), partial(archive.open, member))
             )
     # `zipfile` stops at the size that a member declares, so the declared sizes can be trusted.
-    # Images are not counted as packed, or a large one would be room for a bomb beside it.
+    # Images do not count towards `packed`: a large one would raise the limit for a zip bomb beside it.
     most = max(SMALL_ZIP_BYTES, MAX_ZIP_RATIO * min(packed, path.stat().st_size))
     if (size := sum(file.size for file in found.files)) > most:
         raise InvalidInput(

@@ -1,4 +1,4 @@
-"""What a format finds in a file, and the helpers that all formats build it with."""
+"""What a format yields for a file (messages, notes, omissions and errors), and helpers to build those."""
 
 import hashlib
 import json
@@ -32,7 +32,7 @@ UNKNOWN = "of an unknown type or sender"
 BOOKKEEPING = "not a message"
 
 
-class Said(NamedTuple):
+class ThreadMessage(NamedTuple):
     """A message as `add` takes it, with a `key`."""
 
     line: int
@@ -57,11 +57,16 @@ class Omitted(NamedTuple):
     reason: str
 
 
-Finding: TypeAlias = Said | Note | Omitted | Broken
+Finding: TypeAlias = ThreadMessage | Note | Omitted | Broken
 
 
-def each(found: Iterator[Document | Broken], read: Callable[[int, Record], Iterator[Finding]]) -> Iterator[Finding]:
-    """Read every record, so that a fault in one costs no other."""
+def read_records(
+    found: Iterator[Document | Broken], read: Callable[[int, Record], Iterator[Finding]], *, title: str = ""
+) -> Iterator[Finding]:
+    """Call `read` on each record. An error in one is yielded, and the rest are still read.
+
+    `title` names the field that holds a conversation's title, which goes into its first message's metadata.
+    """
     for document in found:
         if isinstance(document, Broken):
             yield document
@@ -69,7 +74,7 @@ def each(found: Iterator[Document | Broken], read: Callable[[int, Record], Itera
             yield Broken(document.line, "a record must be a JSON object")
         else:
             try:
-                yield from read(document.line, document.value)
+                yield from _with_title(read(document.line, document.value), document.value.get(title))
             except InvalidInput as error:
                 yield Broken(document.line, str(error))
             except RecursionError:
@@ -95,12 +100,12 @@ def blocks(content: object) -> list[Record]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else records(content)
 
 
-def words(content: object) -> str:
+def block_text(content: object) -> str:
     texts = (string(block.get("text")) for block in blocks(content) if block.get("type") == "text")
     return "\n\n".join(text for text in texts if text.strip())
 
 
-def moment(value: object) -> datetime | None:
+def parse_time(value: object) -> datetime | None:
     """An ISO 8601 time, or Unix time in seconds or milliseconds."""
     if value in (None, "", 0):
         return None
@@ -111,7 +116,7 @@ def moment(value: object) -> datetime | None:
     return checked_time(value, "a message's time")
 
 
-def lineage(parents: Mapping[str, str], leaf: str) -> list[str]:
+def path_to(parents: Mapping[str, str], leaf: str) -> list[str]:
     """The ids from the root of a tree down to `leaf`."""
     path: dict[str, None] = {}
     while leaf in parents and leaf not in path:
@@ -127,7 +132,7 @@ def digest(*values: object) -> str:
 
 
 class Keys:
-    """Keys for records that have no id: what one says, and how often that was said before."""
+    """Keys for records that have no id: a digest of the content, numbered when it repeats."""
 
     def __init__(self) -> None:
         self._seen: Counter[int] = Counter()
@@ -143,44 +148,44 @@ def thread_name(*parts: object) -> str:
     return name if len(name) <= MAX_NAME_CHARS else f"{name[: MAX_NAME_CHARS - 25]}-{digest(name)}"
 
 
-def saying(role: str, text: str, media: list[Record] | None = None) -> Message:
+def chat_message(role: str, text: str, media: list[Record] | None = None) -> Message:
     """`media` are image or document blocks, in any provider's form."""
     if not media:
         return {"role": role, "content": text}
     return {"role": role, "content": [*([{"type": "text", "text": text}] if text else []), *media]}
 
 
-def quoting(text: str) -> Message:
-    """A user's turn that is not the user's word: an attached file, or a command's output."""
-    return saying("user", text) | {"origin": "external", "recall": len(text) <= MAX_RECALLED_OUTPUT}
+def external_message(text: str) -> Message:
+    """A user turn that the user did not write: an attached file, or a command's output."""
+    return chat_message("user", text) | {"origin": "external", "recall": len(text) <= MAX_RECALLED_OUTPUT}
 
 
-def calling(id_: str, name: str, arguments: object, *, recall: bool = True) -> Message:
+def tool_call(id_: str, name: str, arguments: object, *, recall: bool = True) -> Message:
     text = json.dumps(arguments if isinstance(arguments, dict) else {"input": arguments}, ensure_ascii=False)
     call = {"id": id_, "type": "function", "function": {"name": name, "arguments": text}}
     return {"role": "assistant", "tool_calls": [call], "recall": recall and len(text) <= MAX_RECALLED_OUTPUT}
 
 
-def answering(
+def tool_result(
     call_id: str, text: str, media: list[Record] | None = None, *, failed: bool = False, recall: bool = True
 ) -> Message:
     marks = {"tool_call_id": call_id, "recall": recall and len(text) <= MAX_RECALLED_OUTPUT}
-    return saying("tool", text, media) | marks | ({"is_error": True} if failed else {})
+    return chat_message("tool", text, media) | marks | ({"is_error": True} if failed else {})
 
 
-def titled(found: Iterable[Finding], title: object) -> Iterator[Finding]:
-    """Puts a conversation's title in its first message's metadata."""
+def _with_title(found: Iterable[Finding], title: object) -> Iterator[Finding]:
     for finding in found:
-        if isinstance(finding, Said) and string(title):
+        if isinstance(finding, ThreadMessage) and string(title):
             finding.message["metadata"], title = {"title": title}, None
         yield finding
 
 
-def keyed(line: int, thread: str, key: str, at: object, made: list[Message | str]) -> Iterator[Finding]:
-    """The messages that one record holds. A string among them is the reason why a part is left out."""
+def with_keys(line: int, thread: str, key: str, at: object, made: list[Message | str]) -> Iterator[Finding]:
+    """Give one record's messages their keys and time. A string in `made` is the reason for leaving a part out."""
     messages = [message for message in made if isinstance(message, dict)]
     for number, message in enumerate(messages):
-        yield Said(line, thread, {"at": moment(at), **message, "key": f"{key}/{number}" if number else key})
+        numbered = f"{key}/{number}" if number else key
+        yield ThreadMessage(line, thread, {"at": parse_time(at), **message, "key": numbered})
     for reason in made or [EMPTY]:
         if isinstance(reason, str):
             yield Omitted(line, reason)

@@ -18,7 +18,7 @@ class Followed:
 
 
 def follow(space: Space, index: Index, path: Path, session_id: str) -> Followed:
-    """Reads on from the turn that the thread's last message belongs to. It makes no vectors."""
+    """Store the transcript's new messages, reading from the last stored turn on. It embeds nothing."""
     with space.read() as tx:
         last = entries.latest(tx, threads.find(tx, claude_code.thread_of(session_id)), "message")
     loader = Loader(space, index, "user")

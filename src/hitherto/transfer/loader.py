@@ -1,7 +1,7 @@
 """Stores what the formats find, a short transaction at a time.
 
-Every entry has a key, so a batch can be offered twice, or by two processes, and is stored once. That is all
-it takes to resume after a kill.
+Every entry has a key, so a batch that is loaded twice, or by two processes, is stored once. An import that was
+killed is therefore resumed by running it again.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +15,7 @@ from hitherto.log import tables as log
 from hitherto.recall import Index
 from hitherto.store import Space, Tx
 from hitherto.store.space import batches
-from hitherto.transfer.findings import SYSTEM, Finding, Note, Omitted, Said, digest
+from hitherto.transfer.findings import SYSTEM, Finding, Note, Omitted, ThreadMessage, digest
 from hitherto.transfer.json_stream import Broken
 from hitherto.transfer.report import ERASED, ImportReport, fail, skip
 from hitherto.values import checked_text, plain, to_json
@@ -73,7 +73,7 @@ class Loader:
                 skip(self.report, finding.reason, where)
             case Note():
                 self._queue(self._note(finding), None, where, in_runs=False)
-            case Said():
+            case ThreadMessage():
                 for entry in self._messages(finding):
                     if entry.role == "system":
                         skip(self.report, SYSTEM, where)
@@ -92,7 +92,7 @@ class Loader:
             metadata=plain(note.metadata, "a note's metadata"),
         )
 
-    def _messages(self, said: Said) -> Iterator[Entry]:
+    def _messages(self, said: ThreadMessage) -> Iterator[Entry]:
         """A file can lower a message's origin but never raise it. One without a time takes the previous one's."""
         thread, at = self._previous or (None, None)
         now = at if at and thread == said.thread else self._space.now()
@@ -133,15 +133,15 @@ class Loader:
         return entries.append(tx, _in_runs(tx, thread_id, placed) if new[0].in_runs else placed)
 
     def _unseen(self, tx: Tx, thread: str | None, drafts: list[_Draft]) -> list[_Draft]:
-        """Unlike `add`, this takes a known key with other content for an edit at the source, and keeps the first."""
-        table, graves = log.entries, log.tombstones
+        """The drafts whose keys are neither stored nor erased. Unlike `add`, it ignores a changed content."""
+        table, tombstones, digest_ = log.entries, log.tombstones, log.tombstones.c.digest
         in_thread = table.c.thread_id == (None if thread is None else threads.find(tx, thread))
         known: set[str] = set()
         erased: set[str] = set()
         for keys in batches(draft.key for draft in drafts):
             known.update(tx.execute(tx.select(table, table.c.key).where(in_thread, table.c.key.in_(keys))).scalars())
             digests = [intake.tombstone(thread, key) for key in keys]
-            erased.update(tx.execute(tx.select(graves, graves.c.digest).where(graves.c.digest.in_(digests))).scalars())
+            erased.update(tx.execute(tx.select(tombstones, digest_).where(digest_.in_(digests))).scalars())
         new = []
         for draft in drafts:
             if draft.key in known:

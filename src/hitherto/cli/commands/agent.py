@@ -36,7 +36,7 @@ def _overrides(store: str | None, **others: str | None) -> dict[str, str]:
 
 @contextmanager
 def _opened(file: Path, overrides: dict[str, str]) -> Iterator["Runner"]:
-    """The agent, working in its file's folder, so that it acts the same from a timer as from a terminal."""
+    """Open the agent in its file's folder, so that it behaves the same from a timer as from a terminal."""
     from hitherto.agent import Runner
 
     os.environ.setdefault("PYDANTIC_AI_NO_BANNER", "1")
@@ -97,7 +97,7 @@ def run(
         if consolidate:
             run_pass(runner.memory, dry_run=dry_run, as_json=as_json)
             return
-        with redirect_stdout(sys.stderr):  # What a Python tool prints must not spoil the report.
+        with redirect_stdout(sys.stderr):  # Keeps what Python tools print out of the report.
             report = runner.wake(dry_run=dry_run)
     if as_json:
         print_json(report)
@@ -122,13 +122,13 @@ def chat(
         raise InvalidInput(f"there is no file {str(file)!r:.60}: to say one thing, use --message")
     with _opened(file, _overrides(store, space=space, embedder=embedder, model=model)) as runner:
         code = 0
-        for text in _typed() if message is None else [message]:
+        for text in _input_lines() if message is None else [message]:
             _show(report := runner.chat(text))
             code = 1 if report.status == "busy" else report.exit_code
     raise typer.Exit(code)
 
 
-def _typed() -> Iterator[str]:
+def _input_lines() -> Iterator[str]:
     if sys.stdin.isatty():
         with suppress(ImportError):
             import readline  # noqa: F401  (importing it gives `input` line editing and history)

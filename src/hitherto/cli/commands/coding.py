@@ -39,7 +39,7 @@ def install(
     location = installation.locate(repository, named)
     with Memory(location.store, space=location.space, embedder=location.embedder) as memory:
         with memory._view.space.write():
-            pass  # Makes the space, and shows that the store can be written before any hook depends on it.
+            pass  # Creates the space, and fails now, rather than in a hook, if the store cannot be written.
         if target is Target.CLAUDE_CODE:
             say("\n".join(installation.install(repository, location)))
         else:

@@ -6,7 +6,7 @@ import typer
 
 from hitherto import Changeset, Memory
 from hitherto.cli.options import JsonOption, with_memory
-from hitherto.cli.output import Columns, excerpt, print_list, print_result, progress
+from hitherto.cli.output import attributes, excerpt, print_list, print_result, progress
 
 changesets = typer.Typer(help="What consolidations changed, and what waits for approval.")
 app = typer.Typer()
@@ -56,11 +56,7 @@ def list_changesets(
     as_json: JsonOption = False,
 ) -> None:
     """List the changesets."""
-    columns: Columns = {
-        "id": lambda changeset: changeset.id,
-        "at (UTC)": lambda changeset: changeset.at,
-        "kind": lambda changeset: changeset.kind,
-        "status": lambda changeset: changeset.status,
+    columns = attributes("id", "at", "kind", "status") | {
         "changes": lambda changeset: len(changeset.changes),
         "note": lambda changeset: changeset.flag or changeset.failure or changeset.reason,
     }

@@ -1,7 +1,6 @@
 """The commands that a shell script needs to give an agent memory: `add`, `context`, `remember` and `brief`."""
 
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
@@ -10,7 +9,14 @@ from typing import Annotated, Any, Literal
 import typer
 
 from hitherto import Context, InvalidInput, Memory
-from hitherto.cli.options import JsonOption, ThreadArgument, await_typing, existing_thread, text_from, with_memory
+from hitherto.cli.options import (
+    JsonOption,
+    ThreadArgument,
+    existing_thread,
+    standard_input_stream,
+    text_from,
+    with_memory,
+)
 from hitherto.cli.output import excerpt, print_json, print_result, print_table, progress, say
 from hitherto.log.intake import unwrapped
 from hitherto.transfer.formats.chat import messages_in
@@ -26,9 +32,7 @@ def _name(file: Path) -> str:
 
 
 def _documents(file: Path) -> Iterator[Document]:
-    if str(file) == "-":
-        await_typing()
-    with nullcontext(sys.stdin.buffer) if str(file) == "-" else file.open("rb") as stream:
+    with nullcontext(standard_input_stream()) if str(file) == "-" else file.open("rb") as stream:
         for found in documents(stream):
             if isinstance(found, Broken):
                 raise InvalidInput(f"{_name(file)}, line {found.line}: {found.cause}")
@@ -91,7 +95,7 @@ def context(
     if explain and as_json:
         print_json(built.explain())
     elif explain:
-        _print_bill(built)
+        _print_explanation(built)
     elif format == "text":
         print_result({"text": str(built)}, as_json, str(built))
     else:
@@ -99,16 +103,17 @@ def context(
         print_json(renderings[format]())
 
 
-def _print_bill(built: Context) -> None:
-    bill = built.explain()
-    say(f"{bill.tokens:,} of {bill.budget:,} tokens\n")
-    print_table(["tier", "tokens"], bill.tiers.items())
-    if bill.included:
+def _print_explanation(built: Context) -> None:
+    explanation = built.explain()
+    say(f"{explanation.tokens:,} of {explanation.budget:,} tokens\n")
+    print_table(["tier", "tokens"], explanation.tiers.items())
+    if explanation.included:
         say("")
-        rows = [(each.tier, each.source_id, each.why, excerpt(each.text, 80)) for each in bill.included]
+        rows = [(each.tier, each.source_id, each.why, excerpt(each.text, 80)) for each in explanation.included]
         print_table(["included", "id", "why", "text"], rows)
     say("")
-    print_table(["left out", "why"], [(each.what, each.why) for each in bill.left_out], empty="Nothing was left out.")
+    left_out = [(each.what, each.why) for each in explanation.left_out]
+    print_table(["left out", "why"], left_out, empty="Nothing was left out.")
 
 
 @app.command()

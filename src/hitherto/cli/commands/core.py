@@ -9,10 +9,9 @@ from typing import Annotated
 
 import typer
 
-from hitherto import Conflict, HithertoError, InvalidInput, Memory
+from hitherto import Conflict, HithertoError, InvalidInput, Memory, files
 from hitherto.cli.options import JsonOption, text_from, with_memory
-from hitherto.cli.output import Columns, excerpt, print_list, print_result, say
-from hitherto.integrations.coding import files
+from hitherto.cli.output import attributes, excerpt, print_list, print_result, say
 
 core = typer.Typer(help="Show and edit the Markdown that every prompt holds.")
 app = typer.Typer()
@@ -80,9 +79,7 @@ def edit(memory: Memory) -> None:
 @with_memory()
 def history(memory: Memory, as_json: JsonOption = False) -> None:
     """List every edit."""
-    columns: Columns = {
-        "id": lambda edit: edit.id,
-        "at (UTC)": lambda edit: edit.at,
+    columns = attributes("id", "at") | {
         "by": lambda edit: edit.origin,
         "section": lambda edit: edit.section,
         "text": lambda edit: excerpt(edit.text, 80) or "(removed)",

@@ -6,7 +6,7 @@ import typer
 
 from hitherto import Fact, Memory, NotFound
 from hitherto.cli.options import JsonOption, WithNegativeNumbers, with_memory
-from hitherto.cli.output import Columns, print_list, print_result, say
+from hitherto.cli.output import attributes, print_list, print_result, say
 
 facts = typer.Typer(help="Exact values, with when they held.")
 app = typer.Typer()
@@ -23,10 +23,7 @@ Expires = Annotated[str | None, typer.Option(help="When it stops holding, in ISO
 
 
 def _print_facts(found: list[Fact], as_json: bool) -> None:
-    columns: Columns = {
-        "id": lambda fact: fact.id,
-        "subject": lambda fact: fact.subject,
-        "attribute": lambda fact: fact.attribute,
+    columns = attributes("id", "subject", "attribute") | {
         "value": lambda fact: str(fact.value),
         "from (UTC)": lambda fact: fact.valid_from,
         "until": lambda fact: fact.valid_until,
@@ -66,10 +63,10 @@ def history(
     _print_facts(memory.facts.history(subject, attribute), as_json)
 
 
-def _stating(verb: str, about: str) -> None:
+def _add_write_command(verb: str, about: str) -> None:
     @facts.command(verb, help=about, cls=WithNegativeNumbers)
     @with_memory(creates=True)
-    def state(
+    def write(
         memory: Memory,
         subject: Subject,
         attribute: Attribute,
@@ -85,8 +82,8 @@ def _stating(verb: str, about: str) -> None:
         print_result(fact, as_json, f"Fact {fact.id}: {fact.subject}, {fact.attribute}: {fact.value}")
 
 
-_stating("set", "Give an attribute its only value. The one before becomes history.")
-_stating("add", "Give an attribute one more value.")
+_add_write_command("set", "Give an attribute its only value. The one before becomes history.")
+_add_write_command("add", "Give an attribute one more value.")
 
 
 @facts.command(cls=WithNegativeNumbers)
@@ -99,7 +96,7 @@ def retract(
     as_json: JsonOption = False,
 ) -> None:
     """End a value. The history keeps it: `erase` does not."""
-    # What is typed is text, and the value that it means may be a number.
+    # The argument is text, but the stored value may be a number.
     stored = {str(fact.value): fact.value for fact in memory.facts.history(subject, attribute)}
     _print_facts(memory.facts.retract(subject, attribute, None if value is None else stored.get(value, value)), as_json)
 

@@ -6,7 +6,7 @@ import typer
 
 from hitherto import Memory
 from hitherto.cli.options import JsonOption, with_memory
-from hitherto.cli.output import Columns, excerpt, print_json, print_list, print_result, print_table, say
+from hitherto.cli.output import attributes, excerpt, print_json, print_list, print_result, print_table, say
 from hitherto.lessons.storage import Status
 
 lessons = typer.Typer(help="How to act in a kind of situation, with track records.")
@@ -24,9 +24,7 @@ def list_lessons(
     as_json: JsonOption = False,
 ) -> None:
     """List the lessons."""
-    columns: Columns = {
-        "id": lambda lesson: lesson.id,
-        "status": lambda lesson: lesson.status,
+    columns = attributes("id", "status") | {
         "won": lambda lesson: float(lesson.wins),
         "lost": lambda lesson: float(lesson.losses),
         "situations": lambda lesson: len(lesson.situations),

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hitherto import Entry, InvalidInput, Memory
+from hitherto import InvalidInput, Memory
 from hitherto.cli.options import (
     JsonOption,
     ThreadArgument,
@@ -13,7 +13,7 @@ from hitherto.cli.options import (
     text_from,
     with_memory,
 )
-from hitherto.cli.output import Columns, print_list, print_result, say
+from hitherto.cli.output import Columns, attributes, print_list, print_result, say
 from hitherto.oversight.decisions import Status
 from hitherto.oversight.outcomes import Source
 
@@ -82,16 +82,8 @@ def decisions(
     """List decisions with their reasons, and whether their expectations were met."""
     names = [existing_thread(memory, thread)] if thread else memory.threads()
     made = [decision for name in names for decision in memory.thread(name).decisions(status, limit=limit, latest=True)]
-    columns: Columns = {
-        "id": lambda decision: decision.id,
-        "run": lambda decision: decision.run_id,
-        "at (UTC)": lambda decision: decision.at,
-        "thread": lambda decision: decision.thread,
-        "status": lambda decision: decision.status,
-        "what": lambda decision: decision.what,
-        "because": lambda decision: decision.because,
-        "expected": lambda decision: decision.expect,
-    }
+    columns = attributes("id", "run_id", "at", "thread", "status", "what", "because")
+    columns["expected"] = lambda decision: decision.expect
     print_list(sorted(made, key=lambda decision: decision.id)[-limit:], as_json, columns, empty="No decisions.")
 
 
@@ -113,7 +105,7 @@ def _score(text: str) -> Any:
     try:
         return float(text)
     except ValueError:
-        return text.strip().lower()  # A reaction, or else an error that lists them.
+        return text.strip().lower()  # A reaction such as `accepted`. `outcome` rejects any other word.
 
 
 @app.command(cls=WithNegativeNumbers)
@@ -138,21 +130,14 @@ def outcome(
 NoteOption = Annotated[str, typer.Option(help="What to tell the agent.")]
 
 
-def _list(found: list[Entry], as_json: bool, empty: str) -> None:
-    columns: Columns = {
-        "id": lambda entry: entry.id,
-        "at (UTC)": lambda entry: entry.at,
-        "thread": lambda entry: entry.thread,
-        "text": lambda entry: entry.text,
-    }
-    print_list(found, as_json, columns, empty=empty)
+_REQUEST_COLUMNS = attributes("id", "at", "thread", "text")
 
 
 @app.command()
 @with_memory()
 def approvals(memory: Memory, as_json: JsonOption = False) -> None:
     """List the tool calls and requests to forget that wait for your answer."""
-    _list(memory.approvals(), as_json, "Nothing waits for approval.")
+    print_list(memory.approvals(), as_json, _REQUEST_COLUMNS, empty="Nothing waits for approval.")
 
 
 @app.command()
@@ -176,7 +161,7 @@ def approve(
 @with_memory()
 def alerts(memory: Memory, as_json: JsonOption = False) -> None:
     """List the alerts that nobody has acknowledged."""
-    _list(memory.alerts(), as_json, "No open alerts.")
+    print_list(memory.alerts(), as_json, _REQUEST_COLUMNS, empty="No open alerts.")
 
 
 @app.command()

@@ -8,7 +8,7 @@ import typer
 
 from hitherto import Hit, InvalidInput, Memory
 from hitherto.cli.options import JsonOption, existing_thread, with_memory
-from hitherto.cli.output import Columns, author, print_entries, print_json, print_list, warn
+from hitherto.cli.output import attributes, author, print_entries, print_json, print_list, warn
 
 app = typer.Typer()
 
@@ -47,14 +47,7 @@ def recall(
     )
     if hits.degraded:
         warn(hits.degraded)
-    columns: Columns = {
-        "score": lambda hit: hit.score,
-        "id": lambda hit: hit.entry_id,
-        "at (UTC)": lambda hit: hit.at,
-        "thread": lambda hit: hit.thread,
-        "from": author,
-        "text": lambda hit: _text(hit, why),
-    }
+    columns = attributes("score", "entry_id", "at", "thread") | {"from": author, "text": lambda hit: _text(hit, why)}
     print_list(list(hits), as_json, columns, empty="Nothing found.")
 
 

@@ -13,7 +13,7 @@ import typer
 from hitherto import InvalidInput, Memory
 from hitherto.cli.location import settings
 from hitherto.cli.options import IgnoredSpaceOption, JsonOption, StoreOption, with_memory
-from hitherto.cli.output import Columns, print_json, print_list, say, warn
+from hitherto.cli.output import attributes, print_json, print_list, say, warn
 from hitherto.errors import needs_extra
 from hitherto.server import Keys
 
@@ -67,10 +67,7 @@ def list_keys(
     """List the store's keys, without their secrets."""
     with _keys(store) as keys:
         found = [key for key in keys.list() if space is None or key.opens(space)]
-    columns: Columns = {
-        "id": lambda key: key.id,
-        "name": lambda key: key.name,
-        "role": lambda key: key.role,
+    columns = attributes("id", "name", "role") | {
         "spaces": lambda key: _listed(key.spaces),
         "made (UTC)": lambda key: key.created_at,
         "expires": lambda key: key.expires_at,
@@ -122,7 +119,7 @@ def serve(
         from hitherto.server.listener import Listener
     listener = Listener(memory, host, port, hosts=allow_host or [], rate=rate)
     say(f"Serving on {listener.url}")
-    # A deployed server's output goes to logs that others read, so it holds no credential.
+    # Only a local server prints a sign-in link: a deployed one's output goes to logs that others read.
     if listener.is_loopback and not allow_host:
         say(f"  Inspector  {listener.url}/login?code={Keys(memory).link()}")
     else:

@@ -65,7 +65,7 @@ def _setting(assignment: str) -> tuple[str, object]:
     try:
         return name, json.loads(text.lower() or "null")
     except ValueError:
-        return name, text  # The setting says what it takes instead.
+        return name, text  # `configure` rejects it, and says what the setting takes.
 
 
 def _as_typed(value: object) -> str:
@@ -99,7 +99,7 @@ def check(
     """Look for damage in the store and in every space. Exits with 1 if there is any."""
     problems = []
     names = chosen_spaces(memory, space)
-    # `memory` itself comes first, since it also checks the file.
+    # `memory` comes first: only its check also covers the database file.
     for each in [memory, *(memory.space(name) for name in names if name != memory.space_name)]:
         with progress("Checking") as report:
             try:
@@ -128,7 +128,7 @@ def reindex(
     print_result({"embedded": embedded}, as_json, done)
 
 
-def _news(done: Round) -> str:
+def _describe(done: Round) -> str:
     made = done.consolidation
     counts = {"passages embedded": done.embedded, "summaries written": done.summaries}
     if made:
@@ -137,14 +137,14 @@ def _news(done: Round) -> str:
     return ", ".join(f"{what}: {count:,}" for what, count in counts.items() if count)
 
 
-def _tend(memory: Memory, name: str) -> bool:
-    """Whether all went well. One space's trouble does not stop the others' turn."""
+def _work_on(memory: Memory, name: str) -> bool:
+    """Do one space's background work, and return whether it succeeded. A failure is printed rather than raised."""
     try:
         done = memory.space(name).tend()
     except HithertoError as error:
         done = Round(failures=[str(error)])
-    if news := _news(done):
-        say(f"{name}: {news}")
+    if description := _describe(done):
+        say(f"{name}: {description}")
     for failure in dict.fromkeys(done.failures):
         warn(f"{name}: {failure}")
     return not done.failures
@@ -156,7 +156,7 @@ def _round(memory: Memory, only: str | None) -> bool:
     except StoreError as error:  # The database may be back by the next round.
         warn(str(error))
         return False
-    results = [_tend(memory, name) for name in names]
+    results = [_work_on(memory, name) for name in names]
     return all(results)
 
 
@@ -171,7 +171,7 @@ def worker(
     """Consolidate, index and prepare summaries for every space. Several can run at once."""
     if not 0 < every <= 7 * 86_400:
         raise InvalidInput(f"--every is a number of seconds, above 0 and up to a week, not {every:g}")
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Unwinds, which frees the space for another worker.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Exits cleanly, so that the space's lease is released.
     while True:
         went_well = _round(memory, space)
         if once:

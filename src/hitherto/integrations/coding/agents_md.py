@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from urllib.parse import quote
 
+from hitherto import files
 from hitherto.api.memory import Memory
 from hitherto.errors import InvalidInput
-from hitherto.integrations.coding import files
 
 NAME = "AGENTS.md"
 

@@ -38,15 +38,15 @@ class Event:
 @dataclass
 class Answer:
     context: str = ""
-    faults: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
 
     def to_json(self, event: Event) -> str:
         output: dict[str, object] = {}
         if self.context:
             output["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": self.context}
-        if self.faults:
+        if self.errors:
             output["systemMessage"] = (
-                f"hitherto skipped {len(self.faults)} of a transcript's lines: {self.faults[0]:.500}"
+                f"hitherto skipped {len(self.errors)} of a transcript's lines: {self.errors[0]:.500}"
             )
         return json.dumps(output) if output else ""
 
@@ -54,21 +54,21 @@ class Answer:
 def answer(memory: Memory, event: Event, page: int) -> Answer:
     view, thread = memory._view, thread_of(event.session_id)
 
-    def take_in(*, finished: bool) -> list[str]:
+    def log_transcript(*, finished: bool) -> list[str]:
         # There is no file before the first message, nor in a session that is not saved.
         exists = event.transcript.is_file()
-        return transcript.take_in(view, event.session_id, event.transcript, finished=finished) if exists else []
+        return transcript.log_new(view, event.session_id, event.transcript, finished=finished) if exists else []
 
     match event.name:
         case "SessionStart":
-            # What Claude Code has just summarised away is logged first, so that recall can bring it back.
-            faults = take_in(finished=False) if event.source == "compact" and page == 1 else []
-            return Answer(injection.core_page(view, thread, page, fresh=event.source != "resume"), faults)
+            # The messages that Claude Code has just compacted are logged first, so that recall can bring it back.
+            errors = log_transcript(finished=False) if event.source == "compact" and page == 1 else []
+            return Answer(injection.core_page(view, thread, page, fresh=event.source != "resume"), errors)
         case "UserPromptSubmit" if event.prompt.strip():
             return Answer(injection.for_prompt(view, thread, event.prompt))
         case "Stop" | "SessionEnd":
-            faults = take_in(finished=True)
+            errors = log_transcript(finished=True)
             view.index.embed_pending(view.space, None)
             agents_md.refresh(Repository.around(event.folder).checkout / agents_md.NAME, memory)
-            return Answer(faults=faults)
+            return Answer(errors=errors)
     return Answer()

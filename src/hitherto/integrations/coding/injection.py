@@ -1,9 +1,10 @@
 """What the hooks put into Claude Code's context, within its limit on a hook's output.
 
-Each injection is stored as a prompt of the session's thread, in a frame that lasts until Claude Code next
-compacts. So nothing is shown twice, outcomes reach the lessons that were shown, and erasure finds the text.
+Each injection is stored as a prompt of the session's thread. That record keeps anything from being shown twice before
+Claude Code next compacts, lets outcomes credit the lessons that were shown, and lets erasure find the text.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -31,11 +32,10 @@ def fits(items: Sequence[Item]) -> bool:
 
 
 def _longest_start(item: Item, page: Sequence[Item]) -> int:
-    low, high = 0, len(item.text)
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if fits([*page, replace(item, text=item.text[:middle])]) else (low, middle - 1)
-    return low
+    def overflows(size: int) -> bool:
+        return not fits([*page, replace(item, text=item.text[:size])])
+
+    return bisect_left(range(1, len(item.text) + 1), True, key=overflows)
 
 
 def _split(section: Item, page: Sequence[Item]) -> tuple[list[Item], Item]:
@@ -64,7 +64,7 @@ def paginate(items: Sequence[Item]) -> list[list[Item]]:
 
 
 def _always_loaded(view: View, tx: Tx, thread_id: int) -> list[Item]:
-    """Most binding first, since the end is what an overflow costs."""
+    """Rules come first, since what does not fit is dropped from the end."""
     items = sorted(sources.always_loaded(tx, thread_id), key=lambda item: item.kind != "rule")
     return items + sources.pinned(tx).within(_PINNED_TOKENS, view.costs, [])
 

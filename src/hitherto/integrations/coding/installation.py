@@ -10,8 +10,9 @@ from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 
+from hitherto import files
 from hitherto.errors import InvalidInput
-from hitherto.integrations.coding import agents_md, files, settings
+from hitherto.integrations.coding import agents_md, settings
 from hitherto.integrations.coding.repository import Repository, data_folder, default_store, recorded
 from hitherto.integrations.coding.settings import Json, Location
 
@@ -20,7 +21,7 @@ SERVERS = ".mcp.json"
 
 
 class _Document:
-    """A JSON file of the user's. `without` takes our part out of it."""
+    """One of the user's JSON settings files. `without` returns its content with hitherto's part removed."""
 
     def __init__(self, file: Path, without: Callable[[Json], Json]) -> None:
         self.file, self._without, self._text = file, without, files.read(file)
@@ -29,8 +30,8 @@ class _Document:
             self.content: Json = json.loads(self._text if self._text.strip() else "{}")
         except json.JSONDecodeError as error:
             raise InvalidInput(f"{file}, line {error.lineno}: {error.msg}. Nothing was changed") from error
-        if fault := settings.fault(self.content):
-            raise InvalidInput(f"{file}: {fault}. Nothing was changed")
+        if problem := settings.problem_with(self.content):
+            raise InvalidInput(f"{file}: {problem}. Nothing was changed")
 
     def _write(self, content: Json) -> None:
         indent = re.search(r'^([ \t]+)"', self._text, re.MULTILINE)
@@ -68,7 +69,7 @@ def installed(repository: Repository) -> Location | None:
 
 
 def _checked_store(store: str) -> str:
-    """The store as a hook can open it from any folder, and as a settings file may hold it."""
+    """An absolute path, since hooks run in any folder, or a URL without a password."""
     if "://" not in store:
         return str(Path(store).expanduser().resolve())
     if re.search(r"://[^/@:]*:.*@|[?&]password=", store):
@@ -126,7 +127,7 @@ def uninstall(repository: Repository) -> list[Path]:
 
 
 def forget_if_unused(repository: Repository) -> None:
-    """Other commands stop looking for the repository's memory once neither the hooks nor AGENTS.md use it."""
+    """Remove the memory's location from git's config once neither the hooks nor AGENTS.md use it."""
     has_block = any(agents_md.has_block(checkout / agents_md.NAME) for checkout in repository.checkouts())
     if not has_block and not installed(repository):
         repository.record(None)

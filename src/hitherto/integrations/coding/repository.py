@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Self
 
+from hitherto import files
 from hitherto.errors import Conflict
-from hitherto.integrations.coding import files
 from hitherto.integrations.coding.settings import Location
 
 _EXCLUDED_BY_US = "# hitherto install"
@@ -26,7 +26,7 @@ def default_store() -> Path:
 
 
 def _git(folder: Path, *arguments: str) -> str | None:
-    """What the command prints, or None if it says no, as it does outside a repository."""
+    """What the command prints, or None if it fails, as it does outside a repository."""
     if not shutil.which("git"):
         return None
     done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, check=False)
@@ -44,11 +44,11 @@ def recorded(folder: Path) -> dict[str, str]:
 @dataclass(frozen=True)
 class Repository:
     checkout: Path
-    """The top of the worktree at hand. A folder outside git stands for itself."""
+    """The top of the current worktree, or the folder itself outside git."""
     main: Path
     """The main checkout, whose local settings Claude Code also reads in the other worktrees."""
     git_folder: Path | None
-    """The one that all worktrees share."""
+    """The git folder that all worktrees share."""
 
     @classmethod
     def around(cls, folder: Path) -> Self:
@@ -85,7 +85,7 @@ class Repository:
                 raise Conflict(f"git could not write {self.git_folder / 'config'}: is it locked or read-only?")
 
     def exclude(self, patterns: list[str]) -> None:
-        """Keep these out of commits, in this clone alone, in place of those that an earlier call named."""
+        """Put these patterns in .git/info/exclude, replacing those that an earlier call put there."""
         if not self.git_folder:
             return
         file = self.git_folder / "info" / "exclude"

@@ -10,7 +10,7 @@ SERVER = "hitherto"
 CORE_PAGES = 2
 """Core can be longer than one hook's output may be, so start-up runs a hook for each page of it."""
 
-# With -P, a file of the project's cannot stand in for a module of ours.
+# -P keeps the project's folder off sys.path, where its files could shadow hitherto's modules.
 _PROGRAM = ["-P", "-m", "hitherto"]
 _HOOK = shlex.join([*_PROGRAM, "hook"])
 _FLAGS = ("--store", "--space", "--embedder")
@@ -57,8 +57,8 @@ def _is_list_of_objects(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(each, dict) for each in value)
 
 
-def fault(document: object) -> str | None:
-    """Why nothing can be merged into this settings file or .mcp.json."""
+def problem_with(document: object) -> str | None:
+    """What is wrong with the structure of a settings file or .mcp.json, if anything."""
     if not isinstance(document, dict):
         return "it must hold a JSON object"
     for key, kind in (("hooks", dict), ("mcpServers", dict), ("enabledMcpjsonServers", list)):
@@ -93,7 +93,7 @@ def with_hooks(settings: Json, python: str, location: Location) -> Json:
 
 
 def with_approval(settings: Json) -> Json:
-    """Spares the user Claude Code's question about our server, which they have just asked for."""
+    """Enable hitherto's MCP server, so that Claude Code does not ask the user to approve it."""
     enabled = settings.get("enabledMcpjsonServers", [])
     return settings if SERVER in enabled else settings | {"enabledMcpjsonServers": [*enabled, SERVER]}
 

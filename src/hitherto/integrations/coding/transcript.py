@@ -1,4 +1,4 @@
-"""Takes in a session's transcript as it grows, and judges each of its runs by the tests that it ran."""
+"""Logs a session's transcript as it grows, and records each run's outcome from the tests that it ran."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -22,28 +22,28 @@ _SAME_PROMPT = timedelta(seconds=30)
 """How far apart a prompt's hook and its line in the transcript can be."""
 
 
-def take_in(view: View, session_id: str, path: Path, *, finished: bool) -> list[str]:
-    """Log what is new, and return what was wrong with any line that was not. Several may do it at once.
+def log_new(view: View, session_id: str, path: Path, *, finished: bool) -> list[str]:
+    """Log the new lines, and return the errors of those that could not be read. Safe to run concurrently.
 
-    Unless the last turn has `finished`, its tests may yet be run again, so they judge nothing.
+    The last turn gets an outcome only if it has `finished`, since until then its tests may be run again.
     """
     thread = thread_of(session_id)
-    faults = follow(view.space, view.index, path, session_id).errors
+    errors = follow(view.space, view.index, path, session_id).errors
     with view.space.read() as tx:
         thread_id = threads.find(tx, thread)
-        # From the last run that was dealt with, so that a hook killed halfway leaves none unjudged.
+        # Start at the last run that has an injection linked to it, in case an earlier hook was killed halfway.
         claimed = tx.select(prompts, func.max(prompts.c.run_id)).where(prompts.c.thread_id == thread_id)
         since = runs_table.c.id >= (tx.execute(claimed).scalar() or 0)
         touched = runs.find(tx, runs_table.c.thread_id == thread_id, since)
     for run in touched if finished else touched[:-1]:
         with view.space.write() as tx:
-            _claim_injection(tx, run)
-            _judge(view, tx, thread, run)
-    return faults
+            _link_injection(tx, run)
+            _record_outcome(view, tx, thread, run)
+    return errors
 
 
-def _claim_injection(tx: Tx, run: RunRecord) -> None:
-    """The prompt's hook ran before its run was known. This is how an outcome reaches the lessons that it showed."""
+def _link_injection(tx: Tx, run: RunRecord) -> None:
+    """Link the run to what its prompt's hook injected, so that its outcome credits the lessons shown there."""
     near = prompts.c.at.between(run.started_at - _SAME_PROMPT, run.started_at + _SAME_PROMPT)
     of_prompts = (prompts.c.thread_id == run.thread_id, prompts.c.frame_id != prompts.c.id)
     query = tx.select(prompts, prompts.c.id, prompts.c.at).where(*of_prompts, near)
@@ -52,7 +52,7 @@ def _claim_injection(tx: Tx, run: RunRecord) -> None:
         tx.update(prompts, prompts.c.id == closest.id, prompts.c.run_id.is_(None), run_id=run.id)
 
 
-def _judge(view: View, tx: Tx, thread: str, run: RunRecord) -> None:
+def _record_outcome(view: View, tx: Tx, thread: str, run: RunRecord) -> None:
     if verdict := verdicts.last(entries.find(tx, log.c.run_id == run.id, entries.LIVE, payloads=False)):
         score = 1 if verdict.passed else -1
         [outcome] = outcomes.drafts(tx, run.id, score, source="check", note=verdict.note, used=None, authority="user")

@@ -40,7 +40,7 @@ class Verdict:
 
 
 def last(turn: Sequence[Entry]) -> Verdict | None:
-    """What the turn's last test run showed. Red and then green is a success."""
+    """The result of the turn's last test run. Earlier failures in the turn do not count."""
     commands, verdict = {}, None
     for part in (part for entry in turn for part in entry.parts):
         if isinstance(part, Call) and part.name == "Bash":
@@ -62,7 +62,7 @@ def judge(command: str, output: str, is_error: bool) -> bool | None:
     steps = _steps(command)
     tests = [n for n, words in enumerate(steps) if _TEST.match(" ".join(words)) and not _RUNS_NOTHING & set(words)]
     status = _STATUS.match(output)
-    # Refused, interrupted, killed, timed out or not installed: none of that judges the work.
+    # Refused, interrupted, killed, timed out or not installed: none of these says whether the tests pass.
     if not tests or (is_error and not (status and int(status[1]) < 124)) or "running in background" in output[:200]:
         return None
     if tests[-1] == len(steps) - 1 and len(tests) == 1:

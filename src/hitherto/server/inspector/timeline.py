@@ -1,4 +1,4 @@
-"""From a stretch of the log to what a person reads: runs and conversations, step by step."""
+"""Groups a thread's entries into runs and conversations, and each of those into steps, for the timeline."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -42,7 +42,7 @@ class Step:
 
 @dataclass
 class Moment:
-    """A run, a stretch of conversation outside any run, or runs that only looked."""
+    """One item of the timeline: a run, a conversation outside any run, or a sequence of idle runs."""
 
     entries: list[Entry]
     run_id: int | None
@@ -102,7 +102,7 @@ def _fields(text: str) -> dict[str, str]:
 
 
 def _call(call: Call, reasons: Collection[str]) -> str:
-    """The arguments that became a decision are left to the decision's own step."""
+    """A call as text, without the arguments that its decision's step already shows."""
     if not (given := _fields(call.arguments)):
         return f"{call.name}({'' if call.arguments == '{}' else call.arguments})"
     repeated = _DECISION_ARGUMENTS if given.get("because") in reasons else ()
@@ -110,7 +110,7 @@ def _call(call: Call, reasons: Collection[str]) -> str:
 
 
 def moments(entries: Sequence[Entry]) -> list[Moment]:
-    """Consecutive stretches of the log, oldest first. A verdict on a run is left out, to be shown with that run."""
+    """Group the entries, oldest first. Outcomes and resolutions are left out: they are shown with their run."""
     found: list[Moment] = []
     latest_run, place = None, 0
     for entry in entries:
@@ -138,7 +138,7 @@ def _continues(moment: Moment, entry: Entry) -> bool:
 
 
 def fold_idle(found: Sequence[Moment], notable: Collection[int]) -> list[Moment]:
-    """Each day's consecutive runs that only looked become one moment, but for the `notable` ones."""
+    """Merge each day's consecutive runs that hold only observations, except those in `notable`."""
 
     def is_idle(moment: Moment) -> bool:
         return moment.run_id not in notable and all(entry.kind == "observation" for entry in moment.entries)

@@ -1,4 +1,4 @@
-"""One request to the inspector: who asks, about which space, and how the answer is drawn."""
+"""One request to the inspector: its caller and space, and helpers that build its links and responses."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -12,7 +12,7 @@ from hitherto.api.memory import Memory
 from hitherto.server.access import Caller, CurrentCaller
 from hitherto.server.inspector.html import render
 
-# A link names one of these. It cannot supply words of its own for the page to say.
+# `?done=` takes one of these keys rather than text, so that a link cannot put its own words on a page.
 NOTICES = {
     "feedback": "Feedback sent. The agent's next prompt holds it.",
     "judged": "Outcome recorded.",

@@ -1,4 +1,4 @@
-"""What an agent waits on its operator for: approvals and alerts."""
+"""Approvals and alerts."""
 
 from hitherto.log import Entry
 from hitherto.server.access import SpaceMemory

@@ -1,4 +1,4 @@
-"""What the routes share: how one is declared, and the shapes of arguments."""
+"""What the routes share: the router that checks roles, and the types of arguments."""
 
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, TypeVar
@@ -34,7 +34,7 @@ _ERRORS: dict[int | str, dict[str, Any]] = {
 
 
 class Arguments(BaseModel):
-    """A misspelt argument is an error, and so is a string where a number belongs."""
+    """A request's body. It is strict: an unknown field is an error, and so is a string where a number belongs."""
 
     model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
 
@@ -44,7 +44,7 @@ class ById(Arguments):
 
 
 class Routes(APIRouter):
-    """A router on which a route cannot be declared without the role that it takes."""
+    """A router whose routes all require a role: `read` declares a GET for readers, and `call` a POST."""
 
     def __init__(self, tag: str, prefix: str = SPACE) -> None:
         super().__init__(
@@ -66,7 +66,7 @@ def _for(role: Role) -> dict[str, Any]:
 
 
 async def _check_query(request: Request) -> None:
-    """A misspelt filter would otherwise be ignored, and the answer would hold too much."""
+    """Refuse unknown query parameters. A misspelt filter would otherwise be ignored."""
     if request.query_params:
         takes = list(_query_names(request.scope["route"].dependant))
         if unknown := request.query_params.keys() - set(takes):

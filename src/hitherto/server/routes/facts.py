@@ -33,7 +33,7 @@ class RetractFact(Arguments):
     at: Time | None = None
 
 
-def _stated(given: StateFact) -> Callable[[Memory, range], Fact]:
+def _find_written(given: StateFact) -> Callable[[Memory, range], Fact]:
     return lambda memory, ids: first(
         fact for fact in memory.facts.history(given.subject, given.attribute) if ids[0] in fact.statement_ids
     )
@@ -64,13 +64,13 @@ def facts_history(
 @router.call("/set", "agent", response_model=schemas.Fact)
 def facts_set(given: StateFact, once: Once) -> Fact:
     """From `valid_from` on, this is the attribute's only value."""
-    return once.adds(lambda memory: memory.facts.set(**dict(given)), _stated(given))
+    return once.adds(lambda memory: memory.facts.set(**dict(given)), _find_written(given))
 
 
 @router.call("/add", "agent", response_model=schemas.Fact)
 def facts_add(given: StateFact, once: Once) -> Fact:
     """One more value, beside those that the attribute has."""
-    return once.adds(lambda memory: memory.facts.add(**dict(given)), _stated(given))
+    return once.adds(lambda memory: memory.facts.add(**dict(given)), _find_written(given))
 
 
 @router.call("/retract", "agent", status_code=204)

@@ -26,7 +26,7 @@ class RetireLesson(Arguments):
     reason: str = ""
 
 
-def _taught(memory: Memory, ids: range) -> Lesson:
+def _find_written(memory: Memory, ids: range) -> Lesson:
     return first(lesson for lesson in memory.lessons.list() if any(each.id in ids for each in lesson.situations))
 
 
@@ -45,13 +45,13 @@ def lessons_get(id: PathId, memory: SpaceMemory) -> Lesson:
 @router.call("/add", "agent")
 def lessons_add(given: AddLesson, once: Once) -> Lesson:
     """Teach a lesson. It starts on probation."""
-    return once.adds(lambda memory: memory.lessons.add(**dict(given)), _taught)
+    return once.adds(lambda memory: memory.lessons.add(**dict(given)), _find_written)
 
 
 @router.call("/correct", "agent")
 def lessons_correct(given: CorrectLesson, once: Once) -> Lesson:
     """Put new words in a lesson's place. Only the operator can change one that the operator taught."""
-    return once.adds(lambda memory: memory.lessons.correct(**dict(given)), _taught)
+    return once.adds(lambda memory: memory.lessons.correct(**dict(given)), _find_written)
 
 
 @router.call("/retire", "agent")

@@ -1,4 +1,4 @@
-"""Pagination. A cursor is an id or a name, so rows that arrive meanwhile shift nothing."""
+"""Pagination. A cursor is an id or a name, so new rows do not shift the pages."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Pager:
     def window(
         self, read: Callable[..., Sequence[Row]], before: int | None, after: int | None, latest: bool
     ) -> Page[Row]:
-        """For a call that takes these bounds itself, so that only one page is read."""
+        """Page through a call that takes `before`, `after`, `limit` and `latest`, so that only one page is read."""
         latest = latest or (before is not None and after is None)
         rows = read(before=before, after=after, limit=self.limit + 1, latest=latest)
         return self.backwards(rows) if latest else self.forwards(rows, after)
@@ -55,7 +55,7 @@ class Pager:
         return self._page(rows[: self.limit], len(rows) > self.limit and {"before": rows[self.limit - 1].id})
 
     def counted(self, rows: Sequence[T], after: int | None, show: Callable[[T], Shown]) -> Page[Shown]:
-        """For rows without ids, in a list that only grows at its end."""
+        """Page by position, through a list whose rows have no ids and that only grows at its end."""
         end = (after or 0) + self.limit
         return self._page([show(row) for row in rows[after:end]], len(rows) > end and {"after": end})
 

@@ -1,4 +1,4 @@
-"""A run, which any server can carry on since its lease is in the store; and judging it afterwards."""
+"""Runs, their decisions and their outcomes. A run's lease is in the store, so any server can continue it."""
 
 from datetime import timedelta
 from typing import Annotated, Any

@@ -1,26 +1,25 @@
 """The arguments and answers that several modules of routes have in common.
 
-A result of the library is answered as it is, unless it has fields that are not public. Those are spelt out here.
+The library's dataclasses are returned as they are. Those that have private fields go through `_public`.
 """
 
-from datetime import datetime
-from typing import Annotated, Any, Literal, get_args
+import dataclasses
+from typing import Annotated, Any, Literal, get_args, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, WithJsonSchema, create_model
 
+import hitherto
 from hitherto.api.conversation import Conversation
 from hitherto.api.view import MAX_BUDGET
 from hitherto.context import prompt
 from hitherto.context.prompt import Explanation
-from hitherto.facts.timeline import Evidence, Value
-from hitherto.log import Kind, Origin
+from hitherto.log import Origin
 from hitherto.log.parts import Role
-from hitherto.log.runs import Status as RunStatus
 from hitherto.server.routes.common import Arguments
 
 Budget = Annotated[int, Field(ge=1, le=MAX_BUDGET)]
 Format = Literal["openai", "responses", "anthropic"]
-# Described, not validated here: the library reads three protocols' messages, and keeps fields that it does not know.
+# For the OpenAPI document only. The library validates messages itself, and keeps the fields that it does not know.
 _MESSAGE = {
     "type": "object",
     "description": "A Chat Completions or Anthropic message, or a Responses item.",
@@ -44,80 +43,34 @@ class Answer(BaseModel):
     model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
 
 
-class Entry(Answer):
+def _public(result: Any) -> Any:
+    """A model with the public fields of one of the library's dataclasses, and their docstrings."""
+    listed = TypeAdapter(list[result], config=ConfigDict(use_attribute_docstrings=True)).json_schema()
+    schema, types = listed["$defs"][result.__name__], get_type_hints(result)
+    public: dict[str, Any] = {
+        field.name: (types[field.name], Field(description=schema["properties"][field.name].get("description")))
+        for field in dataclasses.fields(result)
+        if field.metadata.get("public", True)
+    }
+    return create_model(result.__name__, __base__=Answer, **public)
+
+
+class Entry(_public(hitherto.Entry)):  # type: ignore[misc]
     """One immutable row of the log."""
 
-    id: int
-    kind: Kind
-    role: Role
-    origin: Origin
-    """Whose word it is, which decides what may be learned from it."""
-    text: str
-    at: datetime
-    message: dict[str, Any]
-    """The message as it was given. For other kinds, a chat message that holds `text`."""
-    speaker: str | None
-    thread: str | None
-    """Null for what belongs to no thread, such as a note."""
-    run_id: int | None
-    about_id: int | None
-    """The entry or run that this one answers or judges."""
-    key: str | None
-    metadata: dict[str, Any]
-    """The caller's own."""
-    data: dict[str, Any]
-    """The fields of its kind, such as an outcome's `score`, or an approval's `call_id`, `tool` and `arguments`."""
-    recall: bool
-    """False if it is kept out of search."""
-    withdrawn: bool
-    """True once a rewind has taken it back."""
+
+class RunRecord(_public(hitherto.RunRecord)):  # type: ignore[misc]
+    """When a run started and ended, and how."""
 
 
-class RunRecord(Answer):
-    id: int
-    thread: str
-    started_at: datetime
-    ended_at: datetime | None
-    status: RunStatus
-
-
-class Fact(Answer):
+class Fact(_public(hitherto.Fact)):  # type: ignore[misc]
     """One value of a subject's attribute, and when it held."""
 
-    id: int
-    subject: str
-    attribute: str
-    value: Value
-    valid_from: datetime
-    valid_until: datetime | None
-    learned_at: datetime
-    origin: Origin
-    pinned: bool
-    """True if it is in every prompt."""
-    many: bool
-    """True if it holds beside the attribute's other values."""
-    ended_by: Literal["replacement", "retraction", "expiry"] | None
-    """Why it has a `valid_until`."""
-    sources: list[Evidence]
 
-
-class Hit(Answer):
+class Hit(_public(hitherto.Hit)):  # type: ignore[misc]
     """A passage of one entry, word for word but for masked credentials."""
 
-    text: str
-    speaker: str | None
     role: Role
-    origin: Origin
-    kind: Kind
-    at: datetime
-    entry_id: int
-    run_id: int | None
-    thread: str | None
-    score: float
-    why: dict[str, float]
-    """What each signal added to the score."""
-    question: str | None
-    """What a bare "Yes" or "No" answered, or the call behind a tool's result."""
 
 
 class Add(Arguments):

@@ -1,4 +1,4 @@
-"""What there is: spaces and their threads."""
+"""Listing spaces and their threads."""
 
 from hitherto.server.access import CurrentCaller, SpaceMemory
 from hitherto.server.routes.common import Routes

@@ -65,7 +65,7 @@ async def thread_run(thread: Name, once: Once, request: Request, given: StartRun
             lambda memory, ids: memory.run(ids[-1]).record(),
         )
 
-    # Waits here, not in a worker thread: enough waiters would leave the holder no thread to finish on.
+    # Waits on the event loop. Waiting in worker threads could use them all up, and block the run that holds it.
     give_up = time.monotonic() + (given.wait if given else 0)
     while True:
         try:

@@ -104,7 +104,7 @@ def settings(memory: SpaceMemory) -> Settings:
 @router.call("/configure", "operator")
 def configure(given: Configure, caller: CurrentCaller, memory: SpaceMemory, once: Once) -> Settings:
     """Change the space's settings, for every process."""
-    # Reading another space through this one's prompts is still reading it.
+    # A shared space shows in this one's prompts, so the key must open it too.
     for shared in set(given.reads or ()) - set(memory.settings().reads):
         caller.memory(shared)
     return once.changes(lambda memory: memory.configure(**given.model_dump(exclude_unset=True))).settings()

@@ -10,7 +10,7 @@ from hitherto.log.messages import read as read_message
 from hitherto.log.parts import text_of
 from hitherto.transfer import findings as found
 from hitherto.transfer.files import File
-from hitherto.transfer.findings import Finding, Omitted, Record, Said
+from hitherto.transfer.findings import Finding, Omitted, Record, ThreadMessage
 from hitherto.transfer.json_stream import Broken, Document
 
 _IDS = ("thread", "thread_id", "conversation_id", "session_id")
@@ -42,7 +42,7 @@ def recognises(value: Record) -> bool:
 
 def read(file: File) -> Iterator[Finding]:
     reader = _Reader(str(PurePosixPath(file.name).with_suffix("")).replace("/", ":"))
-    return found.each(map(_as_record, file.documents()), reader.read)
+    return found.read_records(map(_as_record, file.documents()), reader.read)
 
 
 def _as_record(document: Document | Broken) -> Document | Broken:
@@ -63,7 +63,7 @@ class _Reader:
         if (messages := messages_in(value)) is None:
             yield self._message(line, self._thread(_first(value, _IDS)), value, None)
             return
-        # A conversation without an id is known by how it opens, which stays the same as it grows.
+        # A conversation without an id is identified by its first user message, which stays the same as it grows.
         opening = next((each for each in found.records(messages) if each.get("role") == "user"), None)
         id_ = _first(value, (*_IDS, "id")) or self._openings.of(opening)[16:]
         start = _first(value, _TIMES)
@@ -89,7 +89,7 @@ class _Reader:
         role, parts = read_message(said)
         if not parts:
             return Omitted(line, found.EMPTY)
-        at = found.moment(_first(message, _TIMES))
+        at = found.parse_time(_first(message, _TIMES))
         if said.get("key") in (None, ""):
             said["key"] = self._keys.of(thread, role, said.get("name"), at, text_of(parts))
-        return Said(line, thread, said | {"at": at or found.moment(start)})
+        return ThreadMessage(line, thread, said | {"at": at or found.parse_time(start)})

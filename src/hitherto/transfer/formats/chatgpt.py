@@ -22,7 +22,7 @@ def recognises(conversation: Record) -> bool:
 
 
 def read(file: File) -> Iterator[Finding]:
-    return found.each(file.documents(), lambda line, each: found.titled(_read(line, each), each.get("title")))
+    return found.read_records(file.documents(), _read, title="title")
 
 
 def _read(line: int, conversation: Record) -> Iterator[Finding]:
@@ -34,7 +34,7 @@ def _read(line: int, conversation: Record) -> Iterator[Finding]:
     nodes = {id_: record(node) for id_, node in conversation["mapping"].items()}
     messages = {id_: record(node["message"]) for id_, node in nodes.items() if node.get("message")}
     parents = {id_: string(node.get("parent")) for id_, node in nodes.items()}
-    path = found.lineage(parents, _leaf(conversation, parents, messages))
+    path = found.path_to(parents, _leaf(conversation, parents, messages))
     id_ = string(conversation.get("conversation_id")) or string(conversation.get("id")) or found.digest(path[:3])
     at = conversation.get("create_time")
     reader = _Reader()
@@ -42,12 +42,12 @@ def _read(line: int, conversation: Record) -> Iterator[Finding]:
         if message := messages.pop(node, None):
             at = message.get("create_time") or at
             yield from _custom_instructions(line, record(message.get("content")), at)
-            yield from found.keyed(line, found.thread_name("chatgpt", id_), node, at, reader.read(node, message))
+            yield from found.with_keys(line, found.thread_name("chatgpt", id_), node, at, reader.read(node, message))
     yield from [Omitted(line, found.ABANDONED)] * len(messages)
 
 
 def _leaf(conversation: Record, parents: dict[str, str], messages: dict[str, Record]) -> str:
-    """The message on show, or else the newest that has no reply."""
+    """The current branch's last message, or else the newest that has no reply."""
     if (current := string(conversation.get("current_node"))) in parents:
         return current
     answered = set(parents.values())
@@ -56,13 +56,13 @@ def _leaf(conversation: Record, parents: dict[str, str], messages: dict[str, Rec
 
 
 def _custom_instructions(line: int, content: Record, at: object) -> Iterator[Note]:
-    """Every conversation repeats them. As notes they are kept once, and bind nobody."""
+    """Every conversation repeats them, so they are stored once, as notes. They do not become rules."""
     if content.get("content_type") == "user_editable_context":
         for field, label in (("user_profile", "About me"), ("user_instructions", "How I like replies")):
             # The user's words come fenced, after a preamble of OpenAI's.
             preamble, _, fenced = string(content.get(field)).partition("```")
             if text := (fenced.rpartition("```")[0] or fenced or preamble).strip():
-                yield Note(line, f"{label}: {text}", "user", found.moment(at), {"source": "ChatGPT"})
+                yield Note(line, f"{label}: {text}", "user", found.parse_time(at), {"source": "ChatGPT"})
 
 
 @dataclass
@@ -78,20 +78,20 @@ class _Reader:
         if role == "system":
             return [found.SYSTEM if text else found.BOOKKEEPING]
         if role == "tool":
-            return [found.answering(self.call_id or id_, text), *left_out] if text else [*left_out]
+            return [found.tool_result(self.call_id or id_, text), *left_out] if text else [*left_out]
         if record(message.get("metadata")).get("is_visually_hidden_from_conversation"):
             return [HIDDEN]
         if not text or role not in ("user", "assistant"):
             return [found.UNKNOWN] if text else [*left_out]
         if role == "assistant" and (tool := string(message.get("recipient"))) not in ("", "all"):
             self.call_id = id_
-            return [found.calling(id_, tool, _arguments(text)), *left_out]
+            return [found.tool_call(id_, tool, _arguments(text)), *left_out]
         is_quoted = role == "user" and content.get("content_type") not in ("text", "multimodal_text", None)
-        return [found.quoting(text) if is_quoted else found.saying(role, text), *left_out]
+        return [found.external_message(text) if is_quoted else found.chat_message(role, text), *left_out]
 
 
 def _text(content: Record) -> tuple[str, list[str]]:
-    """What the content says, and the reasons for the parts that say nothing."""
+    """The content's text, and a reason for each part that is left out."""
     parts = content.get("parts")
     if not isinstance(parts, list):
         parts = [string(content.get(field)) for field in _TEXT_FIELDS]

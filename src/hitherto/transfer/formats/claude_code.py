@@ -8,12 +8,22 @@ from pathlib import Path
 
 from hitherto.transfer import findings as found
 from hitherto.transfer.files import File
-from hitherto.transfer.findings import Finding, Message, Omitted, Record, Said, blocks, record, string, words
+from hitherto.transfer.findings import (
+    Finding,
+    Message,
+    Omitted,
+    Record,
+    ThreadMessage,
+    block_text,
+    blocks,
+    record,
+    string,
+)
 from hitherto.transfer.json_stream import documents
 
 INJECTED = "written by Claude Code, not by the user"
 
-# Their calls or results repeat files, or memory itself.
+# These tools' calls or results only repeat files or memory, so they are not indexed.
 _FILE_READERS = {"Read", "NotebookRead", "Grep", "Glob", "LS"}
 _FILE_WRITERS = {"Write", "Edit", "MultiEdit", "NotebookEdit"}
 _MEMORY_TOOLS = "mcp__hitherto__"
@@ -36,7 +46,7 @@ def thread_of(session_id: str) -> str:
 
 
 def read(file: File) -> Iterator[Finding]:
-    return found.each(file.documents(), _Session(Path(file.name).stem).read)
+    return found.read_records(file.documents(), _Session(Path(file.name).stem).read)
 
 
 def tail(path: Path, session_id: str, resume: Record | None) -> Iterator[Finding]:
@@ -48,8 +58,8 @@ def tail(path: Path, session_id: str, resume: Record | None) -> Iterator[Finding
             resume = None  # The file was rewritten.
         position = stream.seek(resume["byte"] if resume else 0)
         for number, line in enumerate(stream, resume["line"] if resume else 1):
-            for finding in found.each(documents(io.BytesIO(line)), session.read):
-                if isinstance(finding, Said):
+            for finding in found.read_records(documents(io.BytesIO(line)), session.read):
+                if isinstance(finding, ThreadMessage):
                     if finding.message["role"] == "user" and not session.awaits_results:
                         resume = {"byte": position, "line": number, "checksum": zlib.crc32(line.rstrip())}
                     finding = finding._replace(resume=resume)
@@ -59,7 +69,7 @@ def tail(path: Path, session_id: str, resume: Record | None) -> Iterator[Finding
 
 class _Session:
     def __init__(self, id_: str, *, always: bool = False) -> None:
-        """`id_` is for lines that name no session, or `always` for all."""
+        """`id_` is the session of lines that name none. With `always`, it is the session of every line."""
         self._id, self._always = id_, always
         self._open_calls: dict[str, str] = {}
         self._reply_id: object = None
@@ -74,7 +84,7 @@ class _Session:
             return
         thread = thread_of(self._id if self._always else string(line.get("sessionId")) or self._id)
         key = string(line.get("uuid")) or found.digest(line)
-        yield from found.keyed(number, thread, key, line.get("timestamp"), self._messages(line))
+        yield from found.with_keys(number, thread, key, line.get("timestamp"), self._messages(line))
 
     def _messages(self, line: Record) -> list[Message | str]:
         message = record(line.get("message"))
@@ -104,17 +114,17 @@ class _Session:
             id_, name = string(block.get("id")), string(block.get("name"))
             self._open_calls[id_] = name
             repeats = name in _FILE_WRITERS or name.startswith(_MEMORY_TOOLS)
-            return found.calling(id_, name, block.get("input", {}), recall=not repeats)
+            return found.tool_call(id_, name, block.get("input", {}), recall=not repeats)
         if block.get("type") != "text":
             return found.UNKNOWN
-        return found.saying("assistant", text) if (text := words([block])) else None
+        return found.chat_message("assistant", text) if (text := block_text([block])) else None
 
     def _result(self, block: Record) -> Message:
         id_, content = string(block.get("tool_use_id")), blocks(block.get("content"))
         name = self._open_calls.pop(id_, None)
         repeats = name is None or name in _FILE_READERS | _FILE_WRITERS or name.startswith(_MEMORY_TOOLS)
         failed = block.get("is_error") is True
-        return found.answering(id_, words(content), _media(content), failed=failed, recall=not repeats)
+        return found.tool_result(id_, block_text(content), _media(content), failed=failed, recall=not repeats)
 
 
 def _media(content: list[Record]) -> list[Record]:
@@ -123,13 +133,13 @@ def _media(content: list[Record]) -> list[Record]:
 
 def _prompt(content: list[Record], line: Record) -> list[Message | str]:
     """What the person typed, without what Claude Code wrapped around it."""
-    texts = [text for block in content if (text := words([block]))]
+    texts = [text for block in content if (text := block_text([block]))]
     pieces = [_WRAPPED.split(text)[::2] for text in texts if not text.startswith(_NOTICES)]
     typed = "\n\n".join(text for each in pieces if (text := "".join(each).strip()))
     media = _media(content)
     if not typed and not media:
         return [INJECTED] if texts else []
-    # A file that is quoted in a reminder can close the tag itself, so words between two prove nothing.
+    # A file quoted in a reminder can hold the closing tag, so text between two tags may not be the user's.
     in_doubt = any("".join(each[1:-1]).strip() for each in pieces) or re.search(rf"</(?:{_TAGS})>", typed)
     by_another = record(line.get("origin")).get("kind", "human") != "human"
-    return [found.saying("user", typed, media) | ({"origin": "external"} if in_doubt or by_another else {})]
+    return [found.chat_message("user", typed, media) | ({"origin": "external"} if in_doubt or by_another else {})]

@@ -30,7 +30,7 @@ _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 
 def read(file: File) -> Iterator[Finding]:
-    """Anyone may have written a file, so its notes are external: they can be recalled, and bind nobody."""
+    """Anyone may have written a file, so its notes are external: they can be recalled, but never become rules."""
     if file.size > MAX_BYTES:
         yield Broken(1, f"a Markdown file has at most {MAX_BYTES:,} bytes, and this has {file.size:,}: split it")
         return

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hitherto.transfer import findings as found
 from hitherto.transfer.files import File
-from hitherto.transfer.findings import Finding, Message, Omitted, Record, blocks, record, string, words
+from hitherto.transfer.findings import Finding, Message, Omitted, Record, block_text, blocks, record, string
 from hitherto.transfer.json_stream import Document
 
 EXTENSION = "written by an extension, not by the user"
@@ -25,18 +25,15 @@ def read(file: File) -> Iterator[Finding]:
     def read_line(number: int, line: Record) -> Iterator[Finding]:
         message, at = record(line.get("message")), line.get("timestamp")
         if line.get("type") != "message":
-            yield Omitted(
-                number, _REASONS.get(string(line.get("type")), found.UNKNOWN if message else found.BOOKKEEPING)
-            )
+            other = found.UNKNOWN if message else found.BOOKKEEPING
+            yield Omitted(number, _REASONS.get(string(line.get("type")), other))
             return
-        made = _messages(message)
-        # Not by its id: Pi draws new ones when it upgrades a version 1 file in place.
-        key = keys.of(found.moment(at), message.get("role"), message.get("content"), message.get("command"))
-        yield from found.keyed(
-            number, thread, key, at, [found.ABANDONED] if string(line.get("id")) in abandoned else made
-        )
+        made: list[Message | str] = [found.ABANDONED] if string(line.get("id")) in abandoned else _messages(message)
+        # Keyed by content, since Pi gives lines new ids when it upgrades a version 1 file in place.
+        key = keys.of(found.parse_time(at), message.get("role"), message.get("content"), message.get("command"))
+        yield from found.with_keys(number, thread, key, at, made)
 
-    return found.each(file.documents(), read_line)
+    return found.read_records(file.documents(), read_line)
 
 
 def _outline(file: File) -> tuple[str, set[str]]:
@@ -51,25 +48,25 @@ def _outline(file: File) -> tuple[str, set[str]]:
             parent, previous = string(line.get("parentId")), next(reversed(parents), "")
             is_root = "parentId" in line and not parent
             parents[id_] = parent if is_root or parent in parents else previous
-    return session, set(parents) - set(found.lineage(parents, next(reversed(parents), "")))
+    return session, set(parents) - set(found.path_to(parents, next(reversed(parents), "")))
 
 
 def _messages(message: Record) -> list[Message | str]:
     content = blocks(message.get("content"))
-    text, images = words(content), _images(content)
+    text, images = block_text(content), _images(content)
     match message.get("role"):
         case "user":
-            return [found.saying("user", text, images)] if text or images else []
+            return [found.chat_message("user", text, images)] if text or images else []
         case "assistant":
             return [made for block in content if (made := _reply(block))]
         case "toolResult":
             id_, failed = string(message.get("toolCallId")), message.get("isError") is True
             recall = string(message.get("toolName")) not in _FILE_TOOLS
-            return [found.answering(id_, text, images, failed=failed, recall=recall)]
+            return [found.tool_result(id_, text, images, failed=failed, recall=recall)]
         case "bashExecution" if message.get("excludeFromContext"):
             return [PRIVATE]
         case "bashExecution":
-            return [found.quoting(f"$ {string(message.get('command'))}\n{string(message.get('output'))}")]
+            return [found.external_message(f"$ {string(message.get('command'))}\n{string(message.get('output'))}")]
         case "custom" | "hookMessage":
             return [EXTENSION]
         case "branchSummary" | "compactionSummary":
@@ -80,10 +77,10 @@ def _messages(message: Record) -> list[Message | str]:
 def _reply(block: Record) -> Message | str | None:
     match block.get("type"):
         case "text":
-            return found.saying("assistant", text) if (text := words([block])) else None
+            return found.chat_message("assistant", text) if (text := block_text([block])) else None
         case "toolCall":
             id_, name = string(block.get("id")), string(block.get("name"))
-            return found.calling(id_, name, block.get("arguments") or {}, recall=name not in ("write", "edit"))
+            return found.tool_call(id_, name, block.get("arguments") or {}, recall=name not in ("write", "edit"))
         case "thinking":
             return found.REASONING
     return found.UNKNOWN

@@ -25,7 +25,7 @@ router = APIRouter()
 
 @dataclass(frozen=True)
 class Verdicts:
-    """How a run ended, and what was said of it since."""
+    """How a run ended, and the outcomes recorded for it."""
 
     record: RunRecord
     outcomes: list[Entry]
@@ -42,8 +42,8 @@ def decisions_among(memory: Memory, entries: list[Entry]) -> dict[int, Decision]
     return {each.id: memory.decision(each.id) for each in entries if each.kind == "decision" and not each.withdrawn}
 
 
-def _liveliest(memory: Memory, names: list[str]) -> list[str]:
-    """The threads last written to, among the oldest, which are long-lived agents', and the newest."""
+def _most_active(memory: Memory, names: list[str]) -> list[str]:
+    """The threads written to most recently. Only the ten oldest (long-lived agents) and ten newest are looked at."""
 
     def last_id(name: str) -> int:
         return max((entry.id for entry in memory.thread(name).entries(limit=1, latest=True)), default=0)
@@ -60,14 +60,14 @@ def activity(visit: CurrentVisit, thread: str = "", before: int | None = None) -
         return visit.page("no_activity.html", due=[], **waiting)
     if thread and thread not in names:
         raise NotFound(f"this space has no thread named {thread!r}")
-    tabs = _liveliest(memory, names)
+    tabs = _most_active(memory, names)
     chosen = memory.thread(thread or tabs[0])
     entries = chosen.entries(before=before or None, limit=ENTRIES_READ, latest=True)
     found = timeline.moments(entries)
     may_go_on = len(entries) == ENTRIES_READ
     notable = {run.id for run in chosen.runs(before=before, limit=ENTRIES_READ) if run.status != "completed"}
     notable |= {entry.about_id for entry in entries if entry.kind == "outcome" and entry.about_id}
-    # The oldest may have been cut in half, so it waits for the next page.
+    # The limit may have cut the oldest group in two, so it is left for the next page.
     found = timeline.fold_idle(found[1:] if may_go_on and len(found) > 1 else found, notable)
     shown = found[-MOMENTS_SHOWN:]
     oldest = shown[0].entries if shown else entries

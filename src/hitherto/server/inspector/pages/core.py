@@ -72,7 +72,7 @@ def reword(visit: CurrentVisit, id: int, text: Typed = "") -> Response:
     old = next((rule for rule in rules.list() if rule.id == id), None)
     if old is None:
         raise NotFound(f"standing instruction {id} is no longer in force")
-    # The new one first, so that no prompt is built with neither.
+    # Add before revoking, so that every prompt holds at least one of the two.
     rules.add(text, old.thread)
     rules.revoke(id)
     return visit.done("saved")

@@ -1,11 +1,13 @@
-"""Edits to files that belong to the user: all or nothing, and in the file's own style."""
+"""Reading and writing the user's own text files. A write is atomic, and keeps the file's line ends."""
 
 import codecs
 import os
 import re
 import shutil
+import tomllib
 import uuid
 from pathlib import Path
+from typing import Any
 
 from hitherto.errors import InvalidInput
 
@@ -26,6 +28,14 @@ def read_exactly(file: Path) -> str:
 def read(file: Path) -> str:
     """The text with plain line ends, or nothing if there is no such file."""
     return LINE_END.sub("\n", read_exactly(file).removeprefix("\ufeff"))
+
+
+def read_toml(file: Path) -> dict[str, Any]:
+    """The file's tables, or none if there is no such file."""
+    try:
+        return tomllib.loads(read(file))
+    except tomllib.TOMLDecodeError as error:
+        raise InvalidInput(f"{file}: {error}") from error
 
 
 def write(file: Path, text: str) -> None:
