@@ -44,6 +44,8 @@ class Summary:
 
 @dataclass(frozen=True)
 class Compaction:
+    """How many summaries `thread.compact` wrote, and how many model calls that took."""
+
     summaries: int
     model_calls: int
     failure: str | None

@@ -29,6 +29,8 @@ _END = runs.update().where(in_space(runs), runs.c.id == bindparam("run"))
 
 @dataclass(frozen=True)
 class RunRecord:
+    """When a run started and ended, and its status."""
+
     id: int
     thread: str
     started_at: datetime

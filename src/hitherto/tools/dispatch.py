@@ -22,6 +22,8 @@ _FEWEST_TOKENS = 200
 
 @dataclass(frozen=True)
 class ToolResult:
+    """What one call of a memory tool returned."""
+
     text: str
     is_error: bool = False
     images: tuple[str, ...] = ()
@@ -29,7 +31,7 @@ class ToolResult:
     _quotes: tuple[int, ...] = field(default=(), repr=False)
 
     def message(self, call_id: str) -> dict[str, Any]:
-        """For `run.add`, in a thread of any protocol. It is marked, so that it is never indexed or learned from."""
+        """This result as a message for `run.add`, in any protocol. It is never indexed or learned from."""
         images = [{"type": "image_url", "image_url": {"url": url}} for url in self.images]
         content = [{"type": "text", "text": self.text}, *images] if images else self.text
         # Erasing an entry also erases the results that quote it.
@@ -50,20 +52,24 @@ class Offer:
 
     @property
     def definitions(self) -> list[ToolDefinition]:
+        """The name, description and parameters of each tool on offer."""
         return [tool.definition() for tool in self._tools.values()]
 
     def to_openai(self) -> list[Any]:
+        """The `tools` of a Chat Completions request."""
         return [definition.to_openai() for definition in self.definitions]
 
     def to_responses(self) -> list[Any]:
+        """The `tools` of a Responses request."""
         return [definition.to_responses() for definition in self.definitions]
 
     def to_anthropic(self) -> list[Any]:
+        """The `tools` of an Anthropic Messages request."""
         return [definition.to_anthropic() for definition in self.definitions]
 
 
 class MemoryTools(Offer):
-    """The tools, acting with the agent's authority whatever `memory` has."""
+    """The memory tools for a model. They act with the agent's authority, even if `memory` has more."""
 
     def __init__(
         self, memory: Memory, *, only: Iterable[str] | None = None, thread: str = THREAD, max_tokens: int = MAX_TOKENS

@@ -16,15 +16,17 @@ class Skipped:
 
 @dataclass
 class ImportReport:
+    """What `memory.import_` added, and what it left out."""
+
     added: int = 0
     known: int = 0
     """Messages and notes that the space already held."""
     threads: list[str] = field(default_factory=list)
-    """Those that something was added to."""
+    """The threads that something was added to."""
     formats: dict[str, int] = field(default_factory=dict)
-    """How many files of each were read."""
+    """How many files of each format were read."""
     skipped: dict[str, Skipped] = field(default_factory=dict)
-    """What was left out on purpose, by the reason."""
+    """What was left out on purpose, grouped by reason."""
     errors: list[str] = field(default_factory=list)
     """What could not be read, each with its file, line and cause. Everything else was imported."""
 
