@@ -9,7 +9,7 @@ written without sight of the checks: whoever changes a check to suit one of them
 from collections import Counter
 from pathlib import Path
 
-from hitherto.facts.learning.extraction import Refused
+from hitherto.consolidation.learner import Refused
 from tests.learning.helpers import vetted
 
 

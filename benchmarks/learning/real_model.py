@@ -18,7 +18,7 @@ from pydantic_ai import ModelResponse, TextPart
 from pydantic_ai.models.wrapper import WrapperModel
 
 from hitherto import Memory
-from hitherto.consolidation import episodes, study
+from hitherto.consolidation import episodes, learner
 from hitherto.lessons.learning import reflection
 
 
@@ -86,7 +86,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=110, help="for each half, after which no call is begun")
     given = parser.parse_args()
     # Smaller pieces than usual, for a model that reads a few tokens a second.
-    episodes.EPISODE_MESSAGES, reflection.RECORD_CHARS, study.CALL_SECONDS = 4, 700, 600
+    episodes.EPISODE_MESSAGES, reflection.RECORD_CHARS, learner.CALL_SECONDS = 4, 700, 600
     model = Recorded(given.model, given.answers)
     with Memory(":memory:", model=model) as memory:
         add_chat(memory.space("chat"), next(rows(given.locomo))["messages"][: given.messages])

@@ -1,11 +1,13 @@
 """Memory for long-lived LLM agents: what goes into the next prompt, within a token budget."""
 
 from hitherto.api.aio import AsyncMemory, AsyncRun, AsyncThread
+from hitherto.api.context import Context
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run
 from hitherto.api.thread import Compaction, Summary, Thread
+from hitherto.api.upkeep import Receipt
 from hitherto.consolidation.changesets import Changeset
-from hitherto.context.prompt import Context, Explanation
+from hitherto.context.prompt import Explanation
 from hitherto.errors import (
     BudgetTooSmall,
     Conflict,
@@ -21,7 +23,6 @@ from hitherto.errors import (
     ThreadBusy,
 )
 from hitherto.facts.timeline import Fact
-from hitherto.forgetting.erasure import Receipt
 from hitherto.lessons.storage import Lesson
 from hitherto.log import Entry
 from hitherto.log.runs import RunRecord

@@ -3,7 +3,7 @@
 import pytest
 from pydantic_ai import ModelHTTPError, ModelResponse, TextPart
 
-from hitherto.facts.learning.extraction import Refused
+from hitherto.consolidation.learner import Refused
 from tests.learning.helpers import NOW, Proposing, ask, fact, lesson, shown, values, vetted
 from tests.support.scripted import Scripted, assistant, calls, result, user
 

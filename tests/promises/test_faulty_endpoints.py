@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from pydantic_ai import models
 
-from hitherto.consolidation import study
+from hitherto.consolidation import learner
 from hitherto.context import builder
 from tests.support import wire
 from tests.support.scripted import chatter, text_of, user
@@ -56,7 +56,7 @@ def endpoint(fault, monkeypatch):
         monkeypatch.setattr(models, "ALLOW_MODEL_REQUESTS", True)
         if status is None:
             monkeypatch.setattr(builder, "SUMMARY_SECONDS", 0.5)
-            monkeypatch.setattr(study, "CALL_SECONDS", 0.5)
+            monkeypatch.setattr(learner, "CALL_SECONDS", 0.5)
         yield "openai-chat:m"
         over.set()
         server.shutdown()

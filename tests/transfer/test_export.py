@@ -76,13 +76,14 @@ def test_a_space_goes_to_postgres_and_back_unchanged(local, exported, postgres_s
     assert stat.S_IMODE(exported.stat().st_mode) == 0o600
 
 
-def test_every_table_is_either_in_the_specification_or_left_out_on_purpose():
+def test_every_table_is_either_in_the_specification_or_left_out_on_purpose(local):
+    layout = archive.Format(local._view.kinds)
     page = (Path(__file__).parents[2] / "docs/export-format.md").read_text()
     rows = re.findall(r"^\| `(\w+)` \| (`\w+`[^|]*) \|", page.partition("## Tables")[2], re.M)
     assert {table: re.findall(r"`(\w+)`", columns) for table, columns in rows} == {
-        table: list(columns) for table, columns in archive.COLUMNS.items()
+        table: list(columns) for table, columns in layout.columns.items()
     }, "The schema changed the export format: say so in docs/export-format.md, and after a release raise its version"
-    left_out = {name for name in metadata.tables if name not in archive.TABLES and not name.startswith("passage")}
+    left_out = {name for name in metadata.tables if name not in layout.tables and not name.startswith("passage")}
     assert left_out <= {"spaces", "credentials", "receipts", "recall_state", "situation_vectors"}
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from hitherto import InvalidInput, Memory
 from hitherto.cli import main
-from hitherto.transfer import files, importing, loader
+from hitherto.transfer import files, importer, loader
 from hitherto.transfer.report import ERASED
 from tests.support.scripted import Scripted, assistant, chatter, result, user
 from tests.transfer.samples import CHAT, FILES, NOTES, PI, claude_line, lines
@@ -27,7 +27,7 @@ def test_a_zip_gives_what_its_folder_does(local, folder, tmp_path):
     steps = []
     report = local.import_(path, progress=lambda done, total: steps.append(done / total))
     assert (report.errors, steps[-1]) == ([], 1)
-    assert report.skipped[importing.UNKNOWN_FORMAT].first == f"{path}/user.json"
+    assert report.skipped[importer.UNKNOWN_FORMAT].first == f"{path}/user.json"
     assert {files.OTHER_TYPE, files.HIDDEN} < report.skipped.keys()
     again = local.import_(folder)
     assert (again.added, again.threads) == (0, [])

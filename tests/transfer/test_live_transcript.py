@@ -8,7 +8,7 @@ from tests.transfer.samples import CLAUDE_CODE, claude_line, lines
 def catch_up(memory, tmp_path):
     def write_and_follow(content):
         (path := tmp_path / "s1.jsonl").write_bytes(content)
-        return follow(memory._view.space, memory._view.index, path, "s1")
+        return follow(memory._view.space, memory._view.kinds, path, "s1")
 
     return write_and_follow
 

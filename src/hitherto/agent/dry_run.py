@@ -13,7 +13,7 @@ from hitherto.agent.config import Config
 from hitherto.agent.toolsets import ConfiguredTools
 from hitherto.api.memory import Memory
 from hitherto.context import markup
-from hitherto.integrations import pydantic_ai_requests as requests
+from hitherto.integrations.pydantic_ai import requests
 from hitherto.integrations.pydantic_ai.messages import to_messages
 from hitherto.tools import MemoryTools
 from hitherto.tools.catalogue import TOOLS

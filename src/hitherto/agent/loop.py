@@ -17,9 +17,9 @@ from hitherto.agent.dry_run import DryRun
 from hitherto.agent.executor import DaemonThreads, Executor
 from hitherto.agent.report import Status, WakeUp
 from hitherto.agent.toolsets import ConfiguredTools
+from hitherto.api.context import Context
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run
-from hitherto.context.prompt import Context
 from hitherto.credentials import mask
 from hitherto.errors import HithertoError
 from hitherto.integrations import pydantic_ai as adapter

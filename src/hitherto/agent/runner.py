@@ -14,11 +14,11 @@ from hitherto.agent.report import WakeUp
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run
 from hitherto.api.thread import Thread
-from hitherto.context.markup import when
 from hitherto.errors import BudgetTooSmall, InvalidInput, ThreadBusy, needs_extra
 from hitherto.log import entries, threads
 from hitherto.log.tables import entries as log
 from hitherto.models.llm import require_pydantic_ai
+from hitherto.text.times import when
 from hitherto.values import checked_text, to_json
 
 if TYPE_CHECKING:

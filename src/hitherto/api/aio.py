@@ -8,12 +8,12 @@ from contextlib import asynccontextmanager
 from datetime import datetime
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
-from hitherto.api.core import Core
-from hitherto.api.facts import Facts
-from hitherto.api.learning import Changesets
-from hitherto.api.lessons import Lessons
+from hitherto.api.collections.changesets import Changesets
+from hitherto.api.collections.core import Core
+from hitherto.api.collections.facts import Facts
+from hitherto.api.collections.lessons import Lessons
+from hitherto.api.collections.rules import Rules
 from hitherto.api.memory import Memory
-from hitherto.api.rules import Rules
 from hitherto.api.run import Run
 from hitherto.api.thread import Thread, deadline
 from hitherto.errors import ThreadBusy

@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from hitherto.api.context import Context
 from hitherto.api.view import Facet, View, checked_budget
 from hitherto.context import records
 from hitherto.context.builder import Request, build
-from hitherto.context.prompt import Context
+from hitherto.context.prompt import Prompt
 from hitherto.errors import InvalidInput
+from hitherto.kinds import Progress
 from hitherto.log import Entry, entries, history, intake, runs, threads
 from hitherto.models import usage as meter
-from hitherto.recall import Progress
 from hitherto.store import Tx
 from hitherto.values import plain, storable
 
@@ -58,8 +59,8 @@ class Conversation(Facet):
     def _latest_prompt(self, tx: Tx, thread_id: int) -> Iterator[list[Entry]]:
         """Each rendering of the thread's latest prompt, as the drafts of a caller who hands it back."""
         if prompt_id := records.latest_id(tx, thread_id):
-            context = Context(records.replay(tx, prompt_id), self._view.costs)
-            for messages in (context.to_openai(), context.to_responses(), context.to_anthropic()["messages"]):
+            prompt = Prompt(records.replay(tx, prompt_id), self._view.costs)
+            for messages in (prompt.to_openai(), prompt.to_responses(), prompt.to_anthropic()["messages"]):
                 yield intake.drafts(messages, now=tx.now, authority="operator")
 
     def context(
@@ -91,4 +92,4 @@ class Conversation(Facet):
             live=storable(live),
             preview=preview,
         )
-        return build(view.space, view.index, view.costs, view.llm, request)
+        return Context(view, build(view.space, view.kinds, view.costs, view.llm, request))

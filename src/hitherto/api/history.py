@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from hitherto.api.aio import AsyncMemory, AsyncRun
+from hitherto.api.context import Context
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run, check_space
-from hitherto.context import markup, sources, turns
+from hitherto.context import markup, turns
 from hitherto.context.display import Shown
 from hitherto.context.frame import Frame
-from hitherto.context.prompt import Context
 from hitherto.context.render import responses
 from hitherto.errors import InvalidInput
 from hitherto.forgetting import rewind
@@ -59,25 +59,25 @@ class History:
     def withdraw(self, gone: Sequence[Entry]) -> None:
         """Unlike a rewind, it leaves what others wrote meanwhile, such as the operator's feedback."""
         with self.conversation._fenced() as (tx, _):
-            rewind.withdraw(tx, self._view.index, gone)
+            rewind.withdraw(tx, self._view.kinds, gone)
 
     def pop(self) -> Entry | None:
         with self.conversation._fenced() as (tx, _):
             last = self._latest(tx, 1)
-            rewind.withdraw(tx, self._view.index, last)
+            rewind.withdraw(tx, self._view.kinds, last)
         return last[0] if last else None
 
     def clear(self) -> None:
         with self.conversation._fenced() as (tx, thread_id):
             for first in entries.find(tx, log.c.thread_id == thread_id, entries.LIVE, limit=1, payloads=False):
-                rewind.rewind(tx, self._view.index, thread_id, first.id, self._view.authority)
+                rewind.rewind(tx, self._view.kinds, thread_id, first.id, self._view.authority)
 
     def to_responses(self, budget: int) -> list[Any]:
         """The history within `budget`, after core and the summary. It is not yet a prompt, so it has no recall."""
-        frame = self.conversation.context(budget, preview=True)._frame
+        frame = self.conversation.context(budget, preview=True)._prompt.frame
         if frame.cut and not frame.steps[0].id:  # Store a compaction, so that it is done once.
-            frame = self.conversation.context(budget)._frame
-        steps = [replace(s, items=[i for i in s.items if i.kind not in sources.TURN_KINDS]) for s in frame.steps]
+            frame = self.conversation.context(budget)._prompt.frame
+        steps = [replace(s, items=[i for i in s.items if not i.is_offered]) for s in frame.steps]
         pieces = [piece for piece in Frame(steps, frame.entries).pieces() if not isinstance(piece, turns.Sent)]
         if frame.cut or not all(map(_is_verbatim, pieces)):
             return responses.render(frame.system(), turns.assemble(pieces, self._view.costs))
@@ -87,7 +87,7 @@ class History:
 
 def contents(context: Context) -> tuple[str, list[turns.Turn]]:
     """A context's system text and turns, for an adapter that renders them in its framework's own types."""
-    return context._system, context._turns
+    return context._prompt.system, context._prompt.turns
 
 
 def _is_verbatim(piece: turns.Piece) -> bool:

@@ -7,26 +7,31 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Self
 
-from hitherto.api.core import Core
-from hitherto.api.learning import Learning
-from hitherto.api.operating import Operating
-from hitherto.api.outcomes import Judging
-from hitherto.api.recalling import Recalling
-from hitherto.api.rules import Rules
+from hitherto.api import kinds
+from hitherto.api.approvals import Approvals
+from hitherto.api.collections.changesets import Changesets
+from hitherto.api.collections.core import Core
+from hitherto.api.collections.facts import Facts
+from hitherto.api.collections.lessons import Lessons
+from hitherto.api.collections.rules import Rules
+from hitherto.api.outcomes import Outcomes
+from hitherto.api.recall import Recall
 from hitherto.api.run import Run
 from hitherto.api.thread import Summary, Thread, describe_summary
-from hitherto.api.transferring import Transferring
+from hitherto.api.transfer import Transfer
+from hitherto.api.upkeep import Upkeep
 from hitherto.api.view import View, checked_budget
 from hitherto.context.brief import brief
 from hitherto.context.costs import TokenCosts
 from hitherto.context.summaries import tree
 from hitherto.errors import InvalidInput
+from hitherto.kinds import Progress
 from hitherto.log import Entry, Origin, entries, intake, origins, runs, threads
 from hitherto.models.embedder import Embedder
 from hitherto.models.llm import Llm
 from hitherto.models.reranker import Reranker
 from hitherto.models.tokenizer import O200k, Tokenizer
-from hitherto.recall import Index, Progress
+from hitherto.recall import Index
 from hitherto.store import Clock, Database, Space
 from hitherto.upkeep import check
 from hitherto.values import checked_name, checked_text, checked_time, glimpse
@@ -39,7 +44,7 @@ def _system_time() -> datetime:
     return datetime.now(UTC)
 
 
-class Memory(Recalling, Judging, Learning, Operating, Transferring):
+class Memory(Recall, Outcomes, Upkeep, Approvals, Transfer):
     """A SQLite file or a PostgreSQL database, seen from one space. Safe to share between threads."""
 
     def __init__(
@@ -64,7 +69,7 @@ class Memory(Recalling, Judging, Learning, Operating, Transferring):
         index = Index(embedder, reranker, tokenizer=costs.tokenizer)
         llm = None if model is None else Llm(model)
         seen_from = Space(Database(store, create=create), name, clock or _system_time)
-        super().__init__(View(seen_from, index, costs, llm))
+        super().__init__(View(seen_from, kinds.registered(index), index, costs, llm))
         self._owns_store = True
 
     def __repr__(self) -> str:
@@ -126,6 +131,18 @@ class Memory(Recalling, Judging, Learning, Operating, Transferring):
     def rules(self) -> Rules:
         return Rules(self._view)
 
+    @property
+    def facts(self) -> Facts:
+        return Facts(self._view)
+
+    @property
+    def lessons(self) -> Lessons:
+        return Lessons(self._view)
+
+    @property
+    def changesets(self) -> Changesets:
+        return Changesets(self._view)
+
     def run(self, id: int) -> Run:
         """A run by its id, whether it is still going or ended long ago."""
         with self._view.space.read() as tx:
@@ -163,7 +180,7 @@ class Memory(Recalling, Judging, Learning, Operating, Transferring):
         messages = [{"role": "user", "content": query}] if isinstance(query, str) else query
         drafts = intake.drafts(messages, now=view.space.now(), authority=view.authority)
         conversation = [draft for draft in drafts if draft.role != "system" and draft.text.strip()]
-        return brief(view.space, view.index, view.costs, conversation, checked_budget(budget), core)
+        return brief(view.space, view.kinds, view.costs, conversation, checked_budget(budget), core)
 
     def check(self, *, repair: bool = False, progress: Progress | None = None) -> list[str]:
         """What is wrong with this space, if anything. `repair` first rebuilds its search index.
@@ -173,7 +190,8 @@ class Memory(Recalling, Judging, Learning, Operating, Transferring):
         view = self._view
         if repair:
             view.require("operator", "rebuild the index")
-            view.index.rebuild(view.space, progress)
+            for kind in view.kinds:
+                kind.rebuild(view.space, progress)
         with view.space.read() as tx:
             damage = tx.database.dialect.damage(tx.connection) if self._owns_store else []
-            return damage or [*check.problems(tx), *view.index.check(tx)]
+            return damage or list(check.problems(tx, view.kinds))

@@ -32,7 +32,7 @@ def record_outcome(
     return added
 
 
-class Judging(Facet):
+class Outcomes(Facet):
     def outcome(
         self,
         run_ids: int | Iterable[int],

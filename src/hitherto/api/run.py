@@ -6,18 +6,18 @@ from types import TracebackType
 from typing import Self
 
 from hitherto.api import heartbeat
+from hitherto.api.context import Context
 from hitherto.api.conversation import Conversation
 from hitherto.api.outcomes import record_outcome
 from hitherto.api.view import View
-from hitherto.context import records
-from hitherto.context.builder import with_lessons
-from hitherto.context.prompt import Context
+from hitherto.context import news, records
+from hitherto.context.prompt import Prompt
 from hitherto.credentials import mask
 from hitherto.errors import InvalidInput
 from hitherto.log import Entry, entries, intake, runs
 from hitherto.log.runs import RunRecord
 from hitherto.log.tables import entries as log
-from hitherto.oversight import alerts, approvals, decisions, news
+from hitherto.oversight import alerts, approvals, decisions
 from hitherto.oversight.decisions import Decision
 from hitherto.oversight.outcomes import Reaction, Source
 from hitherto.values import checked_text
@@ -148,7 +148,7 @@ class Run(Conversation):
         """Each prompt that the run was given, as it was then, less anything erased since."""
         with self._view.space.read() as tx:
             frames = [records.replay(tx, prompt_id) for prompt_id in records.ids_of_run(tx, self.id)]
-        return [with_lessons(self._view.space, Context(frame, self._view.costs)) for frame in frames]
+        return [Context(self._view, Prompt(frame, self._view.costs)) for frame in frames]
 
 
 def check_space(space_name: str, run: Run) -> None:

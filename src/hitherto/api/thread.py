@@ -168,7 +168,7 @@ class Thread(Conversation):
         The log keeps them, and standing instructions stay in force.
         """
         with self._fenced() as (tx, thread_id):
-            return rewind.rewind(tx, self._view.index, thread_id, entry_id, self._view.authority)
+            return rewind.rewind(tx, self._view.kinds, thread_id, entry_id, self._view.authority)
 
     def compact(self) -> Compaction:
         """Prepare summaries of everything so far, so that no prompt has to wait for them. No prompt changes."""

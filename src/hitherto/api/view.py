@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from hitherto.context.costs import TokenCosts
 from hitherto.errors import InvalidInput
-from hitherto.lessons import credit
+from hitherto.kinds import Kind, Progress
 from hitherto.log import Entry, Origin, entries, masking, origins
 from hitherto.models.llm import Llm
-from hitherto.recall import Index, Progress
+from hitherto.recall import Index
 from hitherto.store import Space, Tx
 from hitherto.values import glimpse
 
@@ -19,6 +19,7 @@ MAX_BUDGET = 10_000_000
 @dataclass(frozen=True)
 class View:
     space: Space
+    kinds: Sequence[Kind]
     index: Index
     costs: TokenCosts
     llm: Llm | None
@@ -32,7 +33,11 @@ class View:
         """A write that appends entries. Their vectors follow the commit, so no lock waits on the embedder."""
         with self.space.write() as tx:
             yield tx
-        self.index.embed_pending(self.space, progress)
+        self.catch_up(progress)
+
+    def catch_up(self, progress: Progress | None = None) -> None:
+        for kind in self.kinds:
+            kind.catch_up(self.space, progress)
 
     def masked(self, tx: Tx, drafts: Sequence[Entry]) -> list[Entry]:
         """The drafts as this space stores them."""
@@ -41,10 +46,8 @@ class View:
     def append(self, tx: Tx, drafts: Sequence[Entry]) -> list[Entry]:
         """The one way that entries enter the log."""
         added = entries.append(tx, self.masked(tx, drafts))
-        self.index.add(tx, added)
-        for entry in added:
-            if entry.kind == "outcome":
-                credit.settle(tx, entry)
+        for kind in self.kinds:
+            kind.take_in(tx, added)
         return added
 
 

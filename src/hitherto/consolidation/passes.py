@@ -1,176 +1,135 @@
-"""One consolidation: reads what is new, studies it, and writes all that it found as one changeset."""
+"""One consolidation: has each kind examine what is new, and writes all that they found as one changeset."""
 
-import math
 from collections import Counter
-from contextlib import nullcontext, suppress
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from statistics import fmean
+from typing import Any
 
-from hitherto.consolidation import changesets, episodes, findings, lease, regressions, state
+from hitherto.consolidation import backlog, changesets, lease, regressions, state
+from hitherto.consolidation.backlog import Task
 from hitherto.consolidation.changesets import Changeset
-from hitherto.consolidation.episodes import Task
-from hitherto.consolidation.findings import Finding
-from hitherto.consolidation.study import Study
-from hitherto.errors import LeaseLost, ModelError
-from hitherto.forgetting import fading
-from hitherto.forgetting.erasure import Preview
-from hitherto.lessons import cache, writer
-from hitherto.lessons import storage as lessons
-from hitherto.lessons.catalogue import Catalogue
-from hitherto.lessons.learning import promotion
+from hitherto.consolidation.learner import Finding, Learner, Pass, learning
+from hitherto.consolidation.tables import backlog as backlog_table
+from hitherto.errors import ModelError
+from hitherto.kinds import Kind, tables_of
 from hitherto.log import entries
 from hitherto.log.tables import entries as log
 from hitherto.log.tables import threads
 from hitherto.models.llm import BadAnswer, Llm, OverCap
 from hitherto.oversight import settings
-from hitherto.recall import Index
 from hitherto.store import Space, Tx
+from hitherto.store.space import batches
 
 _BAD_ANSWERS = 5
-"""In a row. After that the fault is the model's, not the episode's."""
+"""After this many in a row, the model is at fault and not the episodes, so the pass stops asking it."""
 
 
-def is_due(tx: Tx, *, has_model: bool) -> bool:
+def _waiting(tx: Tx, kinds: Sequence[Kind], *, has_model: bool) -> list[Task]:
+    names = [name for kind in learning(kinds) for name in (*kind.code_tasks, *(kind.model_tasks if has_model else ()))]
+    return backlog.waiting(tx, names)
+
+
+def is_due(tx: Tx, kinds: Sequence[Kind], *, has_model: bool) -> bool:
     """Whether a pass would find anything to do."""
     now = state.read(tx)
     is_new = now.stamp > now.cursor or entries.find(tx, log.c.id > now.cursor, limit=1, payloads=False)
-    return bool(is_new or fading.is_due(tx) or (episodes.count(tx) if has_model else episodes.waiting(tx, "review")))
+    return bool(is_new or _waiting(tx, kinds, has_model=has_model))
 
 
-def consolidate(
-    space: Space, index: Index, llm: Llm | None, *, dry_run: bool = False, wait: float = 0, most_calls: float = math.inf
-) -> Changeset:
-    with nullcontext(0) if dry_run else lease.held(space, wait=wait) as token:
-        one = _Pass(space, index, llm, token)
-        try:
-            one.study(most_calls)
-            report = one.commit()
-        except Preview as preview:
-            assert isinstance(preview.result, Changeset)
-            return replace(preview.result, id=0, status="dry run")
-        except LeaseLost as error:
-            return Changeset(0, "consolidation", space.now(), "rejected", [], failure=str(error))
-        fading.fade(space, index, one.cursor)
-        if deleted := fading.enforce_retention(space, index):
-            with space.write() as tx:
-                changesets.count(tx, report.id, deleted_entries=deleted)
-    with suppress(ModelError):  # The next prompt makes the vectors, or says why it cannot.
-        cache.store_vectors(space, index)
-    return replace(report, deleted_entries=deleted)
+class Consolidation:
+    """Call `examine`, then `commit`."""
 
-
-class _Pass:
-    def __init__(self, space: Space, index: Index, llm: Llm | None, token: int) -> None:
-        """A `token` of 0 makes it a dry run."""
-        self.space, self.index, self.llm, self.token = space, index, llm, token
+    def __init__(self, space: Space, kinds: Sequence[Kind], llm: Llm | None, token: int) -> None:
+        """`token` is the lease's. Without one, 0, it is a dry run."""
+        self.space, self.kinds, self.token = space, kinds, token
         self.found: list[Finding] = []
         self.left: list[Task] = []
-        self.merges: list[tuple[int, int]] = []
-        self.failure: str | None = None
         with space.read() as tx:
-            self.cursor, self.through, self.erasures = state.read(tx).cursor, tx.counter, tx.erasures
-            waiting = episodes.waiting(tx, "review", *(("facts", "lessons") if llm else ()))
-            self.tasks = episodes.distinct([*waiting, *episodes.since(tx, self.cursor)])
+            self.through = tx.counter
+            self.current = Pass(space, llm, state.read(tx).cursor, tx.erasures, self._renew)
+            self.learners = {kind: kind.learner(tx, self.current) for kind in learning(kinds)}
+            new = [task for learner in self.learners.values() for task in learner.tasks(tx)]
+            self.tasks = backlog.distinct([*_waiting(tx, kinds, has_model=llm is not None), *new])
             held = tx.select(threads, threads.c.lease_run_id).where(threads.c.lease_expires > tx.database_time())
             self.running = set(tx.execute(held).scalars())
-            self.usual = fmean([entry.data["score"] for entry in promotion.recent_outcomes(tx)] or [0])
-            book = Catalogue.read(tx)
-        vectors = {}
-        try:
-            vectors = cache.vectors(space, index) if book.rows and self.tasks else {}
-        except ModelError as error:
-            self.failure = str(error)
-        self._study = Study(space, index, book, vectors, self._renew)
+        self._owners = {name: kind for kind in self.learners for name in (*kind.code_tasks, *kind.model_tasks)}
 
     def _renew(self) -> None:
         if self.token:
             with self.space.write() as tx:
                 lease.renew(tx, self.token)
 
-    def study(self, most_calls: float) -> None:
-        for_model = [task for task in self.tasks if task.task != "review"]
-        for number, task in enumerate((task for task in self.tasks if task.task == "review"), 1):
+    def _learner(self, task: Task) -> Learner[Any]:
+        return self.learners[self._owners[task.task]]
+
+    def examine(self, most_calls: float) -> None:
+        for learner in self.learners.values():
+            try:
+                learner.prepare([task for task in self.tasks if self._learner(task) is learner])
+            except ModelError as error:
+                self.current.failure = str(error)
+        for_model = [task for task in self.tasks if task.task in self._owners[task.task].model_tasks]
+        for number, task in enumerate((t for t in self.tasks if t.task in self._owners[t.task].code_tasks), 1):
             if number % 500 == 0:
                 self._renew()
-            for_model += self._review(task)
-        try:
-            self.merges = self._study.duplicates(self.cursor)
-        except ModelError as error:
-            self.failure = str(error)
-        patience = _BAD_ANSWERS
-        for task in episodes.distinct(for_model):
-            if self.llm is None or patience == 0 or self._study.calls >= most_calls:
+            if (task.run_id and task.run_id in self.running) or self._try(task):
                 self.left.append(task)
-                continue
-            try:
-                ask = self._study.read_facts if task.task == "facts" else self._study.draw_lessons
-                self.found.append(ask(task, self.llm))
+        for_model += [finding.follow_up for finding in self.found if finding.follow_up]
+        self._ask_model(backlog.distinct(for_model), most_calls)
+
+    def _ask_model(self, tasks: Sequence[Task], most_calls: float) -> None:
+        patience = _BAD_ANSWERS
+        for task in tasks:
+            if self.current.llm is None or patience == 0 or self.current.calls >= most_calls:
+                self.left.append(task)
+            elif (error := self._try(task)) is None:
                 patience = _BAD_ANSWERS
-            except ModelError as error:
-                self.failure = str(error)
-                self._study.calls -= isinstance(error, OverCap)
+            else:
+                self.current.calls -= isinstance(error, OverCap)
                 # A bad answer may be down to this episode. Any other failure would only happen again.
                 patience = patience - 1 if isinstance(error, BadAnswer) else 0
-                self.left += episodes.failed(task) if isinstance(error, BadAnswer) else [task]
+                self.left += backlog.failed(task) if isinstance(error, BadAnswer) else [task]
 
-    def _review(self, task: Task) -> list[Task]:
-        if task.run_id and task.run_id in self.running:
-            self.left.append(task)
-            return []
+    def _try(self, task: Task) -> ModelError | None:
         try:
-            finding, follow_up = self._study.review(task, self.usual)
+            self.found.append(self._learner(task).examine(task))
         except ModelError as error:
-            self.failure = str(error)
-            self.left.append(task)
-            return []
-        self.found.append(finding)
-        return [follow_up] if follow_up else []
+            self.current.failure = str(error)
+            return error
+        return None
 
     def commit(self) -> Changeset:
-        with self.space.write() as tx:
+        with self.space.write(dry_run=not self.token) as tx:
             if self.token:
                 lease.renew(tx, self.token)
-            if tx.erasures != self.erasures:
-                self._drop_withdrawn(tx)
+            if tx.erasures != self.current.erasures:
+                alive = self._surviving(tx, {id_ for finding in self.found for id_ in finding.read})
+                self.left += [finding.task for finding in self.found if not finding.read <= alive]
+                self.found = [finding for finding in self.found if finding.read <= alive]
             changeset_id = changesets.open_new(tx, "consolidation")
-            refused = findings.write(tx, self.found, changeset_id)
-            self._tend_lessons(tx, changeset_id)
-            episodes.save(tx, self.tasks, self.left)
+            refused = [rejection for finding in self.found for rejection in finding.rejections]
+            for learner in self.learners.values():
+                refused += learner.write(tx, [f for f in self.found if self._learner(f.task) is learner], changeset_id)
+            regressions.flag(tx, self.kinds, self.space.name)
+            backlog.save(tx, self.tasks, self.left)
             state.save(tx, cursor=self.through)
             changesets.count(
                 tx,
                 changeset_id,
                 episodes=len({finding.task.first_id for finding in self.found}),
-                model_calls=self._study.calls,
-                waiting=episodes.count(tx),
-                failure=self.failure,
+                model_calls=self.current.calls,
+                waiting=tx.count(backlog_table),
+                failure=self.current.failure,
                 rejected=dict(Counter(each.why for each in refused).most_common()),
             )
-            report = changesets.close(tx, changeset_id, needs_approval=settings.read(tx).needs_approval)
-            report = replace(report, rejections=refused)
-            if not self.token:
-                raise Preview(report)
-        return report
+            report = changesets.close(tx, self.kinds, changeset_id, needs_approval=settings.read(tx).needs_approval)
+        if not self.token:
+            return replace(report, rejections=refused, id=0, status="dry run")
+        for learner in self.learners.values():
+            learner.finish()
+        return replace(report, rejections=refused)
 
-    def _drop_withdrawn(self, tx: Tx) -> None:
-        """What was found in something that is gone now is dropped, and the rest of its episode is read again."""
-        alive = findings.surviving(tx, {id_ for finding in self.found for id_ in finding.read})
-        self.left += [finding.task for finding in self.found if not finding.read <= alive]
-        self.found = [finding for finding in self.found if finding.read <= alive]
-        # A new situation for a known lesson carries that lesson's words, which may be what was erased.
-        known = Catalogue.read(tx).wordings.values()
-        erased = {each.text for each in self._study.book.wordings.values()} - {each.text for each in known}
-        for finding in self.found:
-            finding.taught = [each for each in finding.taught if each.text not in erased]
-
-    def _tend_lessons(self, tx: Tx, changeset_id: int) -> None:
-        for lesson_id, into in self.merges:
-            if len(lessons.wordings(tx, [lesson_id, into])) == 2:
-                lessons.rule(
-                    tx, lesson_id, "merged", f"into {into}", "agent", target_id=into, changeset_id=changeset_id
-                )
-        judged = promotion.recent_outcomes(tx)
-        promotion.rule_on_lessons(tx, judged, changeset_id)
-        writer.make_room(tx, changeset_id)
-        promotion.curate_core(tx, judged, changeset_id)
-        regressions.flag(tx, judged, self.space.name)
+    def _surviving(self, tx: Tx, ids: Collection[int]) -> set[int]:
+        live = tx.select(log, log.c.id).where(entries.LIVE)
+        found = {id_ for batch in batches(ids) for id_ in tx.execute(live.where(log.c.id.in_(batch))).scalars()}
+        return found.union(*(tx.ids(table.c.id, table.c.id, ids) for table in tables_of(self.kinds, "id", "void")))

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from datetime import timedelta
 from statistics import fmean, pvariance
 
-from hitherto.consolidation import changesets, diffs
+from hitherto.consolidation import changesets
 from hitherto.consolidation.tables import changesets as table
-from hitherto.log import Entry
+from hitherto.kinds import Kind
+from hitherto.oversight import outcomes
 from hitherto.store import Tx
 
 WATCHED_FOR = timedelta(days=30)
@@ -27,10 +28,10 @@ def fall(before: Sequence[float], after: Sequence[float]) -> float:
     return (fmean(before) - fmean(after)) / error
 
 
-def flag(tx: Tx, judged: Sequence[Entry], space: str) -> None:
+def flag(tx: Tx, kinds: Sequence[Kind], space: str) -> None:
     """Neighbouring changesets share most of their outcomes, so only the one at the steepest fall is flagged."""
     recent = tx.select(table).where(table.c.status == "applied", table.c.applied_at >= tx.now - WATCHED_FOR)
-    falls = []
+    judged, falls = outcomes.recent(tx), []
     for row in tx.execute(recent).all():
         is_after = [(entry.about_id or 0) > row.id and entry.at >= row.applied_at for entry in judged]
         before = [entry.data["score"] for entry, later in zip(judged, is_after, strict=True) if not later][-MOST:]
@@ -38,7 +39,7 @@ def flag(tx: Tx, judged: Sequence[Entry], space: str) -> None:
         if (steepness := fall(before, after)) >= SURE:
             falls.append((steepness, row.id, fmean(before), fmean(after)))
     for _, changeset_id, was, now in sorted(falls, reverse=True):
-        if diffs.changes(tx, changeset_id):
+        if changesets.changes(tx, kinds, changeset_id):
             command = f"hitherto undo {changeset_id}" + ("" if space == "default" else f" --space {shlex.quote(space)}")
             text = f"the mean outcome fell from {was:+.2f} to {now:+.2f} after it. To take it back: {command}"
             return changesets.update(tx, changeset_id, flag=text)

@@ -40,6 +40,6 @@ def token() -> int:
     return secrets.randbits(62) + 1
 
 
-def reshuffle(tx: Tx) -> None:
+def invalidate_caches(tx: Tx) -> None:
     """Make every process read the lessons anew."""
     save(tx, epoch=token())

@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 
-from hitherto.context import markup, sources
+from hitherto.context import markup
 from hitherto.context.costs import TokenCosts, budget_for, usable
+from hitherto.context.items import head, packer
 from hitherto.errors import BudgetTooSmall
+from hitherto.kinds import Kind, Turn
 from hitherto.log import Entry
-from hitherto.recall import Index
 from hitherto.store import Space
 
 
-def brief(space: Space, index: Index, costs: TokenCosts, conversation: Sequence[Entry], budget: int, core: bool) -> str:
+def brief(
+    space: Space, kinds: Sequence[Kind], costs: TokenCosts, conversation: Sequence[Entry], budget: int, core: bool
+) -> str:
     items = []
     if core:
         with space.read() as tx:
-            items, pinned = sources.always_loaded(tx, thread_id=0), sources.pinned(tx)
+            items, pinned = head.always_loaded(tx, thread_id=0), head.pinned(tx, kinds)
         fixed = costs.items(items)
         if fixed > usable(budget):
             needed = budget_for(fixed)
@@ -24,16 +27,9 @@ def brief(space: Space, index: Index, costs: TokenCosts, conversation: Sequence[
                 needed,
             )
         items += pinned.within((usable(budget) - fixed) // 3, costs, [])
-    if conversation:
-        items += sources.for_turn(
-            space,
-            index,
-            conversation[-sources.TURNS_IN_QUERY :],
-            shown=items,
-            in_prompt=(),
-            limit=usable(budget) - costs.items(items),
-            costs=costs,
-            llm=None,
-            left_out=[],
+    if recent := conversation[-packer.TURNS_IN_QUERY :]:
+        limit = usable(budget) - costs.items(items)
+        items += packer.for_turn(
+            kinds, Turn(space=space, conversation=recent, new=recent[-1:], shown=items, limit=limit), costs
         )
     return markup.sections(items)

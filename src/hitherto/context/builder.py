@@ -3,22 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from hitherto.context import markup, planner, records, sources
+from hitherto.context import markup, planner, records
 from hitherto.context.costs import TokenCosts, budget_for, usable
-from hitherto.context.display import is_request
 from hitherto.context.frame import Frame, Layout, Step, in_order
-from hitherto.context.markup import Item
+from hitherto.context.items import head, packer
+from hitherto.context.items.piles import Pile
 from hitherto.context.planner import Shares
-from hitherto.context.prompt import Context, fixed_tokens
+from hitherto.context.prompt import Prompt, fixed_tokens
 from hitherto.context.snapshot import Snapshot
-from hitherto.context.sources import Omissions, Pile
 from hitherto.context.summaries import selection
 from hitherto.context.summaries.summariser import Summariser
 from hitherto.errors import BudgetTooSmall, Conflict, Withdrawn
-from hitherto.lessons import items
-from hitherto.log import runs, threads
+from hitherto.kinds import Item, Kind, Omissions, Turn, is_request
+from hitherto.log import Entry, runs, threads
 from hitherto.models.llm import Llm
-from hitherto.recall import Index
 from hitherto.store import Space
 from hitherto.values import to_json
 
@@ -40,32 +38,27 @@ class Request:
     preview: bool
 
 
-def build(space: Space, index: Index, costs: TokenCosts, llm: Llm | None, request: Request) -> Context:
+def build(space: Space, kinds: Sequence[Kind], costs: TokenCosts, llm: Llm | None, request: Request) -> Prompt:
     summariser = Summariser(space, costs, None if request.preview else llm, seconds=SUMMARY_SECONDS)
     for _ in range(_ATTEMPTS):
         with space.read() as tx:
             thread_id = threads.find(tx, request.thread)
             if not request.preview:
                 runs.abandoned_by(tx, thread_id, request.run_id)
-            snapshot = Snapshot.read(tx, thread_id, request.budget)
+            snapshot = Snapshot.read(tx, kinds, thread_id, request.budget)
         try:
-            if context := _Attempt(request, snapshot, index, summariser).run():
-                return with_lessons(space, context)
+            if prompt := _Attempt(request, snapshot, kinds, summariser).run():
+                return prompt
         except Withdrawn:
             continue  # Built from something that is gone now: read again.
     raise Conflict(f"thread {request.thread!r} kept changing while its prompt was built: try again")
 
 
-def with_lessons(space: Space, context: Context) -> Context:
-    context.lessons = items.recorded(space, context._frame.items)
-    return context
-
-
 class _Attempt:
     """One try at the prompt, from one snapshot."""
 
-    def __init__(self, request: Request, snapshot: Snapshot, index: Index, summariser: Summariser) -> None:
-        self.request, self.snapshot, self.index, self.summariser = request, snapshot, index, summariser
+    def __init__(self, request: Request, snapshot: Snapshot, kinds: Sequence[Kind], summariser: Summariser) -> None:
+        self.request, self.snapshot, self.kinds, self.summariser = request, snapshot, kinds, summariser
         self.space, self.costs, self.llm = summariser.space, summariser.costs, summariser.llm
         self.settings = [
             Item("instructions", request.instructions or snapshot.instructions),
@@ -75,25 +68,25 @@ class _Attempt:
         self.fixed = fixed_tokens(system, self.costs) + self.costs.tools(request.tools)
         self.shares = Shares(max(usable(request.budget) - self.fixed, 0))
 
-    def run(self) -> Context | None:
+    def run(self) -> Prompt | None:
         """The prompt, or None if the thread has moved on and must be read again."""
         snapshot, frame = self.snapshot, self.snapshot.frame
         if snapshot.is_complete:
             step = self._extension() if frame.steps else self._opening(self._uncut())
             if frame.steps and self._adds_nothing(step):
-                same = Context(frame, self.costs, self.request.budget)
-                if same._free >= 0:
+                same = Prompt(frame, self.costs, self.request.budget)
+                if same.free >= 0:
                     return same
             extended = Frame([*frame.steps, step], frame.entries)
-            context = Context(extended, self.costs, self.request.budget)
+            prompt = Prompt(extended, self.costs, self.request.budget)
             # Compact a little early rather than leave a turn no room for what memory has on it.
             reserve = self.shares.memory(self.shares.room) if frame.steps and self._has_new_turn() else 0
-            if context._free >= reserve:
-                return self._finish(extended, context)
+            if prompt.free >= reserve:
+                return self._finish(extended, prompt)
         return self._compact()
 
     def _has_new_turn(self) -> bool:
-        return any(is_request(entry) or entry.kind == "feedback" for entry in self.snapshot.unshown)
+        return any(map(_asks_for_reply, self.snapshot.unshown))
 
     def _adds_nothing(self, step: Step) -> bool:
         same_run = step.run_id in (None, self.snapshot.frame.steps[-1].run_id)
@@ -119,39 +112,39 @@ class _Attempt:
     def _extension(self) -> Step:
         frame, layout = self.snapshot.frame, self._uncut()
         left_out: Omissions = []
-        items = [item for item in self.settings if item.text != frame.latest(item.kind)]
+        items = [item for item in self.settings if item.text != frame.latest(item.section)]
         if items:
             layout.thinking_after = self.snapshot.last_entry_id
         pinned = self.snapshot.pinned.within(self.shares["pinned"], self.costs, [])
-        items += sources.changes([*self.snapshot.always_loaded, *pinned], frame.items)
+        items += head.changes([*self.snapshot.always_loaded, *pinned], frame.items)
         return self._step(layout, items + self._reminders(frame, left_out), left_out)
 
     def _opening(self, layout: Layout) -> Step:
         """A frame's first step, so far without its summary."""
         snapshot = self.snapshot
         left_out: Omissions = []
-        head = [item for item in snapshot.always_loaded if item.text]
-        head += snapshot.pinned.within(self.shares["pinned"], self.costs, left_out)
+        frozen = [item for item in snapshot.always_loaded if item.text]
+        frozen += snapshot.pinned.within(self.shares["pinned"], self.costs, left_out)
         # Those after the cut are among the recent entries, word for word.
         waiting = snapshot.unsettled.open
         older = [item for item in waiting.items if (item.source_id or 0) <= layout.cut]
         older_count = waiting.total - len(waiting.items) + len(older)
-        head += Pile(older, older_count, waiting.name).within(self.shares["open"], self.costs, left_out)
+        frozen += Pile(older, older_count, waiting.name).within(self.shares["open"], self.costs, left_out)
         if snapshot.delivered or layout.cut:
             layout.thinking_after = snapshot.last_entry_id
-        items = [item for item in self.settings if item.text] + [replace(item, frozen=True) for item in head]
+        items = [item for item in self.settings if item.text] + [replace(item, frozen=True) for item in frozen]
         return self._step(layout, items + self._reminders(Frame(), left_out), left_out)
 
     def _reminders(self, frame: Frame, left_out: Omissions) -> list[Item]:
         """Due and lapsed decisions and live state, as far as the frame has not shown them yet."""
         items: list[Item] = []
-        for kind, pile in (("due", self.snapshot.unsettled.due), ("lapsed", self.snapshot.unsettled.lapsed)):
-            seen = {item.source_id for item in frame.items if item.kind == kind}
-            fitted = pile.within(self.shares[kind], self.costs, left_out)
+        for section, pile in (("due", self.snapshot.unsettled.due), ("lapsed", self.snapshot.unsettled.lapsed)):
+            seen = {item.source_id for item in frame.items if item.section == section}
+            fitted = pile.within(self.shares[section], self.costs, left_out)
             new = [item for item in fitted if item.source_id is None or item.source_id not in seen]
             items += new if any(item.source_id for item in new) else []
             still = [str(item.source_id) for item in pile.items[:5] if item.source_id in seen]
-            if kind == "due" and still and self._has_new_turn():
+            if section == "due" and still and self._has_new_turn():
                 items.append(Item("due", f"Still due from above: {', '.join(still)}.", why="reminder"))
         live = self.costs.clip(self.request.live, self.shares["live"]) if self.request.live.strip() else ""
         if live and live != self.request.live:
@@ -166,7 +159,7 @@ class _Attempt:
             needed,
         )
 
-    def _compact(self) -> Context | None:
+    def _compact(self) -> Prompt | None:
         snapshot, shares = self.snapshot, self.shares
         if shares.room < MIN_ROOM:
             raise self._too_small()
@@ -174,8 +167,8 @@ class _Attempt:
         base = replace(self._uncut(), cut=snapshot.cut, moved=snapshot.frame.moved | snapshot.moved)
         base.bare = snapshot.frame.bare + base.bare
         base.clips = planner.oversized(entries, shares["new result"], self.costs)
-        empty = Context(Frame([self._opening(Layout(cut=snapshot.last_entry_id))]), self.costs)
-        room = empty._free - shares["summary"]
+        empty = Prompt(Frame([self._opening(Layout(cut=snapshot.last_entry_id))]), self.costs)
+        room = empty.free - shares["summary"]
         layout = planner.compacted(
             entries, base, delivered=snapshot.delivered, room=room, shares=shares, costs=self.costs
         )
@@ -188,39 +181,49 @@ class _Attempt:
                 return None  # That took a while, and feedback may have come meanwhile.
             step.items += selection.fit(cover, shares["summary"], self.costs, step.left_out)
         frame = Frame([step], [entry for entry in entries if entry.id > layout.cut or entry.id in layout.kept])
-        context = Context(frame, self.costs, self.request.budget)
-        if context._free < 0:
+        prompt = Prompt(frame, self.costs, self.request.budget)
+        if prompt.free < 0:
             raise self._too_small()
-        return self._finish(frame, context)
+        return self._finish(frame, prompt)
 
-    def _finish(self, frame: Frame, context: Context) -> Context | None:
-        """Add what memory has on this turn, and store the prompt."""
+    def _finish(self, frame: Frame, prompt: Prompt) -> Prompt | None:
+        """Add what memory has for this turn, and store the prompt."""
         step = frame.steps[-1]
-        if len(frame.steps) == 1 or self._has_new_turn():
-            spent = sum(self.costs.items(i for i in s.items if i.kind in sources.TURN_KINDS) for s in frame.steps)
-            ordered = in_order(frame.entries, frame.moved)
-            turn_ends = [n + 1 for n, entry in enumerate(ordered) if is_request(entry) or entry.kind == "feedback"]
-            found = turn_ends and sources.for_turn(
-                self.space,
-                self.index,
-                ordered[: turn_ends[-1]][-sources.TURNS_IN_QUERY :],
-                shown=frame.items,
-                in_prompt={entry.id for entry in frame.entries},
-                limit=min(self.shares.memory(spent), context._free - 4),
-                costs=self.costs,
-                llm=self.llm,
-                left_out=step.left_out,
-            )
-            if found:
-                step.items += found
-                context = Context(frame, self.costs, self.request.budget)
+        if (turn := self._turn(frame, prompt.free)) and (found := packer.for_turn(self.kinds, turn, self.costs)):
+            step.items += found
+            prompt = Prompt(frame, self.costs, self.request.budget)
         if self.request.preview:
-            return context
-        tiers = context._tiers()
+            return prompt
+        tiers = prompt.tiers()
         with self.space.write(read_at=self.snapshot.erasures) as tx:
             thread_id = threads.find_or_create(tx, self.request.thread)
             runs.admit(tx, thread_id, self.request.run_id)
             if records.latest_id(tx, thread_id) != self.snapshot.prompt_id:
                 return None
             records.save(tx, thread_id, frame, tiers)
-        return context
+        return prompt
+
+    def _turn(self, frame: Frame, free: int) -> Turn | None:
+        """None while the frame holds no request."""
+        ordered = in_order(frame.entries, frame.moved)
+        if not (ends := [n + 1 for n, entry in enumerate(ordered) if _asks_for_reply(entry)]):
+            return None
+        is_opening = len(frame.steps) == 1
+        offered = ([item for item in step.items if item.is_offered] for step in frame.steps)
+        return Turn(
+            space=self.space,
+            thread_id=self.snapshot.thread_id,
+            conversation=ordered[: ends[-1]][-packer.TURNS_IN_QUERY :],
+            new=ordered if is_opening else self.snapshot.unshown,
+            is_mid_run=not is_opening and not self._has_new_turn(),
+            is_first=not self.snapshot.prompt_id,
+            shown=frame.items,
+            in_prompt={entry.id for entry in frame.entries},
+            limit=min(self.shares.memory(sum(map(self.costs.items, offered))), free - 4),
+            llm=self.llm,
+            left_out=frame.steps[-1].left_out,
+        )
+
+
+def _asks_for_reply(entry: Entry) -> bool:
+    return is_request(entry) or entry.kind == "feedback"

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from hitherto.context import markup
-from hitherto.context.markup import Item
+from hitherto.kinds import Item
 from hitherto.log.parts import Call, Image, Other, Part, Reasoning, Result, Text
 from hitherto.models.tokenizer import Tokenizer, clip
 from hitherto.values import to_json

@@ -35,10 +35,6 @@ def is_visible(entry: Entry) -> bool:
     )
 
 
-def is_request(entry: Entry) -> bool:
-    return entry.role == "user" and entry.kind in ("message", "observation")
-
-
 def has_media(entry: Entry) -> bool:
     return any(is_media(part) for part in flatten(entry.parts))
 

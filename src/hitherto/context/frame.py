@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from hitherto.context import markup
 from hitherto.context.display import Shown, is_visible
-from hitherto.context.markup import Item
 from hitherto.context.turns import Piece, Sent
+from hitherto.kinds import Item, Omissions
 from hitherto.log import Entry
 from hitherto.log.parts import Text
 
@@ -42,7 +42,7 @@ class Step:
     id: int = 0
     run_id: int | None = None
     stale: bool = False
-    left_out: list[tuple[str, str]] = field(default_factory=list)
+    left_out: Omissions = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -70,16 +70,16 @@ class Frame:
     def bare(self) -> list[int]:
         return [id_ for step in self.steps for id_ in step.layout.bare]
 
-    def latest(self, kind: str) -> str:
+    def latest(self, section: str) -> str:
         """The current value of something that a later prompt replaces: instructions, tools, live state."""
-        return next((item.text for item in reversed(self.items) if item.kind == kind), "")
+        return next((item.text for item in reversed(self.items) if item.section == section), "")
 
     def system(self) -> str:
-        head = markup.sections(item for item in self.items if item.frozen and item.kind in markup.SYSTEM_KINDS)
+        head = markup.sections(item for item in self.items if item.frozen and item.section in markup.IN_SYSTEM_TEXT)
         return "\n\n".join(text for text in (self.latest("instructions"), head) if text.strip())
 
     def pieces(self) -> Iterator[Piece]:
-        if past := markup.sections(i for i in self.items if i.frozen and i.kind not in markup.SYSTEM_KINDS):
+        if past := markup.sections(i for i in self.items if i.frozen and i.section not in markup.IN_SYSTEM_TEXT):
             yield Text(past)
         thinking_after = max(step.layout.thinking_after for step in self.steps)
         after = 0

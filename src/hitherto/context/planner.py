@@ -1,4 +1,4 @@
-"""Where things go in a prompt and where its history is cut. Pure functions over entries and prices."""
+"""Where things go in a prompt and where its history is cut. Pure functions over entries and their costs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -6,8 +6,9 @@ from itertools import takewhile
 
 from hitherto.context import turns
 from hitherto.context.costs import MAX_IMAGES, MAX_MEDIA_CHARS, TokenCosts, flatten, is_media, media_chars
-from hitherto.context.display import Shown, fair_share, has_media, is_request, parts_of
+from hitherto.context.display import Shown, fair_share, has_media, parts_of
 from hitherto.context.frame import Layout, arranged, in_order, is_unchanged
+from hitherto.kinds import is_request
 from hitherto.log import Entry
 from hitherto.log.parts import Call, Reasoning, Result
 
@@ -37,7 +38,7 @@ class Shares:
         return int(self.room * share)
 
     def memory(self, spent: int) -> int:
-        """For one turn's recall, facts and lessons, when earlier turns of the frame took `spent`.
+        """For all that the kinds offer one turn, when earlier turns of the frame took `spent`.
 
         A block stays until the next compaction and hastens it, so later turns get less.
         """

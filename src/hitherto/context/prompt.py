@@ -1,20 +1,17 @@
 """A finished prompt, and the account of what is in it."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from hitherto.context import markup, turns
+from hitherto.context import records, turns
 from hitherto.context.costs import MESSAGE_TOKENS, TokenCosts, usable
 from hitherto.context.frame import Frame
 from hitherto.context.planner import too_much_media
 from hitherto.context.render import anthropic, openai, responses, results_and_rest
-from hitherto.lessons.storage import Lesson
+from hitherto.kinds import SECTIONS
 from hitherto.log.parts import text_of
-
-_TIER_OF_KIND = {"rule": "rules", "pinned": "facts", "fact": "facts", "lesson": "lessons"} | dict.fromkeys(
-    ("open", "due", "lapsed"), "decisions"
-)
 
 
 @dataclass(frozen=True)
@@ -35,6 +32,8 @@ class LeftOut:
 
 @dataclass(frozen=True)
 class Explanation:
+    """What a prompt holds, and why."""
+
     budget: int
     tokens: int
     tiers: dict[str, int]
@@ -49,74 +48,56 @@ class Explanation:
         return "\n".join(lines)
 
 
-class Context:
-    """The next prompt. Render it for whichever provider gets it; `tokens` bounds all three renderings."""
-
-    budget: int
-    tokens: int
-    lessons: list[Lesson]
-    """The lessons chosen for this turn, best first, even those that an earlier turn already shows."""
+class Prompt:
+    """A frame, repaired into turns and counted. `tokens` bounds all three renderings."""
 
     def __init__(self, frame: Frame, costs: TokenCosts, budget: int | None = None) -> None:
-        self._frame, self._prices = frame, costs
-        self._system = frame.system()
-        self._turns = turns.assemble(frame.pieces(), costs)
+        self.frame, self._costs = frame, costs
+        self.system = frame.system()
+        self.turns = turns.assemble(frame.pieces(), costs)
         self._tool_tokens = costs.tools(json.loads(frame.latest("tools") or "[]"))
-        self.lessons = []
         self.budget = budget or frame.steps[-1].budget
-        self.tokens = fixed_tokens(self._system, costs) + self._tool_tokens + turns.price(self._turns, costs)
-
-    def __repr__(self) -> str:
-        return f"<Context: {self.tokens:,} of {self.budget:,} tokens>"
+        self.tokens = fixed_tokens(self.system, costs) + self._tool_tokens + turns.price(self.turns, costs)
 
     def __str__(self) -> str:
-        """The prompt as text, for a person to read."""
-        blocks = [("system", self._system)] if self._system else []
-        for turn in self._turns:
+        blocks = [("system", self.system)] if self.system else []
+        for turn in self.turns:
             results, rest = results_and_rest(turn.parts)
             blocks += [("tool", text_of(result.parts)) for result in results]
             blocks += [(turn.role, "\n\n".join(filter(None, (text_of([part]) for part in rest))))] if rest else []
         return "\n\n".join(f"--- {role} ---\n{text}" for role, text in blocks)
 
     def to_openai(self) -> list[Any]:
-        """The `messages` of a Chat Completions request."""
-        return openai.render(self._system, self._turns)
+        return openai.render(self.system, self.turns)
 
     def to_responses(self) -> list[Any]:
-        """The `input` of a Responses request."""
-        return responses.render(self._system, self._turns)
+        return responses.render(self.system, self.turns)
 
     def to_anthropic(self) -> dict[str, Any]:
-        """The `system` and `messages` of an Anthropic Messages request, with cache marks."""
-        return anthropic.render(self._system, self._turns)
+        return anthropic.render(self.system, self.turns)
 
     def explain(self) -> Explanation:
-        """Tokens by tier, why each memory is there, and what was left out."""
-        included = [
-            Included(_TIER_OF_KIND.get(item.kind, item.kind), item.text, item.source_id, item.why)
-            for item in self._frame.items
-            if item.kind in markup.SECTIONS and item.text
-        ]
-        return Explanation(self.budget, self.tokens, self._tiers(), included, self._left_out())
+        shown = [item for item in self.frame.items if item.section in SECTIONS and item.text]
+        included = [Included(_tier(item.section), item.text, item.source_id, records.full_why(item)) for item in shown]
+        return Explanation(self.budget, self.tokens, self.tiers(), included, self._left_out())
 
     @property
-    def _free(self) -> int:
+    def free(self) -> int:
         """Tokens that could still be added. Negative when the prompt cannot be sent."""
-        return -1 if too_much_media(self._turns) else usable(self.budget) - self.tokens
+        return -1 if too_much_media(self.turns) else usable(self.budget) - self.tokens
 
-    def _tiers(self) -> dict[str, int]:
-        tiers = {"instructions": self._prices.text(self._frame.latest("instructions")), "tools": self._tool_tokens}
-        for kind in markup.SECTIONS:
-            tier = _TIER_OF_KIND.get(kind, kind)
-            blocks = ([item for item in step.items if item.kind == kind] for step in self._frame.steps)
-            tiers[tier] = tiers.get(tier, 0) + sum(self._prices.items(block) for block in blocks if block)
-        tiers["recent"] = self.tokens - sum(tiers.values())
+    def tiers(self) -> dict[str, int]:
+        tiers = Counter(instructions=self._costs.text(self.frame.latest("instructions")), tools=self._tool_tokens)
+        for name in sorted({item.section for item in self.frame.items} & SECTIONS.keys(), key=SECTIONS.__getitem__):
+            blocks = ([item for item in step.items if item.section == name] for step in self.frame.steps)
+            tiers[_tier(name)] += sum(self._costs.items(block) for block in blocks if block)
+        tiers["recent"] = self.tokens - tiers.total()
         return {tier: tokens for tier, tokens in tiers.items() if tokens}
 
     def _left_out(self) -> list[LeftOut]:
-        steps = self._frame.steps
+        steps = self.frame.steps
         found = []
-        if cut := self._frame.cut:
+        if cut := self.frame.cut:
             found.append(LeftOut(f"entries up to {cut}", "older than the budget holds; summarised and searchable"))
         for layout in (step.layout for step in steps):
             found += [LeftOut(f"part of entry {i}", f"clipped to {n:,} tokens") for i, n in layout.clips.items()]
@@ -128,3 +109,7 @@ class Context:
 def fixed_tokens(system: str, costs: TokenCosts) -> int:
     """The system message, and the opening of the reply."""
     return costs.text(system) + 2 * MESSAGE_TOKENS
+
+
+def _tier(section: str) -> str:
+    return SECTIONS[section].tier or SECTIONS[section].tag

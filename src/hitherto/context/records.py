@@ -1,5 +1,7 @@
 """Stores each prompt as a step of its frame, and reads frames back."""
 
+import ast
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -10,13 +12,17 @@ from sqlalchemy import bindparam, func
 from hitherto.context.costs import MAX_IMAGES
 from hitherto.context.display import has_media
 from hitherto.context.frame import Frame, Layout, Step
-from hitherto.context.markup import Item
 from hitherto.context.tables import prompt_items, prompts
+from hitherto.kinds import Item, Shared
 from hitherto.log import Entry, attachments, entries
 from hitherto.log.tables import entries as log
 from hitherto.store import Tx
 from hitherto.store.space import batches, prepared
 
+_SHARED_WHY = re.compile(
+    r"""(?P<why>.*), shared by (?P<space>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*") at revision (?P<revision>\d+)""",
+    re.DOTALL,
+)
 _LATEST = prepared(prompts, func.max(prompts.c.id)).where(prompts.c.thread_id == bindparam("thread"))
 _FRAME_OF = prepared(prompts, prompts.c.frame_id).where(prompts.c.id == bindparam("prompt"))
 _IN_FRAME = (prompts.c.frame_id == bindparam("frame"), prompts.c.id <= bindparam("prompt"))
@@ -43,10 +49,7 @@ def steps(tx: Tx, prompt_id: int) -> list[Step]:
         return []
     rows = tx.run(_STEPS, frame=frame_id, prompt=prompt_id).all()
     item_rows = tx.run(_ITEMS, frame=frame_id, prompt=prompt_id)
-    items = {
-        owner: [Item(row.kind, row.text, row.source_id, row.why, row.frozen) for row in group]
-        for owner, group in groupby(item_rows, lambda row: row.prompt_id)
-    }
+    items = {owner: list(map(_item, group)) for owner, group in groupby(item_rows, lambda row: row.prompt_id)}
     return [
         Step(
             row.last_entry_id,
@@ -84,7 +87,33 @@ def save(tx: Tx, thread_id: int, frame: Frame, tiers: dict[str, int]) -> None:
         "bill": {"tiers": tiers, "left_out": step.left_out},
     }
     tx.insert(prompts, [row])
-    tx.insert(prompt_items, [vars(i) | {"prompt_id": step.id, "position": n} for n, i in enumerate(step.items)])
+    tx.insert(prompt_items, [_row(item) | {"prompt_id": step.id, "position": n} for n, item in enumerate(step.items)])
+
+
+def shared_label(space: str) -> str:
+    return f", shared by {space!r} at revision "
+
+
+def full_why(item: Item) -> str:
+    """The `why` that is stored and explained. It ends with the item's shared space, which has no column."""
+    return f"{item.why}{shared_label(item.shared.space)}{item.shared.revision}" if item.shared else item.why
+
+
+def _row(item: Item) -> dict[str, Any]:
+    return {
+        "kind": item.section,
+        "text": item.text,
+        "source_id": item.source_id,
+        "why": full_why(item),
+        "frozen": item.frozen,
+    }
+
+
+def _item(row: Any) -> Item:
+    if (row.source_id or 0) < 0 and (found := _SHARED_WHY.fullmatch(row.why)):
+        shared = Shared(ast.literal_eval(found["space"]), int(found["revision"]))
+        return Item(row.kind, row.text, row.source_id, found["why"], row.frozen, shared)
+    return Item(row.kind, row.text, row.source_id, row.why, row.frozen)
 
 
 def load_media(tx: Tx, shown: Sequence[Entry], bare: Iterable[int]) -> list[int]:

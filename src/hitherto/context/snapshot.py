@@ -1,14 +1,17 @@
 """Everything that a thread's next prompt is built from, read in one transaction."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import bindparam
 
-from hitherto.context import borrowing, planner, records, sources
-from hitherto.context.display import is_request, is_visible
+from hitherto.context import planner, records
+from hitherto.context.display import is_visible
 from hitherto.context.frame import Frame
-from hitherto.context.markup import Item
-from hitherto.context.sources import Pile, Unsettled
+from hitherto.context.items import head, sharing
+from hitherto.context.items.piles import Pile
+from hitherto.context.items.unsettled import Unsettled
+from hitherto.kinds import Item, Kind, is_request
 from hitherto.log import Entry, entries
 from hitherto.log.tables import entries as log
 from hitherto.store import Tx
@@ -49,13 +52,13 @@ class Snapshot:
         return [entry for entry in self.frame.entries if entry.id > self.delivered and is_visible(entry)]
 
     @classmethod
-    def read(cls, tx: Tx, thread_id: int, budget: int) -> "Snapshot":
+    def read(cls, tx: Tx, kinds: Sequence[Kind], thread_id: int, budget: int) -> "Snapshot":
         prompt_id = records.latest_id(tx, thread_id)
         past = frame = Frame(records.steps(tx, prompt_id))
         if past.steps:
             first = past.steps[0]
             has_outgrown = budget > first.budget * _REGROW and (past.cut or any(s.layout.clips for s in past.steps))
-            if has_outgrown or any(step.stale for step in past.steps) or borrowing.is_outdated(tx, past.items):
+            if has_outgrown or any(step.stale for step in past.steps) or sharing.is_outdated(tx, past.items):
                 frame = Frame()
         read, cut = _entries(tx, thread_id, frame, past.shown_through, budget)
         bare = records.load_media(tx, read, frame.bare)
@@ -73,8 +76,8 @@ class Snapshot:
             moved=moved if frame.steps else past.moved | moved,
             bare=bare,
             instructions=told.text if told and told.origin == "operator" else "",
-            always_loaded=sources.always_loaded(tx, thread_id),
-            pinned=sources.pinned(tx),
+            always_loaded=head.always_loaded(tx, thread_id),
+            pinned=head.pinned(tx, kinds),
             unsettled=Unsettled.read(tx, thread_id),
         )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, TypeAlias
 
+from hitherto.kinds import Evidence
 from hitherto.log import Origin, origins
 from hitherto.text.terms import fold
 from hitherto.values import to_json
@@ -14,14 +15,6 @@ USER = "user"
 
 Value: TypeAlias = str | int | float | bool
 Verb = Literal["set", "add", "retract"]
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """The words of an entry that something was learned from."""
-
-    entry_id: int
-    quote: str
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -36,7 +36,7 @@ class LessonCache:
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self.book = Catalogue([], {}, [])
+        self.catalogue = Catalogue([], {}, [])
         self._epoch = self._stamp = 0
         self._embedder: str | None = None
         self._clear_vectors()
@@ -44,23 +44,25 @@ class LessonCache:
     def _clear_vectors(self) -> None:
         self._ids: list[int] = []
         self._matrix: Floats = np.zeros((0, 0), np.float32)
-        self._missing = [row.id for row in self.book.rows.values() if not self.book.is_retired(row)]
+        self._missing = [row.id for row in self.catalogue.rows.values() if not self.catalogue.is_retired(row)]
 
     @property
     def size(self) -> int:
-        return self._matrix.nbytes + _BYTES_PER_SITUATION * (len(self.book.rows) + 1)
+        return self._matrix.nbytes + _BYTES_PER_SITUATION * (len(self.catalogue.rows) + 1)
 
     def refresh(self, tx: Tx) -> None:
         now = state.read(tx)
         if now.epoch != self._epoch:
-            self.book = Catalogue.read(tx)
+            self.catalogue = Catalogue.read(tx)
             self._epoch, self._stamp = now.epoch, now.stamp
             self._clear_vectors()
         elif now.stamp > self._stamp:
             rows = storage.changed_since(tx, self._stamp)
-            new = [row.id for row in rows if row.id not in self.book.rows]
-            self.book.update(rows, storage.wordings(tx, {row.lesson_id for row in rows} - self.book.wordings.keys()))
-            self._missing += [id_ for id_ in new if id_ in self.book.rows]
+            new = [row.id for row in rows if row.id not in self.catalogue.rows]
+            self.catalogue.update(
+                rows, storage.wordings(tx, {row.lesson_id for row in rows} - self.catalogue.wordings.keys())
+            )
+            self._missing += [id_ for id_ in new if id_ in self.catalogue.rows]
             self._stamp = now.stamp
 
     def load_vectors(self, tx: Tx, embedder: str) -> None:
@@ -89,7 +91,7 @@ class LessonCache:
 
     def _embed_missing(self, index: Index) -> None:
         if missing := self._missing:
-            self._extend(missing, index.vectors([self.book.rows[id_].text for id_ in missing]))
+            self._extend(missing, index.vectors([self.catalogue.rows[id_].text for id_ in missing]))
 
     def by_meaning(self, index: Index, request: Floats) -> list[Choice]:
         self._embed_missing(index)
@@ -97,52 +99,52 @@ class LessonCache:
             return []
         similarity = np.einsum("ij,j->i", self._matrix[: len(self._ids)], request)
         similarity = (similarity - index.floor) / (1 - index.floor)
-        nearest = np.argpartition(-similarity, min(selection.VOTERS, len(similarity)) - 1)[: selection.VOTERS]
-        return self._choose([(float(similarity[at]), self.book.rows[self._ids[at]]) for at in nearest.tolist()])
+        nearest = np.argpartition(-similarity, min(selection.NEIGHBOURS, len(similarity)) - 1)[: selection.NEIGHBOURS]
+        return self._choose([(float(similarity[at]), self.catalogue.rows[self._ids[at]]) for at in nearest.tolist()])
 
     def by_words(self, request: str) -> list[Choice]:
         """For when the embedder fails."""
         asked = set(analyse(request))
         scored = []
-        for row in self.book.rows.values():
-            if not self.book.is_retired(row) and (shared := asked & (terms := set(analyse(row.text)))):
+        for row in self.catalogue.rows.values():
+            if not self.catalogue.is_retired(row) and (shared := asked & (terms := set(analyse(row.text)))):
                 scored.append((len(shared) / math.sqrt(len(asked) * len(terms)), row))
-        return self._choose(sorted(scored, reverse=True)[: selection.VOTERS])
+        return self._choose(sorted(scored, reverse=True)[: selection.NEIGHBOURS])
 
     def _choose(self, scored: Sequence[tuple[float, Row]]) -> list[Choice]:
-        found = ((similarity, row, self.book.lesson(row.lesson_id)) for similarity, row in scored)
+        found = ((similarity, row, self.catalogue.lesson(row.lesson_id)) for similarity, row in scored)
         return selection.choose(
             Neighbour(s, row, lesson) for s, row, lesson in found if lesson and lesson.status != "retired"
         )
 
 
-_shelves: WeakKeyDictionary[Database, OrderedDict[int, LessonCache]] = WeakKeyDictionary()
+_caches: WeakKeyDictionary[Database, OrderedDict[int, LessonCache]] = WeakKeyDictionary()
 _lock = threading.Lock()
 
 
 @contextmanager
 def current(tx: Tx) -> Iterator[LessonCache]:
-    """The space's shelf, up to date. Only for a read: a write may yet roll back."""
+    """The space's cache, brought up to date. Only for a read transaction, because a write may still roll back."""
     with _lock:
-        held = _shelves.setdefault(tx.database, OrderedDict())
-        if (shelf := held.get(tx.space_id)) is None:
-            shelf = held[tx.space_id] = LessonCache()
+        held = _caches.setdefault(tx.database, OrderedDict())
+        if (cached := held.get(tx.space_id)) is None:
+            cached = held[tx.space_id] = LessonCache()
             spare = MAX_BYTES - sum(each.size for each in held.values())
             while spare < 0 and len(held) > 1:
                 spare += held.popitem(last=False)[1].size
         held.move_to_end(tx.space_id)
-    with shelf.lock:
-        shelf.refresh(tx)
-        yield shelf
+    with cached.lock:
+        cached.refresh(tx)
+        yield cached
 
 
 def vectors(space: Space, index: Index) -> dict[int, Floats]:
     """Those of the situations that are not retired. May raise `ModelError`."""
     embedder = index.embedder_id
-    with space.read() as tx, current(tx) as shelf:
-        shelf.load_vectors(tx, embedder)
-    with shelf.lock:
-        return shelf.vectors(index)
+    with space.read() as tx, current(tx) as cached:
+        cached.load_vectors(tx, embedder)
+    with cached.lock:
+        return cached.vectors(index)
 
 
 def store_vectors(space: Space, index: Index) -> int:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from hitherto.facts.timeline import Evidence
+from hitherto.kinds import Evidence
 from hitherto.lessons import storage
 from hitherto.lessons.storage import Lesson, Row, Situation, Status, Verdict, Wording
 from hitherto.lessons.tables import situations, verdicts
@@ -12,7 +12,7 @@ from hitherto.store import Tx
 
 
 class Catalogue:
-    """Situations can be added or credited in place. Any new verdict calls for a new book."""
+    """`update` adds situations and refreshes their credit. After a new verdict, read the catalogue again."""
 
     def __init__(self, rows: Iterable[Row], wordings: Mapping[int, Wording], rulings: Iterable[Verdict]) -> None:
         rows = list(rows)
@@ -26,16 +26,16 @@ class Catalogue:
         self._members: dict[int, dict[int, None]] = defaultdict(dict)
         self._described: dict[int, Lesson] = {}
         for ruling in rulings:
-            self._heed(ruling)
+            self._apply(ruling)
         self.update(rows, {})
 
     @classmethod
     def read(cls, tx: Tx) -> "Catalogue":
         rows = storage.rows(tx, situations.c.void.is_(False))
         wordings = storage.wordings(tx, {row.lesson_id for row in rows})
-        return cls(rows, wordings, storage.rulings(tx, verdicts.c.void.is_(False)))
+        return cls(rows, wordings, storage.find_verdicts(tx, verdicts.c.void.is_(False)))
 
-    def _heed(self, ruling: Verdict) -> None:
+    def _apply(self, ruling: Verdict) -> None:
         if ruling.verdict == "dropped":
             self._dropped.add(ruling.about_id)
         elif ruling.verdict == "merged":

@@ -38,7 +38,7 @@ def demote(tx: Tx, edits: Collection[CoreEdit], changeset_id: int | None = None)
     return [edit.id for edit in edits]
 
 
-def giving_way(tx: Tx, write: Callable[[], object]) -> None:
+def demote_until_it_fits(tx: Tx, write: Callable[[], object]) -> None:
     """Make a write to core, demoting as many lessons as it needs the room of, the newest first."""
     while True:
         try:
@@ -49,9 +49,9 @@ def giving_way(tx: Tx, write: Callable[[], object]) -> None:
                 raise
 
 
-def demote_ended(tx: Tx, book: Catalogue, changeset_id: int | None = None) -> list[int]:
+def demote_ended(tx: Tx, catalogue: Catalogue, changeset_id: int | None = None) -> list[int]:
     """Take out the lessons that were retired, merged away or undone."""
-    live = {lesson.id for lesson in book.lessons() if lesson.status != "retired"}
+    live = {lesson.id for lesson in catalogue.lessons() if lesson.status != "retired"}
     return demote(tx, [edit for id_, edit in promoted(core.current(tx)).items() if id_ not in live], changeset_id)
 
 

@@ -3,17 +3,17 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam
+from sqlalchemy import bindparam
 
 from hitherto.consolidation import state
 from hitherto.context.tables import prompt_items, prompts
-from hitherto.facts.timeline import Evidence
+from hitherto.kinds import Evidence
 from hitherto.lessons import storage, writer
 from hitherto.lessons.tables import credits, lineage, situations
 from hitherto.log import Entry, entries
 from hitherto.oversight import outcomes
 from hitherto.store import Tx
-from hitherto.store.space import batches, in_space, prepared
+from hitherto.store.space import in_space, prepared
 
 TURN, LESSON, SITUATION = "turn", "lesson", "situation"
 """The kinds of prompt item that record a choice: the request, then each lesson with its situation."""
@@ -144,13 +144,8 @@ def recount(tx: Tx, situation_ids: Collection[int]) -> None:
         tx.run(_SAVE, situation=situation_id, wins=wins, losses=losses, stamp=stamp)
 
 
-def credited(tx: Tx, *where: ColumnElement[bool]) -> set[int]:
-    return set(tx.execute(tx.select(credits, credits.c.situation_id).where(*where)).scalars())
-
-
 def take_back(tx: Tx, entry_ids: Collection[int]) -> None:
-    """For entries that were withdrawn or erased: the credit that rested on them."""
-    for batch in batches(entry_ids):
-        if touched := credited(tx, credits.c.entry_id.in_(batch)):
-            tx.delete(credits, credits.c.entry_id.in_(batch))
-            recount(tx, touched)
+    """Remove the credit that rested on entries which were withdrawn or erased."""
+    if touched := tx.ids(credits.c.situation_id, credits.c.entry_id, entry_ids):
+        tx.delete_in(credits.c.entry_id, entry_ids)
+        recount(tx, touched)

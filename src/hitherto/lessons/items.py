@@ -4,18 +4,38 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hitherto.consolidation import state
-from hitherto.context import borrowing
-from hitherto.context.costs import TokenCosts
-from hitherto.context.markup import Item
+from hitherto.context.items.sharing import borrowed
+from hitherto.context.markup import CORE
 from hitherto.errors import ModelError
+from hitherto.kinds import Item, Offer, Omissions, Section, Turn, section
 from hitherto.lessons import cache, core_sections, credit
 from hitherto.lessons.selection import MOST_LESSONS, Choice
-from hitherto.lessons.storage import Lesson
+from hitherto.lessons.storage import Lesson, situation_text
 from hitherto.recall import Index
 from hitherto.store import Space, Tx, sharing
 
+section(credit.LESSON, Section(160, "lessons", "Lessons from earlier outcomes. Use those that apply."))
+
 Chosen = tuple[Choice, list[Item]]
 """A choice, and the items that stand for it. The first holds its text."""
+
+
+def offers(turn: Turn, index: Index) -> list[Offer]:
+    """The lessons that suit the request. One that the prompt already holds is recorded again without its text."""
+    with turn.space.read() as tx:
+        has_lessons = any(state.read(each).stamp for each in (tx, *sharing.shared(tx).values()))
+    request = turn.request
+    chosen = _choose(turn.space, index, situation_text(request.text), turn.left_out) if request and has_lessons else []
+    start = Item(credit.TURN, "", request.id if request else None)
+    on_show = {(item.source_id, item.text) for item in turn.shown if item.section == credit.LESSON}
+    in_core = tuple(item.text for item in turn.shown if item.section == CORE)
+    # A turn without lessons is marked too, or the previous turn's would be taken for its own.
+    found = [Offer([start], 1)] if any(item.section == credit.TURN for item in turn.shown) else []
+    for choice, (item, *marks) in chosen:
+        as_section = core_sections.text_of(choice.lesson)
+        is_held = (item.source_id, item.text) in on_show or any(text.endswith(as_section) for text in in_core)
+        found.append(Offer([start, replace(item, text="") if is_held else item, *marks], choice.similarity))
+    return found
 
 
 def _text(lesson: Lesson) -> str:
@@ -30,11 +50,7 @@ def _items(choice: Choice) -> list[Item]:
     return [Item(credit.LESSON, _text(lesson), lesson.id, why), Item(credit.SITUATION, "", choice.situation_id)]
 
 
-def exist(tx: Tx) -> bool:
-    return any(state.read(each).stamp for each in (tx, *sharing.shared(tx).values()))
-
-
-def choose(space: Space, index: Index, request: str, left_out: list[tuple[str, str]]) -> list[Chosen]:
+def _choose(space: Space, index: Index, request: str, left_out: Omissions) -> list[Chosen]:
     """The space's own lessons in their order, with shared ones wherever they are nearer to the request."""
     try:
         embedder, vector = index.embedder_id, index.vectors([request])[0]
@@ -61,39 +77,21 @@ def choose(space: Space, index: Index, request: str, left_out: list[tuple[str, s
                 chosen.append((choice, _items(choice)))
                 continue
             place = next((n for n, (c, _) in enumerate(chosen) if c.similarity < choice.similarity), len(chosen))
-            chosen.insert(place, (choice, borrowing.borrowed(_items(choice)[:1], name, source)))
+            chosen.insert(place, (choice, [borrowed(_items(choice)[0], name, source)]))
     return chosen[:MOST_LESSONS]
-
-
-def fitted(
-    chosen: Sequence[Chosen], shown: Sequence[Item], limit: int, costs: TokenCosts, left_out: list[tuple[str, str]]
-) -> list[Item]:
-    """Those that fit. One that the prompt already holds is recorded again without its text."""
-    on_show = {(item.source_id, item.text) for item in shown if item.kind == credit.LESSON}
-    in_core = [item.text for item in shown if item.kind == "core"]
-    kept: list[Item] = []
-    for choice, (item, *marks) in chosen:
-        text = core_sections.text_of(choice.lesson)
-        if (item.source_id, item.text) in on_show or any(section.endswith(text) for section in in_core):
-            kept += [replace(item, text=""), *marks]
-        elif costs.items([*kept, item]) <= limit:
-            kept += [item, *marks]
-        else:
-            left_out.append((f"lesson {choice.lesson.id}", "past the lessons' share of this turn's memory"))
-    return kept
 
 
 def recorded(space: Space, items: Sequence[Item]) -> list[Lesson]:
     """The lessons that the items record for their last turn."""
-    last_turn = max((place for place, item in enumerate(items) if item.kind == credit.TURN), default=len(items))
-    if not (chosen := [item for item in items[last_turn:] if item.kind == credit.LESSON and item.source_id]):
+    last_turn = max((place for place, item in enumerate(items) if item.section == credit.TURN), default=len(items))
+    if not (chosen := [item for item in items[last_turn:] if item.section == credit.LESSON]):
         return []
+    found = []
     with space.read() as tx:
-        shared, found = sharing.shared(tx), {}
-        for name, source in [(None, tx), *shared.items()]:
-            theirs = [item for item in chosen if name is not None and borrowing.label(name) in item.why]
-            with cache.current(source) as held:
-                for item in chosen if name is None else theirs:
-                    if lesson := held.book.lesson((item.source_id or 0) * (-1 if name else 1)):
-                        found[item] = replace(lesson, space=name) if name else lesson
-    return [found[item] for item in chosen if item in found]
+        sources: dict[str | None, Tx] = dict([(None, tx), *sharing.shared(tx).items()])
+        for item in chosen:
+            if (name := item.shared.space if item.shared else None) in sources:
+                with cache.current(sources[name]) as held:
+                    if lesson := held.catalogue.lesson((item.source_id or 0) * (-1 if name else 1)):
+                        found.append(replace(lesson, space=name) if name else lesson)
+    return found

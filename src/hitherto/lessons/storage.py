@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, bindparam, exists
 
 from hitherto.consolidation import state
 from hitherto.credentials import mask
-from hitherto.facts.timeline import Evidence
+from hitherto.kinds import Evidence
 from hitherto.lessons.tables import credits, lessons, lineage, situation_vectors, situations, verdicts
 from hitherto.log import Origin
 from hitherto.recall.index.vectors import Floats
@@ -21,7 +21,7 @@ from hitherto.store.space import batches, in_space, prepared
 MAX_CHARS = 4_000
 SITUATION_CHARS = 1_000
 
-Kind = Literal["rule", "example"]
+Form = Literal["rule", "example"]
 Status = Literal["probation", "proven", "retired"]
 Ruling = Literal["proven", "probation", "retired", "merged", "dropped"]
 
@@ -37,9 +37,11 @@ class Situation:
 
 @dataclass(frozen=True)
 class Lesson:
+    """How to act in a kind of situation: a rule or a worked example, with its track record."""
+
     id: int
     text: str
-    kind: Kind
+    kind: Form
     status: Status
     wins: float
     """The weight of the good outcomes of runs that were shown it."""
@@ -72,7 +74,7 @@ class Row(NamedTuple):
 
 class Wording(NamedTuple):
     id: int
-    kind: Kind
+    kind: Form
     text: str
 
 
@@ -99,7 +101,7 @@ def situation_text(text: str) -> str:
     return mask(text[: 10 * SITUATION_CHARS]).strip()[:SITUATION_CHARS]
 
 
-def _digest(kind: Kind, text: str) -> str:
+def _digest(kind: Form, text: str) -> str:
     return hashlib.sha256(f"{kind} {' '.join(text.split())}".encode()).hexdigest()[:32]
 
 
@@ -121,17 +123,17 @@ def wordings(tx: Tx, ids: Iterable[int]) -> dict[int, Wording]:
     return {row.id: Wording._make(row) for row in found}
 
 
-def rulings(tx: Tx, *where: ColumnElement[bool]) -> list[Verdict]:
+def find_verdicts(tx: Tx, *where: ColumnElement[bool]) -> list[Verdict]:
     query = tx.select(verdicts, *(verdicts.c[name] for name in Verdict._fields)).where(*where)
     return [Verdict._make(row) for row in tx.execute(query.order_by(verdicts.c.id))]
 
 
-def find(tx: Tx, kind: Kind, text: str) -> int | None:
+def find(tx: Tx, kind: Form, text: str) -> int | None:
     """The id of the lesson with these words."""
     return tx.run(_BY_DIGEST, digest=_digest(kind, text)).scalar()
 
 
-def find_or_create(tx: Tx, kind: Kind, text: str) -> int:
+def find_or_create(tx: Tx, kind: Form, text: str) -> int:
     if (lesson_id := find(tx, kind, text)) is None:
         lesson_id = tx.new_id()
         tx.insert(lessons, [{"id": lesson_id, "kind": kind, "text": text, "digest": _digest(kind, text)}])
@@ -164,7 +166,7 @@ def save_vectors(tx: Tx, embedder: str, vectors: Mapping[int, Floats]) -> None:
     tx.insert(situation_vectors, new, skip_existing=True)
 
 
-def rule(
+def add_verdict(
     tx: Tx,
     about_id: int,
     verdict: Ruling,
@@ -176,24 +178,25 @@ def rule(
 ) -> None:
     row = Verdict(tx.new_id(), about_id, verdict, target_id, reason)._asdict()
     tx.insert(verdicts, [row | {"origin": origin, "at": tx.now, "changeset_id": changeset_id, "void": False}])
-    state.reshuffle(tx)
+    state.invalidate_caches(tx)
 
 
 def delete_situations(tx: Tx, ids: Collection[int]) -> list[int]:
     """Returns the ids of the lessons that go too, since nothing that taught them is left."""
     if not ids:
         return []
-    for batch in batches(ids):
-        for column in (situations.c.id, situation_vectors.c.id, credits.c.situation_id, verdicts.c.about_id):
-            tx.delete(column.table, column.in_(batch))
-        tx.delete(lineage, lineage.c.derived_id.in_(batch))
-    state.reshuffle(tx)
+    for column in (
+        situations.c.id,
+        situation_vectors.c.id,
+        credits.c.situation_id,
+        verdicts.c.about_id,
+        lineage.c.derived_id,
+    ):
+        tx.delete_in(column, ids)
+    state.invalidate_caches(tx)
     own = (in_space(situations, tx.space_id), situations.c.lesson_id == lessons.c.id, situations.c.trial.is_(None))
     untaught: list[int] = list(tx.execute(tx.select(lessons, lessons.c.id).where(~exists().where(*own))).scalars())
-    for batch in batches(untaught):
-        tx.delete(lessons, lessons.c.id.in_(batch))
-        tx.delete(verdicts, verdicts.c.about_id.in_(batch) | verdicts.c.target_id.in_(batch))
-    delete_situations(
-        tx, [row.id for batch in batches(untaught) for row in rows(tx, situations.c.lesson_id.in_(batch))]
-    )
+    for column in (lessons.c.id, verdicts.c.about_id, verdicts.c.target_id):
+        tx.delete_in(column, untaught)
+    delete_situations(tx, tx.ids(situations.c.id, situations.c.lesson_id, untaught))
     return untaught

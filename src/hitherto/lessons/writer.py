@@ -4,10 +4,10 @@ from collections.abc import Collection
 
 from sqlalchemy import func
 
-from hitherto.facts.timeline import Evidence
+from hitherto.kinds import Evidence
 from hitherto.lessons import storage, track_record
 from hitherto.lessons.catalogue import Catalogue
-from hitherto.lessons.storage import Kind
+from hitherto.lessons.storage import Form
 from hitherto.lessons.tables import situations, verdicts
 from hitherto.log import Origin
 from hitherto.oversight import settings
@@ -23,7 +23,7 @@ def teach(
     when: str,
     origin: Origin,
     *,
-    kind: Kind = "rule",
+    kind: Form = "rule",
     evidence: Evidence | None = None,
     drew_on: Collection[int] = (),
     changeset_id: int | None = None,
@@ -46,7 +46,7 @@ def teach(
 
 def _was_retired(tx: Tx, lesson_id: int) -> bool:
     retired = (verdicts.c.about_id == lesson_id, verdicts.c.verdict == "retired", ~verdicts.c.void)
-    return bool(storage.rulings(tx, *retired))
+    return bool(storage.find_verdicts(tx, *retired))
 
 
 def make_room(tx: Tx, changeset_id: int | None = None, *, arriving: int = 0) -> None:
@@ -54,15 +54,17 @@ def make_room(tx: Tx, changeset_id: int | None = None, *, arriving: int = 0) -> 
     bound = max(settings.read(tx).max_situations - arriving, 0)
     if tx.run(_COUNT).scalar_one() <= bound:
         return
-    book = Catalogue.read(tx)
+    catalogue = Catalogue.read(tx)
     if changeset_id is None:
         # With some to spare, or every later write would make each process read the lessons anew.
         bound -= bound // 50
-    rated = [(row, book.is_retired(row)) for row in book.rows.values()]
+    rated = [(row, catalogue.is_retired(row)) for row in catalogue.rows.values()]
     spare = [row.id for row in track_record.least_useful(rated, max(len(rated) - bound, 0))]
     if changeset_id is None:
-        unused = {row.id for row in storage.rows(tx, ~situations.c.void)} - book.rows.keys()
+        unused = {row.id for row in storage.rows(tx, ~situations.c.void)} - catalogue.rows.keys()
         storage.delete_situations(tx, [*spare, *unused])
         return
     for situation_id in spare:
-        storage.rule(tx, situation_id, "dropped", f"past the bound of {bound:,}", "agent", changeset_id=changeset_id)
+        storage.add_verdict(
+            tx, situation_id, "dropped", f"past the bound of {bound:,}", "agent", changeset_id=changeset_id
+        )

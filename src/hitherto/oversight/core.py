@@ -72,6 +72,10 @@ def texts(edits: Iterable[CoreEdit]) -> dict[str, str]:
     return {edit.section: edit.text for edit in edits if edit.text}
 
 
+def size(tx: Tx) -> int:
+    return len(markdown(texts(current(tx))).encode())
+
+
 def write(tx: Tx, sections: Mapping[str, str], origin: Origin, changeset_id: int | None = None) -> list[CoreEdit]:
     """The one way that core changes, so the cap holds on every path. Empty text removes a section."""
     before = {edit.section: edit for edit in current(tx) if edit.text}
@@ -84,10 +88,10 @@ def write(tx: Tx, sections: Mapping[str, str], origin: Origin, changeset_id: int
             if name in before:
                 origins.require(origin, before[name].origin, f"change the core section {name!r}")
             edits.append(CoreEdit(tx.new_id(), name, text, origin, tx.now, changeset_id))
-    size = len(markdown(texts(before.values()) | {edit.section: edit.text for edit in edits}).encode())
+    total = len(markdown(texts(before.values()) | {edit.section: edit.text for edit in edits}).encode())
     # An edit that only removes is always let through, since undo can leave core too full for a moment.
-    if size > MAX_BYTES and (not edits or any(edit.text for edit in edits)):
-        raise CoreFull(f"core would be {size:,} bytes, and holds {MAX_BYTES:,}: shorten or remove a section")
+    if total > MAX_BYTES and (not edits or any(edit.text for edit in edits)):
+        raise CoreFull(f"core would be {total:,} bytes, and holds {MAX_BYTES:,}: shorten or remove a section")
     tx.insert(table, [asdict(edit) | {"void": False} for edit in edits])
     return edits
 

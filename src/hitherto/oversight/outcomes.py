@@ -18,6 +18,7 @@ Reaction = Literal["accepted", "corrected", "ignored"]
 
 MAX_NOTE_CHARS = 10_000
 MAX_IDS = 10_000
+_MOST_RECENT = 1_000
 TRUST: dict[str, float] = {"human": 1.5, "metric": 1.0, "check": 0.5}
 REACTIONS: dict[str, float] = {"accepted": 1.0, "corrected": -1.0, "ignored": -0.25}
 _QUOTED_WORDS = 3
@@ -42,6 +43,12 @@ def standing(judged: Iterable[Entry]) -> list[Entry]:
     return list(
         {(each.about_id, judge(each), str(each.data["used"])): each for each in judged if weight(each)}.values()
     )
+
+
+def recent(tx: Tx) -> list[Entry]:
+    """The latest outcomes that count, oldest first, without the ones that were corrected."""
+    found = entries.find(tx, log.c.kind == "outcome", entries.LIVE, limit=_MOST_RECENT, newest=True, payloads=False)
+    return sorted(standing(found), key=lambda entry: entry.id)
 
 
 def score_of(judged: Iterable[Entry]) -> float | None:

@@ -8,18 +8,18 @@ import numpy as np
 
 from hitherto.credentials import mask
 from hitherto.errors import InvalidInput, ModelError, StoreError
+from hitherto.kinds import Progress
 from hitherto.log import Entry
 from hitherto.models.embedder import Embedder, embedder_for
 from hitherto.models.llm import Llm
 from hitherto.models.reranker import Reranker, reranker_for
 from hitherto.models.tokenizer import Tokenizer
 from hitherto.recall.index import maintenance, salience, state, writer
-from hitherto.recall.index.maintenance import Progress
 from hitherto.recall.index.vectors import Encoder, Floats
 from hitherto.recall.search.catalog import Catalogs
 from hitherto.recall.search.filters import Filters
 from hitherto.recall.search.hits import Hits
-from hitherto.recall.search.requests import Turn, requests_in, rewritten
+from hitherto.recall.search.requests import requests_in, rewritten
 from hitherto.recall.search.searcher import RERANKED, rerank, searching, within
 from hitherto.store import Space, Tx
 from hitherto.values import checked_text, glimpse
@@ -109,10 +109,6 @@ class Index:
             logger.warning("recall is by keyword only until `hitherto reindex` is run: %s", error)
             return 0
 
-    def check(self, tx: Tx) -> list[str]:
-        """Where the index and the log disagree. `rebuild` mends all of it."""
-        return maintenance.check(tx)
-
     def search(self, space: Space, query: str, filters: Filters, *, limit: int | None, budget: int | None) -> Hits:
         """The best passages, however weak, within `limit` hits and `budget` tokens of text."""
         text = mask(checked_text(query, "a query", MAX_QUERY_CHARS))
@@ -129,7 +125,7 @@ class Index:
     def relevant(
         self,
         space: Space,
-        conversation: Sequence[Turn],
+        conversation: Sequence[Entry],
         *,
         budget: int,
         exclude: Collection[int] = (),

@@ -103,7 +103,6 @@ passage_postings = _index_table(
 for _narrow in (passage_cards, passage_sketches, passage_postings):
     _narrow.dialect_options["sqlite"]["with_rowid"] = False
 
-TABLES = (recall_state, passages, passage_cards, passage_sketches, passage_vectors, passage_postings)
 
 _DIALECT_DDL = {
     "sqlite": (

@@ -54,9 +54,9 @@ class _ReceiptedSpace(Space):
     written: Event = field(default_factory=Event)
 
     @contextmanager
-    def write(self, *, read_at: int | None = None) -> Iterator[Tx]:
-        with super().write(read_at=read_at) as tx:
-            if self.written.is_set():
+    def write(self, *, read_at: int | None = None, dry_run: bool = False) -> Iterator[Tx]:
+        with super().write(read_at=read_at, dry_run=dry_run) as tx:
+            if dry_run or self.written.is_set():
                 yield tx
                 return
             tx.delete(receipts, receipts.c.at < tx.now - KEPT_FOR)

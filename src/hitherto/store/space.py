@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from sqlalchemy import (
+    Column,
     ColumnElement,
     Connection,
     CursorResult,
@@ -20,6 +21,7 @@ from sqlalchemy import (
     Select,
     Table,
     bindparam,
+    func,
     select,
 )
 from sqlalchemy.ext.compiler import compiles
@@ -104,6 +106,14 @@ class Tx:
     def select(self, table: Table, *columns: Any) -> Select[*tuple[Any, ...]]:
         return select(*(columns or [table])).select_from(table).where(in_space(table, self.space_id))
 
+    def count(self, table: Table, *where: ColumnElement[bool]) -> int:
+        return int(self.execute(self.select(table, func.count()).where(*where)).scalar_one())
+
+    def ids(self, wanted: Column[int], column: Column[int], values: Iterable[int]) -> set[int]:
+        """The values of `wanted` in the rows whose `column` has one of the `values`."""
+        query = self.select(wanted.table, wanted)
+        return {id_ for batch in batches(values) for id_ in self.execute(query.where(column.in_(batch))).scalars()}
+
     def insert(self, table: Table, rows: Iterable[Mapping[str, Any]], *, skip_existing: bool = False) -> None:
         if owned := [{**row, "space_id": self.space_id} for row in rows]:
             statement = self.database.dialect.insert_missing(table) if skip_existing else _insert(table)
@@ -114,6 +124,10 @@ class Tx:
 
     def delete(self, table: Table, *where: ColumnElement[bool]) -> int:
         return self.execute(table.delete().where(in_space(table, self.space_id), *where)).rowcount
+
+    def delete_in(self, column: Column[int], values: Iterable[int]) -> int:
+        """Delete the rows whose `column` has one of the `values`."""
+        return sum(self.delete(column.table, column.in_(batch)) for batch in batches(values))
 
     def database_time(self) -> float:
         """The one clock that all of a store's processes share. Leases use it."""
@@ -141,8 +155,11 @@ class Space:
             yield Tx(connection, self.database, self.now(), *state)
 
     @contextmanager
-    def write(self, *, read_at: int | None = None) -> Iterator[Tx]:
-        """Locks the space. Derived work passes the `erasures` that it read its sources at, as `read_at`."""
+    def write(self, *, read_at: int | None = None, dry_run: bool = False) -> Iterator[Tx]:
+        """Locks the space. A dry run is rolled back at the end.
+
+        Derived work passes, as `read_at`, the count of `erasures` at which it read its sources.
+        """
         with self.database.transaction(write=True) as connection:
             row = connection.execute(_LOCK, {"name": self.name}).first()
             if row is None:
@@ -153,6 +170,9 @@ class Space:
                 raise Withdrawn("something was erased or rewound meanwhile, so nothing was stored: try again")
             tx = Tx(connection, self.database, self.now(), row.id, row.counter, row.erasures, dict(row.settings))
             yield tx
+            if dry_run:
+                connection.rollback()
+                return
             state = {"counter": tx.counter, "erasures": tx.erasures, "settings": tx.settings}
             if changed := {key: value for key, value in state.items() if value != getattr(row, key)}:
                 connection.execute(_SAVE, {"space_id": row.id, **changed})

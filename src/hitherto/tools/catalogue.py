@@ -10,12 +10,12 @@ from pydantic import Field, StringConstraints
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run
 from hitherto.context.costs import TokenCosts
-from hitherto.context.markup import when
 from hitherto.credentials import mask
 from hitherto.errors import Conflict, InvalidInput, NotFound
 from hitherto.log import Entry
 from hitherto.log.parts import Image, Part, Result
 from hitherto.oversight import approvals
+from hitherto.text.times import when
 from hitherto.tools.reasons import Reason
 from hitherto.tools.schemas import Arguments, ToolDefinition
 from hitherto.values import storable

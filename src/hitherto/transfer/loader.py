@@ -10,9 +10,9 @@ from datetime import datetime
 from itertools import groupby
 
 from hitherto.errors import InvalidInput, ThreadBusy
+from hitherto.kinds import Kind
 from hitherto.log import Entry, Origin, entries, intake, masking, origins, runs, threads
 from hitherto.log import tables as log
-from hitherto.recall import Index
 from hitherto.store import Space, Tx
 from hitherto.store.space import batches
 from hitherto.transfer.findings import SYSTEM, Finding, Note, Omitted, ThreadMessage, digest
@@ -38,9 +38,9 @@ class _Draft:
 
 
 class Loader:
-    def __init__(self, space: Space, index: Index, authority: Origin) -> None:
+    def __init__(self, space: Space, kinds: Sequence[Kind], authority: Origin) -> None:
         self.report = ImportReport()
-        self._space, self._index = space, index
+        self._space, self._kinds = space, kinds
         self._authority = origins.weakest(authority, "user")
         self._batch: list[_Draft] = []
         self._chars = self._recalled_chars = 0
@@ -115,7 +115,8 @@ class Loader:
         with self._space.write() as tx:
             for thread, drafts in groupby(batch, lambda draft: draft.thread):
                 added += self._store(tx, thread, list(drafts))
-            self._index.add(tx, added)
+            for kind in self._kinds:
+                kind.take_in(tx, added)
         self.report.added += len(added)
         return added
 

@@ -3,24 +3,23 @@
 import hashlib
 import logging
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import func
 from sqlalchemy.exc import IntegrityError
 
 from hitherto.errors import Conflict, CoreFull, InvalidInput, ModelError, StoreError
+from hitherto.kinds import Kind, Progress
 from hitherto.log import entries, threads
 from hitherto.log import tables as log
-from hitherto.oversight import core, settings
-from hitherto.recall import Index, Progress
-from hitherto.recall.index import state
+from hitherto.oversight import settings
 from hitherto.store import Space, Tx, staging
 from hitherto.transfer import archive
-from hitherto.transfer.archive import FADING, RESTORED, TABLES
+from hitherto.transfer.archive import RESTORED, Format
 from hitherto.transfer.files import File
 from hitherto.transfer.json_stream import Broken
 from hitherto.transfer.report import ERASED, ImportReport, Skipped
@@ -31,8 +30,6 @@ BATCH_ROWS = 1000
 BATCH_BYTES = 4_000_000
 BATCH_INDEXED = 100
 
-_UPKEEP = [table for table in TABLES.values() if table.info["bookkeeping"]]
-"""What a worker leaves even in an empty space."""
 _ANOTHER = "another process is restoring into this space, or has erased in it; nothing was restored"
 
 logger = logging.getLogger("hitherto")
@@ -49,21 +46,22 @@ class _Export:
     settings: dict[str, Any]
     digest: str = ""
     entries: int = 0
-    fading: dict[int, float] = field(default_factory=dict)
+    extras: dict[str, dict[int, Any]] = field(default_factory=lambda: defaultdict(dict))
+    """The rows of the kinds' `extras`, by name and entry id."""
 
 
-def restore(space: Space, index: Index, file: File, progress: Progress) -> ImportReport:
-    export = _survey(file)
+def restore(space: Space, kinds: Sequence[Kind], file: File, progress: Progress) -> ImportReport:
+    export = _survey(file, Format(kinds))
     with space.read() as tx:
         was_restored = tx.settings.get(RESTORED) == export.digest
     if not was_restored:
-        _build(space, index, file, export, progress)
+        _build(space, kinds, file, export, progress)
     with space.read() as tx:
-        names, vectors = list(threads.names(tx).values()), state.read(tx)
-        held = tx.execute(tx.select(log.entries, func.count()).where(log.entries.c.id <= export.counter)).scalar_one()
-    if not was_restored or vectors.reindexing:
+        names = list(threads.names(tx).values())
+        held = tx.count(log.entries, log.entries.c.id <= export.counter)
+    for kind in kinds:
         try:
-            index.reindex(space, progress)
+            kind.reindex(space, progress)
         except ModelError as error:
             logger.warning("recall is by keyword only until `hitherto reindex` is run: %s", error)
     if was_restored:
@@ -72,14 +70,14 @@ def restore(space: Space, index: Index, file: File, progress: Progress) -> Impor
     return ImportReport(added=export.entries, threads=names, formats={FORMAT: 1})
 
 
-def _build(space: Space, index: Index, file: File, export: _Export, progress: Progress) -> None:
-    hidden = staging.beside(space)
+def _build(space: Space, kinds: Sequence[Kind], file: File, export: _Export, progress: Progress) -> None:
+    hidden, layout = staging.beside(space), Format(kinds)
     try:
         with space.write() as tx:  # Makes the space, so that an erasure can name it if this process is killed.
-            _require_empty(tx, space.name)
-        _fill(hidden, file, export, progress)
-        _index(hidden, index, export)
-        _reveal(hidden, space, export)
+            _require_empty(tx, layout, space.name)
+        _fill(hidden, layout, file, export, progress)
+        _derive(hidden, kinds, export)
+        _reveal(hidden, space, kinds, export)
     except (_Occupied, InvalidInput, CoreFull):
         # Another try could not finish this one.
         with hidden.write() as tx:
@@ -95,11 +93,11 @@ def _lines(file: File) -> Iterator[tuple[str, Any]]:
         yield where, document.value
 
 
-def _survey(file: File) -> _Export:
+def _survey(file: File, layout: Format) -> _Export:
     """Read the whole file once, so that a damaged one is refused before anything is written."""
     lines = _lines(file)
     export = _header(*next(lines))
-    digest = hashlib.sha256(ascii(export).encode())
+    digest = hashlib.sha256(ascii((export.counter, export.erasures, export.settings)).encode())
     for count, (where, line) in enumerate(lines):
         try:
             if isinstance(line, dict) and "end" in line:
@@ -107,11 +105,11 @@ def _survey(file: File) -> _Export:
                     raise InvalidInput("the export has lost or gained lines since it was written")
                 export.digest = digest.hexdigest()[:32]
                 return export
-            table, row = archive.read_row(line)
+            table, row = layout.read_row(line)
             if row.get("id", 0) > export.counter:
                 raise InvalidInput(f"id {row['id']} is past the counter in the header")
-            if table == FADING:
-                export.fading[row["entry_id"]] = min(max(0.0, row["fade"]), 1.0)
+            if table not in layout.tables:
+                export.extras[table][row["entry_id"]] = row
             digest.update(ascii(row).encode())
         except (InvalidInput, RecursionError) as error:
             raise InvalidInput(f"{where}: {error}; nothing was restored") from error
@@ -129,26 +127,26 @@ def _header(where: str, line: Any) -> _Export:
     raise InvalidInput(f"{where}: an export starts with its version, counter, erasures and settings")
 
 
-def _require_empty(tx: Tx, name: str) -> None:
+def _require_empty(tx: Tx, layout: Format, name: str) -> None:
     """Tombstones count: a restore would bring back what they stand for."""
-    for table in TABLES.values():
-        if table not in _UPKEEP and tx.execute(tx.select(table, table.c.space_id).limit(1)).first():
+    for table in layout.tables.values():
+        if not table.info["bookkeeping"] and tx.execute(tx.select(table, table.c.space_id).limit(1)).first():
             raise _Occupied(f"an export is restored into an empty space, and {name!r} has {table.name}: name a new one")
 
 
-def _batches(file: File, skip: int) -> Iterator[list[tuple[str, dict[str, Any]]]]:
+def _batches(file: File, layout: Format, skip: int) -> Iterator[list[tuple[str, dict[str, Any]]]]:
     batch: list[tuple[str, dict[str, Any]]] = []
     start = 0
     for number, (_, line) in enumerate(_lines(file)):
         if number > skip and "end" not in line:
-            batch.append(archive.read_row(line))
+            batch.append(layout.read_row(line))
             if len(batch) >= BATCH_ROWS or file.position - start >= BATCH_BYTES:
                 yield batch
                 batch, start = [], file.position
     yield batch
 
 
-def _fill(hidden: Space, file: File, export: _Export, progress: Progress) -> None:
+def _fill(hidden: Space, layout: Format, file: File, export: _Export, progress: Progress) -> None:
     """The hidden space's settings say how many rows of which export it holds, so that a second try goes on."""
     with hidden.write() as tx:
         if tx.settings.get("export") != export.digest:
@@ -156,13 +154,13 @@ def _fill(hidden: Space, file: File, export: _Export, progress: Progress) -> Non
             tx.settings = {"export": export.digest, "rows": 0, "indexed": 0}
         done = tx.settings["rows"]
     try:
-        for batch in _batches(file, done):
+        for batch in _batches(file, layout, done):
             with _step(hidden, export) as tx:
                 if tx.settings["rows"] != done:
                     raise Conflict(_ANOTHER)
                 for name, rows in groupby(batch, lambda pair: pair[0]):
-                    if name != FADING:
-                        tx.insert(TABLES[name], [row for _, row in rows])
+                    if name in layout.tables:
+                        tx.insert(layout.tables[name], [row for _, row in rows])
                 tx.settings["rows"] = done = done + len(batch)
             progress(file.position, file.size)
     except StoreError as error:
@@ -182,27 +180,27 @@ def _step(hidden: Space, export: _Export) -> Iterator[Tx]:
     time.sleep((time.monotonic() - started) / 2)
 
 
-def _index(hidden: Space, index: Index, export: _Export) -> None:
-    """Keywords only. Vectors can take hours, so they are made once the space is in use."""
+def _derive(hidden: Space, kinds: Sequence[Kind], export: _Export) -> None:
+    """Have the kinds fill the tables that are not exported, a page of the log at a time."""
     while True:
         with _step(hidden, export) as tx:
             later = log.entries.c.id > tx.settings["indexed"]
-            if not (page := entries.find(tx, later, log.entries.c.recall, limit=BATCH_INDEXED, payloads=False)):
+            if not (page := entries.find(tx, later, limit=BATCH_INDEXED, payloads=False)):
                 break
-            index.add(tx, page)
-            index.set_fading(tx, {entry.id: export.fading[entry.id] for entry in page if entry.id in export.fading})
-            state.save(tx, reindexing=True)  # Or the space's next writer would wait for every vector.
+            for kind in kinds:
+                kind.restore(tx, page, export.extras)
             tx.settings["indexed"] = page[-1].id
 
 
-def _reveal(hidden: Space, space: Space, export: _Export) -> None:
+def _reveal(hidden: Space, space: Space, kinds: Sequence[Kind], export: _Export) -> None:
     with _step(hidden, export) as tx:
         with staging.replacing(tx, space.name) as old:
-            _require_empty(old, space.name)
+            _require_empty(old, Format(kinds), space.name)
         # What was begun on the space as it was before must not commit to this one.
         tx.erasures = max(export.erasures, old.erasures + 1 if old.counter else 0)
         tx.counter = max(export.counter, old.counter)
         # An export can be edited, so it passes the same checks as any other write.
         tx.settings = {RESTORED: export.digest}
         settings.change(tx, export.settings)
-        core.write(tx, {}, "operator")
+        for kind in kinds:
+            kind.validate(tx)

@@ -1,22 +1,19 @@
 """What a space holds, and what it has cost and achieved, by the day."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from sqlalchemy import func
-
-from hitherto.consolidation import episodes
 from hitherto.consolidation.tables import changesets
-from hitherto.context.tables import prompts, summaries
-from hitherto.facts import storage as facts
-from hitherto.lessons.catalogue import Catalogue
+from hitherto.context.tables import prompts
+from hitherto.kinds import Kind
 from hitherto.log import Entry, entries
 from hitherto.log.tables import entries as log
 from hitherto.log.tables import threads
 from hitherto.models import usage as meter
 from hitherto.models.tables import usage
-from hitherto.oversight import core, outcomes, rules, settings
+from hitherto.oversight import outcomes, settings
 from hitherto.store import Tx
 
 
@@ -49,6 +46,8 @@ class Day:
 
 @dataclass(frozen=True)
 class Stats:
+    """What a space holds, and what it has cost."""
+
     sizes: dict[str, int]
     """What each tier holds now."""
     days: list[Day]
@@ -59,24 +58,6 @@ class Stats:
     pending: list[int]
     """The changesets that wait for approval."""
     flagged: list[int]
-
-
-def _sizes(tx: Tx) -> dict[str, int]:
-    holding, book = facts.holding(facts.history(tx), tx.now), Catalogue.read(tx)
-    counted = {"threads": threads, "entries": log, "summaries": summaries}
-    status = Counter(lesson.status for lesson in book.lessons())
-    return {
-        "core_bytes": len(core.markdown(core.texts(core.current(tx))).encode()),
-        "rules": len(rules.in_force(tx)),
-        "facts": len(holding),
-        "pinned_facts": sum(fact.pinned for fact in holding),
-        "proven_lessons": status["proven"],
-        "lessons_on_probation": status["probation"],
-        "retired_lessons": status["retired"],
-        "situations": len(book.rows),
-        **{name: tx.execute(tx.select(table, func.count())).scalar_one() for name, table in counted.items()},
-        "waiting_episodes": episodes.count(tx),
-    }
 
 
 def _days(tx: Tx, count: int) -> list[Day]:
@@ -112,10 +93,11 @@ def _days(tx: Tx, count: int) -> list[Day]:
     return [days[date] for date in sorted(days)]
 
 
-def read(tx: Tx, days: int) -> Stats:
+def read(tx: Tx, kinds: Sequence[Kind], days: int) -> Stats:
     ids = tx.select(changesets, changesets.c.id).order_by(changesets.c.id)
     return Stats(
-        _sizes(tx),
+        {"threads": tx.count(threads), "entries": tx.count(log)}
+        | {name: size for kind in kinds for name, size in kind.sizes(tx).items()},
         _days(tx, days),
         meter.spent_today(tx, by_agent=False),
         settings.read(tx).daily_tokens,

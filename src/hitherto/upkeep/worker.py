@@ -1,13 +1,19 @@
 """A worker's round of one space. Every step keeps its own progress in the store, so a round can be killed anywhere."""
 
-from dataclasses import dataclass, field
+import math
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 
-from hitherto.consolidation import lease, passes, state
+from hitherto.consolidation import changesets, lease, passes, state
 from hitherto.consolidation.changesets import Changeset
+from hitherto.consolidation.passes import Consolidation
 from hitherto.context.costs import TokenCosts
 from hitherto.context.summaries.summariser import Summariser
-from hitherto.context.tables import summaries
-from hitherto.errors import Conflict, ModelError
+from hitherto.context.summaries.tables import summaries
+from hitherto.errors import Conflict, LeaseLost, ModelError
+from hitherto.forgetting import fading, retention
+from hitherto.kinds import Kind
 from hitherto.log.tables import entries as log
 from hitherto.models.llm import Llm
 from hitherto.oversight import settings
@@ -38,10 +44,36 @@ def _threads_to_summarise(tx: Tx, *, has_model: bool) -> list[int]:
     return sorted({id_ for query in queries for id_ in tx.execute(query.distinct()).scalars()})
 
 
-def tend(space: Space, index: Index, costs: TokenCosts, llm: Llm | None) -> Round:
-    done = Round(embedded=index.embed_pending(space))
+def consolidate(
+    space: Space,
+    kinds: Sequence[Kind],
+    llm: Llm | None,
+    *,
+    dry_run: bool = False,
+    wait: float = 0,
+    most_calls: float = math.inf,
+) -> Changeset:
+    """A consolidation, and then fading and retention, which must come after it has read the entries."""
+    with nullcontext(0) if dry_run else lease.held(space, wait=wait) as token:
+        consolidation = Consolidation(space, kinds, llm, token)
+        try:
+            consolidation.examine(most_calls)
+            report = consolidation.commit()
+        except LeaseLost as error:
+            return Changeset(0, "consolidation", space.now(), "rejected", [], failure=str(error))
+        if dry_run:
+            return report
+        fading.fade(space, consolidation.current.cursor)
+        if deleted := retention.enforce(space, kinds):
+            with space.write() as tx:
+                changesets.count(tx, report.id, deleted_entries=deleted)
+    return replace(report, deleted_entries=deleted)
+
+
+def tend(space: Space, kinds: Sequence[Kind], index: Index, costs: TokenCosts, llm: Llm | None) -> Round:
+    done = Round(embedded=sum(kind.catch_up(space) for kind in kinds))
     with space.read() as tx:
-        is_due, through = passes.is_due(tx, has_model=llm is not None), tx.counter
+        is_due, through = passes.is_due(tx, kinds, has_model=llm is not None) or fading.is_due(tx), tx.counter
         salience_calls = _SALIENCE_CALLS if settings.read(tx).judge_salience else 0
         threads = _threads_to_summarise(tx, has_model=llm is not None)
     try:
@@ -57,7 +89,7 @@ def tend(space: Space, index: Index, costs: TokenCosts, llm: Llm | None) -> Roun
         done.failures.append(str(error))
     try:
         if is_due and not done.busy:
-            done.consolidation = passes.consolidate(space, index, llm, most_calls=MOST_CALLS)
+            done.consolidation = consolidate(space, kinds, llm, most_calls=MOST_CALLS)
             done.failures += filter(None, [done.consolidation.failure])
     except lease.Busy:
         done.busy = True

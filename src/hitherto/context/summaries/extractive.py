@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from hitherto.context.display import is_request, is_visible
+from hitherto.context.display import is_visible
 from hitherto.context.frame import is_unchanged
 from hitherto.context.summaries.body import Body, Line, distilled
 from hitherto.credentials import mask
+from hitherto.kinds import is_request
 from hitherto.log import Entry
 from hitherto.log.parts import Call, Result, is_failure
 from hitherto.text.sentences import sentences

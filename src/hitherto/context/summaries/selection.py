@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hitherto.context.costs import TokenCosts
-from hitherto.context.markup import Item
 from hitherto.context.summaries.body import Body, merged
 from hitherto.context.summaries.tree import Node
+from hitherto.kinds import Item
 
 _TOKENS_PER_SECTION = 180
 _FADE = 0.88

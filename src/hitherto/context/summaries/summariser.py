@@ -8,8 +8,8 @@ from dataclasses import replace
 from hitherto.context.costs import TokenCosts
 from hitherto.context.summaries import abstractive, extractive, tree
 from hitherto.context.summaries.body import Body, merged
+from hitherto.context.summaries.tables import summaries as table
 from hitherto.context.summaries.tree import Node
-from hitherto.context.tables import summaries as table
 from hitherto.errors import ModelError
 from hitherto.log import Entry, entries
 from hitherto.log.tables import entries as log

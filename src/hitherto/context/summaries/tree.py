@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement
 
 from hitherto.context.summaries import extractive
 from hitherto.context.summaries.body import Body, merged
-from hitherto.context.tables import summaries as table
+from hitherto.context.summaries.tables import summaries as table
 from hitherto.errors import NotFound
 from hitherto.log import Entry, entries
 from hitherto.log.tables import entries as log

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from importlib.resources import files
 from typing import Literal
 
+from hitherto.consolidation.learner import Refused
 from hitherto.credentials import MASK, mask
 from hitherto.facts.learning import attributes, cues
 from hitherto.facts.storage import ALIAS
@@ -53,10 +54,6 @@ class Claim:
     @property
     def is_english(self) -> bool:
         return cues.ENGLISH.search(self.sentence) is not None
-
-
-class Refused(Exception):
-    """Why a proposal is not accepted. The words never repeat the proposal, so they can be stored."""
 
 
 def instructions(known: Sequence[str]) -> str:

@@ -68,7 +68,7 @@ def answer(memory: Memory, event: Event, page: int) -> Answer:
             return Answer(injection.for_prompt(view, thread, event.prompt))
         case "Stop" | "SessionEnd":
             errors = log_transcript(finished=True)
-            view.index.embed_pending(view.space, None)
+            view.catch_up()
             agents_md.refresh(Repository.around(event.folder).checkout / agents_md.NAME, memory)
             return Answer(errors=errors)
     return Answer()

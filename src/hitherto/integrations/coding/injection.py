@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hitherto.api.view import View
-from hitherto.context import markup, records, sources
+from hitherto.context import markup, records
 from hitherto.context.frame import Frame, Layout, Step
-from hitherto.context.markup import Item
+from hitherto.context.items import head, packer
 from hitherto.integrations.coding.settings import CORE_PAGES
+from hitherto.kinds import Item, Turn
 from hitherto.log import entries, intake, threads
 from hitherto.log.tables import entries as log
 from hitherto.store import Tx
@@ -56,7 +57,7 @@ def paginate(items: Sequence[Item]) -> list[list[Item]]:
         notice = [_OVERFLOW] if number == CORE_PAGES and not fits(waiting) else []
         while waiting and fits([*page, waiting[0], *notice]):
             page.append(waiting.pop(0))
-        if waiting and waiting[0].kind == "core":
+        if waiting and waiting[0].section == "core":
             start, waiting[0] = _split(waiting[0], [*page, *notice])
             page += start
         pages.append(page + notice)
@@ -65,8 +66,8 @@ def paginate(items: Sequence[Item]) -> list[list[Item]]:
 
 def _always_loaded(view: View, tx: Tx, thread_id: int) -> list[Item]:
     """Rules come first, since what does not fit is dropped from the end."""
-    items = sorted(sources.always_loaded(tx, thread_id), key=lambda item: item.kind != "rule")
-    return items + sources.pinned(tx).within(_PINNED_TOKENS, view.costs, [])
+    items = sorted(head.always_loaded(tx, thread_id), key=lambda item: item.section != "rule")
+    return items + head.pinned(tx, view.kinds).within(_PINNED_TOKENS, view.costs, [])
 
 
 def _record(tx: Tx, thread: str, earlier: Sequence[Step], items: list[Item]) -> None:
@@ -94,21 +95,20 @@ def for_prompt(view: View, thread: str, prompt: str) -> str:
         held = (log.c.thread_id == thread_id, log.c.id > (steps[0].id if steps else 0), entries.LIVE)
         in_context = set(tx.execute(tx.select(log, log.c.id).where(*held)).scalars())
         said = (*held, log.c.kind == "message")
-        recent = entries.find(tx, *said, limit=sources.TURNS_IN_QUERY - 1, newest=True, payloads=False)
+        recent = entries.find(tx, *said, limit=packer.TURNS_IN_QUERY - 1, newest=True, payloads=False)
         shown = Frame(steps).items
-        changes = sources.changes(_always_loaded(view, tx, thread_id), shown)
+        changes = head.changes(_always_loaded(view, tx, thread_id), shown)
     request = intake.drafts({"role": "user", "content": prompt[:_QUERY_CHARS]}, now=view.space.now(), authority="user")
-    found = sources.for_turn(
-        view.space,
-        view.index,
-        [*recent, *request],
+    turn = Turn(
+        space=view.space,
+        thread_id=thread_id,
+        conversation=[*recent, *request],
+        new=request,
         shown=shown,
         in_prompt=in_context,
         limit=RECALL_TOKENS,
-        costs=view.costs,
-        llm=None,
-        left_out=[],
     )
+    found = packer.for_turn(view.kinds, turn, view.costs)
     items: list[Item] = []
     for item in [*changes, *found]:
         if fits([*items, item]):

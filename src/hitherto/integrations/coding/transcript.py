@@ -28,7 +28,7 @@ def log_new(view: View, session_id: str, path: Path, *, finished: bool) -> list[
     The last turn gets an outcome only if it has `finished`, since until then its tests may be run again.
     """
     thread = thread_of(session_id)
-    errors = follow(view.space, view.index, path, session_id).errors
+    errors = follow(view.space, view.kinds, path, session_id).errors
     with view.space.read() as tx:
         thread_id = threads.find(tx, thread)
         # Start at the last run that has an injection linked to it, in case an earlier hook was killed halfway.

@@ -8,8 +8,8 @@ from typing import Any, cast
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage, convert_to_messages, convert_to_openai_messages
 
+from hitherto.api.context import Context
 from hitherto.api.history import contents
-from hitherto.context.prompt import Context
 from hitherto.context.render import openai
 from hitherto.context.turns import Turn
 from hitherto.log.parts import Call, Other, Part, Reasoning, Result, Source, Text

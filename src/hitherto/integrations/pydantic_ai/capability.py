@@ -13,10 +13,10 @@ from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
 from pydantic_ai.models import ModelRequestContext
 
 from hitherto.api.aio import AsyncThread
+from hitherto.api.context import Context
 from hitherto.api.history import AnyMemory, History, NameOrRun
 from hitherto.api.run import Run
 from hitherto.api.view import checked_budget
-from hitherto.context.prompt import Context
 from hitherto.integrations.pydantic_ai import requests
 from hitherto.integrations.pydantic_ai.messages import from_request, to_media
 from hitherto.integrations.pydantic_ai.transcript import LOOK_BACK, Transcript

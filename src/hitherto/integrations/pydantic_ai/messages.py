@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from pydantic_ai import messages as ai
 
+from hitherto.api.context import Context
 from hitherto.api.history import contents
 from hitherto.context.markup import quote
-from hitherto.context.prompt import Context
 from hitherto.context.render import results_and_rest
 from hitherto.log.parts import Call, Image, Other, Part, Reasoning, Source, Text
 

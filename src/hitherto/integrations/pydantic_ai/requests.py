@@ -9,8 +9,8 @@ from pydantic_ai import ToolDefinition as Tool
 from pydantic_ai import messages as ai
 from pydantic_ai.models import ModelRequestContext, ModelRequestParameters
 
+from hitherto.api.context import Context
 from hitherto.api.history import contents
-from hitherto.context.prompt import Context
 from hitherto.errors import InvalidInput
 from hitherto.integrations.pydantic_ai.messages import to_messages
 from hitherto.tools import ToolDefinition, reasons

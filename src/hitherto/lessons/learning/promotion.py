@@ -1,4 +1,4 @@
-"""Weighs the lessons against their outcomes: promotes, retires, and chooses those that earn a place in core."""
+"""Promotes and retires lessons by their outcomes, and chooses those that earn a place in core."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -11,13 +11,11 @@ from hitherto.lessons import core_sections, storage, track_record
 from hitherto.lessons.catalogue import Catalogue
 from hitherto.lessons.storage import Lesson, Ruling
 from hitherto.lessons.tables import credits, situations, verdicts
-from hitherto.log import Entry, entries
-from hitherto.log.tables import entries as log
+from hitherto.log import Entry
 from hitherto.oversight import core, outcomes
 from hitherto.oversight.tables import core_edits
 from hitherto.store import Tx
 
-RECENT_OUTCOMES = 1_000
 UNTRIED_FOR = timedelta(days=180)
 IN_USE_FOR = timedelta(days=90)
 CORE_USES, CORE_SHARE, CORE_SURE = 10, 0.2, 0.7
@@ -28,12 +26,6 @@ class Due(NamedTuple):
     about_id: int
     verdict: Ruling
     reason: str
-
-
-def recent_outcomes(tx: Tx) -> list[Entry]:
-    """Those that count, oldest first, without the ones that were corrected."""
-    found = entries.find(tx, log.c.kind == "outcome", entries.LIVE, limit=RECENT_OUTCOMES, newest=True, payloads=False)
-    return sorted(outcomes.standing(found), key=lambda entry: entry.id)
 
 
 def due(lesson: Lesson, usual: float, now: datetime) -> Iterator[Due]:
@@ -56,20 +48,20 @@ def due(lesson: Lesson, usual: float, now: datetime) -> Iterator[Due]:
             yield Due(situation.id, "retired", f"won {situation.wins:g}, lost {situation.losses:g}")
 
 
-def _last_news(book: Catalogue, lesson_id: int) -> int:
-    return max(row.stamp for row in book.members(lesson_id))
+def _last_news(catalogue: Catalogue, lesson_id: int) -> int:
+    return max(row.stamp for row in catalogue.members(lesson_id))
 
 
-def rule_on_lessons(tx: Tx, judged: Sequence[Entry], changeset_id: int) -> None:
+def promote_and_retire(tx: Tx, judged: Sequence[Entry], changeset_id: int) -> None:
     """A verdict that was undone, rejected or is still pending is not reached again without new evidence."""
-    book = Catalogue.read(tx)
-    set_aside = {(each.about_id, each.verdict): each.id for each in storage.rulings(tx, verdicts.c.void)}
+    catalogue = Catalogue.read(tx)
+    set_aside = {(each.about_id, each.verdict): each.id for each in storage.find_verdicts(tx, verdicts.c.void)}
     wins, losses = (sum(outcomes.weight(e) * max(sign * e.data["score"], 0) for e in judged) for sign in (1, -1))
-    for lesson in book.lessons():
+    for lesson in catalogue.lessons():
         other_wins, other_losses = max(wins - lesson.wins, 0), max(losses - lesson.losses, 0)
         for each in due(lesson, (other_wins + 2) / (other_wins + other_losses + 4), tx.now):
-            if set_aside.get((each.about_id, each.verdict), 0) < _last_news(book, lesson.id):
-                storage.rule(tx, *each, "agent", changeset_id=changeset_id)
+            if set_aside.get((each.about_id, each.verdict), 0) < _last_news(catalogue, lesson.id):
+                storage.add_verdict(tx, *each, "agent", changeset_id=changeset_id)
 
 
 def earns_core(lesson: Lesson, uses: int, runs: int, *, is_in: bool) -> bool:
@@ -84,23 +76,23 @@ def earns_core(lesson: Lesson, uses: int, runs: int, *, is_in: bool) -> bool:
     return uses >= max(CORE_USES, runs * CORE_SHARE) and track_record.bounds(lesson.wins, lesson.losses)[0] >= CORE_SURE
 
 
-def _uses(tx: Tx, book: Catalogue, since_id: int) -> dict[int, int]:
+def _uses(tx: Tx, catalogue: Catalogue, since_id: int) -> dict[int, int]:
     owner = (situations.c.space_id == credits.c.space_id) & (situations.c.id == credits.c.situation_id)
     query = tx.select(credits, situations.c.lesson_id, func.count(credits.c.judged_id.distinct()).label("runs"))
     query = query.join(situations, owner).where(credits.c.entry_id >= since_id, ~credits.c.void)
     uses: dict[int, int] = {}
     for row in tx.execute(query.group_by(situations.c.lesson_id)):
-        uses[book.root(row.lesson_id)] = uses.get(book.root(row.lesson_id), 0) + row.runs
+        uses[catalogue.root(row.lesson_id)] = uses.get(catalogue.root(row.lesson_id), 0) + row.runs
     return uses
 
 
 def curate_core(tx: Tx, judged: Sequence[Entry], changeset_id: int) -> None:
-    book, inside = Catalogue.read(tx), core_sections.promoted(core.current(tx))
+    catalogue, inside = Catalogue.read(tx), core_sections.promoted(core.current(tx))
     recent = [entry for entry in judged if tx.now - entry.at <= IN_USE_FOR][-200:]
-    uses = _uses(tx, book, recent[0].id) if recent else {}
+    uses = _uses(tx, catalogue, recent[0].id) if recent else {}
     runs = len({entry.about_id for entry in recent})
     room, wanted = core_sections.MAX_BYTES, {}
-    for lesson in sorted(book.lessons(), key=lambda lesson: (lesson.id not in inside, -uses.get(lesson.id, 0))):
+    for lesson in sorted(catalogue.lessons(), key=lambda lesson: (lesson.id not in inside, -uses.get(lesson.id, 0))):
         size = len(core_sections.text_of(lesson).encode())
         if size <= room and earns_core(lesson, uses.get(lesson.id, 0), runs, is_in=lesson.id in inside):
             room, wanted[lesson.id] = room - size, lesson
@@ -110,7 +102,9 @@ def curate_core(tx: Tx, judged: Sequence[Entry], changeset_id: int) -> None:
     theirs = {edit.section for edit in core.current(tx) if edit.origin != "agent"}
     for lesson_id in [*(inside.keys() - wanted.keys()), *(wanted.keys() - inside.keys())]:
         section = core_sections.section_of(lesson_id)
-        if section in theirs or (book.members(lesson_id) and set_aside.get(section, 0) > _last_news(book, lesson_id)):
+        if section in theirs or (
+            catalogue.members(lesson_id) and set_aside.get(section, 0) > _last_news(catalogue, lesson_id)
+        ):
             continue
         try:
             core.write(

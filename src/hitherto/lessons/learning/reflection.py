@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
+from hitherto.consolidation.learner import Refused
 from hitherto.credentials import mask
-from hitherto.facts.learning.extraction import Refused
-from hitherto.facts.timeline import Evidence
+from hitherto.kinds import Evidence
 from hitherto.lessons.learning.review import Review, clipped
 from hitherto.log import Entry, Origin, origins
 from hitherto.log.parts import Call, is_failure, text_of

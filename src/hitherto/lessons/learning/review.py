@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
-from hitherto.context.display import is_request
 from hitherto.credentials import mask
+from hitherto.kinds import is_request
 from hitherto.log import Entry
 from hitherto.log.parts import Call, Result, is_failure
 from hitherto.oversight import outcomes

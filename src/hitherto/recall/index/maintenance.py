@@ -3,11 +3,10 @@
 Each step commits with a mark of how far it got, so any of them can be killed and run again.
 """
 
-from collections.abc import Callable
-
 from sqlalchemy import ColumnElement, Table, bindparam, exists, func
 
 from hitherto.errors import ModelError
+from hitherto.kinds import Progress
 from hitherto.log import entries
 from hitherto.log.tables import entries as log
 from hitherto.recall.index import cards, state, vectors, writer
@@ -18,9 +17,6 @@ from hitherto.store import Space, Tx
 from hitherto.store.search import search_in
 from hitherto.store.space import in_space, prepared
 from hitherto.text import filler
-
-Progress = Callable[[int, int], object]
-"""Called with how much of a long job is done, and how much there is."""
 
 STEP = 256
 _STEP_WHILE_REINDEXING = 16
@@ -124,12 +120,10 @@ def _read_log(space: Space) -> None:
 
 
 def check(tx: Tx) -> list[str]:
+    """Where the index and the log disagree. A rebuild repairs all of it."""
     current = state.read(tx)
     if current.rebuilt is not None:
         return ["a rebuild of the recall index is unfinished"]
-
-    def count(table: Table, *where: ColumnElement[bool]) -> int:
-        return int(tx.execute(tx.select(table, func.count()).where(*where)).scalar_one())
 
     def has(table: Table, *where: ColumnElement[bool]) -> ColumnElement[bool]:
         return exists().where(in_space(table, tx.space_id), *where)
@@ -141,17 +135,19 @@ def check(tx: Tx) -> list[str]:
         "entries are missing from the recall index": sum(
             bool(entry.text.strip()) and not filler.is_filler(entry.text) for entry in unindexed
         ),
-        "passages have outlived their entries": count(passages, ~has(log, log.c.id == passages.c.entry_id, *indexable)),
-        "passages' cards are unreadable": count(
+        "passages have outlived their entries": tx.count(
+            passages, ~has(log, log.c.id == passages.c.entry_id, *indexable)
+        ),
+        "passages' cards are unreadable": tx.count(
             passage_cards, func.length(passage_cards.c.card) != cards.CARD.itemsize
         ),
-        "passages' vectors are cut short": count(
+        "passages' vectors are cut short": tx.count(
             passage_vectors, func.length(passage_vectors.c.vectors) < current.dimensions
         ),
         "keywords are missing from the recall index, or left over in it": search_in(tx).stray_postings(tx),
     }
     for table, where in ((passage_cards, ()), (passage_sketches, embedded), (passage_vectors, embedded)):
         linked = table.c.id == passages.c.id
-        counts[f"passages lack their row in {table.name}"] = count(passages, *where, ~has(table, linked))
-        counts[f"rows of {table.name} have no passage"] = count(table, ~has(passages, linked))
+        counts[f"passages lack their row in {table.name}"] = tx.count(passages, *where, ~has(table, linked))
+        counts[f"rows of {table.name} have no passage"] = tx.count(table, ~has(passages, linked))
     return [f"{number:,} {problem}" for problem, number in counts.items() if number]

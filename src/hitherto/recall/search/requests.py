@@ -4,10 +4,11 @@ import logging
 import re
 from collections.abc import Sequence
 from importlib.resources import files
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from hitherto.credentials import mask
 from hitherto.errors import ModelError
+from hitherto.log import Entry
 from hitherto.models.llm import Llm
 from hitherto.store import Space
 from hitherto.text import filler, terms
@@ -26,17 +27,6 @@ _POINTS_BACK = re.compile(
 logger = logging.getLogger("hitherto")
 
 
-class Turn(Protocol):
-    @property
-    def role(self) -> str: ...
-    @property
-    def text(self) -> str: ...
-    @property
-    def kind(self) -> str: ...
-    @property
-    def speaker(self) -> str | None: ...
-
-
 class Request(NamedTuple):
     text: str
     background: str = ""
@@ -44,7 +34,7 @@ class Request(NamedTuple):
     observed: bool = False
 
 
-def requests_in(conversation: Sequence[Turn]) -> list[Request]:
+def requests_in(conversation: Sequence[Entry]) -> list[Request]:
     """What the agent was last told, filler aside. Words from a person come before an observation beside them.
 
     Each is searched by itself, or a page of JSON would drown a one-line question.
@@ -65,7 +55,7 @@ def requests_in(conversation: Sequence[Turn]) -> list[Request]:
     return sorted(requests, key=lambda request: request.observed)
 
 
-def _kinds(turns: Sequence[Turn]) -> set[str]:
+def _kinds(turns: Sequence[Entry]) -> set[str]:
     return {turn.kind for turn in turns}
 
 
@@ -85,7 +75,7 @@ def _leans_on_context(text: str) -> bool:
     return len(own) <= (4 if _POINTS_BACK.search(folded) else 1)
 
 
-def _background(turns: Sequence[Turn]) -> str:
+def _background(turns: Sequence[Entry]) -> str:
     """The latest sentences, those that name a file or an id before the others."""
     said = [turn for turn in turns if turn.role != "tool" and not filler.is_filler(turn.text)]
     latest = [
@@ -97,7 +87,7 @@ def _background(turns: Sequence[Turn]) -> str:
     return " ".join(latest)[:_BACKGROUND_CHARS]
 
 
-def rewritten(space: Space, llm: Llm, conversation: Sequence[Turn], request: Request) -> Request:
+def rewritten(space: Space, llm: Llm, conversation: Sequence[Entry], request: Request) -> Request:
     """The model's wording of a request that leans on its context; the request itself if the model fails."""
     recent = [{"role": turn.role, "text": _clipped(turn.text)[:500]} for turn in conversation[-6:]]
     instructions = files(__package__).joinpath("rewrite.md").read_text(encoding="utf-8")

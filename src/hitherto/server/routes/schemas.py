@@ -11,7 +11,6 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, WithJsonSchema, 
 import hitherto
 from hitherto.api.conversation import Conversation
 from hitherto.api.view import MAX_BUDGET
-from hitherto.context import prompt
 from hitherto.context.prompt import Explanation
 from hitherto.log import Origin
 from hitherto.log.parts import Role
@@ -112,7 +111,7 @@ class BuildContext(Arguments):
         return rendered(context, self.format, self.explain)
 
 
-def rendered(context: prompt.Context, format: Format, explain: bool) -> Context:
+def rendered(context: hitherto.Context, format: Format, explain: bool) -> Context:
     match format:
         case "openai":
             request = {"messages": context.to_openai()}

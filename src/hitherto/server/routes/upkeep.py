@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
+from hitherto.api.upkeep import Receipt
 from hitherto.consolidation.changesets import Changeset, Status
-from hitherto.forgetting.erasure import Receipt
 from hitherto.oversight.settings import Settings
 from hitherto.server.access import CurrentCaller, SpaceMemory
 from hitherto.server.idempotency import Once

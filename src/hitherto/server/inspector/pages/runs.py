@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form
 from fastapi.responses import Response
 
-from hitherto.context.prompt import Context
+from hitherto.api.context import Context
 from hitherto.server.inspector import charts, timeline
 from hitherto.server.inspector.pages.activity import Verdicts, decisions_among
 from hitherto.server.inspector.pagination import page_of

@@ -1,13 +1,13 @@
 """Recognises each file of an import, and hands it to its format."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from hitherto.errors import InvalidInput
+from hitherto.kinds import Kind, Progress
 from hitherto.log import Origin, origins
-from hitherto.recall import Index, Progress
 from hitherto.store import Space
 from hitherto.transfer import archive, restoring
 from hitherto.transfer.files import NOTE_SUFFIXES, File, Listing, listing
@@ -40,13 +40,15 @@ _FORMATS = [
 _NOTES = Format("Markdown", lambda _: False, notes.read)
 
 
-def import_path(space: Space, index: Index, authority: Origin, path: Path, progress: Progress) -> ImportReport:
+def import_path(space: Space, kinds: Sequence[Kind], authority: Origin, path: Path, progress: Progress) -> ImportReport:
     with listing(path) as found:
         # Only by itself: a file that was slipped into a folder must not gain the operator's authority.
         if found.is_one_file and _format_of(found.files[0]) == NESTED_EXPORT:
             origins.require(authority, "operator", "restore an export")
-            return restoring.restore(space, index, found.files[0], progress)
-        report = _load(Loader(space, index, authority), found, lambda: index.embed_pending(space), progress)
+            return restoring.restore(space, kinds, found.files[0], progress)
+        report = _load(
+            Loader(space, kinds, authority), found, lambda: [kind.catch_up(space) for kind in kinds], progress
+        )
     if report.errors and not (report.added or report.known):
         more = f" (and {len(report.errors) - 1:,} more errors)" if report.errors[1:] else ""
         raise InvalidInput(f"{report.errors[0]}{more}; nothing was imported")

@@ -22,7 +22,7 @@ class Core(Facet):
         self._require_a_person()
         section = checked_name(section, "a section's name")
         with self._view.space.write() as tx:
-            core_sections.giving_way(tx, lambda: core.write(tx, {section: text}, self._view.authority))
+            core_sections.demote_until_it_fits(tx, lambda: core.write(tx, {section: text}, self._view.authority))
 
     def propose(self, section: str, text: str, because: str = "") -> Changeset:
         """Ask the operator to set a section. Nothing changes until `memory.changesets.approve`."""
@@ -32,8 +32,10 @@ class Core(Facet):
         section = checked_name(section, "a section's name")
         because = mask(checked_text(because, "the reason", 4_000)) if because else ""
         with self._view.space.write() as tx:
-            proposed = changesets.propose_core(tx, section, mask(text).strip(), because, self._view.authority)
-            return changesets.get(tx, proposed)
+            proposed = changesets.propose_core(
+                tx, self._view.kinds, section, mask(text).strip(), because, self._view.authority
+            )
+            return changesets.get(tx, self._view.kinds, proposed)
 
     def replace(self, markdown: str) -> None:
         """Make core this document, whose `## ` headings name its sections."""

@@ -9,7 +9,7 @@ from hitherto.oversight import alerts, approvals, decisions
 from hitherto.oversight.decisions import Decision
 
 
-class Operating(Facet):
+class Approvals(Facet):
     def decision(self, id: int) -> Decision:
         with self._view.space.read() as tx:
             return decisions.describe(tx, [entries.get(tx, id, "decision")])[0]
@@ -30,7 +30,7 @@ class Operating(Facet):
             asked = approvals.unanswered(tx, id)
         if erasing := approved and "forget" in asked.data:
             chosen = Selection(Needle(asked.data["forget"]), entries=[id])
-            erasure.erase(self._view.space, self._view.index, chosen, dry_run=False)
+            erasure.erase(self._view.space, self._view.kinds, chosen, dry_run=False)
         with self._view.write_transaction() as tx:
             asked = asked if erasing else approvals.unanswered(tx, id)
             return self._view.append(tx, [approvals.answer(tx, asked, approved=approved, note=note)])[0]

@@ -5,12 +5,13 @@ from datetime import datetime
 from typing import Any
 
 from hitherto.api.view import Facet
-from hitherto.recall import Episode, Hit, Hits, Progress
+from hitherto.kinds import Progress
+from hitherto.recall import Episode, Hit, Hits
 from hitherto.recall.search import episodes
 from hitherto.recall.search.filters import Filters
 
 
-class Recalling(Facet):
+class Recall(Facet):
     def recall(
         self,
         query: str,
@@ -40,4 +41,4 @@ class Recalling(Facet):
     def reindex(self, *, progress: Progress | None = None) -> int:
         """Make the vectors that are missing or another embedder's, and count them. It can be resumed."""
         self._view.require("operator", "re-index a space")
-        return self._view.index.reindex(self._view.space, progress)
+        return sum(kind.reindex(self._view.space, progress) for kind in self._view.kinds)

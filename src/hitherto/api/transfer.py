@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hitherto.api.view import Facet
 from hitherto.errors import InvalidInput
-from hitherto.recall import Progress
+from hitherto.kinds import Progress
 from hitherto.transfer.report import ImportReport
 from hitherto.values import glimpse
 
@@ -16,24 +16,24 @@ def _checked_path(path: object) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111 - pathlib's raises for a name such as ~notes.md
 
 
-class Transferring(Facet):
+class Transfer(Facet):
     def import_(self, path: str | os.PathLike[str], *, progress: Progress | None = None) -> ImportReport:
         """Take in a file, folder or zip of conversations or notes, or restore an export into an empty space.
 
         Only what is new is added, so it can be run again after a kill or on a file that has grown. What
         cannot be read is listed in the report's `errors`, and raises only if nothing else could be read.
         """
-        from hitherto.transfer.importing import import_path
+        from hitherto.transfer.importer import import_path
 
         view = self._view
-        return import_path(view.space, view.index, view.authority, _checked_path(path), progress or (lambda *_: None))
+        return import_path(view.space, view.kinds, view.authority, _checked_path(path), progress or (lambda *_: None))
 
     def export(self, path: str | os.PathLike[str], *, markdown: bool = False) -> None:
         """Write this space as JSON Lines that `import_` restores, or as a folder of Markdown to read."""
         from hitherto.transfer.exporting import export_archive, export_markdown
 
         self._view.require("operator", "export a space")
-        (export_markdown if markdown else export_archive)(self._view.space, _checked_path(path))
+        (export_markdown if markdown else export_archive)(self._view.space, self._view.kinds, _checked_path(path))
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Copy a SQLite store, with all of its spaces, to a new file while it is in use."""

@@ -23,8 +23,8 @@ from hitherto.values import checked_text, glimpse
 MAX_SITUATIONS_AT_ONCE = 100
 
 
-def _found(book: Catalogue, lesson_id: int) -> Lesson:
-    if lesson := book.lesson(checked_id(lesson_id)):
+def _found(catalogue: Catalogue, lesson_id: int) -> Lesson:
+    if lesson := catalogue.lesson(checked_id(lesson_id)):
         return lesson
     raise NotFound(f"this space has no lesson with id {lesson_id}")
 
@@ -45,14 +45,14 @@ class Lessons(Facet):
     def get(self, id: int) -> Lesson:
         """A lesson that was merged into another gives that one."""
         with self._view.space.read() as tx, cache.current(tx) as held:
-            return _found(held.book, id)
+            return _found(held.catalogue, id)
 
     def list(self, status: Status | None = None) -> builtins.list[Lesson]:
         """Oldest first: all of them, retired ones included, or those in one state."""
         if status not in (None, *get_args(Status)):
             raise InvalidInput(f"a lesson's status is probation, proven or retired, not {glimpse(status)}")
         with self._view.space.read() as tx, cache.current(tx) as held:
-            return [lesson for lesson in held.book.lessons() if status in (None, lesson.status)]
+            return [lesson for lesson in held.catalogue.lessons() if status in (None, lesson.status)]
 
     def retire(self, id: int, reason: str = "") -> Lesson:
         """Stop showing a lesson. Consolidation will not learn it again."""
@@ -62,7 +62,7 @@ class Lessons(Facet):
         return self.get(id)
 
     def correct(self, id: int, text: str) -> Lesson:
-        """Put new words in a lesson's place. They take over its situations, and start their own record."""
+        """Replace a lesson's text. It keeps its situations, and its wins and losses start again from zero."""
         text, old = mask(checked_text(text, "a lesson", lessons.MAX_CHARS)), self.get(id)
         if text.split() == old.text.split():
             return old
@@ -89,10 +89,10 @@ class Lessons(Facet):
         return self.get(lesson_id)
 
     def _retire(self, tx: Tx, lesson_id: int, reason: str) -> None:
-        book = Catalogue.read(tx)
-        lesson = _found(book, lesson_id)
+        catalogue = Catalogue.read(tx)
+        lesson = _found(catalogue, lesson_id)
         self._view.require("user", "retire a lesson")
         self._view.require(lesson.origin, "retire this lesson")
-        lessons.rule(tx, lesson.id, "retired", reason, self._view.authority)
-        shown_as = {row.lesson_id for row in book.members(lesson.id)}
+        lessons.add_verdict(tx, lesson.id, "retired", reason, self._view.authority)
+        shown_as = {row.lesson_id for row in catalogue.members(lesson.id)}
         records.withdraw(tx, [*shown_as, *core_sections.demote_ended(tx, Catalogue.read(tx))])

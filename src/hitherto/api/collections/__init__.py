@@ -1,0 +1,1 @@
+"""The collections that a `Memory` has as attributes, such as `memory.facts`."""

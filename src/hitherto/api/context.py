@@ -1,0 +1,45 @@
+"""The prompt that `context` returns."""
+
+from typing import Any
+
+from hitherto.api.view import View
+from hitherto.context.prompt import Explanation, Prompt
+from hitherto.lessons import items
+from hitherto.lessons.storage import Lesson
+
+
+class Context:
+    """The next prompt. Render it for whichever provider gets it, or print it to read it."""
+
+    budget: int
+    tokens: int
+    """The most that any of the three renderings takes."""
+    lessons: list[Lesson]
+    """The lessons chosen for this turn, best first, even those that an earlier turn already shows."""
+
+    def __init__(self, view: View, prompt: Prompt) -> None:
+        self._prompt = prompt
+        self.budget, self.tokens = prompt.budget, prompt.tokens
+        self.lessons = items.recorded(view.space, prompt.frame.items)
+
+    def __repr__(self) -> str:
+        return f"<Context: {self.tokens:,} of {self.budget:,} tokens>"
+
+    def __str__(self) -> str:
+        return str(self._prompt)
+
+    def to_openai(self) -> list[Any]:
+        """The `messages` of a Chat Completions request."""
+        return self._prompt.to_openai()
+
+    def to_responses(self) -> list[Any]:
+        """The `input` of a Responses request."""
+        return self._prompt.to_responses()
+
+    def to_anthropic(self) -> dict[str, Any]:
+        """The `system` and `messages` of an Anthropic Messages request, with cache marks."""
+        return self._prompt.to_anthropic()
+
+    def explain(self) -> Explanation:
+        """Tokens by tier, why each memory is there, and what was left out."""
+        return self._prompt.explain()

@@ -1,0 +1,35 @@
+"""The one place that lists the kinds of memory."""
+
+from hitherto.consolidation.kind import Consolidations
+from hitherto.context.kind import Prompts
+from hitherto.context.summaries.kind import Summaries
+from hitherto.facts.kind import Facts
+from hitherto.kinds import Kind, tables_in
+from hitherto.lessons.kind import Lessons
+from hitherto.log import tables as log
+from hitherto.models.tables import usage
+from hitherto.oversight.kind import Oversight
+from hitherto.recall import Index
+from hitherto.recall.kind import Passages
+from hitherto.store.access import receipts
+
+
+class Log(Kind):
+    """What the other kinds are derived from. It is listed only so that every table has an owner."""
+
+    name = "log"
+    tables = (*tables_in(log), usage, receipts)
+
+
+def registered(index: Index) -> tuple[Kind, ...]:
+    """Earlier kinds get their floor first. Prompts come last, because they must lose whatever the others withdraw."""
+    return (
+        Log(),
+        Facts(),
+        Lessons(index),
+        Passages(index),
+        Oversight(),
+        Summaries(),
+        Consolidations(),
+        Prompts(),
+    )

@@ -1,0 +1,1 @@
+"""What a prompt holds besides entries: its head, open decisions, and what the kinds offer."""

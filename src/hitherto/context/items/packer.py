@@ -1,0 +1,98 @@
+"""Fills a turn's memory from the offers of all kinds."""
+
+import heapq
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from hitherto.context import markup
+from hitherto.context.costs import TokenCosts
+from hitherto.kinds import Item, Kind, Offer, Omissions, Turn
+
+TURNS_IN_QUERY = 12
+"""How many of the last entries a `Turn` holds as its conversation."""
+
+Offers = Mapping[Kind, Sequence[Offer]]
+
+
+def for_turn(kinds: Sequence[Kind], turn: Turn, costs: TokenCosts) -> list[Item]:
+    """What memory has for the turn, within its limit and new to the prompt."""
+    offers = {kind: offered for kind in kinds if (offered := kind.offer(turn))}
+    quotes = [offer.quote for offered in offers.values() for offer in offered if offer.quote]
+    for kind in kinds if quotes else ():
+        if notes := kind.corrections(turn, quotes):
+            offers = {each: [_corrected(offer, notes) for offer in offered] for each, offered in offers.items()}
+    return pack(offers, turn.shown, turn.limit, costs, turn.left_out)
+
+
+def _corrected(offer: Offer, notes: Mapping[int, Sequence[Item]]) -> Offer:
+    return replace(offer, items=[*notes.get(offer.quote.entry_id, ()), *offer.items]) if offer.quote else offer
+
+
+def pack(offers: Offers, shown: Sequence[Item], limit: int, costs: TokenCosts, left_out: Omissions) -> list[Item]:
+    """Each kind first gets its floor. What is left goes to the offers that are worth the most per token.
+
+    A kind's own offers are always tried in the order that it gave.
+    """
+    block = _Block(shown, limit, costs)
+    floors = max(sum(kind.floor for kind in offers), 1)
+    waiting: list[list[tuple[Kind, Offer]]] = []
+    for kind, offered in offers.items():
+        enough = block.tokens + limit * kind.floor / floors
+        waiting.append([(kind, offer) for offer in offered if block.tokens >= enough or not block.add(kind, offer)])
+    by_worth = heapq.merge(*waiting, key=lambda pair: -pair[1].worth / max(block.cost(pair[1]), 1))
+    refused = [kind for kind, offer in by_worth if not block.add(kind, offer)]
+    # The sum of the lines' tokens can be a little under the tokens of the whole block.
+    while block.chosen and costs.items(items := block.items(offers)) > max(limit, 0):
+        refused.append(block.chosen.pop()[0])
+    left_out += [(f"{refused.count(kind):,} {kind.name}", "past this turn's share") for kind in dict.fromkeys(refused)]
+    return items if block.chosen else []
+
+
+def _key(item: Item) -> tuple[str, int | None, str]:
+    return item.section, item.source_id, item.text
+
+
+class _Block:
+    """The offers chosen so far. An item that the prompt or another offer already holds is not repeated."""
+
+    def __init__(self, shown: Sequence[Item], limit: int, costs: TokenCosts) -> None:
+        self.limit, self.costs = limit, costs
+        self.chosen: list[tuple[Kind, Offer]] = []
+        self.tokens = 0
+        self._shown = {_key(item) for item in shown if item.text}
+        self._held = set(self._shown)
+        self._sections: set[str] = set()
+
+    def _new(self, offer: Offer) -> list[Item]:
+        return [item for item in offer.items if item.text and _key(item) not in self._held]
+
+    def cost(self, offer: Offer) -> int:
+        return sum(self.costs.text(markup.line(item)) for item in self._new(offer))
+
+    def add(self, kind: Kind, offer: Offer) -> bool:
+        """Returns false if the offer does not fit."""
+        if self._is_quoted(kind, offer):
+            return True
+        new = self._new(offer)
+        opened = {item.section for item in new} - self._sections
+        tokens = self.cost(offer) + self.costs.items(Item(name, " ") for name in opened)
+        if new and self.tokens + tokens > self.limit:
+            return False
+        self.chosen.append((kind, offer))
+        self.tokens += tokens
+        self._held.update(map(_key, new))
+        self._sections |= opened
+        return True
+
+    def _is_quoted(self, kind: Kind, offer: Offer) -> bool:
+        """Whether another kind already quotes these words of the entry."""
+        quotes = (other.quote for owner, other in self.chosen if other.quote and owner is not kind)
+        own = offer.quote
+        return own is not None and any(each.entry_id == own.entry_id and own.text in each.text for each in quotes)
+
+    def items(self, offers: Offers) -> list[Item]:
+        """In the order of the kinds, and of each kind's offers."""
+        taken = {id(offer) for _, offer in self.chosen}
+        ordered = (offer for offered in offers.values() for offer in sorted(offered, key=lambda offer: offer.order))
+        items = {_key(item): item for offer in ordered if id(offer) in taken for item in offer.items}
+        return [item for key, item in items.items() if key not in self._shown]

@@ -1,0 +1,130 @@
+"""Lessons, as a kind of memory."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from hitherto.consolidation import state
+from hitherto.consolidation.learner import Event, LearningKind, Pass
+from hitherto.context import records
+from hitherto.errors import NotFound
+from hitherto.kinds import Change, Offer, Turn, Withdrawal, blank_text, tables_in
+from hitherto.lessons import cache, changes, core_sections, credit, items, storage, tables, writer
+from hitherto.lessons.catalogue import Catalogue
+from hitherto.lessons.learning.learner import REFLECTION, REVIEW, LessonLearner
+from hitherto.lessons.tables import credits, lessons, lineage, situations, verdicts
+from hitherto.log import Entry
+from hitherto.oversight import core
+from hitherto.oversight.tables import core_edits
+from hitherto.recall import Index
+from hitherto.store import Tx
+from hitherto.store.space import batches
+from hitherto.text.markdown import block
+
+
+class Lessons(LearningKind):
+    name = "lessons"
+    tables = tables_in(tables)
+    floor = 0.4
+    code_tasks = (REVIEW,)
+    model_tasks = (REFLECTION,)
+
+    def __init__(self, index: Index) -> None:
+        self.index = index
+
+    def learner(self, tx: Tx, current: Pass) -> LessonLearner:
+        return LessonLearner(tx, current, self.index)
+
+    def take_in(self, tx: Tx, entries: Sequence[Entry]) -> None:
+        for entry in entries:
+            if entry.kind == "outcome":
+                credit.settle(tx, entry)
+
+    def offer(self, turn: Turn) -> list[Offer]:
+        return [] if turn.is_mid_run else items.offers(turn, self.index)
+
+    def withdraw(self, tx: Tx, withdrawal: Withdrawal) -> None:
+        """A lesson goes when the last situation that taught it does."""
+        ids = withdrawal.entry_ids
+        from_entries = tx.ids(situations.c.id, situations.c.entry_id, ids)
+        if withdrawal.reason == "retention":
+            for batch in batches(ids):
+                tx.update(situations, situations.c.entry_id.in_(batch), quote="")
+            # A trial is only a copy of its request.
+            trials = storage.rows(tx, situations.c.trial.is_not(None))
+            storage.delete_situations(tx, [row.id for row in trials if row.id in from_entries])
+            state.invalidate_caches(tx)
+            return
+        gone = {*self._chosen(tx, withdrawal), *from_entries, *tx.ids(lineage.c.derived_id, lineage.c.source_id, ids)}
+        credit.take_back(tx, ids)
+        ended = storage.delete_situations(tx, gone)
+        blank_text(tx, verdicts.c.reason, withdrawal.needle)
+        withdrawal.removed[situations.name] |= gone
+        withdrawal.removed[lessons.name].update(ended)
+        withdrawal.removed[core_edits.name].update(core_sections.delete(tx, ended))
+
+    def _chosen(self, tx: Tx, withdrawal: Withdrawal) -> list[int]:
+        """The situations that hold the needle, or belong to a lesson that holds it or was named."""
+        needle, named = withdrawal.needle, withdrawal.named.get(self.name, ())
+        if not needle and not named:
+            return []
+        rows, catalogue = storage.rows(tx), Catalogue.read(tx)
+        wordings = storage.wordings(tx, {row.lesson_id for row in rows})
+        if missing := [id_ for id_ in named if id_ not in wordings]:
+            raise NotFound(f"this space has no lesson with id {missing[0]}")
+        roots = set(map(catalogue.root, named))
+        return [
+            row.id
+            for row in rows
+            if catalogue.root(row.lesson_id) in roots
+            or (needle and needle.in_data([wordings[row.lesson_id].text, row.text, row.quote]))
+        ]
+
+    def changes(self, tx: Tx, changeset_id: int) -> Iterable[Change]:
+        return changes.changes(tx, changeset_id)
+
+    def on_changeset(self, tx: Tx, changeset_id: int, event: Event) -> None:
+        if event == "applied":
+            return _withdraw_retired(tx, changeset_id)
+        credit.recount(tx, tx.ids(credits.c.situation_id, credits.c.changeset_id, [changeset_id]))
+        state.invalidate_caches(tx)
+        if event == "approved":
+            writer.make_room(tx, changeset_id)
+        elif event == "undone":
+            core_sections.demote_until_it_fits(tx, lambda: core.write(tx, {}, "operator"))
+            writer.make_room(tx)
+            records.withdraw(tx, core_sections.demote_ended(tx, Catalogue.read(tx)))
+        return None
+
+    def sizes(self, tx: Tx) -> dict[str, int]:
+        catalogue = Catalogue.read(tx)
+        status = Counter(lesson.status for lesson in catalogue.lessons())
+        return {
+            "proven_lessons": status["proven"],
+            "lessons_on_probation": status["probation"],
+            "retired_lessons": status["retired"],
+            "situations": len(catalogue.rows),
+        }
+
+    def pages(self, tx: Tx) -> dict[str, Iterable[str]]:
+        return {"lessons": _page(tx)}
+
+
+def _withdraw_retired(tx: Tx, changeset_id: int) -> None:
+    """Rebuild the prompts that show a lesson which the changeset retired."""
+    if retired := storage.find_verdicts(tx, verdicts.c.changeset_id == changeset_id, verdicts.c.verdict == "retired"):
+        catalogue = Catalogue.read(tx)
+        ids = {verdict.about_id for verdict in retired}
+        ids |= {row.lesson_id for id_ in ids for row in catalogue.members(id_)}
+        sections = core.history(tx, core_edits.c.section.in_(map(core_sections.section_of, ids)))
+        core_sections.demote_ended(tx, catalogue, changeset_id)
+        records.withdraw(tx, [*ids, *(edit.id for edit in sections)])
+
+
+def _page(tx: Tx) -> Iterator[str]:
+    with cache.current(tx) as held:
+        lessons = list(held.catalogue.lessons())
+    yield "# Lessons\n\n"
+    for lesson in lessons:
+        yield f"## Lesson {lesson.id}: {lesson.status}, {lesson.wins:.1f} for and {lesson.losses:.1f} against\n\n"
+        yield block(lesson.text)
+        yield from (block(f"When: {situation.text}") for situation in lesson.situations)

@@ -1,0 +1,19 @@
+"""Stored text inside Markdown. What could pass for markup is escaped or fenced, so it is shown and never run."""
+
+import re
+
+_MARKUP = re.compile(r"[\\`*_<\[|~&#]|^[ \t]|^[-+=>]|^\d+[.)]", re.M)
+_PUNCTUATION = re.compile(r"[\\`*_<>\[\]|~&#]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def inline(text: str) -> str:
+    return _PUNCTUATION.sub(r"\\\g<0>", _CONTROL.sub("\ufffd", " ".join(text.split())))
+
+
+def block(text: str) -> str:
+    text = _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+    if not _MARKUP.search(text):
+        return f"{text}\n\n"
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}text\n{text}\n{fence}\n\n"
