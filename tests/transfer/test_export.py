@@ -189,7 +189,7 @@ def test_a_damaged_export_restores_nothing(local, exported, save):
         "is cut off": [header, *rows],
         "lost or gained lines": [header, *rows[1:], end],
         "line 3: not JSON": [header, rows[0], rows[1][:30], *rows[2:], end],
-        "upgrade hitherto": [header.replace('"version": 1', '"version": 2'), *rows, end],
+        "upgrade hitherto": [json.dumps(json.loads(header) | {"version": archive.VERSION + 1}), *rows, end],
         "starts with its version": [header.replace("counter", "count"), *rows, end],
         "past the counter": [json.dumps(json.loads(header) | {"counter": 1}), *rows, end],
         "line 2: entries.recall cannot be 1": [header, entry.replace('"recall": false', '"recall": 1'), *rows[1:], end],

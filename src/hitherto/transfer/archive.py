@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import IO, Any, get_args
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Integer
+from sqlalchemy import BigInteger, Boolean, Column, ColumnDefault, Double, Integer
 
 from hitherto.errors import InvalidInput
 from hitherto.kinds import Kind, tables_of
@@ -21,7 +21,7 @@ from hitherto.store.schema import Json, String, Time
 from hitherto.store.space import prepared
 from hitherto.values import checked_time
 
-VERSION = 1
+VERSION = 2
 
 RESTORED = "restored"
 """The setting that names the export which a space came from."""
@@ -74,7 +74,7 @@ class Format:
                     raise InvalidInput(f"{table} has no column {min(unknown)!r:.40}")
                 return table, {name: _value(column, row.get(name)) for name, column in self.columns[table].items()}
             case {"table": str(table), "row": dict()}:
-                raise InvalidInput(f"there is no table {table!r:.40} in version {VERSION} of the format")
+                raise InvalidInput(f"there is no table {table!r:.40} in the format")
         raise InvalidInput("this line is not a row of a table")
 
 
@@ -97,6 +97,8 @@ def _value(column: Column[Any], value: Any) -> Any:
     if value is None:
         if column.nullable:
             return None
+        if isinstance(column.default, ColumnDefault):  # An older version did not have the column.
+            return column.default.arg
     elif isinstance(column.type, Time):
         return checked_time(value, str(column))
     elif _fits(column, value):

@@ -121,7 +121,9 @@ def _header(where: str, line: Any) -> _Export:
     match line:
         case {"version": int(version)} if version > archive.VERSION:
             raise InvalidInput(f"{where}: a newer hitherto wrote this export (version {version}): upgrade hitherto")
-        case {"version": 1, "counter": counter, "erasures": erasures, "settings": dict(chosen)}:
+        case {"version": int(version), "counter": counter, "erasures": erasures, "settings": dict(chosen)} if (
+            version > 0
+        ):
             if all(archive.is_whole_number(each, 62) and each >= 0 for each in (counter, erasures)):
                 return _Export(counter, erasures, chosen)
     raise InvalidInput(f"{where}: an export starts with its version, counter, erasures and settings")
