@@ -61,7 +61,7 @@ def test_every_kind_is_exported_erased_and_isolated(open_memory, clock, tmp_path
             assert original[name] or name in MAY_BE_EMPTY, f"nothing was written to {where}"
             if table.info["exported"]:
                 assert restored[name] == original[name], f"{where} was not restored whole"
-            else:
+            elif name != "situation_vectors":  # Those are made when a lesson is next chosen.
                 assert bool(restored[name]) == bool(original[name]), f"{where} was not rebuilt"
             assert SECRET.lower() not in repr(without_secret[name]).lower(), f"{where} kept erased text"
             assert not emptied[name] or not table.info["erased"], f"{where} outlived the space"

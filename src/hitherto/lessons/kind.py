@@ -7,7 +7,7 @@ from hitherto.consolidation import state
 from hitherto.consolidation.learner import Event, LearningKind, Pass
 from hitherto.context import records
 from hitherto.errors import NotFound
-from hitherto.kinds import Change, Offer, Progress, Turn, Withdrawal, blank_text, tables_in
+from hitherto.kinds import Change, Offer, Turn, Withdrawal, blank_text, tables_in
 from hitherto.lessons import cache, changes, core_sections, credit, items, storage, tables, writer
 from hitherto.lessons.catalogue import Catalogue
 from hitherto.lessons.learning.learner import REFLECTION, REVIEW, LessonLearner
@@ -16,7 +16,7 @@ from hitherto.log import Entry
 from hitherto.oversight import core
 from hitherto.oversight.tables import core_edits
 from hitherto.recall import Index
-from hitherto.store import Space, Tx
+from hitherto.store import Tx
 from hitherto.store.space import batches
 from hitherto.text.markdown import block
 
@@ -94,10 +94,6 @@ class Lessons(LearningKind):
             writer.make_room(tx)
             records.withdraw(tx, core_sections.demote_ended(tx, Catalogue.read(tx)))
         return None
-
-    def reindex(self, space: Space, progress: Progress | None = None) -> int:
-        cache.store_vectors(space, self.index)
-        return 0  # `memory.reindex` counts passages.
 
     def sizes(self, tx: Tx) -> dict[str, int]:
         catalogue = Catalogue.read(tx)

@@ -100,8 +100,8 @@ passage_postings = _index_table(
     "passage_postings", Column("term", BigInteger, primary_key=True, autoincrement=False), _passage_id()
 )
 
-for _narrow in (passage_cards, passage_sketches, passage_postings):
-    _narrow.dialect_options["sqlite"]["with_rowid"] = False
+for _options in (table.dialect_options["sqlite"] for table in (passage_cards, passage_sketches, passage_postings)):
+    _options["with_rowid"] = False
 
 
 _DIALECT_DDL = {
