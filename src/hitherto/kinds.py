@@ -68,6 +68,8 @@ class Item:
     frozen: bool = False
     """Whether it is in the head of the prompt, which stays as it is until the next compaction."""
     shared: Shared | None = None
+    heading: str = ""
+    """A line such as a date, shown once above neighbouring items that share it."""
 
     @property
     def is_offered(self) -> bool:
@@ -91,8 +93,8 @@ class Offer:
     worth: float
     """From 0 to 1: about how likely it is to matter to the reply."""
     quote: Quote | None = None
-    order: float = 0
-    """The chosen offers of one kind are shown in ascending order of this, and otherwise as they were offered."""
+    order: tuple[float, ...] = ()
+    """The chosen offers are shown in ascending order of this, and otherwise as they were offered."""
 
 
 def is_request(entry: Entry) -> bool:
@@ -205,6 +207,8 @@ class Kind:
     """
     floor = 0.0
     """The share of a turn's memory that its offers get, whatever other kinds offer."""
+    is_deferred = False
+    """Whether a write returns without waiting for its `catch_up`."""
 
     def take_in(self, tx: Tx, entries: Sequence[Entry]) -> None:
         """Note new entries, in the transaction that appends them. It holds the space's lock, so it must be quick."""
@@ -212,7 +216,7 @@ class Kind:
     def catch_up(self, space: Space, progress: Progress | None = None) -> int:
         """Do the slow part, such as embedding, and count the rows. It must be safe to kill and to run again.
 
-        It is called after every write, and by consolidation and the worker.
+        It is called after every write, unless the kind `is_deferred`, and by consolidation and the worker.
         """
         return 0
 

@@ -11,6 +11,7 @@ from hitherto.models.tables import usage
 from hitherto.oversight.kind import Oversight
 from hitherto.recall import Index
 from hitherto.recall.kind import Passages
+from hitherto.remarks.kind import Remarks
 from hitherto.store.access import receipts
 
 
@@ -28,6 +29,7 @@ def registered(index: Index) -> tuple[Kind, ...]:
         Facts(),
         Lessons(index),
         Passages(index),
+        Remarks(index),
         Oversight(),
         Summaries(),
         Consolidations(),

@@ -33,7 +33,9 @@ class View:
         """A write that appends entries. Their vectors follow the commit, so no lock waits on the embedder."""
         with self.space.write() as tx:
             yield tx
-        self.catch_up(progress)
+        for kind in self.kinds:
+            if not kind.is_deferred:
+                kind.catch_up(self.space, progress)
 
     def catch_up(self, progress: Progress | None = None) -> None:
         for kind in self.kinds:

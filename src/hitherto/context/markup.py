@@ -54,8 +54,12 @@ def line(item: Item) -> str:
 
 def sections(items: Iterable[Item]) -> str:
     lines: dict[str, list[str]] = {}
+    headings: dict[str, str] = {}
     for item in items:
         if item.text and item.section in SECTIONS:  # Instructions and tools are recorded as items too.
+            if item.heading and item.heading != headings.get(item.section):
+                lines.setdefault(item.section, []).append(item.heading)
+            headings[item.section] = item.heading
             lines.setdefault(item.section, []).append(line(item))
     blocks = []
     for name in sorted(lines, key=SECTIONS.__getitem__):

@@ -42,7 +42,7 @@ class Shares:
 
         A block stays until the next compaction and hastens it, so later turns get less.
         """
-        return min(4_000, max(int(self.room * 0.24 - spent) // 2, int(self.room * 0.03)))
+        return min(4_000, max(int(self.room * 0.24 - spent) * 3 // 4, int(self.room * 0.03)))
 
 
 def _is_answer(entry: Entry) -> bool:

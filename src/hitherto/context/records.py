@@ -106,14 +106,15 @@ def _row(item: Item) -> dict[str, Any]:
         "source_id": item.source_id,
         "why": full_why(item),
         "frozen": item.frozen,
+        "heading": item.heading or None,
     }
 
 
 def _item(row: Any) -> Item:
+    item = Item(row.kind, row.text, row.source_id, row.why, row.frozen, heading=row.heading or "")
     if (row.source_id or 0) < 0 and (found := _SHARED_WHY.fullmatch(row.why)):
-        shared = Shared(ast.literal_eval(found["space"]), int(found["revision"]))
-        return Item(row.kind, row.text, row.source_id, found["why"], row.frozen, shared)
-    return Item(row.kind, row.text, row.source_id, row.why, row.frozen)
+        return replace(item, why=found["why"], shared=Shared(ast.literal_eval(found["space"]), int(found["revision"])))
+    return item
 
 
 def load_media(tx: Tx, shown: Sequence[Entry], bare: Iterable[int]) -> list[int]:

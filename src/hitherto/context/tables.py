@@ -33,5 +33,6 @@ prompt_items = space_table(
     Column("frozen", Boolean, nullable=False),
     Column("text", String, nullable=False),
     Column("why", String, nullable=False),
+    Column("heading", String),
     Index("prompt_items_by_source", "space_id", "source_id"),
 )

@@ -68,6 +68,9 @@ class OnnxEmbedder:
             return [self._embed_cached(prefix + texts[0])]
         return on_every_core(self._embed, [prefix + text for text in texts])
 
+    def _tokens(self, text: str) -> list[str]:
+        return self._model.tokens(text)
+
     def _embed(self, text: str) -> Embedding:
         tokens, output = self._model.run(text)
         if output.ndim == 1:  # The graph does its own pooling.

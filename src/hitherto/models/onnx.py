@@ -81,6 +81,11 @@ class OnnxModel:
                 digest.update(file.read(4096))
         return digest.hexdigest()
 
+    def tokens(self, text: str) -> list[str]:
+        tokenizer = self._load().tokenizer
+        tokens: list[str] = tokenizer.decode_tokens(tokenizer.encode(text))
+        return tokens
+
     def run(self, text: str | tuple[str, str]) -> tuple[list[str], NDArray[np.float32]]:
         """The text's tokens and the model's output for it.
 

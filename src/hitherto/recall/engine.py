@@ -26,8 +26,8 @@ from hitherto.values import checked_text, glimpse
 
 MAX_QUERY_CHARS = 100_000
 MAX_HITS = 10_000
-LABEL_TOKENS = 16
-"""What a hit's date, speaker and id take in a prompt."""
+LABEL_TOKENS = 8
+"""What a hit's speaker and id take in a prompt."""
 
 logger = logging.getLogger("hitherto")
 
@@ -42,7 +42,7 @@ class Index:
         *,
         tokenizer: Tokenizer,
     ) -> None:
-        self._encoder = Encoder(embedder_for(embedder))
+        self.encoder = Encoder(embedder_for(embedder))
         self._reranker = reranker_for(reranker)
         self._tokenizer = tokenizer
         self._catalogs = Catalogs()
@@ -51,18 +51,18 @@ class Index:
     @property
     def embedder_id(self) -> str:
         """Raises `ModelError` if the model is not on disk and cannot be downloaded."""
-        return self._encoder.id
+        return self.encoder.id
 
     @property
     def floor(self) -> float:
         """The cosine of unrelated texts, beyond the default model's. May raise `ModelError`."""
-        return self._encoder.floor
+        return self.encoder.floor
 
     def vectors(self, texts: Sequence[str]) -> Floats:
         """A unit vector for each text, or a `ModelError`."""
         if not texts:
             return np.zeros((0, 0), np.float32)
-        return np.array([each.vector for each in self._encoder.embed(texts)])
+        return np.array([each.vector for each in self.encoder.embed(texts)])
 
     def add(self, tx: Tx, entries: Iterable[Entry]) -> None:
         """Make entries findable by keyword, in the transaction that appends them."""
@@ -74,7 +74,7 @@ class Index:
     def embed_pending(self, space: Space, progress: Progress | None = None) -> int:
         """Make the missing vectors, after a commit. If that fails, searches say so until it works."""
         try:
-            done = maintenance.embed_pending(space, self._encoder, progress, on_write=True)
+            done = maintenance.embed_pending(space, self.encoder, progress, on_write=True)
         except (ModelError, StoreError) as error:  # The write is stored: to raise would have it written twice.
             if str(error) != self._last_failure:
                 logger.warning(
@@ -98,7 +98,7 @@ class Index:
 
     def reindex(self, space: Space, progress: Progress | None = None) -> int:
         """Make every missing vector, replacing another embedder's. Raises `ModelError` if this one fails."""
-        return maintenance.reindex(space, self._encoder, progress)
+        return maintenance.reindex(space, self.encoder, progress)
 
     def rebuild(self, space: Space, progress: Progress | None = None) -> int:
         """Make the index anew from the log. If the embedder fails, keywords work and vectors come later."""
@@ -113,7 +113,7 @@ class Index:
         """The best passages, however weak, within `limit` hits and `budget` tokens of text."""
         text = mask(checked_text(query, "a query", MAX_QUERY_CHARS))
         most = _checked_limit(limit, budget)
-        with searching(space, self._catalogs, self._encoder, text) as search:
+        with searching(space, self._catalogs, self.encoder, text) as search:
             if self._reranker is None:
                 return Hits(search.best(filters, most, budget, self._tokenizer), search.degraded)
             found = search.best(filters, RERANKED, None, self._tokenizer)
@@ -135,7 +135,7 @@ class Index:
         hits, said, shown = Hits(), [turn.text for turn in conversation], set(exclude)
         for request in requests_in(conversation) if budget > LABEL_TOKENS else ():
             asked = rewritten(space, llm, conversation, request) if llm and request.background else request
-            with searching(space, self._catalogs, self._encoder, asked.text, asked.background) as search:
+            with searching(space, self._catalogs, self.encoder, asked.text, asked.background) as search:
                 found = search.worth_injecting(request, shown, said)
             more = self._reranked(asked.text, Hits(found, search.degraded))
             hits = Hits([*hits, *more], more.degraded)

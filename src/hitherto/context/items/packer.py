@@ -1,7 +1,7 @@
 """Fills a turn's memory from the offers of all kinds."""
 
 import heapq
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from hitherto.context import markup
@@ -52,6 +52,12 @@ def _key(item: Item) -> tuple[str, int | None, str]:
     return item.section, item.source_id, item.text
 
 
+def _covers(offer: Offer, other: Offer) -> bool:
+    """Whether the one quotes all that the other does."""
+    whole, part = offer.quote, other.quote
+    return whole is not None and part is not None and whole.entry_id == part.entry_id and part.text in whole.text
+
+
 class _Block:
     """The offers chosen so far. An item that the prompt or another offer already holds is not repeated."""
 
@@ -62,37 +68,41 @@ class _Block:
         self._shown = {_key(item) for item in shown if item.text}
         self._held = set(self._shown)
         self._sections: set[str] = set()
+        self._headings: set[tuple[str, str]] = set()
 
     def _new(self, offer: Offer) -> list[Item]:
         return [item for item in offer.items if item.text and _key(item) not in self._held]
 
     def cost(self, offer: Offer) -> int:
-        return sum(self.costs.text(markup.line(item)) for item in self._new(offer))
+        new = self._new(offer)
+        headings = {(item.section, item.heading) for item in new} - self._headings
+        return self._lines_cost(new) + sum(self.costs.text(heading) for _, heading in headings)
+
+    def _lines_cost(self, items: Iterable[Item]) -> int:
+        return sum(self.costs.text(markup.line(item)) for item in items)
 
     def add(self, kind: Kind, offer: Offer) -> bool:
         """Returns false if the offer does not fit."""
-        if self._is_quoted(kind, offer):
+        others = [pair for pair in self.chosen if pair[0] is not kind]
+        if any(_covers(other, offer) for _, other in others):
             return True
+        covered = [pair for pair in others if _covers(offer, pair[1])]
         new = self._new(offer)
         opened = {item.section for item in new} - self._sections
         tokens = self.cost(offer) + self.costs.items(Item(name, " ") for name in opened)
+        tokens -= self._lines_cost(other.items[-1] for _, other in covered)
         if new and self.tokens + tokens > self.limit:
             return False
-        self.chosen.append((kind, offer))
+        self.chosen = [*(pair for pair in self.chosen if pair not in covered), (kind, offer)]
         self.tokens += tokens
         self._held.update(map(_key, new))
         self._sections |= opened
+        self._headings.update((item.section, item.heading) for item in new)
         return True
 
-    def _is_quoted(self, kind: Kind, offer: Offer) -> bool:
-        """Whether another kind already quotes these words of the entry."""
-        quotes = (other.quote for owner, other in self.chosen if other.quote and owner is not kind)
-        own = offer.quote
-        return own is not None and any(each.entry_id == own.entry_id and own.text in each.text for each in quotes)
-
     def items(self, offers: Offers) -> list[Item]:
-        """In the order of the kinds, and of each kind's offers."""
+        """By `order`, and otherwise in the order of the kinds and of each kind's offers."""
         taken = {id(offer) for _, offer in self.chosen}
-        ordered = (offer for offered in offers.values() for offer in sorted(offered, key=lambda offer: offer.order))
+        ordered = sorted((offer for offered in offers.values() for offer in offered), key=lambda offer: offer.order)
         items = {_key(item): item for offer in ordered if id(offer) in taken for item in offer.items}
         return [item for key, item in items.items() if key not in self._shown]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hitherto.credentials import mask
 from hitherto.errors import HithertoError, ModelError
-from hitherto.models.embedder import Embedder, Embedding, embedder_for
+from hitherto.models.embedder import Embedder, Embedding, OnnxEmbedder, embedder_for
 from hitherto.text.terms import STOP_WORDS, fold
 
 Floats = NDArray[np.float32]
@@ -29,6 +29,7 @@ class Encoder:
 
     def __init__(self, embedder: Embedder) -> None:
         self.embedder = embedder
+        self._last_query: tuple[str, Embedding] | None = None
 
     @property
     def id(self) -> str:
@@ -57,7 +58,22 @@ class Encoder:
             raise model_failure("embedder", error) from error
         if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
             raise ModelError("the embedder did not return one vector of finite numbers for each text")
-        return [each._replace(vector=vector) for each, vector in zip(found, unit(vectors), strict=True)]
+        found = [each._replace(vector=vector) for each, vector in zip(found, unit(vectors), strict=True)]
+        if query:
+            self._last_query = texts[-1], found[-1]
+        return found
+
+    def embed_query(self, text: str) -> Embedding:
+        """Several kinds of memory ask about the same turn, so the last query is not embedded again."""
+        last = self._last_query
+        return last[1] if last and last[0] == text else self.embed([text], query=True)[0]
+
+    def tokens(self, text: str) -> Sequence[str]:
+        """What a local model would cut the text into, without running it. Empty for any other embedder."""
+        try:
+            return self.embedder._tokens(text) if isinstance(self.embedder, OnnxEmbedder) else ()
+        except Exception as error:
+            raise model_failure("embedder", error) from error
 
 
 def model_failure(model: str, error: Exception) -> ModelError:

@@ -21,11 +21,17 @@ PER_DOUBLING = 0.008
 """The more passages there are past a thousand, the better the best chance match among them."""
 PER_HALVING = 0.015
 """Among under 256 there is seldom a chance match, and little to inject wrongly."""
-ALONGSIDE = 0.12
+BY_SPELLING = 1.35
+"""Relevance that rests on spelling alone is this much lower, since no other word for the same thing counts."""
+ALONGSIDE = 0.15
 """Beside such a passage, another may be this much less relevant."""
-WITHIN = 0.2
-"""And it must score within this of the best."""
-MOST_HITS = 12
+SURE_FROM = 0.25
+"""How far past the bar the best passage must be for the turn to be surely about something in memory."""
+ODDS_PER_SCORE = 8.5
+"""How fast the log odds that a passage is needed fall with its score's distance from the best. Fitted on LoCoMo."""
+LEAST_WORTH, LEAST_WORTH_ASKED = 0.04, 0.008
+"""A question is worth many more passages than a remark or an observation: its answer may be spread over them."""
+MOST_HITS, MOST_HITS_ASKED = 12, 40
 COPY = 0.95
 
 # "I" in a turn is seldom a question about who said what, so the assistant's old answers must stay in reach.
@@ -35,23 +41,34 @@ GATE_WEIGHTS = WEIGHTS._replace(speaker=WEIGHTS.speaker * 2 / 3)
 def relevance(evidence: Evidence) -> Floats:
     """Unlike a score, which only orders passages, this is comparable from one query to the next."""
     found = 0.5 * (evidence.of("meaning") + evidence.of("words") + evidence.of("exact")) + 0.1 * evidence.of("date")
-    return found.astype(np.float32)
+    return (found * (1 + (BY_SPELLING - 1) * (1 - evidence.trust))).astype(np.float32)
 
 
-def admit(catalog: Catalog, ranking: Ranking, shown: NDArray[np.bool_]) -> list[int]:
-    """The places in the ranking to inject. `shown` marks those that the prompt already holds."""
+def worth(scores: Floats, sureness: float) -> Floats:
+    """About how likely each passage of a ranking is to be needed. Where many score alike, many are."""
+    odds = sureness * np.exp(ODDS_PER_SCORE * (scores - scores[0])) / np.arange(1, len(scores) + 1)
+    likely: Floats = odds / (1 + odds)
+    return likely
+
+
+def admit(catalog: Catalog, ranking: Ranking, shown: NDArray[np.bool_], request: Request) -> dict[int, float]:
+    """The places in the ranking to inject, with their worth. `shown` marks those that the prompt already holds."""
     evidence, scores = ranking
     relevant = relevance(evidence)
     enough = ON_TOPIC + PER_DOUBLING * math.log2(max(catalog.count / 1000, 1))
     leeway = PER_HALVING * max(math.log2(256 / max(catalog.count, 4)), 0)
     if not len(scores) or relevant.max() < enough - leeway:
-        return []
+        return {}
+    sureness = float(np.clip((relevant.max() - enough + leeway) / SURE_FROM, 0.3, 1)) ** 2
+    worths = worth(scores, sureness)
+    is_asked = not request.observed and cards.asks(request.text)
+    least, most = (LEAST_WORTH_ASKED, MOST_HITS_ASKED) if is_asked else (LEAST_WORTH, MOST_HITS)
     ids, pooled = evidence.ids, evidence.pooled
     flags, shapes = catalog["flags"][ids], catalog["shape"][ids]
     place_of = {id_: place for place, id_ in enumerate(ids.tolist())}
     admitted: list[int] = []
     repeated: set[int] = set()
-    for place in np.flatnonzero((scores >= scores[0] - WITHIN) & ~shown).tolist():
+    for place in np.flatnonzero((worths >= least) & ~shown).tolist():
         better = np.array([*np.flatnonzero(shown[:place]), *admitted], np.intp)
         copies = (np.vecdot(pooled[better], pooled[place]) >= COPY) | (shapes[better] == shapes[place])
         # Room 101 and Room 102 read alike, so of what people say a second like it is let in.
@@ -63,9 +80,9 @@ def admit(catalog: Catalog, ranking: Ranking, shown: NDArray[np.bool_]) -> list[
         prompted = flags[before] & cards.ASKS and before not in repeated
         if max(relevant[place], relevant[before] if prompted else 0) >= enough - ALONGSIDE:
             admitted.append(place)
-        if len(admitted) == MOST_HITS:
+        if len(admitted) == most:
             break
-    return admitted
+    return {place: float(worths[place]) for place in admitted}
 
 
 def sequel(catalog: Catalog, observation: int) -> list[int]:

@@ -40,6 +40,9 @@ class Hit:
     """What a bare "Yes" or "No" answered, or the call behind a tool's result."""
     question_id: int | None = field(default=None, repr=False, metadata={"public": False})
     """The entry that `question` is quoted from."""
+    passage_id: int = field(default=0, repr=False, compare=False, metadata={"public": False})
+    worth: float = field(default=0.0, repr=False, compare=False, metadata={"public": False})
+    """For a hit that a prompt gets unasked, about how likely it is to be needed."""
 
 
 class Hits(list[Hit]):
@@ -65,8 +68,9 @@ def read(tx: Tx, catalog: Catalog, ranking: Ranking, weights: Weights, places: S
     asked_in = np.where(catalog["flags"][ids] & cards.BARE_ANSWER, catalog["previous"][ids], catalog["call"][ids])
     rows = catalog.rows(tx, ids.tolist())
     askers = {row.id: row for row in catalog.rows(tx, asked_in[asked_in > 0].tolist())}
+    # A row's columns are in the order of the fields.
     found = [
-        Hit(*row[1:], score=score, why=dict(zip(names, why, strict=True)))  # type: ignore[misc]  # In the fields' order.
+        Hit(*row[1:], score=score, why=dict(zip(names, why, strict=True)), passage_id=row.id)  # type: ignore[misc]
         for row, score, why in zip(rows, scores.round(4).tolist(), parts.tolist(), strict=True)
     ]
     for hit, asker in zip(found, map(askers.get, asked_in.tolist()), strict=True):
@@ -78,7 +82,7 @@ def read(tx: Tx, catalog: Catalog, ranking: Ranking, weights: Weights, places: S
 
 def following(hit: Hit, row: Any) -> Hit:
     """A passage that is wanted because of the hit before it."""
-    return Hit(*row[1:], score=hit.score, why={"answer": hit.score})  # type: ignore[misc]
+    return Hit(*row[1:], score=hit.score, why={"answer": hit.score}, passage_id=row.id, worth=hit.worth)  # type: ignore[misc]
 
 
 def _last_question(text: str) -> str | None:

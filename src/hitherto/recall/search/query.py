@@ -6,13 +6,15 @@ from datetime import datetime
 from typing import Literal
 
 from hitherto.models.embedder import Embedding
-from hitherto.recall.index.vectors import bare_token
+from hitherto.recall.index.legibility import token_starts
 from hitherto.text import dates, person
 from hitherto.text.terms import analyse, fold, is_identifier
 from hitherto.text.terms import words as split_words
 
 MOST_EMBEDDED_CHARS = 800
 MOST_WORDS = 200
+_RUN = 3
+_UNSPACED_LETTERS = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff]+")
 
 
 @dataclass
@@ -24,6 +26,8 @@ class Word:
     """From the turns before the one that asks."""
     tokens: list[int] = field(default_factory=list)
     """Its places among the query's token vectors."""
+    run: str = ""
+    """For one letter of a script such as Thai, which says nothing alone: that letter with its neighbours."""
 
 
 @dataclass
@@ -44,13 +48,23 @@ def embedded_text(text: str, background: str = "") -> str:
     return f"{text}\n{background}" if background else text
 
 
+def _runs(folded: str) -> dict[int, str]:
+    runs = {}
+    for stretch in _UNSPACED_LETTERS.finditer(folded):
+        for at in range(len(stretch[0])):
+            start = max(min(at - 1, len(stretch[0]) - _RUN), 0)
+            runs[stretch.start() + at] = stretch[0][start : start + _RUN]
+    return runs
+
+
 def read(text: str, now: datetime, embedding: Embedding | None, background: str = "") -> Query:
     own = fold(embedded_text(text))
     folded = f"{own}\n{fold(background)}"
     mentions = dates.mentions(own, now)
-    token_at = _token_starts(folded, embedding)
+    token_at = token_starts(folded, embedding.tokens) if embedding and embedding.token_vectors is not None else {}
     words: dict[tuple[str, ...], Word] = {}
     plain = []
+    runs = _runs(folded)
     seen: set[str] = set()
     for start, end, terms in split_words(folded):
         seen.update(terms)
@@ -58,6 +72,7 @@ def read(text: str, now: datetime, embedding: Embedding | None, background: str 
         if not word.background:
             plain.append(word.text.removesuffix("'s"))
         word.tokens = [token_at[at] for at in range(start, end) if at in token_at]
+        word.run = runs.get(start, "")
         for mention in mentions:
             if mention.span[0] <= start < mention.span[1]:
                 # A message that also says "last week" meant some other week.
@@ -70,17 +85,3 @@ def read(text: str, now: datetime, embedding: Embedding | None, background: str 
     names = [name for pair in zip(plain, [*plain[1:], ""], strict=False) for name in (" ".join(pair), pair[0])]
     periods = [mention.period for mention in mentions]
     return Query(text, list(words.values())[:MOST_WORDS], periods, names, person.asked_about(own), embedding)
-
-
-def _token_starts(folded: str, embedding: Embedding | None) -> dict[int, int]:
-    """Each token's place, by the character where it starts. Tokens that the model does not know have none."""
-    starts, at = {}, 0
-    if embedding is not None and embedding.token_vectors is not None:
-        for place, token in enumerate(embedding.tokens):
-            letters = bare_token(token)
-            found = folded.find(letters, at) if letters else -1
-            # One that is not just ahead belongs to a prefix, or is spelt in bytes.
-            if found >= 0 and not re.search("[a-z0-9]", folded[at:found]):
-                starts[found] = place
-                at = found + len(letters)
-    return starts

@@ -1,5 +1,6 @@
 """From evidence to an order: by score, the newest first among equals, and with repeats held back."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,9 +29,14 @@ class Ranking(NamedTuple):
 
 
 def rank(
-    evidence: Evidence, weights: Weights, at: NDArray[np.float64], shapes: NDArray[Any], entries: NDArray[Any]
+    evidence: Evidence,
+    weights: Weights,
+    at: NDArray[np.float64],
+    shapes: NDArray[Any],
+    entries: NDArray[Any],
+    were_read: Callable[[Rows], NDArray[np.bool_]] = lambda ids: np.ones(len(ids), bool),
 ) -> Ranking:
-    """`at`, `shapes` and `entries` are by passage id."""
+    """`at`, `shapes` and `entries` are by passage id. `were_read` says which passages the embedder could read."""
     scores = np.vecdot(evidence.signals, np.array(weights, np.float32))
     order = np.lexsort((-evidence.ids, -at[evidence.ids], -scores.round(5)))
     scores = scores[order]
@@ -42,6 +48,11 @@ def rank(
 
     repeats = earlier_copies(shapes[evidence.ids[order]]).astype(np.float32)
     later, cosines = vectors.close_pairs(evidence.pooled[order[:_COMPARED]], REPEAT_FROM)
+    # Unlike texts that it could not read get the same vector. Without one, only the same wording makes a repeat.
+    if len(unread := later[~were_read(evidence.ids[order[later]])]):
+        evidence = evidence._replace(pooled=evidence.pooled.copy())
+        evidence.pooled[order[unread]] = 0
+        cosines[np.isin(later, unread)] = REPEAT_FROM
     sameness = np.minimum((cosines - REPEAT_FROM) / (REPEAT_AT - REPEAT_FROM), 1)
     np.maximum(repeats, np.bincount(later, sameness, len(repeats)), out=repeats, casting="same_kind")
     # One repeat is free: it may be the statement that the other corrects.

@@ -10,7 +10,7 @@ from hitherto.errors import ModelError
 from hitherto.models.embedder import Embedding
 from hitherto.models.reranker import Reranker
 from hitherto.models.tokenizer import Tokenizer
-from hitherto.recall.index import cards, maintenance, state
+from hitherto.recall.index import cards, legibility, maintenance, state, vectors
 from hitherto.recall.index.vectors import Encoder, model_failure
 from hitherto.recall.search import candidates, gate, hits, keywords, query, ranking, signals
 from hitherto.recall.search.catalog import Catalog, Catalogs
@@ -25,6 +25,7 @@ RERANKED = 30
 TYPICAL_TOKENS = 40
 MOST_SKIPPED = 10
 _ECHOES = 32
+_SAMPLE_CHARS = 300
 
 
 @dataclass
@@ -35,6 +36,7 @@ class Search:
     catalog: Catalog
     query: query.Query
     degraded: str | None
+    encoder: Encoder
 
     def evidence(self, filters: Filters, wanted: int, ignored: Collection[int] = ()) -> signals.Evidence:
         """For the candidates that pass the filters. Their neighbours count as context, passing or not."""
@@ -45,8 +47,33 @@ class Search:
         if ignored:
             ids = ids[~np.isin(catalog["entry"][ids], list(ignored))]
         packed = catalog.packed(tx, ids.tolist()) if self.query.embedding else []
-        found = signals.gather(catalog, self.query, words, ids, packed)
+        trust = self._trust(ids, packed)
+        texts = [cards.spoken(row.speaker, row.text) for row in catalog.rows(tx, ids.tolist())] if trust < 1 else ()
+        found = signals.gather(catalog, self.query, words, ids, packed, trust, texts)
         return found if allowed is None else found.take(np.flatnonzero(allowed[ids]))
+
+    def _trust(self, ids: signals.Rows, packed: Sequence[bytes]) -> float:
+        """A few short foreign words may all be in the embedder's vocabulary, so the nearest passages count too."""
+        embedding, text = self.query.embedding, query.embedded_text(self.query.text)
+        if embedding is None or not len(ids) or legibility.is_plain(text):
+            return 1.0
+        cosines = np.vecdot(vectors.unpack_pooled(packed, len(embedding.vector)), embedding.vector)
+        nearest = self.catalog.rows(self.tx, ids[np.argsort(-cosines)[: legibility.NEAREST]].tolist())
+        prose = [row.text for row in nearest if row.role != "tool" and row.kind != "observation"]
+        asked = legibility.known_share([legibility.letters_known(text, embedding.tokens)])
+        return legibility.trust(min(asked, legibility.known_share(map(self._letters_known, prose))))
+
+    def _were_read(self, ids: signals.Rows) -> candidates.Mask:
+        """Any ASCII text is at least spelt out, so two that differ get different vectors."""
+        rows = self.catalog.rows(self.tx, np.unique(ids).tolist())
+        known = {
+            row.id: legibility.known_share([self._letters_known(row.text)]) for row in rows if not row.text.isascii()
+        }
+        return np.array([known.get(id_, 1) >= legibility.READ for id_ in ids.tolist()], bool)
+
+    def _letters_known(self, text: str) -> tuple[int, int]:
+        sample = text[:_SAMPLE_CHARS]
+        return legibility.letters_known(sample, () if legibility.is_plain(sample) else self.encoder.tokens(sample))
 
     def best(self, filters: Filters, limit: int, budget: int | None, tokenizer: Tokenizer) -> list[Hit]:
         wanted = limit if budget is None else min(limit, budget // TYPICAL_TOKENS)
@@ -65,19 +92,20 @@ class Search:
         in_prompt = np.isin(self.catalog["entry"], list(exclude))
         ignored = self._asking_entries(request, in_prompt)
         ranked = self._rank(self.evidence(Filters(), 0, ignored), gate.GATE_WEIGHTS)
-        found = self._admitted(ranked, in_prompt)
+        found = self._admitted(ranked, in_prompt, request)
         # The same words, said before, lead to the answer that they got then, and outscore all that is known since.
         best = self.catalog.rows(self.tx, ranked.evidence.ids[:_ECHOES].tolist())
         if echoes := {row.entry_id for row in best if not request.observed and row.text == request.text.strip()}:
             ranked = self._rank(self.evidence(Filters(), 0, ignored | echoes), gate.GATE_WEIGHTS)
-            found = [*self._admitted(ranked, in_prompt), *found]
+            found = [*self._admitted(ranked, in_prompt, request), *found]
         return gate.news(found, request, said)
 
-    def _admitted(self, ranked: Ranking, in_prompt: candidates.Mask) -> list[Hit]:
+    def _admitted(self, ranked: Ranking, in_prompt: candidates.Mask, request: Request) -> list[Hit]:
         catalog = self.catalog
-        places = gate.admit(catalog, ranked, in_prompt[ranked.evidence.ids])
+        worth = gate.admit(catalog, ranked, in_prompt[ranked.evidence.ids], request)
         found = []
-        for place, hit in zip(places, self._hits(ranked, places, gate.GATE_WEIGHTS), strict=True):
+        for place, hit in zip(worth, self._hits(ranked, list(worth), gate.GATE_WEIGHTS), strict=True):
+            hit.worth = worth[place]
             found.append(hit)
             if hit.kind == "observation":
                 ids = [id_ for id_ in gate.sequel(catalog, ranked.evidence.ids[place]) if not in_prompt[id_]]
@@ -90,7 +118,8 @@ class Search:
         return set([row.entry_id for row in rows if row.text in request.text][:1])
 
     def _rank(self, evidence: signals.Evidence, weights: Weights = WEIGHTS) -> Ranking:
-        return ranking.rank(evidence, weights, self.catalog["at"], self.catalog["shape"], self.catalog["entry"])
+        catalog = self.catalog
+        return ranking.rank(evidence, weights, catalog["at"], catalog["shape"], catalog["entry"], self._were_read)
 
     def _hits(self, ranked: Ranking, places: Sequence[int], weights: Weights = WEIGHTS) -> list[Hit]:
         return hits.read(self.tx, self.catalog, ranked, weights, list(places)) if places else []
@@ -123,7 +152,9 @@ def searching(space: Space, catalogs: Catalogs, encoder: Encoder, text: str, bac
         if embedding is not None and (failure := _mismatch(catalog.state, embedder_id, embedding)):
             embedding = None
         usable = embedding if catalog.state.dimensions else None
-        yield Search(tx, catalog, query.read(text, now, usable, background), failure or _backlog(catalog.state))
+        yield Search(
+            tx, catalog, query.read(text, now, usable, background), failure or _backlog(catalog.state), encoder
+        )
 
 
 def _has_passages(space: Space) -> bool:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from hitherto.recall.index import cards, vectors
 from hitherto.recall.index.vectors import Floats
+from hitherto.recall.search import spelling
 from hitherto.recall.search.catalog import Catalog
 from hitherto.recall.search.keywords import Keywords
 from hitherto.recall.search.query import Query, Word
@@ -43,6 +44,7 @@ class Weights(NamedTuple):
 WEIGHTS = Weights()
 SITTING_GAP_SECONDS = 3600
 SHORT_TOKENS = 18
+MOST_LITERAL = 0.7
 MOST_BORROWED = 0.35
 """Standing beside a perfect match does not make one."""
 
@@ -54,23 +56,36 @@ class Evidence(NamedTuple):
     coverage: Floats
     """The share of the query's weight that each passage holds literally."""
     pooled: Floats
+    trust: float = 1.0
+    """How far the vectors were believed. The rest of the evidence came from spelling."""
 
     def of(self, signal: str) -> Floats:
         return self.signals[:, Weights._fields.index(signal)]
 
     def take(self, rows: Rows) -> "Evidence":
-        return Evidence(*(field[rows] for field in self))  # type: ignore[arg-type]
+        return Evidence(self.ids[rows], self.signals[rows], self.coverage[rows], self.pooled[rows], self.trust)
 
 
-def gather(catalog: Catalog, query: Query, keywords: Keywords, ids: Rows, packed: Sequence[bytes]) -> Evidence:
+def gather(
+    catalog: Catalog,
+    query: Query,
+    keywords: Keywords,
+    ids: Rows,
+    packed: Sequence[bytes],
+    trust: float = 1.0,
+    texts: Sequence[str] = (),
+) -> Evidence:
+    """With less than full `trust` in the vectors, the passages' `texts` are needed."""
     held, whole = keywords.held(ids)
+    weights = keywords.weights
+    if trust < 1:
+        held, weights = spelling.held(keywords.words, texts, held), spelling.weights(keywords.words, weights, trust)
     dated = date(catalog, query.periods, ids)
     # A tool's result is about whatever its call asked for.
     calls = catalog["call"][ids]
     if has_calls := calls.any():
         held, whole = map(np.maximum, (held, whole), keywords.held(calls))
         dated = np.maximum(dated, date(catalog, query.periods, calls) * (calls > 0))
-    weights = keywords.weights
     coverage = weights @ held
     sizes = np.fromiter(map(len, packed), np.intp, len(packed)) if packed else np.zeros(len(ids), np.intp)
     lengths = vectors.token_count(sizes, catalog.state.dimensions)
@@ -79,8 +94,8 @@ def gather(catalog: Catalog, query: Query, keywords: Keywords, ids: Rows, packed
     else:
         pooled = vectors.unpack_pooled(packed, catalog.state.dimensions)
         cosine = above_floor(np.vecdot(pooled, query.embedding.vector), catalog.state.floor)
-        meaning = np.where(sizes > 0, cosine, 0.6 * coverage)
-        matches = _word_matches(query, keywords.words, held, meaning, packed, catalog.state.floor)
+        meaning = np.where(sizes > 0, trust * _above_usual(cosine, trust) + (1 - trust) * coverage, 0.6 * coverage)
+        matches = _word_matches(query, keywords.words, held, meaning, packed, catalog.state.floor, trust)
 
     if has_calls:
         place = np.minimum(ids.searchsorted(calls), len(ids) - 1)
@@ -109,14 +124,14 @@ def gather(catalog: Catalog, query: Query, keywords: Keywords, ids: Rows, packed
         (weights * identifiers) @ whole,
         catalog["fade"][ids],
     )
-    return Evidence(ids, np.array(columns, np.float32).T, coverage, pooled)
+    return Evidence(ids, np.array(columns, np.float32).T, coverage, pooled, trust)
 
 
 def _word_matches(
-    query: Query, words: list[Word], held: Floats, meaning: Floats, packed: Sequence[bytes], floor: float
+    query: Query, words: list[Word], held: Floats, meaning: Floats, packed: Sequence[bytes], floor: float, trust: float
 ) -> Floats:
     """Word by passage. Without token vectors on both sides, keywords and the pooled vectors stand in."""
-    matches: Floats = 0.45 * held + 0.55 * meaning
+    matches: Floats = held + 0.55 * trust * (meaning - held)
     tokens = query.embedding.token_vectors if query.embedding else None
     if tokens is None:
         return matches
@@ -127,10 +142,19 @@ def _word_matches(
         counts = np.array([len(each) for each in places])
         by_token = vectors.best_matches(tokens[np.concatenate(places)], [packed[column] for column in columns])
         alike = np.add.reduceat(by_token, np.cumsum(counts) - counts) / counts[:, None]
-        literal = np.array([_literalness(words[row]) for row in rows])[:, None]
+        literal = np.array([max(_literalness(words[row]), MOST_LITERAL * (1 - trust)) for row in rows])[:, None]
         block = (rows,) if len(columns) == len(packed) else np.ix_(rows, columns)
-        matches[block] = (1 - literal) * above_floor(alike, floor) + literal * held[block]
+        matches[block] = (1 - literal) * _above_usual(above_floor(alike, floor), trust) + literal * held[block]
     return matches
+
+
+def _above_usual(cosines: Floats, trust: float) -> Floats:
+    """Texts in a language that the embedder cannot read are all alike, by as much as the space's own passages show."""
+    if trust == 1:
+        return cosines
+    usual = np.minimum((1 - trust) * np.median(cosines, axis=-1, keepdims=True), 0.9)
+    above: Floats = (cosines - usual) / (1 - usual)
+    return above
 
 
 def _literalness(word: Word) -> float:
@@ -182,18 +206,24 @@ def speaker(catalog: Catalog, query: Query, ids: Rows) -> Floats:
 
 
 def date(catalog: Catalog, periods: Sequence[Period], ids: Rows) -> Floats:
-    signal = np.zeros(len(ids), np.float32)
+    signal = written_in(catalog["at"][ids], periods)
     if not periods:
         return signal
-    at = catalog["at"][ids]
     first, last = (catalog[day][ids].astype(np.float64) * cards.DAY for day in ("first_day", "end_day"))
     for period in periods:
         start, end = period.start.timestamp(), period.end.timestamp()
-        # People tell of a thing a little after it happened, and misremember when.
-        written = np.exp(-np.maximum(np.maximum(start - at, at - end), 0) / _slack(period))
         overlap = np.maximum(np.minimum(end, last) - np.maximum(start, first), 0)
         spoken_of = np.sqrt(overlap / np.maximum(last - first, 1))
-        signal = np.maximum(signal, np.maximum(written, spoken_of).astype(np.float32))
+        signal = np.maximum(signal, spoken_of.astype(np.float32))
+    return signal
+
+
+def written_in(at: NDArray[np.float64], periods: Sequence[Period]) -> Floats:
+    """1 for a time in one of the periods, fading outside: people tell of a thing later, and misremember when."""
+    signal = np.zeros(len(at), np.float32)
+    for period in periods:
+        outside = np.maximum(np.maximum(period.start.timestamp() - at, at - period.end.timestamp()), 0)
+        signal = np.maximum(signal, np.exp(-outside / _slack(period)).astype(np.float32))
     return signal
 
 

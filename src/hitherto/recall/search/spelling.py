@@ -1,0 +1,40 @@
+"""Matching words by their spelling, for a language that neither the embedder nor the stemmer knows."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from hitherto.recall.index.vectors import Floats
+from hitherto.recall.search.query import Word
+from hitherto.text.scripts import UNSPACED
+from hitherto.text.terms import fold
+
+_PIECE = 4
+_SHARED = (0.4, 0.85)
+"""The shares of a word's pieces at which a text starts to count as holding it, and counts in full."""
+_LONG_WORD = 6
+_IS_UNSPACED = re.compile(f"[{UNSPACED}]")
+
+
+def held(words: Sequence[Word], texts: Sequence[str], by_keyword: Floats) -> Floats:
+    """Word by text: how far the text holds the word, with another ending or inside a compound."""
+    folded = [f" {fold(text)}" for text in texts]
+    found = by_keyword.copy()
+    for row, word in zip(found, words, strict=True):
+        if word.run:
+            row[:] = [word.run in text for text in folded]
+        elif len(word.text) >= _PIECE and word.text.isalpha():
+            spelt = f" {word.text}"
+            pieces = [spelt[at : at + _PIECE] for at in range(len(spelt) - _PIECE + 1)]
+            shares = np.mean([[piece in text for text in folded] for piece in pieces], axis=0)
+            np.maximum(row, np.interp(shares, _SHARED, (0, 1)), out=row)
+    return found
+
+
+def weights(words: Sequence[Word], by_rarity: Floats, trust: float) -> Floats:
+    """There are no stop words for the language, but in every language they are the short ones."""
+    lengths = np.array([_LONG_WORD if _IS_UNSPACED.match(word.text) else len(word.text) for word in words])
+    weighted = by_rarity * (trust + (1 - trust) * np.minimum(lengths / _LONG_WORD, 1) ** 2)
+    scaled: Floats = (weighted / max(weighted.sum(), 1e-9)).astype(np.float32)
+    return scaled

@@ -1,0 +1,1 @@
+"""Remarks: the sentences in which a person told of themselves, offered word for word when they bear on a turn."""

@@ -1,0 +1,154 @@
+"""Linear classifiers on a sentence's vector, fitted on `examples.txt` with whichever embedder is in use."""
+
+import io
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hitherto.recall.index.vectors import Encoder, Floats, unit
+
+AREAS = (
+    *("food", "body", "exercise", "mind", "travel", "transport", "home", "family", "pets"),
+    *("money", "work", "study", "technology", "entertainment", "hobbies", "style", "values"),
+)
+"""The areas of life. They link "I am vegan" to "Where should we eat?", which an embedder finds little alike."""
+_ALSO = 0.6
+"""How much a remark bears on the further areas of its heading."""
+_SHARPNESS = 10
+
+
+class Example(NamedTuple):
+    text: str
+    is_turn: bool
+    areas: list[str]
+    """Its own area first. Empty if it is not personal."""
+
+
+class Classifier(NamedTuple):
+    centre: Floats
+    """What all sentences have in common. It is taken off every vector, so cosines compare across embedders."""
+    turn_centre: Floats
+    """What requests have in common, such as "can you recommend", which says nothing about their subject."""
+    telling: Floats
+    lasting: Floats
+    asking: Floats
+    recalling: Floats
+    areas: Floats
+    bearing: Floats
+    """Area by area: how much a remark in the one bears on a turn in the other."""
+
+    def centred(self, vectors: Floats) -> Floats:
+        return unit(vectors - self.centre)
+
+    def subjects(self, turns: Floats) -> Floats:
+        return unit(turns - self.turn_centre)
+
+    def tells_of_self(self, sentences: Floats) -> Floats:
+        """How likely each sentence is to say something about its writer's life."""
+        return _probability(self.centred(sentences), self.telling)
+
+    def lasts(self, sentences: Floats) -> Floats:
+        """How likely each is to say something that will still hold in months, as a diet does and a meal does not."""
+        return _probability(self.centred(sentences), self.lasting)
+
+    def is_personal(self, turns: Floats) -> Floats:
+        """How likely the reply to each turn is to depend on who is asking."""
+        return _probability(self.centred(turns), self.asking)
+
+    def asks_of_past(self, turns: Floats) -> Floats:
+        """How likely each turn is to ask what its writer has done or said."""
+        return _probability(self.centred(turns), self.recalling)
+
+    def area_shares(self, vectors: Floats) -> Floats:
+        odds = np.exp(_SHARPNESS * np.einsum("ij,jk->ik", self.centred(vectors), self.areas))
+        shares: Floats = odds / odds.sum(axis=1, keepdims=True)
+        return shares
+
+    def bears_on(self, sentences: Floats) -> Floats:
+        """Sentence by area."""
+        areas: Floats = np.einsum("ij,jk->ik", self.area_shares(sentences), self.bearing)
+        return areas
+
+
+def _probability(vectors: Floats, weights: Floats) -> Floats:
+    probability: Floats = 1 / (1 + np.exp(-np.vecdot(vectors, weights[:-1]) - weights[-1]))
+    return probability
+
+
+def examples() -> Iterator[Example]:
+    side, areas = "", [""]
+    for line in files(__package__).joinpath("examples.txt").read_text(encoding="utf-8").splitlines():
+        if line.startswith("["):
+            side, *areas = line.strip("[]").split()
+        elif line and not line.startswith("#"):
+            yield Example(line, side == "turn", [] if areas == ["-"] else areas)
+
+
+def fit(encoder: Encoder) -> Classifier:
+    """Embeds every example, so it takes a few seconds. May raise `ModelError`."""
+    found = list(examples())
+    vectors = np.array([each.vector for each in encoder.embed([example.text for example in found])])
+    is_turn = np.array([example.is_turn for example in found])
+    personal = np.array([bool(example.areas) for example in found])
+    past = np.array([example.areas == ["past"] for example in found])
+    passing = np.array([example.areas == ["passing"] for example in found])
+    centre = vectors.mean(axis=0)
+    centred = unit(vectors - centre)
+
+    # A question about food tells nothing of the asker's diet, and the turns have such questions for every area.
+    told = ~is_turn | np.array([example.text.endswith("?") for example in found])
+    in_area = np.array([[example.areas[:1] == [area] for area in AREAS] for example in found])
+    rows, targets = centred[in_area.any(axis=1)], in_area[in_area.any(axis=1)]
+    areas = rows.T @ np.linalg.solve(rows @ rows.T + 2 * np.eye(len(rows)), targets - targets.mean(axis=0))
+    bearing = np.eye(len(AREAS))
+    for example in found:
+        for area in example.areas[1:]:
+            bearing[AREAS.index(example.areas[0]), AREAS.index(area)] = _ALSO
+    parts = (
+        centre,
+        vectors[is_turn & personal].mean(axis=0),
+        _logistic(centred[told], (personal & ~is_turn)[told]),
+        _logistic(centred[told], (personal & ~is_turn & ~passing)[told], penalty=0.3),
+        _logistic(centred[is_turn & ~past], personal[is_turn & ~past]),
+        _logistic(centred[is_turn], past[is_turn]),
+        areas,
+        bearing,
+    )
+    return Classifier(*(part.astype(np.float32) for part in parts))
+
+
+def _logistic(vectors: Floats, labels: NDArray[np.bool_], penalty: float = 0.1) -> NDArray[np.float64]:
+    """Weights, then the bias. Newton's method in the dual, whose cost does not grow with the dimensions."""
+    rows = np.column_stack([vectors, np.ones(len(vectors))])
+    gram, dual = rows @ rows.T, np.zeros(len(rows))
+    balance = 0.5 / np.where(labels, labels.mean(), 1 - labels.mean())
+    for _ in range(8):
+        guess = 1 / (1 + np.exp(-gram @ dual))
+        curvature = (balance * guess * (1 - guess))[:, None] * gram + penalty * np.eye(len(rows))
+        dual += np.linalg.solve(curvature, balance * (labels - guess) - penalty * dual)
+    weights: NDArray[np.float64] = rows.T @ dual
+    return weights
+
+
+def dumps(classifier: Classifier) -> bytes:
+    file = io.BytesIO()
+    for part in classifier:
+        np.save(file, part.astype(np.float16))
+    return file.getvalue()
+
+
+@lru_cache(maxsize=4)
+def loads(stored: bytes) -> Classifier:
+    file = io.BytesIO(stored)
+    return Classifier(*(np.load(file).astype(np.float32) for _ in Classifier._fields))
+
+
+@cache
+def shipped() -> tuple[str, bytes]:
+    """The default embedder's id and its classifier, as `python -m benchmarks.remarks.fit` wrote them."""
+    embedder_id, _, stored = files(__package__).joinpath("default.bin").read_bytes().partition(b"\n")
+    return embedder_id.decode(), stored
