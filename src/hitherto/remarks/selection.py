@@ -58,7 +58,9 @@ def choose(
         parts["lasting"] = LASTING_WEIGHT * records["lasting"]
     # Sentences in a language that the embedder cannot read are all alike, to each other and to the turn.
     nearest = np.argsort(-meaning)[: legibility.NEAREST]
-    scores = sum(parts.values(), np.float32(0)) * legibility.trust(min(known, float(records["known"][nearest].mean())))
+    scores = np.sum(list(parts.values()), axis=0) * legibility.trust(
+        min(known, float(records["known"][nearest].mean()))
+    )
 
     personal = classifier.is_personal(turns)[0]
     bar, most = (float(np.interp(personal, PERSONAL, ends)) for ends in (BARS, MOST))
