@@ -4,6 +4,24 @@ import re
 
 MASK = "[credential]"
 
+# Where a value would stand, code and templates name the place to get it from. That is no secret.
+_PLACEHOLDER = r"""(?-i:
+      \$\{[\w.]+(?::?\?[^{}]{0,99})?\} | \$\([^()\n]{0,200}\) | \$[A-Z_][A-Z0-9_]* | \$env:\w+       # Shells
+    | [$\#]?\{\{?[\w.|\[\]-]+\}\}? | %\w+% | %(?:\(\w+\))?s | <[\w.-]+>           # Templates
+    | \*+ | \[credential\] | (?:YOUR|your)[_-][\w-]+ | (?:~|\.|/run/secrets)/[\w./-]+
+)"""
+# And code: an attribute of the settings, a name such as S3_ACCESS_KEY, a call or a subscript.
+_NAME = r"[A-Za-z_]\w{0,60}"
+_NAMES_A_CREDENTIAL = r"\w{0,60}(?:_(?i:key|token|secret|password|pass|pwd)|[a-z0-9](?:Key|Token|Secret|Password))"
+_CODE = rf"""(?-i:
+      (?:settings|config|cfg|conf|self|this|env|process|os|args|options|secrets|var|local)(?:\.{_NAME}){{1,8}}
+    | (?:{_NAME}\.){{1,8}}(?:{_NAMES_A_CREDENTIAL}\w{{0,9}}|key|token|secret|password|value)
+    | (?=[A-Z0-9_]+\b){_NAMES_A_CREDENTIAL}(?:_V?\d)?
+    | (?:{_NAME}\.){{0,8}}(?=\w{{0,60}}[_.]|\w{{0,60}}\(\)){_NAME}[(\[]\S{{0,200}}
+    | (?:{_NAME}\.){{1,8}}{_NAME}[(\[]\S{{0,200}}
+)"""
+_ENDS = r"""[)\]}`.!]{0,3}(?![^\s"'\\,;&])"""
+
 # Group 1, where there is one, is context that stays.
 _FORMATS = [
     re.compile(pattern)
@@ -16,10 +34,13 @@ _FORMATS = [
           | xox[abeprs]-[\w-]{10,} | (?:hf|npm)_[A-Za-z0-9]{30,} | pypi-Ag[\w-]{50,}
           | eyJ[\w-]{8,2000}\.eyJ[\w-]{8,}\.[\w-]{8,}                           # JSON Web Token
         )""",
-        r"(://[^\s:/@]{0,100}:)[^\s/@]{1,200}(?=@)",
-        r"(\b(?:Bearer|Authorization: Basic) )(?=[\w.~+/=-]{0,200}[\d=])[\w.~+/=-]{16,}",
-        r"""(?i)((?:password|passwd|secret|api[_-]?key|(?:access|secret)[_-]?key|(?:access|auth|api)[_-]?token)"""
-        r"""\\?["']? ?[:=] ?\\?["']?)(?=[^\s"'\\,;(]{0,200}\d)[^\s"'\\,;(]{8,}""",
+        rf"(?x)(://[^\s:/@]{{0,100}}:) (?!{_PLACEHOLDER}@|\d+[?\#]\w+=) [^\s/@]{{1,200}}(?=@)",
+        r"(\b(?:Bearer|Authorization: Basic) )(?!YOUR_)(?=[\w.~+/=-]{0,200}[\d=])[\w.~+/=-]{16,}",
+        # In quotes, a value is a literal even if it reads like code.
+        rf"""(?ix)(
+            (?:password|passwd|secret|api[_-]?key|(?:access|secret)[_-]?key|(?:access|auth|api)[_-]?token)
+            \\?["']?[ ]?[:=][ ]?+(?:\\?["']|(?!{_CODE}{_ENDS}))
+        ) (?!{_PLACEHOLDER}{_ENDS}) (?=[^\s"'\\,;(]{{0,200}}\d) [^\s"'\\,;(]{{8,}}""",
     )
 ]
 

@@ -100,6 +100,8 @@ def test_what_only_looks_like_a_date_is_none(text):
         "ok",
         "👍",
         "Got it, thank you so much",
+        "Thank you for your help. That's all for now.",
+        "Hi there! How can I assist you today?",
         "You're welcome! Let me know if you need anything else.",
     ],
 )
@@ -107,6 +109,49 @@ def test_courtesies_are_filler(text):
     assert filler.is_filler(text)
 
 
-@pytest.mark.parametrize("text", ["42", "Oslo", "Thanks, use Redis", "It was me", "Hi, I'm Sam", "I am not fine"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("42", "Oslo", "Thanks, use Redis", "It was me", "Hi, I'm Sam", "I am not fine"),
+        *(
+            "Hey, I will be out all day today",
+            "Thanks I'll be out today",
+            "Hi, I don't feel safe",
+            "Yes, I have a problem",
+        ),
+        *(
+            "Hello, I have been out all morning",
+            "Sorry, I take it all day",
+            "Hey, I need more time",
+            "Hi, I can't help today",
+        ),
+    ],
+)
 def test_a_short_text_that_says_something_is_not_filler(text):
     assert not filler.is_filler(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "days"),
+    [
+        *(
+            (text, [])
+            for text in ("step 3 may fail", "node 12 may be down", "only 2 may enter", "version 1.3 may work")
+        ),
+        *(
+            (text, [])
+            for text in ("logging in may fail", "the next may fail", "room 12 march off", "the first 3 may need it")
+        ),
+        *(
+            (text, [3])
+            for text in ("3 may", "on 3 may anna left", "3 may was wet", "3 may at noon", "the 3rd may release")
+        ),
+        *(
+            (text, [3])
+            for text in ("my 3 may flights", "due 3 may, sharp", "at 10:30 may 3", "step 2 may fail on 3 may")
+        ),
+        ("in may anna left", [1]),
+    ],
+)
+def test_may_is_a_month_only_where_it_is_no_verb(text, days):
+    assert [each.period.start.day for each in dates.mentions(text, NOW)] == days

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta, weekday
 
+from hitherto.text.terms import STOP_WORDS
+
 
 class Period(NamedTuple):
     start: datetime
@@ -44,6 +46,12 @@ _STEP = rf"(?P<step>{'|'.join(_STEPS)})"
 _SEASON = rf"(?P<season>{'|'.join(_SEASONS)})\b"
 _WEEKDAY = r"(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day|fri|tues?|thurs?)\b"
 
+# What comes just before a number that is no day, before a date, and before the "in" of "logging in may fail".
+_NO_DAY_AFTER = re.compile(r"(?:\d[.:]|[#$€£]|\b(?:step|version|item|option|rule|room|line|page|phase|part|case) )$")
+_DATE_AFTER = re.compile(r"\b(?:on|by|since|until|till|from|before|after|the|due|\w+day,?) $")
+_PHRASAL_VERB = re.compile(r"\b(?:(?:log|sign|check|opt|plug|buy|fill)\w*[ -]|being |the )$")
+_NO_VERB = (STOP_WORDS | {"last", "next", "until"}) - {"be", "have", "do", "not", "also", "just", "very", "then"}
+
 _Parts = dict[str, str]
 
 
@@ -55,7 +63,7 @@ def mentions(text: str, now: datetime) -> list[Mention]:
     cues = set(map(_CUES.get, _WORD.findall(text)))
     for cue, pattern, resolve in _PHRASES:
         for match in re.finditer(pattern, text) if cue in cues else ():
-            if any(start < match.end() and match.start() < end for start, end in taken):
+            if _is_no_date(match) or any(start < match.end() and match.start() < end for start, end in taken):
                 continue
             taken.append(match.span())
             parts = {name: value for name, value in match.groupdict().items() if value}
@@ -65,6 +73,26 @@ def mentions(text: str, now: datetime) -> list[Mention]:
             except (ValueError, OverflowError):
                 continue  # It looked like a date and is none, as with 31 February.
     return found
+
+
+def _is_no_date(match: re.Match[str]) -> bool:
+    """Whether a month's name stands beside a number that is no day, or "may" is the verb, as in "step 3 may fail"."""
+    parts, before = match.groupdict(), match.string[max(match.start() - 20, 0) : match.start()]
+    if not parts.get("month") or parts.get("year"):
+        return False
+    starts_with_day = bool(parts.get("day")) and match.start("day") == match.start()
+    if starts_with_day and _NO_DAY_AFTER.search(before):
+        return True
+    following = re.match(r" ([a-z]+)", match.string[match.end() : match.end() + 30])
+    if not match[0].endswith("may") or not following or following[1] in _NO_VERB:
+        return False
+    if following[1] in ("be", "not", "have"):
+        return True
+    if re.search(r"(?:[^e]ed|[^su]s)$", following[1]) and following[1] not in ("always", "sometimes"):
+        return False  # The verb "may" is followed by an infinitive.
+    if starts_with_day:
+        return match[0] == f"{parts['day']} may" and not _DATE_AFTER.search(before)
+    return _PHRASAL_VERB.search(before) is not None
 
 
 def _place(name: str, names: list[str]) -> int:
