@@ -1,10 +1,13 @@
 """An open store: its connections and transactions."""
 
+import logging
 import os
+import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 
 from sqlalchemy import Connection, select
 from sqlalchemy.exc import DBAPIError
@@ -12,7 +15,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from hitherto.errors import InvalidInput, StoreError
 from hitherto.store import versions
-from hitherto.store.dialects import cause, dialect_for
+from hitherto.store.dialects import Sqlite, cause, dialect_for
 from hitherto.store.schema import STAGING, spaces
 from hitherto.values import glimpse
 
@@ -38,10 +41,13 @@ class Database:
         if self._scratch:
             address = f"{self._scratch.name}/memory.db"
         self.dialect = dialect_for(address, create=create)
-        self._closed = False
+        self._closed = self._read_only = False
         _open.add(self)
         try:
-            self._make_current(create)
+            if isinstance(self.dialect, Sqlite) and self.dialect.read_only:
+                self._open_read_only(self.dialect)
+            else:
+                self._make_current(create)
         except BaseException:
             self.close()
             raise
@@ -49,19 +55,43 @@ class Database:
     def _make_current(self, create: bool) -> None:
         with self.transaction(write=False) as connection:
             version = versions.stored(connection, self.dialect)
-        if version is None and not create:
-            raise StoreError(f"{self.dialect.location} holds no hitherto store: write something first")
+        if version is None:
+            empty = f"{self.dialect.location} holds no hitherto store"
+            if not create:
+                raise StoreError(f"{empty}: {self.dialect.empty_because or 'write something first'}")
+            if self.dialect.empty_because:
+                logging.getLogger("hitherto").warning("%s, so one is started: %s", empty, self.dialect.empty_because)
         self.dialect.adopt()
         if version != versions.CURRENT:
             with self.transaction(write=True) as connection:
                 self.dialect.before_migrating(connection)
                 versions.upgrade(connection, self.dialect)
 
+    def _open_read_only(self, original: Sqlite) -> None:
+        """A file that must be migrated, or have its log indexed, before it can be read is read from a copy."""
+        is_readable = not original.log.exists() or Path(str(original.log).removesuffix("wal") + "shm").exists()
+        if is_readable:
+            with self.transaction(write=False) as connection:
+                is_readable = versions.stored(connection, original) == versions.CURRENT
+        if not is_readable:
+            self._scratch = tempfile.TemporaryDirectory(prefix="hitherto-")
+            copy = Path(shutil.copyfile(original.path, f"{self._scratch.name}/copy.db"))
+            if original.log.exists():
+                shutil.copyfile(original.log, f"{copy}-wal")
+            self.dialect = Sqlite(copy, create=False)
+            self.dialect.location, self.dialect.empty_because = original.location, original.empty_because
+            self._make_current(create=False)
+        self._read_only = True
+
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[Connection]:
         """Commits on a clean exit. The driver's errors come out as `StoreError`."""
         if self._closed:
             raise StoreError(f"{self.dialect.location} has been closed")
+        if write and self._read_only:
+            raise StoreError(
+                f"{self.dialect.location} is read-only, so nothing was stored: the file and its folder must be writable"
+            )
         try:
             turn = self.dialect.writer_turn() if write else nullcontext()
             with turn, self.dialect.engine.connect() as connection:

@@ -1,5 +1,6 @@
 """What differs between SQLite and PostgreSQL in connecting, locking and telling the time."""
 
+import os
 import sqlite3
 import threading
 import time
@@ -8,12 +9,13 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Protocol
 
-from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, Insert, NullPool, Table, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError
 
 from hitherto.errors import StoreError, needs_extra
 
 LOCK_WAIT_SECONDS = 30
+_PAGE_BYTES = 4096
 
 # libpq's own defaults wait for hours on a server that has vanished. A URL's parameters outrank these.
 _LIBPQ = {
@@ -39,6 +41,8 @@ class Dialect(Protocol):
     """The database's clock, in seconds since the epoch."""
     shares_database: bool
     """Whether other programs' tables may live beside ours."""
+    empty_because: str | None
+    """Why a database that has no tables may have had some, if that can be told."""
 
     def writer_turn(self) -> AbstractContextManager[object]: ...
     def begin(self, connection: Connection, *, write: bool) -> None: ...
@@ -63,14 +67,35 @@ class Sqlite:
                 self.path.touch(mode=0o600)
             except OSError as error:
                 raise StoreError(f"cannot create a store at {path}: {error.strerror}") from error
-        self.engine = create_engine(
-            URL.create("sqlite", database=str(self.path)),
-            connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None},
-            max_overflow=-1,
-            hide_parameters=True,
-        )
+        file = self.path.resolve()  # SQLite keeps its other files beside the target of a link.
+        self.log = file.with_name(f"{file.name}-wal")
+        self.read_only = not (os.access(file, os.W_OK) and os.access(file.parent, os.W_OK))
+        self.empty_because: str | None = None
+        # A new store's tables are only in the log until it is closed, or has grown by about 4 MB.
+        if not self.log.exists() and 0 < file.stat().st_size <= _PAGE_BYTES:
+            self.empty_because = (
+                f"if it was copied while in use, its data is still in the original's {self.log.name}: "
+                "copy that too, or use `hitherto backup`"
+            )
+        if self.read_only:
+            self.engine = create_engine("sqlite://", creator=self._reader, poolclass=NullPool, hide_parameters=True)
+        else:
+            self.engine = create_engine(
+                URL.create("sqlite", database=str(self.path)),
+                connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None},
+                max_overflow=-1,
+                hide_parameters=True,
+            )
         event.listen(self.engine, "connect", self._configure)
         self._writer = threading.Lock()
+
+    def _reader(self) -> sqlite3.Connection:
+        """Made for each transaction, since another user may start or stop writing to the file between two."""
+        # Without a log nobody is writing. Unless told so, SQLite would try to create one, and fail or leave it behind.
+        mode = "mode=ro" if self.log.exists() else "immutable=1"
+        return sqlite3.connect(
+            f"{self.path.as_uri()}?{mode}", uri=True, timeout=LOCK_WAIT_SECONDS, isolation_level=None
+        )
 
     @staticmethod
     def _configure(connection: sqlite3.Connection, _record: Any) -> None:
@@ -134,6 +159,7 @@ class Postgres:
 
     now_sql = "extract(epoch from clock_timestamp())::float8"
     shares_database = True
+    empty_because: str | None = None
 
     def __init__(self, address: str) -> None:
         try:
