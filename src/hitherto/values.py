@@ -5,7 +5,7 @@ import math
 import re
 import reprlib
 from collections.abc import Mapping
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from hitherto.errors import InvalidInput
@@ -63,6 +63,14 @@ def checked_time(moment: object, what: str) -> datetime:
     except (ValueError, OverflowError):
         pass  # Reported below, like any other value that is no time.
     raise InvalidInput(f"{what} must be an ISO 8601 time such as 2026-05-08T13:56:00Z, not {glimpse(moment)}")
+
+
+def end_of_day(day: object) -> str | None:
+    """The midnight that ends a date given without a time, in ISO 8601. None for any other value."""
+    try:
+        return f"{date.fromisoformat(str(day).strip()) + timedelta(days=1)}T00:00:00"
+    except (ValueError, OverflowError):
+        return None
 
 
 def plain(value: object, what: str, depth: int = 0) -> Any:

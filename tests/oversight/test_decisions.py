@@ -87,3 +87,9 @@ def test_bad_verdicts_are_refused(memory, decision):
         memory.space("other").outcome(decision.run_id, 1)
     with pytest.raises(NotFound):
         memory.resolve(decision.run_id, met=True)
+
+
+@pytest.mark.parametrize("condition", ["x in [{[1]:2}]", "x in [{[1]}]", "x[-{[]:1}] > 1", "x == -[]"])
+def test_a_literal_that_python_cannot_build_is_no_condition(thread, condition):
+    with thread.run() as run, pytest.raises(InvalidInput, match="is not a condition"):
+        run.decide("Wait", "It is quiet", condition=condition)

@@ -250,3 +250,31 @@ def test_a_hit_outside_a_run_opens_into_the_turns_around_it(memory, thread):
     assert memory.episode(added[5].id).entries == added[2:9]
     thread.rewind(added[11].id)
     assert memory.episode(added[10].id, turns=1).entries == added[9:11]
+
+
+def test_the_named_day_comes_before_the_day_after_it(memory, clock):
+    for day, place in ((9, "Bergen"), (10, "Oslo"), (11, "Malmö")):
+        memory.remember(f"The backup job ran in {place}.", at=f"2026-03-{day:02}T02:00Z")
+    clock.advance(days=30)
+    assert "Oslo" in memory.recall("Where did the backup job run on 10 March 2026?")[0].text
+
+
+def test_a_statement_made_of_polite_words_is_found(memory, thread):
+    thread.add(user(away := "Hey, I will be out all day today"))
+    assert [hit.text for hit in memory.recall("Who is out all day?")] == [away]
+
+
+def test_from_a_day_until_the_same_day_is_that_day(memory):
+    for day in (13, 14, 15):
+        memory.remember(f"Backup {day} ran.", at=f"2026-05-{day}T00:00Z")
+    assert [hit.at.day for hit in memory.recall("backup", since="2026-05-14", until="2026-05-14")] == [14]
+    assert [hit.at.day for hit in memory.recall("backup", since="2026-05-14", until="2026-05-15")] == [14]
+
+
+def test_a_metadata_filter_refuses_operators_unless_they_are_what_was_stored(memory, thread):
+    thread.add(user("The backup ran.", metadata={"size": 5, "schema": {"$ref": "a"}, "host": {"name": "h1"}}))
+    for wanted in ({"size": {"$gt": 3}}, {"size": {"gte": 3}}, {"OR": [{"size": 5}]}, {"size__gt": 3}):
+        with pytest.raises(InvalidInput, match="only for equal values"):
+            memory.recall("backup", metadata=wanted)
+    assert memory.recall("backup", metadata={"schema": {"$ref": "a"}})
+    assert not memory.recall("backup", metadata={"host": {"name": "h2"}})

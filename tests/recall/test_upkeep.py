@@ -7,10 +7,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from hitherto import InvalidInput, Memory, ModelError
+from hitherto.kinds import tables_in
 from hitherto.models.embedder import embedder_for
+from hitherto.recall import tables
 from hitherto.recall.index import maintenance
 from hitherto.recall.search import candidates, catalog
-from hitherto.recall.tables import TABLES, passage_vectors, recall_state
+from hitherto.recall.tables import passage_vectors, recall_state
 from tests.recall.embedders import Flaky, Hashed, Pooled
 from tests.support.scripted import Scripted, user
 
@@ -165,7 +167,7 @@ def test_a_rewind_leaves_nothing_in_the_index_or_in_another_process(open_memory,
     assert other.recall("marmalade")
     thread.rewind(entry.id)
     assert other.recall("marmalade") == []
-    assert [rows(memory, table) for table in TABLES if table is not recall_state] == [0] * 5
+    assert [rows(memory, table) for table in tables_in(tables) if table is not recall_state] == [0] * 5
 
 
 def test_a_rewind_while_the_embedder_works_brings_nothing_back(open_memory, memory, thread):
@@ -252,3 +254,35 @@ def test_a_model_demotes_small_talk_and_a_bad_verdict_changes_nothing(open_memor
     assert view.index.judge_salience(view.space, view.llm) == 0
     demoted = {hit.text: hit.why["faded"] < 0 for hit in memory.recall("weather")}
     assert demoted == {"The weather delayed my flight.": False, "Lovely weather, isn't it.": True}
+
+
+class Picky(Hashed):
+    def embed(self, texts, *, query=False):
+        if not query and any("zanzibar" in text for text in texts):
+            raise ValueError("this input is not allowed")
+        return super().embed(texts)
+
+
+def test_a_passage_that_the_embedder_rejects_holds_up_no_other(open_memory, caplog):
+    memory = open_memory(embedder=Hashed("earlier"))
+    memory.thread("main").add([user(PET), user("The code word is zanzibar."), user(DATABASE)])
+    memory = open_memory(embedder=Picky())
+    assert memory.reindex() == 2
+    memory.remember("Another zanzibar note.")
+    memory.remember("The ladder is in the attic.")
+    hits = memory.recall("zanzibar")
+    assert (hits.degraded, ["zanzibar" in hit.text for hit in hits[:2]]) == (None, [True, True])
+    assert (memory.reindex(), memory.check()) == (0, [])
+    assert "not allowed" in caplog.text
+
+
+def test_a_passage_is_not_given_up_for_one_failure_of_the_embedder(open_memory):
+    failures = [ConnectionError("busy")]
+
+    def fail_once():
+        if failures:
+            raise failures.pop()
+
+    memory = open_memory(embedder=Flaky(before=fail_once))
+    memory.remember(PET)
+    assert memory.recall("cat")[0].why["meaning"] > 0

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import re
+from datetime import timedelta
 
 import pytest
 
@@ -179,3 +180,22 @@ def test_a_result_is_erased_with_the_question_that_it_quotes(memory, thread, too
     found = tools.call("memory_search", {"query": "the safe's code"}).message("c1")
     assert "answering" in found["content"]
     assert found["metadata"]["hitherto"]["quotes"].count(asked.id) == 1
+
+
+def test_a_search_until_a_day_includes_that_day(memory, tools):
+    for day in (13, 14, 15):
+        memory.remember(f"Backup {day} ran.", at=f"2026-05-{day}T18:00Z")
+    for since, days in (("2026-05-14", ["14"]), ("2026-05-13", ["13", "14"])):
+        found = tools.call("memory_search", {"query": "backup", "since": since, "until": "2026-05-14"}).text
+        assert sorted(re.findall(r"Backup (\d+)", found)) == days
+
+
+def test_settled_decisions_are_listed_after_those_still_to_check(memory):
+    with memory.thread("fleet").run() as run:
+        run.decide("Wait for m0", "It is booting", "It is up", timedelta(hours=1))
+        for number in range(1, 27):
+            memory.resolve(run.decide(f"Launch m{number}", "Demand", "Less queue", timedelta(0)).id, met=True)
+    listed = MemoryTools(memory).call("memory_list", {"what": "decisions"}).text
+    assert "Decisions still to check, then the latest others" in listed
+    assert re.findall(r"in fleet, (\w+): \w+ \w* ?m(\d+)", listed)[:3] == [("open", "0"), ("met", "26"), ("met", "25")]
+    assert listed.count("met: Launch") == 26

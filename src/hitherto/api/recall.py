@@ -28,7 +28,7 @@ class Recall(Facet):
         """The passages that best answer the query, best first. Writes nothing.
 
         `budget` caps the tokens of their texts, and `limit=None` fills it. `since` is inclusive and `until`
-        is not. Each key of `metadata` must have that value in the entry's.
+        is not, unless both are the same date. Each key of `metadata` must have that value in the entry's.
         """
         filters = Filters.checked(since, until, thread, speaker, role, metadata)
         return self._view.index.search(self._view.space, query, filters, limit=limit, budget=budget)

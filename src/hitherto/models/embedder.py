@@ -4,18 +4,18 @@ import json
 import os
 import re
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hitherto.errors import InvalidInput, needs_extra
+from hitherto.errors import InvalidInput, ModelError, needs_extra
 from hitherto.models.onnx import Backoff, OnnxModel, on_every_core
 from hitherto.values import glimpse
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+_HOSTED = re.compile(r"[a-z][\w/-]+:")
 
 
 class Embedding(NamedTuple):
@@ -83,41 +83,54 @@ class HostedEmbedder:
 
     BATCH = 96
     SECONDS = 20
+    _REJECTED = (400, 413, 422)
+    """Statuses that blame the input. The endpoint itself works, so the next call need not wait."""
 
-    def __init__(self, model: str) -> None:
-        self.id = model
+    def __init__(self, model: str, seconds: float | None = None) -> None:
+        self.id, self._seconds = model, seconds
         self._backoff = Backoff()
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Sequence[float]]:
         self._backoff.check()
         with needs_extra("llm"):
             import anyio
+            from anyio.from_thread import start_blocking_portal
             from pydantic_ai import Embedder as Client
+
+        seconds = self._seconds or self.SECONDS
 
         async def ask() -> list[Sequence[float]]:
             client = Client(self.id)
             vectors: list[Sequence[float]] = []
             for start in range(0, len(texts), self.BATCH):
-                with anyio.fail_after(self.SECONDS):
+                with anyio.fail_after(seconds):
                     batch = texts[start : start + self.BATCH]
                     result = await client.embed(batch, input_type="query" if query else "document")
                 vectors += result.embeddings
             return vectors
 
         try:
-            with ThreadPoolExecutor(1) as thread:  # The caller's own thread may be running an event loop.
-                return thread.submit(anyio.run, ask).result()
+            # In its own thread, since the caller's may be running an event loop. Ctrl-C cancels the request.
+            with start_blocking_portal() as portal:
+                return portal.call(ask)
+        except TimeoutError as error:
+            raise self._backoff.failed(f"{self.id} failed: no answer within {seconds:g} s") from error
         except Exception as error:  # Providers raise what they like.
-            raise self._backoff.failed(f"{self.id} failed: {str(error) or type(error).__name__:.200}") from error
+            message = f"{self.id} failed: {str(error) or type(error).__name__:.200}"
+            is_rejected = getattr(error, "status_code", None) in self._REJECTED
+            raise ModelError(message) if is_rejected else self._backoff.failed(message) from error
 
 
-def embedder_for(choice: Embedder | str | os.PathLike[str] | None) -> Embedder:
-    """The embedder for a name, a folder or an object. It loads lazily, and a named one is shared by the process."""
+def embedder_for(choice: Embedder | str | os.PathLike[str] | None, *, seconds: float | None = None) -> Embedder:
+    """The embedder for a name, a folder or an object. It loads lazily, and a named one is shared by the process.
+
+    `seconds` replaces a hosted embedder's usual timeout.
+    """
     if choice is None:
         return _named(DEFAULT_MODEL)
     if isinstance(choice, str | os.PathLike):
         if name := os.fspath(choice).strip():
-            return _named(name)
+            return HostedEmbedder(name, seconds) if seconds and _HOSTED.match(name) else _named(name)
     elif callable(getattr(choice, "embed", None)) and "id" in dir(choice):
         return choice
     raise InvalidInput(
@@ -127,4 +140,4 @@ def embedder_for(choice: Embedder | str | os.PathLike[str] | None) -> Embedder:
 
 @cache
 def _named(name: str) -> Embedder:
-    return HostedEmbedder(name) if re.match(r"[a-z][\w/-]+:", name) else OnnxEmbedder(name)
+    return HostedEmbedder(name) if _HOSTED.match(name) else OnnxEmbedder(name)

@@ -85,14 +85,16 @@ class Llm:
             raise OverCap(f"the daily cap of {cap:,} tokens is spent ({spent:,} used); it renews at 00:00 UTC")
         responses: list[ModelResponse] = []
         failure = None
+        call = self._loop().start_task_soon(self._ask, instructions, prompt, output, max_tokens, seconds, responses)
         try:
-            answer: T = self._loop().call(self._ask, instructions, prompt, output, max_tokens, seconds, responses)
+            answer: T = call.result()
             return answer
         except ModelError as error:
             # Only the kind is kept: a provider's message may quote text that is later erased.
             failure = type(error.__cause__ or error).__name__
             raise
         finally:
+            call.cancel()  # After Ctrl-C, `close` would otherwise wait for the model.
             with space.write() as tx:
                 for used in [usage_of(response) for response in responses] or [usage.Usage()]:
                     usage.record(tx, purpose, used, error=failure)

@@ -70,7 +70,7 @@ def check(condition: str, observation: str) -> Verdict | None:
 def _compile(condition: str) -> _Reader:
     try:
         return _test(ast.parse(condition, mode="eval").body)
-    except (SyntaxError, ValueError, MemoryError) as error:
+    except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError) as error:
         raise InvalidInput(
             f"{condition!r} is not a condition: compare keys of the observation with values, as in "
             "`queue < 100 and len(machines) >= 2`"

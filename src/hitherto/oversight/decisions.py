@@ -146,10 +146,12 @@ def describe(tx: Tx, found: Sequence[Entry]) -> list[Decision]:
 
 
 def find(
-    tx: Tx, thread_id: int, status: Status | None, *where: ColumnElement[bool], limit: int | None, newest: bool
+    tx: Tx, thread_id: int | None, status: Status | None, *where: ColumnElement[bool], limit: int | None, newest: bool
 ) -> list[Decision]:
-    """Oldest first. With `newest`, the limit keeps the last ones."""
-    among = [table.c.kind == "decision", table.c.thread_id == thread_id, entries.LIVE, *where]
+    """One thread's, or with None every thread's, oldest first. With `newest`, the limit keeps the last ones."""
+    among = [table.c.kind == "decision", entries.LIVE, *where]
+    if thread_id is not None:
+        among.append(table.c.thread_id == thread_id)
     if status in ("open", "due", "unchecked"):
         among.append(table.c.due_at > tx.now - LAPSE_AFTER if status != "unchecked" else table.c.due_at.is_not(None))
     found: list[Decision] = []

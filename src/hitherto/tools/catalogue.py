@@ -14,14 +14,15 @@ from hitherto.credentials import mask
 from hitherto.errors import Conflict, InvalidInput, NotFound
 from hitherto.log import Entry
 from hitherto.log.parts import Image, Part, Result
-from hitherto.oversight import approvals
+from hitherto.oversight import approvals, decisions
 from hitherto.text.times import when
 from hitherto.tools.reasons import Reason
 from hitherto.tools.schemas import Arguments, ToolDefinition
-from hitherto.values import storable
+from hitherto.values import end_of_day, storable
 
 _WAIT_SECONDS = 5
 _CHARS_PER_TOKEN = 4
+_MOST_DECISIONS = 200
 
 
 @dataclass
@@ -105,11 +106,11 @@ class Search(Tool):
     since: str = ""
     """ISO date."""
     until: str = ""
+    """Inclusive."""
 
     def act(self, scope: Scope) -> str:
-        hits = scope.memory.recall(
-            self.query, budget=scope.max_tokens * 2 // 3, since=self.since or None, until=self.until or None
-        )
+        until = end_of_day(self.until) or self.until or None
+        hits = scope.memory.recall(self.query, budget=scope.max_tokens * 2 // 3, since=self.since or None, until=until)
         lines = []
         for hit in hits:
             who = _who(hit.speaker, hit.role, hit.kind, hit.origin)
@@ -150,6 +151,19 @@ class Open(Tool):
         return scope.page("\n".join(lines) or "Nothing is left of it.", self.offset)
 
 
+def _decisions(memory: Memory) -> list[decisions.Decision]:
+    """Of every thread, as in a search: the due ones, the open ones and then the rest, each newest first."""
+    with memory._view.space.read() as tx:
+        statuses: tuple[decisions.Status | None, ...] = ("due", "open", None)
+        found = (decisions.find(tx, None, status, limit=_MOST_DECISIONS, newest=True) for status in statuses)
+        return list({each.id: each for group in found for each in reversed(group)}.values())
+
+
+def _decision_text(decision: decisions.Decision) -> str:
+    made = f"{when(decision.at)} in {decision.thread}, {decision.status}: {decision.what}. Because: {decision.because}."
+    return f"{made} Expected: {decision.expect}" if decision.expect else made
+
+
 class List(Tool):
     """List what is known."""
 
@@ -163,7 +177,18 @@ class List(Tool):
 
     def act(self, scope: Scope) -> str:
         lines = [scope.line(id_, text) for id_, text in self._known(scope.memory, scope.thread)]
-        return scope.page("\n".join(lines) or f"No {self.what}.", self.offset)
+        about = f" about {self.subject!r}" if self.subject else ""
+        heading, empty = {
+            "facts": (f"Facts that hold now{about}:", f"No facts hold now{about}."),
+            "lessons": ("Lessons in use:", "No lessons are in use."),
+            "decisions": (
+                f"Decisions still to check, then the latest others (up to {_MOST_DECISIONS}):",
+                "No decisions.",
+            ),
+            "rules": ("Standing instructions for this thread:", "No standing instructions apply to this thread."),
+            "core": ("Sections of core:", "No core."),
+        }[self.what]
+        return scope.page("\n".join([heading, *lines]) if lines else empty, self.offset)
 
     def _known(self, memory: Memory, thread: str) -> list[tuple[int, str]]:
         match self.what:
@@ -173,8 +198,7 @@ class List(Tool):
             case "lessons":
                 return [(e.id, f"{e.text} ({e.status})") for e in memory.lessons.list() if e.status != "retired"]
             case "decisions":
-                unsettled = memory.thread(thread).decisions("due") + memory.thread(thread).decisions("open")
-                return [(d.id, f"{d.status}: {d.what}. Because: {d.because}. Expected: {d.expect}") for d in unsettled]
+                return [(each.id, _decision_text(each)) for each in _decisions(memory)]
             case "rules":
                 return [(rule.id, rule.text) for rule in memory.rules.list(thread)]
             case "core":

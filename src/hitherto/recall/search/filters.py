@@ -1,6 +1,6 @@
 """Narrowing a search to some of a space's passages."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -15,7 +15,10 @@ from hitherto.log.tables import entries
 from hitherto.recall.index import cards
 from hitherto.recall.search.catalog import Catalog
 from hitherto.store import Tx
-from hitherto.values import checked_name, checked_time, glimpse, plain, to_json
+from hitherto.values import checked_name, checked_time, end_of_day, glimpse, plain, to_json
+
+_COMPARISONS = {"eq", "ne", "neq", "gt", "gte", "lt", "lte", "in", "nin", "not", "<", "<=", ">", ">=", "!=", "=="}
+_COMPARISONS |= {"contains", "icontains", "like", "regex", "startswith", "exists", "between", "any", "all"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Filters:
             raise InvalidInput(f"role must be one of {', '.join(cards.ROLES)}, not {glimpse(role)}")
         if metadata is not None and not isinstance(metadata, Mapping):
             raise InvalidInput(f"metadata must map keys to the values wanted, not {glimpse(metadata)}")
+        if end_of_day(until) and str(since).strip() == str(until).strip():
+            until = end_of_day(until)  # From a day until the same day would be empty, and can only mean that day.
         filters = cls(
             None if since is None else checked_time(since, "since"),
             None if until is None else checked_time(until, "until"),
@@ -74,4 +79,18 @@ def _entries_with(tx: Tx, wanted: dict[str, Any]) -> list[int]:
     query = tx.select(entries, entries.c.id, entries.c.metadata).where(
         *(stored.contains(fragment, autoescape=True) for fragment in fragments)
     )
-    return [row.id for row in tx.execute(query) if wanted.items() <= row.metadata.items()]
+    found = [row.id for row in tx.execute(query) if wanted.items() <= row.metadata.items()]
+    # Only if nothing matches, since stored metadata may really have a key such as "$ref" or "not".
+    if not found and (operator := next(_operators(wanted), None)):
+        raise InvalidInput(f"a metadata filter tests only for equal values, so it cannot use {operator!r:.40}")
+    return found
+
+
+def _operators(wanted: dict[str, Any]) -> Iterator[str]:
+    """The keys that other stores' filters would read as operators, as in {"age": {"$gt": 3}} or {"OR": [...]}."""
+    for key, value in wanted.items():
+        is_logical = key.lower().lstrip("$") in ("and", "or", "not", "nor") and isinstance(value, list | dict)
+        if is_logical or ("__" in key and key.rpartition("__")[2] in _COMPARISONS):
+            yield key
+        elif isinstance(value, dict):
+            yield from (inner for inner in value if inner.startswith("$") or inner.lower() in _COMPARISONS)

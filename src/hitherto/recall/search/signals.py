@@ -45,6 +45,8 @@ WEIGHTS = Weights()
 SITTING_GAP_SECONDS = 3600
 SHORT_TOKENS = 18
 MOST_LITERAL = 0.7
+JUST_OUTSIDE = 0.85
+"""What a time just outside a named period gets, so that one within it comes first."""
 MOST_BORROWED = 0.35
 """Standing beside a perfect match does not make one."""
 
@@ -222,8 +224,9 @@ def written_in(at: NDArray[np.float64], periods: Sequence[Period]) -> Floats:
     """1 for a time in one of the periods, fading outside: people tell of a thing later, and misremember when."""
     signal = np.zeros(len(at), np.float32)
     for period in periods:
-        outside = np.maximum(np.maximum(period.start.timestamp() - at, at - period.end.timestamp()), 0)
-        signal = np.maximum(signal, np.exp(-outside / _slack(period)).astype(np.float32))
+        start, end = period.start.timestamp(), period.end.timestamp()
+        near = JUST_OUTSIDE * np.exp(-np.maximum(np.maximum(start - at, at - end), 0) / _slack(period))
+        signal = np.maximum(signal, np.where((start <= at) & (at < end), 1, near).astype(np.float32))
     return signal
 
 

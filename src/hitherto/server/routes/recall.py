@@ -31,7 +31,7 @@ class Recall(Arguments):
     since: Time | None = None
     """Inclusive."""
     until: Time | None = None
-    """Exclusive."""
+    """Exclusive, unless it is the same date as `since`."""
     thread: str | None = None
     speaker: str | None = None
     role: Role | None = None
