@@ -1,13 +1,15 @@
 import json
+import random
 from datetime import UTC, datetime
 
 import pytest
 
+from hitherto import InvalidInput
 from hitherto.transfer import findings
 from hitherto.transfer.formats import chatgpt, claude_ai, claude_code, notes, pi
 from tests.support import wire
 from tests.transfer import samples
-from tests.transfer.samples import CHAT, PI, lines
+from tests.transfer.samples import CHAT, PI, claude_line, lines
 
 
 def said(memory, thread):
@@ -170,3 +172,178 @@ def test_every_imported_thread_gives_valid_requests(memory, folder):
         for budget in (2500, 8000):
             wire.check(memory.thread(name).context(budget), budget)
     assert memory.check() == []
+
+
+def texts(memory, thread):
+    return [entry.text for entry in memory.thread(thread).entries()]
+
+
+def turn(text, second, parent=None, **fields):
+    """A Claude.ai message whose id is its text. The human's start with Q."""
+    sender, link = "human" if text[0] == "Q" else "assistant", {"parent_message_uuid": parent} if parent else {}
+    return {
+        "uuid": text,
+        "sender": sender,
+        "text": text,
+        "created_at": f"2025-01-02T03:04:{second:02}Z",
+        **link,
+        **fields,
+    }
+
+
+def claude_export(*messages):
+    return json.dumps([{"uuid": "a", "chat_messages": list(messages)}])
+
+
+ROOT = "00000000-0000-4000-8000-000000000000"
+BRANCHES = [turn("Q0", 0, ROOT), turn("A0", 0, "Q0"), turn("Q1", 1, ROOT), turn("A-old", 1, "Q1"), turn("A1", 2, "Q1")]
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [turn("Q1", 1), turn("A1", 1), turn("Q2", 3), turn("A2", 3)],
+        [*BRANCHES, turn("Q2", 3, "A1"), turn("A2", 3, "Q2")],
+        [turn("Q1", 1, ROOT), turn("A1", 1, ROOT), turn("Q2", 3, ROOT), turn("A2", 3, "Q2")],
+        [turn("Q1", 1), turn("A1", 1, "Q1"), turn("Q2", 3, "deleted"), turn("A2", 3, "Q2")],
+    ],
+    ids=["no links", "branches", "links only lately", "a lost parent"],
+)
+def test_claude_ai_messages_in_any_order_give_the_same_conversation(memory, save, messages):
+    rng = random.Random(0)
+    for name in "abcd":
+        memory.space(name).import_(save("c.json", claude_export(*rng.sample(messages, len(messages)))))
+        assert texts(memory.space(name), "claude:a") == ["Q1", "A1", "Q2", "A2"]
+
+
+def test_claude_ai_messages_that_all_share_a_time_take_turns(local, save):
+    local.import_(save("c.json", claude_export(*(turn(text, 1) for text in ("Q1", "A1", "Q2", "A2")))))
+    assert texts(local, "claude:a") == ["Q1", "A1", "Q2", "A2"]
+
+
+def test_claude_ai_voice_notes_keep_their_text(memory, save):
+    asked, noted = (
+        {"type": "voice_note", "text": "What do I pack?"},
+        {"type": "voice_note", "title": "List", "text": "Tent"},
+    )
+    memory.import_(save("c.json", claude_export(turn("Q", 1, content=[asked]), turn("A", 2, content=[noted]))))
+    assert said(memory, "claude:a") == [("user", "user", "What do I pack?"), ("assistant", "agent", "List\nTent")]
+
+
+def test_the_manifest_of_a_claude_ai_export_says_what_to_download(local, save):
+    files = [
+        {"category": kind, "filename": f"{kind}-000.zip", "export_url": "https://claude.example/secret"}
+        for kind in ("projects", "conversations")
+    ]
+    manifest = save("manifest-1.json", json.dumps({"version": "1.0", "data_files": files}, indent=2))
+    with pytest.raises(InvalidInput, match=r"download conversations-000\.zip from its export_url") as refused:
+        local.import_(manifest)
+    assert "secret" not in str(refused.value)
+    save("claude/conversations.json")
+    assert local.import_(manifest.parent).errors == []
+
+
+@pytest.mark.parametrize(
+    ("raw", "shown"),
+    [
+        ("It opens at 9. \ue200cite\ue202turn0search1\ue202turn0news2\ue201 Go early.", "It opens at 9. Go early."),
+        ("It opens at 9【12†source】【3:0†hours.pdf】.", "It opens at 9."),
+        ("Yes&#8203;``【oaicite:0】``&#8203;. No :contentReference[oaicite:1]{index=1}.", "Yes. No."),
+        ('See \ue200entity\ue202["city","Zürich","Swiss city"]\ue201 first.', "See Zürich first."),
+        ("\ue203Try \ue200url\ue202the shop\ue202turn0search0\ue201.\ue204\ue206", "Try the shop."),
+        ("【注意】明天休息", "【注意】明天休息"),
+    ],
+)
+def test_chatgpt_markers_leave_only_their_words(local, save, raw, shown):
+    local.import_(save("c.json", json.dumps([samples.chatgpt("c", ("user", "When?"), ("assistant", raw))])))
+    assert texts(local, "chatgpt:c") == ["When?", shown]
+
+
+def test_chatgpt_tools_and_attachments(memory, save):
+    hidden = {"metadata": {"is_visually_hidden_from_conversation": True}}
+    image = {"content_type": "image_asset_pointer", "asset_pointer": "file-service://file-1"}
+    attached = {"metadata": {"attachments": [{"id": "file-1", "name": "a.png"}, {"id": "file-2", "name": "b.pdf"}]}}
+    tree = samples.chatgpt(
+        "c",
+        ("user", {"content_type": "multimodal_text", "parts": [image, "Draw this lake."]}, attached),
+        ("tool", "All the files uploaded have been loaded, says the quokka.", hidden),
+        ("assistant", '{"prompt": "a lake"}', {"recipient": "dalle.text2im"}),
+        ("tool", {"content_type": "multimodal_text", "parts": [image]}),
+        ("tool", "Displayed 1 images. Do not repeat the quokka."),
+        ("assistant", "Likes lakes.", {"recipient": "bio"}),
+        ("tool", "Model set context updated by the quokka.", hidden),
+        ("assistant", "Here it is."),
+    )
+    report = memory.import_(save("c.json", json.dumps([tree])))
+    assert skipped(report) == {chatgpt.MEDIA: 3, chatgpt.HIDDEN: 2}
+    assert not any("quokka" in hit.text for hit in memory.recall("quokka"))
+    prompt = str(memory.thread("chatgpt:c").context())
+    assert "The result was an image" in prompt and "unknown" not in prompt
+
+
+def long_text(word):
+    return "The plan has many parts.\n" * 120 + f"The code word is {word}."
+
+
+def test_long_attachments_artifacts_and_canvases_are_recalled_and_long_output_is_reported(memory, save):
+    artifact = {"type": "tool_use", "id": "t", "name": "artifacts", "input": {"content": long_text("narwhal")}}
+    output = {"type": "tool_result", "tool_use_id": "t", "content": long_text("axolotl")}
+    attached = [{"file_name": "plan.txt", "extracted_content": long_text("quokka")}]
+    save("claude.json", claude_export(turn("Q", 1, attachments=attached), turn("A", 2, content=[artifact, output])))
+    canvas = ("assistant", json.dumps({"content": long_text("pangolin")}), {"recipient": "canmore.create_textdoc"})
+    upload = ("tool", long_text("okapi"), {"author": {"role": "tool", "name": "myfiles_browser"}})
+    report = memory.import_(save("gpt.json", json.dumps([samples.chatgpt("c", upload, canvas)])).parent)
+    for word in ("quokka", "narwhal", "pangolin", "okapi"):
+        assert word in memory.recall(word)[0].text
+    assert skipped(report) == {findings.LONG_OUTPUT: 1}
+
+
+def test_a_document_too_long_to_search_is_reported(local, save, monkeypatch):
+    monkeypatch.setattr(findings, "MAX_RECALLED_DOCUMENT", 100)
+    attached = [{"extracted_content": long_text("quokka")}]
+    report = local.import_(save("c.json", claude_export(turn("Q", 1, attachments=attached))))
+    assert (report.added, skipped(report)) == (2, {findings.LONG_DOCUMENT: 1})
+
+
+def fork(history, parent, session, number):
+    copies = [line | {"forkedFrom": {"sessionId": parent, "messageUuid": line["uuid"]}} for line in history]
+    return [line | {"sessionId": session} for line in [*copies, claude_line(number, "user", f"Only in {session}")]]
+
+
+def test_forked_claude_code_sessions_store_their_shared_history_once(memory, save):
+    first = [claude_line(1, "user", "Shared", sessionId="z"), claude_line(2, "user", "Only in z", sessionId="z")]
+    second = fork(first[:1], "z", "y", 3)
+    for name, session in {"z": first, "x": fork(second, "y", "x", 4), "y": second}.items():
+        path = save(f"{name}.jsonl", lines(*session))
+    assert (memory.import_(path.parent).added, memory.import_(path.parent).added) == (4, 0)
+    assert [texts(memory, f"claude-code:{name}") for name in "zyx"] == [
+        ["Shared", "Only in z"],
+        ["Only in y"],
+        ["Only in x"],
+    ]
+
+    alone = memory.space("alone")
+    alone.import_(path)
+    assert texts(alone, "claude-code:z") == ["Shared"]
+    memory.erase(matching="Shared")
+    assert memory.import_(path.parent).added == 0
+
+
+@pytest.mark.parametrize("name", ["2026-03-0{}.md", "2026_03_0{}.md", "2026/03/0{}.md"])
+def test_the_same_line_in_two_dated_notes_is_kept_twice(memory, save, tmp_path, name):
+    for day, place in enumerate(["attic", "garage", "attic"], 1):
+        save(name.format(day), f"The ladder is in the {place}.")
+    assert (memory.import_(tmp_path / "in").added, memory.import_(tmp_path / "in").added) == (3, 0)
+    newest = memory.recall("Where is the ladder?")[0]
+    assert (newest.text, newest.at.day) == ("The ladder is in the attic.", 3)
+
+
+def test_dated_notes_that_were_stored_without_their_date_in_the_key_are_known(memory, save, monkeypatch):
+    path = save("2026-03-01.md", "The ladder is in the attic.\n\nThe key is under the mat.")
+    with monkeypatch.context() as released:
+        released.setattr(notes, "Note", lambda *fields, is_dated: findings.Note(*fields))
+        memory.import_(path)
+    memory.erase(matching="under the mat")
+    save("2026-03-03.md", "The ladder is in the attic.")
+    report = memory.import_(path.parent)
+    assert (report.added, report.known, list(skipped(report).values())) == (1, 1, [1])

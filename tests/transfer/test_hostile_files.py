@@ -41,7 +41,29 @@ def test_only_a_line_that_could_still_be_finished_counts_as_half_written():
 
 def test_a_file_of_broken_lines_is_given_up():
     *_, last = found = list(documents(io.BytesIO(b"{\n" * 1_000_000)))
-    assert (len(found), last.cause) == (101, "after 100 broken lines, the file was read no further")
+    assert (len(found), last.cause) == (1001, "after 1,000 broken lines in a row, the rest was not read")
+
+
+@pytest.mark.parametrize(
+    "bad", ["oops", '{"role": "user",', '{"role":', "  {bad", "[INFO] started", "[2026-05-08] up", "2026-05-08 up", "}"]
+)
+@pytest.mark.parametrize("good_lines_before", [0, 1])
+def test_each_bad_line_is_reported_and_the_lines_after_them_are_read(bad, good_lines_before):
+    text = '{"a": 1}\n' * good_lines_before + f"{bad}\n" * 101 + '  {"b": 2}\n'
+    *broken, last = list(documents(io.BytesIO(text.encode())))[good_lines_before:]
+    assert [each.line - good_lines_before for each in broken if isinstance(each, Broken)] == list(range(1, 102))
+    assert last.value == {"b": 2}
+
+
+def test_an_import_lists_every_bad_line(memory, save):
+    report = memory.import_(save("a.jsonl", lines(user("First")) + "oops\n" * 101 + lines(user("Last"))))
+    assert (report.added, len(report.errors)) == (2, 101)
+
+
+def test_a_broken_indented_record_is_one_error():
+    text = json.dumps({"a": [{"b": 1}, {"c": 2}]}, indent=2)
+    found = list(documents(io.BytesIO(f"{text.replace('1', 'x')}\n{text}".encode())))
+    assert [(type(each), each.line) for each in found] == [(Broken, 4), (Document, 11)]
 
 
 def test_a_record_past_the_limit_is_passed_over_without_being_held(monkeypatch):

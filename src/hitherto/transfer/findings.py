@@ -20,7 +20,10 @@ Record: TypeAlias = Mapping[str, Any]
 
 MAX_RECALLED_OUTPUT = 2000
 """A tool's output or input of more characters than this is a dump: kept in the log, and out of recall."""
+MAX_RECALLED_DOCUMENT = 1_000_000
+"""The same limit for what a person attached or had written: an attachment, an artifact or a canvas."""
 
+EARLIEST = datetime.min.replace(tzinfo=UTC)
 _LAST_SECOND = 1e11  # The year 5138 in seconds, and 1973 in milliseconds.
 
 REASONING = "a model's reasoning"
@@ -30,6 +33,8 @@ EMPTY = "an empty or aborted message"
 SUMMARY = "another tool's summary of the messages before it"
 UNKNOWN = "of an unknown type or sender"
 BOOKKEEPING = "not a message"
+LONG_OUTPUT = f"stored, but not searchable: a tool's call or output of over {MAX_RECALLED_OUTPUT:,} characters"
+LONG_DOCUMENT = f"stored, but not searchable: a document of over {MAX_RECALLED_DOCUMENT:,} characters"
 
 
 class ThreadMessage(NamedTuple):
@@ -40,6 +45,8 @@ class ThreadMessage(NamedTuple):
     message: Message
     resume: Record | None = None
     """Where a later reading of the same file can start, once this is stored."""
+    is_copy: bool = False
+    """Whether the file only repeats it from `thread`, as a forked session does."""
 
 
 class Note(NamedTuple):
@@ -48,6 +55,8 @@ class Note(NamedTuple):
     origin: Origin
     at: datetime | None
     metadata: dict[str, Any]
+    is_dated: bool = False
+    """Whether `at` is a date that the note states. The same text under another date is then another note."""
 
 
 class Omitted(NamedTuple):
@@ -116,6 +125,13 @@ def parse_time(value: object) -> datetime | None:
     return checked_time(value, "a message's time")
 
 
+def sort_time(value: object) -> datetime | None:
+    """A time to order records by. A malformed one is reported when its record is read."""
+    with suppress(InvalidInput):
+        return parse_time(value)
+    return None
+
+
 def path_to(parents: Mapping[str, str], leaf: str) -> list[str]:
     """The ids from the root of a tree down to `leaf`."""
     path: dict[str, None] = {}
@@ -155,21 +171,33 @@ def chat_message(role: str, text: str, media: list[Record] | None = None) -> Mes
     return {"role": role, "content": [*([{"type": "text", "text": text}] if text else []), *media]}
 
 
-def external_message(text: str) -> Message:
-    """A user turn that the user did not write: an attached file, or a command's output."""
-    return chat_message("user", text) | {"origin": "external", "recall": len(text) <= MAX_RECALLED_OUTPUT}
+def _recalled(text: str, *, wanted: bool = True, document: bool) -> Message:
+    """A message's `recall` field. If only its length keeps it out, `with_keys` reports the reason in `unindexed`."""
+    limit, reason = (MAX_RECALLED_DOCUMENT, LONG_DOCUMENT) if document else (MAX_RECALLED_OUTPUT, LONG_OUTPUT)
+    return {"recall": False, "unindexed": reason} if wanted and len(text) > limit else {"recall": wanted}
 
 
-def tool_call(id_: str, name: str, arguments: object, *, recall: bool = True) -> Message:
+def external_message(text: str, *, document: bool = False) -> Message:
+    """A user turn that the user did not write: an attached `document`, or a command's output."""
+    return chat_message("user", text) | {"origin": "external"} | _recalled(text, document=document)
+
+
+def tool_call(id_: str, name: str, arguments: object, *, recall: bool = True, document: bool = False) -> Message:
     text = json.dumps(arguments if isinstance(arguments, dict) else {"input": arguments}, ensure_ascii=False)
     call = {"id": id_, "type": "function", "function": {"name": name, "arguments": text}}
-    return {"role": "assistant", "tool_calls": [call], "recall": recall and len(text) <= MAX_RECALLED_OUTPUT}
+    return {"role": "assistant", "tool_calls": [call]} | _recalled(text, wanted=recall, document=document)
 
 
 def tool_result(
-    call_id: str, text: str, media: list[Record] | None = None, *, failed: bool = False, recall: bool = True
+    call_id: str,
+    text: str,
+    media: list[Record] | None = None,
+    *,
+    failed: bool = False,
+    recall: bool = True,
+    document: bool = False,
 ) -> Message:
-    marks = {"tool_call_id": call_id, "recall": recall and len(text) <= MAX_RECALLED_OUTPUT}
+    marks = {"tool_call_id": call_id} | _recalled(text, wanted=recall, document=document)
     return chat_message("tool", text, media) | marks | ({"is_error": True} if failed else {})
 
 
@@ -184,6 +212,8 @@ def with_keys(line: int, thread: str, key: str, at: object, made: list[Message |
     """Give one record's messages their keys and time. A string in `made` is the reason for leaving a part out."""
     messages = [message for message in made if isinstance(message, dict)]
     for number, message in enumerate(messages):
+        if unindexed := message.pop("unindexed", None):
+            yield Omitted(line, unindexed)
         numbered = f"{key}/{number}" if number else key
         yield ThreadMessage(line, thread, {"at": parse_time(at), **message, "key": numbered})
     for reason in made or [EMPTY]:

@@ -11,11 +11,15 @@ from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 MAX_RECORD_CHARS = 64_000_000
-MAX_BROKEN_LINES = 100
+MAX_BROKEN_LINES = 1000
+"""In a row. A file with more is taken to be something other than JSON."""
 
 _CHUNK_BYTES = 1 << 20
 _VALUE = re.compile(r"[^\s\ufeff]")
+_NEXT_LINE = re.compile(r"\n")
+_MORE_ON_LINE = re.compile(r"[ \t]*\S")
 _NEXT_RECORD = re.compile(r"\n(?=\{)")
+_INDENTED = re.compile(r'\{[^\n]*\n\s*"|[^\n]*[\[{]\s*\n[ \t]')  # The start of a value laid out over several lines.
 _CUT_TOKEN = re.compile(r"[\w.+\\-]{0,12}")  # The start of a number, a word such as `true`, or an escape.
 
 
@@ -70,9 +74,16 @@ class _Window:
         while not (found := pattern.search(self._text, self._at)):
             self.advance(max(len(self._text) - self._at - 1, 0))
             if not self._grow():
+                self.advance(len(self._text))
                 return ""
         self.advance(found.start() - self._at)
         return found[0]
+
+    def continues_line(self) -> bool:
+        return _MORE_ON_LINE.match(self._text, self._at) is not None
+
+    def is_indented(self) -> bool:
+        return _INDENTED.match(self._text, self._at) is not None
 
     def value(self) -> Document | Broken:
         """Parse the value that starts here, and move past it unless it is broken."""
@@ -97,33 +108,51 @@ class _Window:
                 return document
 
 
-def _items(window: _Window) -> Iterator[Document]:
+def _items(window: _Window, *, is_first: bool) -> Iterator[Document | Broken]:
+    """A list's items. A fault ends the file, unless the list is one line of JSON Lines, or a log line in brackets."""
+    start, has_records = window.line, False
     window.advance(1)
     while window.seek(_VALUE) != "]":
-        if isinstance(item := window.value(), Broken):
+        if isinstance(item := window.value(), Document):
+            if (following := window.seek(_VALUE)) in (",", "]") or isinstance(item.value, dict | list):
+                has_records = True
+                yield item
+            if following in (",", "]"):
+                window.advance(following == ",")
+                continue
+            item = Broken(window.line, "not JSON (Expecting ',' or ']')" if following else "the file ends too soon")
+        if window.line > start or (is_first and has_records):
             raise _Fault(Broken(item.line, f"{item.cause}, so the list was read no further"))
-        yield item
-        if (following := window.seek(_VALUE)) == ",":
-            window.advance(1)
-        elif following != "]":
-            cause = "not JSON (Expecting ',' or ']')" if following else "the file ends before its list does"
-            raise _Fault(Broken(window.line, cause))
+        yield Broken(start, item.cause)
+        window.seek(_NEXT_LINE)
+        return
     window.advance(1)
+
+
+def _record(window: _Window) -> Iterator[Document | Broken]:
+    """The value that starts here. A broken one is passed over: its line, or all its lines if it is indented."""
+    line = window.line
+    if isinstance(found := window.value(), Document):
+        if isinstance(found.value, dict) or not window.continues_line():
+            yield found
+            return
+        found = Broken(line, "not JSON (Extra data)")  # Such as a log line that starts with a number.
+    is_indented = found.line > line and window.is_indented()
+    # The parser notices that a line was cut short only on the next one.
+    yield found if is_indented else found._replace(line=line)
+    window.seek(_NEXT_RECORD if is_indented else _NEXT_LINE)
 
 
 def documents(stream: IO[bytes], limit: int = MAX_RECORD_CHARS) -> Iterator[Document | Broken]:
     """After a broken line, JSON Lines go on with the next. A broken array ends the file."""
-    window, broken = _Window(stream, limit), 0
+    window, broken, is_first = _Window(stream, limit), 0, True
     try:
-        while first := window.seek(_VALUE):
-            if first == "[":
-                yield from _items(window)
-                continue
-            yield (found := window.value())
-            if isinstance(found, Broken):
-                if not window.seek(_NEXT_RECORD):
-                    return
-                if (broken := broken + 1) == MAX_BROKEN_LINES:
-                    raise _Fault(Broken(window.line, f"after {broken} broken lines, the file was read no further"))
+        while opening := window.seek(_VALUE):
+            if broken >= MAX_BROKEN_LINES:
+                raise _Fault(Broken(window.line, f"after {broken:,} broken lines in a row, the rest was not read"))
+            for found in _items(window, is_first=is_first) if opening == "[" else _record(window):
+                broken = broken + 1 if isinstance(found, Broken) else 0
+                yield found
+            is_first = False
     except _Fault as fault:
         yield fault.broken

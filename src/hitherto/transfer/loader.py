@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
+from typing import Any
 
 from hitherto.errors import InvalidInput, ThreadBusy
 from hitherto.kinds import Kind
@@ -35,6 +36,9 @@ class _Draft:
     thread: str | None
     where: str
     in_runs: bool = False
+    is_copy: bool = False
+    undated_key: str | None = None
+    """The key that a dated note had in version 0.1, which left the date out."""
 
 
 class Loader:
@@ -72,25 +76,29 @@ class Loader:
             case Omitted():
                 skip(self.report, finding.reason, where)
             case Note():
-                self._queue(self._note(finding), None, where, in_runs=False)
+                self._queue(self._note(finding, where))
             case ThreadMessage():
                 for entry in self._messages(finding):
+                    assert entry.key
                     if entry.role == "system":
                         skip(self.report, SYSTEM, where)
                     else:
-                        self._queue(entry, finding.thread, where, in_runs=in_runs)
+                        self._queue(_Draft(entry, entry.key, finding.thread, where, in_runs, finding.is_copy))
 
-    def _note(self, note: Note) -> Entry:
+    def _note(self, note: Note, where: str) -> _Draft:
         text = checked_text(note.text, "a note", intake.MAX_MESSAGE_CHARS)
-        return Entry(
+        undated = f"note:{digest(text)}"
+        key = f"note:{digest(text, note.at)}" if note.is_dated else undated
+        entry = Entry(
             kind="note",
             role="user",
             origin=origins.weakest(note.origin, self._authority),
             text=text,
             at=note.at or self._space.now(),
-            key=f"note:{digest(text)}",
+            key=key,
             metadata=plain(note.metadata, "a note's metadata"),
         )
+        return _Draft(entry, key, None, where, undated_key=undated if note.is_dated else None)
 
     def _messages(self, said: ThreadMessage) -> Iterator[Entry]:
         """A file can lower a message's origin but never raise it. One without a time takes the previous one's."""
@@ -101,9 +109,9 @@ class Loader:
             origin = origins.weakest(entry.origin, origins.OF_ROLE[entry.role], self._authority)
             yield replace(entry, origin=origin, data={"resume": said.resume} if said.resume else {})
 
-    def _queue(self, entry: Entry, thread: str | None, where: str, *, in_runs: bool) -> None:
-        assert entry.key
-        self._batch.append(_Draft(entry, entry.key, thread, where, in_runs))
+    def _queue(self, draft: _Draft) -> None:
+        entry = draft.entry
+        self._batch.append(draft)
         self._chars += len(to_json([entry.message, entry.metadata]))
         self._recalled_chars += len(entry.text) if entry.recall else 0
 
@@ -113,7 +121,7 @@ class Loader:
             return []
         added: list[Entry] = []
         with self._space.write() as tx:
-            for thread, drafts in groupby(batch, lambda draft: draft.thread):
+            for (thread, _), drafts in groupby(batch, lambda draft: (draft.thread, draft.is_copy)):
                 added += self._store(tx, thread, list(drafts))
             for kind in self._kinds:
                 kind.take_in(tx, added)
@@ -135,22 +143,21 @@ class Loader:
 
     def _unseen(self, tx: Tx, thread: str | None, drafts: list[_Draft]) -> list[_Draft]:
         """The drafts whose keys are neither stored nor erased. Unlike `add`, it ignores a changed content."""
-        table, tombstones, digest_ = log.entries, log.tombstones, log.tombstones.c.digest
-        in_thread = table.c.thread_id == (None if thread is None else threads.find(tx, thread))
-        known: set[str] = set()
-        erased: set[str] = set()
-        for keys in batches(draft.key for draft in drafts):
-            known.update(tx.execute(tx.select(table, table.c.key).where(in_thread, table.c.key.in_(keys))).scalars())
-            digests = [intake.tombstone(thread, key) for key in keys]
-            erased.update(tx.execute(tx.select(tombstones, digest_).where(digest_.in_(digests))).scalars())
+        thread_id = None if thread is None else threads.find(tx, thread)
+        stored, erased = _look_up(tx, thread, thread_id, {key for d in drafts for key in (d.key, d.undated_key) if key})
+        began = _first_time(tx, thread_id) if any(draft.is_copy for draft in drafts) else None
         new = []
         for draft in drafts:
-            if draft.key in known:
+            # In a fork of a fork, the copies that predate the parent's thread are in the grandparent's.
+            is_inherited = draft.is_copy and began is not None and draft.entry.at < began
+            earlier = stored.get(draft.undated_key or "")
+            is_same_note = earlier and (earlier.at == draft.entry.at or earlier.metadata == draft.entry.metadata)
+            if draft.key in stored or is_same_note or is_inherited:
                 self.report.known += 1
-            elif erased and intake.tombstone(thread, draft.key) in erased:
+            elif erased & {draft.key, draft.undated_key}:
                 skip(self.report, ERASED, draft.where)
             else:
-                known.add(draft.key)
+                stored[draft.key] = draft.entry
                 new.append(draft)
         return new
 
@@ -166,6 +173,25 @@ class Loader:
             fail(self.report, where, f"{where}: a run holds thread {thread!r}: import again when it has ended")
             return None
         return thread_id
+
+
+def _look_up(tx: Tx, thread: str | None, thread_id: int | None, keys: set[str]) -> tuple[dict[str, Any], set[str]]:
+    """Of these keys, the stored ones with their entries' time and metadata, and the erased ones."""
+    table, tombstones = log.entries, log.tombstones
+    stored: dict[str, Any] = {}
+    erased: set[str] = set()
+    for batch in batches(keys):
+        query = tx.select(table, *table.c["key", "at", "metadata"]).where(table.c.thread_id == thread_id)
+        stored |= {row.key: row for row in tx.execute(query.where(table.c.key.in_(batch)))}
+        digests = {intake.tombstone(thread, key): key for key in batch}
+        query = tx.select(tombstones, tombstones.c.digest).where(tombstones.c.digest.in_(digests))
+        erased.update(digests[each] for each in tx.execute(query).scalars())
+    return stored, erased
+
+
+def _first_time(tx: Tx, thread_id: int | None) -> datetime | None:
+    first = entries.find(tx, log.entries.c.thread_id == thread_id, limit=1, payloads=False)
+    return first[0].at if first else None
 
 
 def _in_runs(tx: Tx, thread_id: int, drafts: Sequence[Entry]) -> list[Entry]:

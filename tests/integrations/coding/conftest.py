@@ -15,11 +15,15 @@ def git(tmp_path, monkeypatch):
     return lambda *arguments: subprocess.run([*command, *arguments], check=True, capture_output=True, text=True).stdout
 
 
-@pytest.fixture
-def project(tmp_path, monkeypatch, git):
-    """A repository as the current folder, with a name that a shell must not split, and a scratch data folder."""
+@pytest.fixture(autouse=True)
+def _scratch_data_folder(tmp_path, monkeypatch):
     for module in (repository, installation):
         monkeypatch.setattr(module, "data_folder", lambda: tmp_path / "it's $data")
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, git):
+    """A repository as the current folder, with a name that a shell must not split."""
     folder = tmp_path / "my café"
     folder.mkdir()
     monkeypatch.chdir(folder)

@@ -1,4 +1,5 @@
 import json
+import socket
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -242,3 +243,57 @@ def test_a_fault_is_a_message_and_a_status_that_blocks_nothing(command, tmp_path
 )
 def test_only_a_real_test_run_gives_a_verdict(command, output, is_error, passed):
     assert verdicts.judge(command, output, is_error) is passed
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+def test_a_fork_repeats_neither_the_history_nor_its_outcomes(memory, clock, tmp_path, start):
+    parent, fork = start(), Session(memory, clock, tmp_path)
+    parent.prompt(DEPLOY)
+    parent.use("Bash", "2 passed in 0.1s", command="pytest")
+    parent.reply("Understood.")
+    before = parent.thread.entries()
+    with fork.path.open("w") as file:
+        for line in map(json.loads, parent.path.read_text().splitlines()):
+            origin = {"sessionId": parent.id, "messageUuid": line["uuid"]}
+            print(json.dumps(line | {"sessionId": fork.id, "uuid": str(uuid.uuid4()), "forkedFrom": origin}), file=file)
+    fork.fire("SessionStart", source="fork")
+
+    assert DEPLOY not in fork.prompt(QUESTION)
+    fork.reply("With the script.")
+
+    assert [entry.text for entry in fork.thread.entries()] == [QUESTION, "With the script."]
+    assert parent.thread.entries() == before and len(parent.outcomes()) == 1
+    fork.fire("SessionStart", source="compact")
+    assert DEPLOY in fork.prompt("Which script deploys the billing service?")
+
+
+@pytest.fixture
+def hook(command, store, tmp_path):
+    def fire(name, *flags, status=0):
+        event = json.dumps({"hook_event_name": name, "session_id": "s", "prompt": QUESTION, "cwd": str(tmp_path)})
+        return command("hook", f"--store={store}", "--space=default", *flags, given=event, status=status)
+
+    return fire
+
+
+@pytest.mark.parametrize(("failing", "following"), [("Stop", "UserPromptSubmit"), ("SessionEnd", "SessionStart")])
+def test_a_failure_that_claude_code_does_not_show_is_told_once_at_the_next_chance(
+    hook, open_memory, failing, following
+):
+    hook(failing, status=1)
+    open_memory()
+
+    assert f"the last {failing} hook reported: there is no store" in json.loads(hook(following))["systemMessage"]
+    assert hook(following) == ""
+
+
+def test_a_hook_does_not_wait_out_a_hanging_embedder(memory, hook, monkeypatch):
+    memory.remember(DEPLOY)
+    monkeypatch.setattr(hooks, "EMBEDDER_SECONDS", 0.2)
+    monkeypatch.setattr("pydantic_ai.models.ALLOW_MODEL_REQUESTS", True)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{silent.getsockname()[1]}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", "unused")
+        output = json.loads(hook("UserPromptSubmit", "--embedder=openai:m"))
+
+    assert DEPLOY in output["hookSpecificOutput"]["additionalContext"]

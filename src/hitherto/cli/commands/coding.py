@@ -13,7 +13,7 @@ from hitherto.cli.options import EmbedderOption, IgnoredSpaceOption, standard_in
 from hitherto.cli.output import say
 from hitherto.integrations.coding import agents_md, installation
 from hitherto.integrations.coding.repository import Repository
-from hitherto.integrations.coding.settings import CORE_PAGES
+from hitherto.integrations.coding.settings import CORE_PAGES, Location
 
 app = typer.Typer()
 
@@ -83,6 +83,5 @@ def hook(
     from hitherto.integrations.coding import hooks
 
     event = hooks.Event.read(standard_input())
-    with Memory(store, space=space, embedder=embedder, create=False) as memory:
-        if output := hooks.answer(memory, event, page).to_json(event):
-            print(output)
+    if output := hooks.respond(Location(store, space, embedder), event, page).to_json(event):
+        print(output)

@@ -8,10 +8,13 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sqlalchemy import func
+
 from hitherto.api.view import View
 from hitherto.context import markup, records
 from hitherto.context.frame import Frame, Layout, Step
 from hitherto.context.items import head, packer
+from hitherto.context.tables import prompts
 from hitherto.integrations.coding.settings import CORE_PAGES
 from hitherto.kinds import Item, Turn
 from hitherto.log import entries, intake, threads
@@ -87,13 +90,30 @@ def core_page(view: View, thread: str, page: int, *, fresh: bool) -> str:
     return markup.sections(paginate(items)[page - 1])
 
 
-def for_prompt(view: View, thread: str, prompt: str) -> str:
-    """What has changed in core, and what memory has on the prompt that the context does not already hold."""
+def _inherited(tx: Tx, thread_id: int, parent: str, frame_id: int | None) -> set[int]:
+    """The parent session's entries that a fork's context holds, which it does until Claude Code first compacts it."""
+    own = tx.select(prompts, func.min(prompts.c.id)).where(prompts.c.thread_id == thread_id)
+    if (forked_at := tx.execute(own).scalar()) != frame_id:
+        return set()
+    parent_id, before = threads.find(tx, parent), forked_at or tx.counter + 1
+    frames = tx.select(prompts, func.max(prompts.c.frame_id)).where(prompts.c.thread_id == parent_id)
+    start = tx.execute(frames.where(prompts.c.id < before)).scalar() or 0
+    held = (log.c.thread_id == parent_id, log.c.id > start, log.c.id < before)
+    return set(tx.execute(tx.select(log, log.c.id).where(*held)).scalars())
+
+
+def for_prompt(view: View, thread: str, prompt: str, parent: str | None = None) -> str:
+    """What has changed in core, and what memory has on the prompt that the context does not already hold.
+
+    `parent` is the thread of the session that this one was forked from.
+    """
     with view.space.read() as tx:
         thread_id, erasures = threads.find(tx, thread), tx.erasures
         steps = records.steps(tx, records.latest_id(tx, thread_id))
         held = (log.c.thread_id == thread_id, log.c.id > (steps[0].id if steps else 0), entries.LIVE)
         in_context = set(tx.execute(tx.select(log, log.c.id).where(*held)).scalars())
+        if parent:
+            in_context |= _inherited(tx, thread_id, parent, steps[0].id if steps else None)
         said = (*held, log.c.kind == "message")
         recent = entries.find(tx, *said, limit=packer.TURNS_IN_QUERY - 1, newest=True, payloads=False)
         shown = Frame(steps).items

@@ -1,6 +1,7 @@
 """ChatGPT's export: a list of conversations, each a tree of messages."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,13 +9,28 @@ from dataclasses import dataclass
 from hitherto.errors import InvalidInput
 from hitherto.transfer import findings as found
 from hitherto.transfer.files import File
-from hitherto.transfer.findings import Finding, Message, Note, Omitted, Record, record, string
+from hitherto.transfer.findings import Finding, Message, Note, Omitted, Record, record, records, string
 
 DO_NOT_REMEMBER = "a conversation marked as not to be remembered"
 HIDDEN = "hidden by ChatGPT"
 MEDIA = "an image, recording or file that the export only points to"
 
 _TEXT_FIELDS = ("title", "url", "text", "result", "summary")
+_CANVAS = "canmore."
+_FILE_READERS = ("myfiles_browser", "file_search")
+_NO_TEXT = "(The export does not hold this result.)"
+_ONLY_MEDIA = "(The result was an image or a file, which the export only points to.)"
+
+# What ChatGPT draws in place of these is a link or a widget. Plain 【brackets】 are ordinary punctuation in Chinese.
+_MARKER = re.compile(
+    r"""(?x)(?P<space>[ ]?)(?:
+        \ue200 (?P<fields>[^\ue200\ue201]*) \ue201
+      | (?:&\#8203;``)? 【(?: [^【】\n†]{0,80}†[^【】\n]{0,500} | oaicite:\d+ | turn\d+[a-z]+\d[\w,]* )】
+        (?:``&\#8203;)?
+      | :?contentReference\[oaicite:\d+\]\{index=\d+\}
+    )"""
+)
+_STRAY_MARK = re.compile("[\ue200-\ue206]")
 
 
 def recognises(conversation: Record) -> bool:
@@ -69,35 +85,79 @@ def _custom_instructions(line: int, content: Record, at: object) -> Iterator[Not
 class _Reader:
     call_id: str = ""
     """A tool's message does not say which call it answers: it is the last one."""
+    is_answered: bool = True
+    gave_media: bool = False
+    """Whether the call's result was an image. The tool's text after one is only an instruction to the model."""
 
     def read(self, id_: str, message: Record) -> list[Message | str]:
         role, content = record(message.get("author")).get("role"), record(message.get("content"))
         if content.get("content_type") in ("thoughts", "reasoning_recap"):
             return [found.REASONING]
-        text, left_out = _text(content)
+        text, left_out = _text(message)
         if role == "system":
             return [found.SYSTEM if text else found.BOOKKEEPING]
+        if role != "user":
+            text = without_markers(text)
         if role == "tool":
-            return [found.tool_result(self.call_id or id_, text), *left_out] if text else [*left_out]
-        if record(message.get("metadata")).get("is_visually_hidden_from_conversation"):
+            return [*self._result(id_, message, text, has_media=bool(left_out)), *left_out]
+        tool = string(message.get("recipient")) if role == "assistant" else ""
+        if _is_hidden(message) and not tool.startswith(_CANVAS):
             return [HIDDEN]
         if not text or role not in ("user", "assistant"):
             return [found.UNKNOWN] if text else [*left_out]
-        if role == "assistant" and (tool := string(message.get("recipient"))) not in ("", "all"):
-            self.call_id = id_
-            return [found.tool_call(id_, tool, _arguments(text)), *left_out]
+        self.gave_media = False
+        if tool not in ("", "all"):
+            self.call_id, self.is_answered = id_, False
+            return [found.tool_call(id_, tool, _arguments(text), document=tool.startswith(_CANVAS)), *left_out]
         is_quoted = role == "user" and content.get("content_type") not in ("text", "multimodal_text", None)
-        return [found.external_message(text) if is_quoted else found.chat_message(role, text), *left_out]
+        return [found.external_message(text, document=True) if is_quoted else found.chat_message(role, text), *left_out]
+
+    def _result(self, id_: str, message: Record, text: str, *, has_media: bool) -> list[Message | str]:
+        """A call's first result is always stored, even without text, or its outcome would read as unknown."""
+        is_first, self.is_answered = not self.is_answered, True
+        is_hidden = _is_hidden(message) or (self.gave_media and not has_media)
+        self.gave_media |= has_media and not text
+        if text and not is_hidden:
+            is_file = record(message.get("author")).get("name") in _FILE_READERS
+            return [found.tool_result(self.call_id or id_, text, document=is_file)]
+        if is_first:
+            return [found.tool_result(self.call_id, text or (_ONLY_MEDIA if has_media else _NO_TEXT), recall=False)]
+        return [HIDDEN] if text else []
 
 
-def _text(content: Record) -> tuple[str, list[str]]:
-    """The content's text, and a reason for each part that is left out."""
+def _is_hidden(message: Record) -> bool:
+    return bool(record(message.get("metadata")).get("is_visually_hidden_from_conversation"))
+
+
+def without_markers(text: str) -> str:
+    """Drop citations and widgets. A marker that stands for a name or a link's label leaves those words."""
+
+    def shown(marker: re.Match[str]) -> str:
+        kind, *fields = (marker["fields"] or "").split("\ue202")
+        if not fields or not (kind.endswith("entity") or kind in ("url", "link_title", "video")):
+            return ""
+        with suppress(ValueError, RecursionError):
+            match json.loads(fields[0]):
+                case [_, str(name), *_]:
+                    return marker["space"] + name
+        return marker["space"] + fields[0]
+
+    return _STRAY_MARK.sub("", _MARKER.sub(shown, text))
+
+
+def _text(message: Record) -> tuple[str, list[str]]:
+    """The message's text, and a reason for each part or attachment that is left out."""
+    content = record(message.get("content"))
     parts = content.get("parts")
     if not isinstance(parts, list):
         parts = [string(content.get(field)) for field in _TEXT_FIELDS]
     texts = [string(part.get("text")) if isinstance(part, dict) else string(part) for part in parts]
-    pointers = [MEDIA for part, text in zip(parts, texts, strict=True) if isinstance(part, dict) and not text]
-    return "\n".join(text for text in texts if text.strip()), pointers
+    media: list[Record] = [part for part, text in zip(parts, texts, strict=True) if isinstance(part, dict) and not text]
+    # An uploaded image is both a part and an attachment.
+    ids = {string(part.get("asset_pointer")).rpartition("/")[2] for part in media} - {""}
+    attached = records(record(message.get("metadata")).get("attachments"))
+    media += [each for each in attached if string(each.get("id")) not in ids]
+    return "\n".join(text for text in texts if text.strip()), [MEDIA] * len(media)
 
 
 def _arguments(text: str) -> object:

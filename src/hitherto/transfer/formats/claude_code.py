@@ -4,6 +4,8 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 
 from hitherto.transfer import findings as found
@@ -19,7 +21,7 @@ from hitherto.transfer.findings import (
     record,
     string,
 )
-from hitherto.transfer.json_stream import documents
+from hitherto.transfer.json_stream import Document, documents
 
 INJECTED = "written by Claude Code, not by the user"
 
@@ -49,6 +51,30 @@ def read(file: File) -> Iterator[Finding]:
     return found.read_records(file.documents(), _Session(Path(file.name).stem).read)
 
 
+def started(file: File) -> datetime:
+    """When the session's own first line was written. Imported in this order, a session comes before its forks."""
+    for document in file.documents():
+        line = record(document.value) if isinstance(document, Document) else {}
+        if recognises(line) and not _origin(line):
+            return found.sort_time(line.get("timestamp")) or found.EARLIEST
+    return datetime.max.replace(tzinfo=UTC)
+
+
+def forked_from(path: Path) -> str | None:
+    """The id of the session that this transcript's was forked from, if it was."""
+    with path.open("rb") as stream:
+        lines = (record(each.value) for each in islice(documents(stream), 50) if isinstance(each, Document))
+        origin = _origin(next(filter(recognises, lines), {}))
+    return origin[0] if origin else None
+
+
+def _origin(line: Record) -> tuple[str, str] | None:
+    """The session and the id of the line that this one is a copy of. A fork starts with a copy of its history."""
+    origin = record(line.get("forkedFrom"))
+    session = string(origin.get("sessionId"))
+    return (session, string(origin.get("messageUuid")) or string(line.get("uuid"))) if session else None
+
+
 def tail(path: Path, session_id: str, resume: Record | None) -> Iterator[Finding]:
     """Reads on from a message's `resume`: the start of its turn, so that a result is always seen with its call."""
     session = _Session(session_id, always=True)
@@ -59,7 +85,7 @@ def tail(path: Path, session_id: str, resume: Record | None) -> Iterator[Finding
         position = stream.seek(resume["byte"] if resume else 0)
         for number, line in enumerate(stream, resume["line"] if resume else 1):
             for finding in found.read_records(documents(io.BytesIO(line)), session.read):
-                if isinstance(finding, ThreadMessage):
+                if isinstance(finding, ThreadMessage) and not finding.is_copy:
                     if finding.message["role"] == "user" and not session.awaits_results:
                         resume = {"byte": position, "line": number, "checksum": zlib.crc32(line.rstrip())}
                     finding = finding._replace(resume=resume)
@@ -82,9 +108,11 @@ class _Session:
         if line.get("isSidechain"):
             yield Omitted(number, "a subagent's own steps")
             return
-        thread = thread_of(self._id if self._always else string(line.get("sessionId")) or self._id)
-        key = string(line.get("uuid")) or found.digest(line)
-        yield from found.with_keys(number, thread, key, line.get("timestamp"), self._messages(line))
+        own_session = self._id if self._always else string(line.get("sessionId")) or self._id
+        session, key = (origin := _origin(line)) or (own_session, string(line.get("uuid")))
+        key, at = key or found.digest(line), line.get("timestamp")
+        for finding in found.with_keys(number, thread_of(session), key, at, self._messages(line)):
+            yield finding._replace(is_copy=True) if origin and isinstance(finding, ThreadMessage) else finding
 
     def _messages(self, line: Record) -> list[Message | str]:
         message = record(line.get("message"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
-from pathlib import PurePosixPath
+from pathlib import PurePath
 from typing import NamedTuple
 
 from hitherto.errors import InvalidInput
@@ -23,7 +23,8 @@ OWN_BLOCK = "a block that hitherto wrote"
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w-]+:)(.*?\n)---[ \t]*(?:\n|\Z)", re.S)
 _DATE_FIELD = re.compile(r"""^(?:date|created):[ \t]*["']?([^"'\n]{1,40})""", re.M)
-_DATE_IN_NAME = re.compile(r"\d{4}-\d\d-\d\d")
+# In the file's name, as 2026-05-08, 2026_05_08 or 20260508, or in its folders too, as 2026/05/08.md.
+_DATE_IN_PATH = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_./]?)([01]\d)\2([0-3]\d)(?!\d)(?=[^/]*$)")
 _OWN_BLOCK = re.compile(r"^<!-- hitherto.*?^<!-- /?hitherto[^\n]*|^<!-- hitherto.*", re.S | re.M)
 _BULLET = re.compile(r"\A[ \t]*[-*+](?:[ \t]+|$)")
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -44,14 +45,14 @@ def read(file: File) -> Iterator[Finding]:
         yield Broken(MAX_LINES + 1, f"a Markdown file has at most {MAX_LINES:,} lines: split it")
         return
     header = _FRONT_MATTER.match(text)
-    at = _date(file, header[1] if header else "")
+    date = _date(file, header[1] if header else "")
     if header:
         yield Omitted(1, FRONT_MATTER)
         text = _blanked(header) + text[header.end() :]
     if own := _OWN_BLOCK.search(text):
         yield Omitted(text.count("\n", 0, own.start()) + 1, OWN_BLOCK)
     for line, note in pieces(_OWN_BLOCK.sub(_blanked, text)):
-        yield Note(line, note, "external", at, {"source": file.name})
+        yield Note(line, note, "external", date or file.modified, {"source": file.name}, is_dated=date is not None)
 
 
 def _blanked(match: re.Match[str]) -> str:
@@ -59,10 +60,11 @@ def _blanked(match: re.Match[str]) -> str:
 
 
 def _date(file: File, front_matter: str) -> datetime | None:
-    for stated in [*_DATE_FIELD.findall(front_matter), *_DATE_IN_NAME.findall(PurePosixPath(file.name).name)]:
+    in_path = ["-".join(each.group(1, 3, 4)) for each in _DATE_IN_PATH.finditer(PurePath(file.location).as_posix())]
+    for stated in [*_DATE_FIELD.findall(front_matter), *in_path]:
         with suppress(InvalidInput):  # Templates leave placeholders here.
             return checked_time(stated, "a date")
-    return file.modified
+    return None
 
 
 class _Block(NamedTuple):
