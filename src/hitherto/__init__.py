@@ -1,84 +1,19 @@
 """Memory for long-lived LLM agents: what goes into the next prompt, within a token budget."""
 
-from hitherto.api.aio import AsyncMemory, AsyncRun, AsyncThread
-from hitherto.api.context import Context
-from hitherto.api.memory import Memory
-from hitherto.api.run import Run
-from hitherto.api.thread import Compaction, Summary, Thread
-from hitherto.api.upkeep import Receipt
-from hitherto.consolidation.changesets import Changeset
-from hitherto.context.prompt import Explanation
-from hitherto.errors import (
-    BudgetTooSmall,
-    Conflict,
-    CoreFull,
-    HithertoError,
-    InvalidInput,
-    LeaseLost,
-    MissingExtra,
-    ModelError,
-    NotAllowed,
-    NotFound,
-    StoreError,
-    ThreadBusy,
-)
-from hitherto.facts.timeline import Fact
-from hitherto.lessons.storage import Lesson
-from hitherto.log import Entry
-from hitherto.log.runs import RunRecord
-from hitherto.models.embedder import Embedder, Embedding, OnnxEmbedder
-from hitherto.models.reranker import OnnxReranker, Reranker
-from hitherto.models.tokenizer import Tokenizer
-from hitherto.oversight.core import CoreEdit
-from hitherto.oversight.decisions import Decision
-from hitherto.oversight.rules import Rule
-from hitherto.oversight.settings import Settings
-from hitherto.recall import Episode, Hit, Hits
-from hitherto.transfer.report import ImportReport
-from hitherto.upkeep.stats import Stats
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "AsyncMemory",
-    "AsyncRun",
-    "AsyncThread",
-    "BudgetTooSmall",
-    "Changeset",
-    "Compaction",
-    "Conflict",
-    "Context",
-    "CoreEdit",
-    "CoreFull",
-    "Decision",
-    "Embedder",
-    "Embedding",
-    "Entry",
-    "Episode",
-    "Explanation",
-    "Fact",
-    "Hit",
-    "HithertoError",
-    "Hits",
-    "ImportReport",
-    "InvalidInput",
-    "LeaseLost",
-    "Lesson",
-    "Memory",
-    "MissingExtra",
-    "ModelError",
-    "NotAllowed",
-    "NotFound",
-    "OnnxEmbedder",
-    "OnnxReranker",
-    "Receipt",
-    "Reranker",
-    "Rule",
-    "Run",
-    "RunRecord",
-    "Settings",
-    "Stats",
-    "StoreError",
-    "Summary",
-    "Thread",
-    "ThreadBusy",
-    "Tokenizer",
-]
+if TYPE_CHECKING:
+    from hitherto.public import *  # noqa: F403
+else:
+    # Loaded on first use, so that the command can prepare for Ctrl-C before the second that loading takes.
+
+    def __getattr__(name: str) -> Any:
+        public = import_module("hitherto.public")
+        globals().update({each: getattr(public, each) for each in [*public.__all__, "__all__"]})
+        if name not in globals():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return __getattr__("__all__")

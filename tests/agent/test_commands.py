@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import pytest
 from typer.testing import CliRunner
@@ -114,3 +115,19 @@ def test_a_cron_line_passes_its_path_and_keys_through_the_shell(hitherto, awkwar
     command = waking.removeprefix("0 */2 * * * ").replace(r"\%", "%")
     assert subprocess.check_output(["sh", "-c", command], text=True) == f"k1|-m|hitherto|run|{awkward}|"
     assert nightly.endswith("--consolidate")
+
+
+def test_commands_beside_an_agent_use_its_clock(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(world, "now", lambda: datetime(2020, 1, 2, tzinfo=UTC), raising=False)
+    (tmp_path / "agent.toml").write_text(f'clock = "{world.__name__}:now"')
+
+    def days(*flags):
+        for command in (["remember", "A note"], ["stats", "--json"]):
+            capsys.readouterr()
+            with pytest.raises(SystemExit, match="0"):
+                main([*command, *flags])
+        return [day["date"] for day in json.loads(capsys.readouterr().out)["days"]]
+
+    assert days() == ["2020-01-02"]
+    assert days("--store", "other.db") not in ([], ["2020-01-02"])

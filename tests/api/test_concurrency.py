@@ -86,3 +86,16 @@ def test_cancellation_frees_the_thread(store, steps_before_cancelling):
                 return [run.status for run in await thread.runs()]
 
     assert asyncio.run(cancel()) == ["interrupted", "running"]
+
+
+def test_many_callers_on_one_thread_all_get_their_prompts(open_memory):
+    memories = [open_memory(), open_memory()]
+
+    def take_turns(number):
+        thread = memories[number % 2].thread("main")
+        for turn in range(2):
+            thread.add(user(f"Question {number}.{turn}", recall=False))
+            assert f"Question {number}.{turn}" in str(thread.context(live=f"Caller {number}"))
+
+    with ThreadPoolExecutor(24) as pool:
+        list(pool.map(take_turns, range(24)))

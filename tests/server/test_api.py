@@ -184,3 +184,9 @@ def test_metrics_count_routes_and_name_no_space(api):
     route = "/v1/spaces/{space}/threads/{thread}/entries"
     assert f'hitherto_requests_total{{method="GET",route="{route}",status="200"}} 1.0' in metrics
     assert "private" not in metrics and "default" not in metrics
+
+
+def test_every_setting_can_be_configured(api, memory):
+    changed = {name: True if value is False else value for name, value in api.get("/settings").json().items()}
+    assert api.post("/configure", json=changed).json() == changed
+    assert memory.settings().rewrite_queries and memory.settings().judge_salience

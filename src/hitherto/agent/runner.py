@@ -18,6 +18,7 @@ from hitherto.errors import BudgetTooSmall, InvalidInput, ThreadBusy, needs_extr
 from hitherto.log import entries, threads
 from hitherto.log.tables import entries as log
 from hitherto.models.llm import require_pydantic_ai
+from hitherto.store import Clock
 from hitherto.text.times import when
 from hitherto.values import checked_text, to_json
 
@@ -25,6 +26,13 @@ if TYPE_CHECKING:
     from hitherto.agent.loop import Loop
 
 _NOTIFY_SECONDS = 30
+
+
+def prepare(config: configuration.Config, file: Path) -> Clock | None:
+    """Set the agent's environment variables, and return its clock if it has one."""
+    for name, value in config.env.items():
+        os.environ.setdefault(name, value)
+    return Executor(file.absolute()).function(config.clock, "clock") if config.clock else None
 
 
 class Runner:
@@ -37,15 +45,14 @@ class Runner:
         """`overrides` replace the file's top-level keys."""
         self._config = config = configuration.load(Path(file), overrides)
         self._executor = executor = Executor(Path(file).absolute())
-        for name, value in config.env.items():
-            os.environ.setdefault(name, value)
+        clock = prepare(config, executor.file)
         named = config.model if isinstance(config.model, str) else None
         self.memory = Memory(
             config.store if "://" in config.store else executor.file.parent / Path(config.store).expanduser(),
             space=config.space,
             model=named if config.memory_model is None else config.memory_model or None,
             embedder=config.embedder,
-            clock=executor.function(config.clock, "clock") if config.clock else None,
+            clock=clock,
         )
         self.thread = self.memory.thread(config.thread)
 

@@ -5,7 +5,6 @@ from datetime import timedelta
 from types import TracebackType
 from typing import Self
 
-from hitherto.api import heartbeat
 from hitherto.api.context import Context
 from hitherto.api.conversation import Conversation
 from hitherto.api.outcomes import record_outcome
@@ -20,6 +19,7 @@ from hitherto.log.tables import entries as log
 from hitherto.oversight import alerts, approvals, decisions
 from hitherto.oversight.decisions import Decision
 from hitherto.oversight.outcomes import Reaction, Source
+from hitherto.store import heartbeat
 from hitherto.values import checked_text
 
 MAX_ERROR_CHARS = 1_000
@@ -36,7 +36,7 @@ class Run(Conversation):
         self.id = run_id
         self.thread = thread
         self._thread_id = thread_id
-        self._heartbeat = heartbeat.start(self.renew) if renew else None
+        self._heartbeat = heartbeat.start(self.renew, runs.LEASE_SECONDS) if renew else None
 
     def __repr__(self) -> str:
         return f"<Run {self.id} of thread {self.thread!r}>"

@@ -33,9 +33,23 @@ def given(**flags: str | None) -> dict[str, str]:
 
 
 def settings(**flags: str | None) -> dict[str, Any]:
-    """`Memory`'s arguments: the flags, then agent.toml, hitherto.toml, what `install` recorded, and the defaults."""
-    agent = {key: value for key, value in files.read_toml(AGENT).items() if key in _PLACE and isinstance(value, str)}
+    """`Memory`'s arguments: the flags, then agent.toml, hitherto.toml, what `install` recorded, and the defaults.
+
+    An agent's own memory is opened with the agent's clock, if it has one.
+    """
+    table = files.read_toml(AGENT)
+    agent = {key: value for key, value in table.items() if key in _PLACE and isinstance(value, str)}
     named = configured() | agent | given(**flags)
     has_store = "store" in named or AGENT.exists() or Path(str(DEFAULTS["store"])).exists()
     installed = {} if has_store else recorded(Path.cwd())
-    return DEFAULTS | installed | named
+    chosen: dict[str, Any] = DEFAULTS | installed | named
+    own = DEFAULTS | configured() | agent
+    if "clock" in table and chosen["space"] == own["space"] and _is_same_store(chosen["store"], str(own["store"])):
+        from hitherto.agent import config, runner
+
+        chosen["clock"] = runner.prepare(config.load(AGENT, {}), AGENT)
+    return chosen
+
+
+def _is_same_store(one: str, other: str) -> bool:
+    return one == other or Path(one).expanduser().resolve() == Path(other).expanduser().resolve()

@@ -1,7 +1,11 @@
 """Builds a thread's next prompt: extends its frame while that fits, and starts a new one when not."""
 
+import random
+import threading
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from weakref import WeakValueDictionary
 
 from hitherto.context import markup, planner, records
 from hitherto.context.costs import TokenCosts, budget_for, usable
@@ -24,7 +28,10 @@ SUMMARY_SECONDS = 30.0
 """How long a prompt waits for the model's summaries before extractive ones serve."""
 MIN_ROOM = 200
 """The least that a compacted prompt needs besides the parts that cannot shrink."""
-_ATTEMPTS = 8
+RETRY_SECONDS = 30.0
+"""How long to go on trying while other callers store their prompts of the same thread first."""
+
+_retry_locks: "WeakValueDictionary[tuple[int, str, str], threading.Lock]" = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -40,17 +47,28 @@ class Request:
 
 def build(space: Space, kinds: Sequence[Kind], costs: TokenCosts, llm: Llm | None, request: Request) -> Prompt:
     summariser = Summariser(space, costs, None if request.preview else llm, seconds=SUMMARY_SECONDS)
-    for _ in range(_ATTEMPTS):
+
+    def attempt() -> Prompt | None:
         with space.read() as tx:
             thread_id = threads.find(tx, request.thread)
             if not request.preview:
                 runs.abandoned_by(tx, thread_id, request.run_id)
             snapshot = Snapshot.read(tx, kinds, thread_id, request.budget)
         try:
-            if prompt := _Attempt(request, snapshot, kinds, summariser).run():
-                return prompt
+            return _Attempt(request, snapshot, kinds, summariser).run()
         except Withdrawn:
-            continue  # Built from something that is gone now: read again.
+            return None  # Built from something that is gone now: read again.
+
+    if prompt := attempt():
+        return prompt
+    # Of the callers that build on the same prompt, only one can store its own. So those of one process retry in
+    # turn, and a short random pause keeps them out of step with other processes.
+    give_up = time.monotonic() + RETRY_SECONDS
+    with _retry_locks.setdefault((id(space.database), space.name, request.thread), threading.Lock()):
+        while not (prompt := attempt()) and time.monotonic() < give_up:
+            time.sleep(random.uniform(0, 0.02))
+    if prompt:
+        return prompt
     raise Conflict(f"thread {request.thread!r} kept changing while its prompt was built: try again")
 
 

@@ -43,6 +43,8 @@ class Configure(Arguments):
     mask_credentials: bool | None = None
     needs_approval: bool | None = None
     max_situations: Id | None = None
+    rewrite_queries: bool | None = None
+    judge_salience: bool | None = None
 
 
 @router.call("/consolidate", "operator")
