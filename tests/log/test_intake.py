@@ -119,6 +119,13 @@ def test_the_log_pages_both_ways(thread):
         {"prompt_tokens": 100, "completion_tokens": 7, "prompt_tokens_details": {"cached_tokens": 60}},
         {"input_tokens": 100, "output_tokens": 7, "input_tokens_details": {"cached_tokens": 60}},
         {"input_tokens": 30, "output_tokens": 7, "cache_read_input_tokens": 60, "cache_creation_input_tokens": 10},
+        {  # LiteLLM
+            "prompt_tokens": 100,
+            "completion_tokens": 7,
+            "prompt_tokens_details": {"cached_tokens": 60},
+            "cache_read_input_tokens": 60,
+            "cache_creation_input_tokens": 10,
+        },
     ],
 )
 def test_usage_means_the_same_from_every_provider(reported):

@@ -7,6 +7,7 @@ import importlib.util
 import logging
 import re
 import threading
+import time
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ from hitherto.values import glimpse
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
-    from pydantic_ai import ModelResponse
+    from pydantic_ai import ModelResponse, ModelSettings
     from pydantic_ai.models import Model
     from typing_extensions import TypeVar
 
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 DAILY_TOKENS = 1_000_000
 """What hitherto's own calls may spend in a space per UTC day, unless its `daily_tokens` setting differs."""
+REASONING_TOKENS = 8_000
+"""Added to a call's limit for a model that reasons, since providers count reasoning against that limit."""
 
 
 class OverCap(ModelError):
@@ -52,6 +55,11 @@ def usage_of(response: ModelResponse) -> usage.Usage:
     return usage.Usage(used.input_tokens, used.cache_read_tokens, used.output_tokens, response.model_name, cost)
 
 
+def _ran_out_reasoning(response: ModelResponse) -> bool:
+    reasoned = response.thinking or response.usage.details.get("reasoning_tokens") or not response.parts
+    return response.finish_reason == "length" and bool(reasoned)
+
+
 class Llm:
     """Never call it inside a transaction: it waits on the network, and then writes its usage."""
 
@@ -59,10 +67,11 @@ class Llm:
         is_named = isinstance(model, str) and (model == "test" or re.fullmatch(r"[\w/-]+:\S+", model))
         if not is_named and not hasattr(model, "request_stream"):
             raise InvalidInput(
-                f'a model is a Pydantic AI model or a name such as "openai:gpt-5-mini", not {glimpse(model)}'
+                f'a model is a Pydantic AI model or a name such as "openai:gpt-6-luna", not {glimpse(model)}'
             )
         require_pydantic_ai()
         self._model = model
+        self._has_reasoned = False
         self._lock = threading.Lock()
         self._resources = ExitStack()
         self._portal: BlockingPortal | None = None
@@ -85,7 +94,9 @@ class Llm:
             raise OverCap(f"the daily cap of {cap:,} tokens is spent ({spent:,} used); it renews at 00:00 UTC")
         responses: list[ModelResponse] = []
         failure = None
-        call = self._loop().start_task_soon(self._ask, instructions, prompt, output, max_tokens, seconds, responses)
+        call = self._loop().start_task_soon(
+            self._ask_with_room, instructions, prompt, output, max_tokens, seconds, responses
+        )
         try:
             answer: T = call.result()
             return answer
@@ -109,6 +120,27 @@ class Llm:
                 # Closing it later, during the interpreter's teardown, would hang on its stopped thread.
                 atexit.register(self.close)
             return self._portal
+
+    async def _ask_with_room(
+        self,
+        instructions: str,
+        prompt: str,
+        output: type[Any],
+        max_tokens: int,
+        seconds: float,
+        responses: list[ModelResponse],
+    ) -> Any:
+        """A model that is not known to reason, such as a local one, is asked again once it is seen to."""
+        started = time.monotonic()
+        try:
+            return await self._ask(instructions, prompt, output, max_tokens, seconds, responses)
+        except BadAnswer:
+            if self._has_reasoned or not any(map(_ran_out_reasoning, responses)):
+                raise
+        self._has_reasoned = True
+        return await self._ask(
+            instructions, prompt, output, max_tokens, seconds - (time.monotonic() - started), responses
+        )
 
     async def _ask(
         self,
@@ -135,12 +167,16 @@ class Llm:
                 self._model = model = infer_model(self._model)
                 # A schema that the provider enforces works with models too weak to call a tool.
                 native = output is not str and model.profile.get("supports_json_schema_output", False)
+                settings: ModelSettings = {"max_tokens": max_tokens}
+                if model.profile.get("thinking_always_enabled") or model.profile.get("thinking_enabled_by_default"):
+                    self._has_reasoned, settings["thinking"] = True, "low"
+                settings["max_tokens"] += REASONING_TOKENS * self._has_reasoned
                 agent = Agent(
                     model,
                     output_type=NativeOutput(output) if native else output,
                     instructions=instructions,
                     retries=0,
-                    model_settings={"max_tokens": max_tokens},
+                    model_settings=settings,
                 )
                 with anyio.fail_after(seconds):
                     result = await agent.run(prompt)

@@ -39,12 +39,14 @@ def read_usage(reported: object) -> Usage:
         return sum(counts)
 
     details = data.get("prompt_tokens_details") or data.get("input_tokens_details") or data
-    # Anthropic alone leaves cached tokens out of input_tokens.
+    # Anthropic alone leaves cached tokens out of the total. LiteLLM reports its fields beside a total that has them.
     anthropic_cache = total(data, "cache_read_input_tokens", "cache_creation_input_tokens")
+    is_total = "prompt_tokens" in data or "input_tokens_details" in data
     return Usage(
-        input_tokens=total(data, "prompt_tokens", "input_tokens") + anthropic_cache,
-        cached_tokens=total(details, "cached_tokens") + total(data, "cache_read_input_tokens"),
-        output_tokens=total(data, "completion_tokens", "output_tokens"),
+        input_tokens=(total(data, "prompt_tokens") or total(data, "input_tokens"))
+        + (0 if is_total else anthropic_cache),
+        cached_tokens=max(total(details, "cached_tokens"), total(data, "cache_read_input_tokens")),
+        output_tokens=total(data, "completion_tokens") or total(data, "output_tokens"),
     )
 
 

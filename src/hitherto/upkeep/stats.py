@@ -27,6 +27,8 @@ class Spend:
     cached_tokens: int = 0
     output_tokens: int = 0
     cost: float = 0.0
+    unpriced: int = 0
+    """The calls that used tokens and have no listed price, which `cost` leaves out."""
 
 
 @dataclass
@@ -76,6 +78,7 @@ def _days(tx: Tx, count: int) -> list[Day]:
         spend.cached_tokens += row.cached_tokens
         spend.output_tokens += row.output_tokens
         spend.cost += row.cost or 0
+        spend.unpriced += row.cost is None and row.input_tokens + row.output_tokens > 0
     for moment in tx.execute(tx.select(log, log.c.at).where(log.c.at >= start)).scalars():
         day_of(moment).entries += 1
     tokens: dict[str, Counter[str]] = defaultdict(Counter)

@@ -12,16 +12,23 @@ import typer
 from hitherto import HithertoError, InvalidInput, Memory, Stats, StoreError
 from hitherto.cli.options import JsonOption, OnlySpaceOption, chosen_spaces, with_memory
 from hitherto.cli.output import Columns, print_json, print_list, print_result, print_table, progress, say, warn
+from hitherto.upkeep.stats import Spend
 from hitherto.upkeep.worker import Round
 
 app = typer.Typer()
+
+
+def _cost(spend: Spend) -> str:
+    if not spend.unpriced:
+        return f"${spend.cost:.4f}"
+    return f"over ${spend.cost:.4f}" if spend.cost else "unknown"
 
 
 def _print_stats(memory: Memory, found: Stats) -> None:
     print_table(["holds", ""], [(name.replace("_", " "), size) for name, size in found.sizes.items()])
     say(f"\nhitherto's own calls today: {found.tokens_today:,} of {found.daily_tokens:,} tokens\n")
     spend = [
-        (day.date, purpose, s.calls, s.failures, s.input_tokens, s.cached_tokens, s.output_tokens, f"${s.cost:.4f}")
+        (day.date, purpose, s.calls, s.failures, s.input_tokens, s.cached_tokens, s.output_tokens, _cost(s))
         for day in found.days
         for purpose, s in day.spend.items()
     ]
