@@ -7,12 +7,12 @@ from datetime import timedelta
 import pytest
 
 from hitherto import BudgetTooSmall, Memory
-from tests.support import wire
+from tests.support import files, wire
 from tests.support.scripted import assistant, calls, result, user
 
 SEEDS = range(int(os.environ.get("HITHERTO_TEST_SEEDS", "6")))
 IDS = ["a", "b", "c", "x" * 90, "fc_1|call_1", "", "call_0", "é"]
-PNG = "data:image/png;base64," + "iVBORw0K" * 400
+PNG = files.data_url(files.image())
 TOOLS = [{"type": "function", "function": {"name": "lookup", "description": "Looks it up. " * 8, "parameters": {}}}]
 
 
@@ -35,7 +35,7 @@ def words(rng):
 def message(rng):
     text, id_ = words(rng), rng.choice(IDS)
     block = {"type": "text", "text": text}
-    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "iVBORw0K" * 400}}
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": PNG.partition(",")[2]}}
     thinking = {"type": "thinking", "thinking": words(rng), "signature": "c2ln"}
     arguments = rng.choice(["{}", "", "[1]", "{oops", '{"a":NaN}', '{"a":"\\ud800"}', '{"a":[1,2,3,4,5,6,7,8]}'])
     several = rng.sample(IDS, rng.randint(1, 4))

@@ -4,11 +4,13 @@ import anthropic.types
 import openai.types.chat
 import openai.types.responses as responses
 import pytest
+from pydantic import TypeAdapter
 
 from hitherto import InvalidInput
-from tests.support import wire
+from tests.support import files, wire
 from tests.support.scripted import assistant, calls, chatter, result, text_of, user
 
+PIXEL = files.encoded(files.image(1, 1))
 THINKING = {"type": "thinking", "thinking": "The user wants weather.", "signature": "c2lnbmVk"}
 USE = {"type": "tool_use", "id": "c1", "name": "weather", "input": {"city": "Oslo"}}
 REASONING = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "gAAAA"}
@@ -83,7 +85,7 @@ def test_a_chat_providers_own_fields_go_back_to_it(thread):
 
 
 def test_images_cross_protocols_and_unknown_parts_stay_in_the_log(thread):
-    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "iVBORw0K"}}
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": PIXEL}}
     document = {"type": "document", "source": {"type": "url", "url": "https://example.com/a.pdf"}}
     message = user([image, document, {"type": "hologram", "depth": 3}])
     [entry] = thread.add(message)
@@ -91,7 +93,7 @@ def test_images_cross_protocols_and_unknown_parts_stay_in_the_log(thread):
     assert thread.entries()[0].message == message
     assert context.to_anthropic()["messages"][0]["content"][:2] == [image, document]
     assert context.to_openai()[0]["content"] == [
-        {"type": "image_url", "image_url": {"url": "data:image/png;base64,iVBORw0K"}},
+        {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{PIXEL}"}},
         {"type": "text", "text": "[document not shown]"},
         {"type": "text", "text": f"[hologram not shown: open entry {entry.id}]"},
     ]
@@ -206,3 +208,97 @@ def test_an_approved_call_is_unknown_until_it_has_its_result_and_then_says_when_
         shown = text_of(wire.check(run.context(), 8000))
     assert "unknown" not in shown
     assert shown.index("Sprayed") < shown.index("aphids") < shown.index("was made at this point")
+
+
+SIGNED = {"extra_content": {"google": {"thought_signature": "c2ln"}}}
+
+
+@pytest.mark.parametrize(
+    "reasoning", ["", "Let me look.", "Let me think again. " * 2000], ids=["empty", "short", "long"]
+)
+def test_a_clipped_call_keeps_its_signature_and_its_reasoning(thread, reasoning):
+    message = calls("c1", text="word " * 5000) | {"reasoning_content": reasoning}
+    message["tool_calls"][0] |= SIGNED
+    thread.add([user("Write it"), message, result("c1", "ok")])
+    sent = wire.check(thread.context(1500), 1500).to_openai()[1]
+    assert "clipped" in sent["tool_calls"][0]["function"]["arguments"]
+    assert sent["tool_calls"][0]["extra_content"] == SIGNED["extra_content"]
+    assert sent["reasoning_content"][:12] == reasoning[:12]
+
+
+@pytest.mark.parametrize("whole_reply", [True, False])
+def test_a_paused_turn_goes_back_to_be_finished_and_is_then_one_reply(thread, whole_reply):
+    search = {"type": "server_tool_use", "id": "s1", "name": "web_search", "input": {"query": "Oslo"}}
+    rest = [{"type": "web_search_tool_result", "tool_use_id": "s1", "content": []}, {"type": "text", "text": "Rain."}]
+    thread.add([user("Weather?"), assistant([search], **({"stop_reason": "pause_turn"} if whole_reply else {}))])
+    context = thread.context(live="09:00")
+    assert context.to_anthropic()["messages"][1:] == [assistant([search])]
+    wire.check_openai(context.to_openai())
+    thread.add([assistant(rest), user("Thanks")])
+    assert wire.check(thread.context(), 8000).to_anthropic()["messages"][1] == assistant([search, *rest])
+
+
+def test_cited_text_is_one_sentence_and_keeps_the_citations_that_still_point_somewhere(thread):
+    web = {"type": "web_search_result_location", "url": "https://example.com", "title": None, "cited_text": "4 C"}
+    gone = {"type": "char_location", "document_index": 0, "cited_text": "wet"}
+    texts = [("It is ", []), ("4 C", [web]), (" ", []), ("and wet.", [gone])]
+    [_, entry] = thread.add(
+        [user("Weather?"), assistant([{"type": "text", "text": t, "citations": c} for t, c in texts])]
+    )
+    context = wire.check(thread.context(), 8000)
+    assert entry.text == context.to_openai()[1]["content"] == "It is 4 C and wet."
+    blocks = context.to_anthropic()["messages"][1]["content"]
+    assert [(b["text"], b.get("citations")) for b in blocks] == [("It is ", None), ("4 C ", [web]), ("and wet.", None)]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"type": "custom_tool_call", "name": "sql", "input": "SELECT 1"},
+        {"type": "shell_call", "action": {"commands": ["ls"]}},
+        {"type": "apply_patch_call", "status": "completed", "operation": {"type": "delete_file", "path": "a"}},
+    ],
+    ids=lambda call: call["type"],
+)
+@pytest.mark.parametrize("output", [None, "", "row " * 9000], ids=["missing", "empty", "clipped"])
+def test_a_built_in_call_keeps_its_kind_whatever_became_of_its_result(thread, call, output):
+    call = call | {"call_id": "c1"}
+    answer = {"type": f"{call['type']}_output", "call_id": "c1", "output": output, "recall": False}
+    thread.add([user("Go"), call, *([] if output is None else [answer])])
+    _, sent, answered = wire.check(thread.context(3000), 3000).to_responses()
+    assert (sent, answered["type"]) == (call, answer["type"])
+    TypeAdapter(responses.ResponseInputItemParam).validate_python(answered)
+
+
+def test_a_part_of_a_future_kind_goes_back_in_its_own_protocol_alone(thread):
+    block, item = {"type": "sketch", "lines": 3}, {"type": "sketch_step", "id": "sk_1"}
+    thread.add([user("Draw"), assistant([block]), user("Again"), item, user("Thanks")])
+    context = thread.context()
+    assert context.to_anthropic()["messages"][1]["content"] == [block] and context.to_responses()[3] == item
+    assert "lines" not in str([context.to_openai(), context.to_responses()])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "outcome", "text", "failed"),
+    [
+        ("input", {"output": {"type": "json", "value": {"c": 4}}}, '{"c": 4}', False),
+        ("input", {"output": {"type": "content", "value": [{"type": "text", "text": "4 C"}]}}, "4 C", False),
+        ("input", {"output": {"type": "error-text", "value": "Down"}}, "Down", True),
+        ("args", {"result": "4 C"}, "4 C", False),
+    ],
+)
+def test_the_vercel_sdks_messages_are_understood(thread, arguments, outcome, text, failed):
+    which = {"toolCallId": "c1", "toolName": "weather"}
+    thread.add(
+        [
+            user([{"type": "image", "image": PIXEL}]),
+            assistant(
+                [{"type": "reasoning", "text": "Hm"}, {"type": "tool-call", **which, arguments: {"city": "Oslo"}}]
+            ),
+            {"role": "tool", "content": [{"type": "tool-result", **which, **outcome}]},
+        ]
+    )
+    context = wire.check(thread.context(), 8000)
+    asked, *rest = context.to_openai()
+    assert PIXEL in str(asked) and rest == [CHAT_CALL, result("c1", text)]
+    assert context.to_anthropic()["messages"][2]["content"][0].get("is_error", False) == failed

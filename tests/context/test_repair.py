@@ -1,13 +1,11 @@
 """The log keeps what happened; the prompt is what a provider accepts."""
 
-import base64
 import json
-import random
 import sqlite3
 
 import pytest
 
-from tests.support import wire
+from tests.support import files, wire
 from tests.support.scripted import assistant, calls, chatter, result, text_of, user
 
 
@@ -89,8 +87,7 @@ def test_the_request_survives_sixty_tool_rounds(thread, ask_every_round):
 
 
 def screenshot(seed, size):
-    data = base64.b64encode(random.Random(seed).randbytes(size)).decode()
-    return {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{data}"}}
+    return {"type": "image_url", "image_url": {"url": files.data_url(files.image(1000, size // 3000, seed=seed))}}
 
 
 def test_screenshots_are_priced_as_images_and_old_ones_become_placeholders(memory, thread):

@@ -15,6 +15,7 @@ from agents import (
     output_guardrail,
     set_tracing_disabled,
 )
+from agents.models.chatcmpl_converter import Converter
 from agents.testing import ScriptedModel, assistant_message, function_call
 from pydantic import create_model
 
@@ -302,3 +303,12 @@ def test_an_output_type_counts_against_the_budget(memory):
     agent, _ = scripted(output_type=create_model("Answer", __doc__="word " * 3000, n=int))
     with pytest.raises(BudgetTooSmall):
         Runner.run_sync(agent, "Hi", session=session, run_config=session.run_config())
+
+
+def test_another_providers_signatures_reach_it_again(session, ask):
+    theirs = {"id": "__fake_id__", "provider_data": {"model": "gemini-3", "thought_signature": "c2ln"}}
+    [call] = tracking()
+    agent, model = scripted([type(call)(**call.model_dump(exclude_none=True) | theirs)], "In Lyon.", tools=[track])
+    ask(agent, "Where is P7?", session)
+    _, sent, _ = Converter.items_to_messages(model.calls[1].input, model="gemini-3")
+    assert sent["tool_calls"][0]["extra_content"] == {"google": {"thought_signature": "c2ln"}}

@@ -14,6 +14,7 @@ from pydantic_ai.models.test import TestModel
 from hitherto import AsyncMemory, Memory
 from hitherto.integrations.pydantic_ai import HithertoCapability
 from tests.agent.support import Playback, call
+from tests.support import files
 from tests.support.scripted import chatter
 
 FIRST_PROCESS = """
@@ -121,25 +122,43 @@ def test_what_a_history_processor_redacts_is_not_stored(local):
             ai.ToolCallPart("look", "{}", "c1", id="fc_1", provider_name="openai"),
         ],
         [ai.ToolCallPart("look", "{}", "c1", provider_name="google", provider_details={"thought_signature": "s"})],
+        [
+            ai.ThinkingPart("", id="rs_1", signature="one", provider_name="openai"),
+            ai.TextPart("Looking.", id="msg_1", provider_name="openai", provider_details={"phase": "commentary"}),
+            ai.ThinkingPart("", id="rs_2", signature="two", provider_name="openai"),
+            ai.ToolCallPart("look", "{}", "c1", id="fc_1", provider_name="openai"),
+            ai.ThinkingPart("", id="rs_3", signature="three", provider_name="openai"),
+            ai.ToolCallPart("look", "{}", "c2", id="fc_2", provider_name="openai"),
+        ],
+        *(
+            [
+                ai.ThinkingPart("hm", signature="one", provider_name=provider),
+                ai.NativeToolCallPart("web_search", {"query": "chart"}, "s1", provider_name=provider),
+                ai.NativeToolReturnPart("web_search", [{"url": "https://example.com"}], "s1", provider_name=provider),
+                ai.ThinkingPart("so", signature="two", provider_name=provider),
+                ai.ToolCallPart("look", "{}", "c1"),
+            ]
+            for provider in ("anthropic", "openai")
+        ),
     ],
 )
 def test_reasoning_and_media_go_back_as_they_came(local, parts):
     image, paper = (
-        ai.BinaryImage(b"png", media_type="image/png"),
-        ai.BinaryContent(b"pdf", media_type="application/pdf"),
+        ai.BinaryImage(files.image(), media_type="image/png"),
+        ai.BinaryContent(files.pdf(), media_type="application/pdf"),
     )
 
     def look():
         return ["a chart", image]
 
     model = Playback(parts, "Done.")
-    ai.Agent(model, tools=[look], capabilities=[HithertoCapability(local, "main", memory_tools=[])]).run_sync(
-        ["Read", paper]
-    )
+    ai.Agent(
+        model, tools=[look], capabilities=[HithertoCapability(local, "main", memory_tools=[], budget=12_000)]
+    ).run_sync(["Read", paper])
     asked, replied, returned = model.requests[1]
-    assert asked.parts[0].content[1].data == b"pdf"
+    assert asked.parts[0].content[1].data == paper.data
     assert replied.parts == parts
-    assert returned.parts[0].files[0].data == b"png"
+    assert returned.parts[0].files[0].data == image.data
 
 
 def test_a_call_that_changes_the_world_is_a_decision_and_its_failure_closes_it(local):
@@ -274,3 +293,32 @@ def test_a_tool_that_asks_for_approval_is_one_decision_and_its_result_follows_it
     assert [decision.because for decision in local.thread("main").decisions()] == ["burst"]
     messages = [entry.role for entry in local.thread("main").entries() if entry.kind == "message"]
     assert messages == ["user", "assistant", "tool", "assistant"]
+
+
+@pytest.mark.parametrize("how", ["cancel the task", "cancel the stream", "raise", "leave", "the provider fails"])
+def test_what_the_user_saw_of_an_interrupted_stream_is_stored(local, how):
+    async def words(messages, info):
+        yield "The first half"
+        if how == "the provider fails":
+            raise ConnectionError
+        await asyncio.Event().wait()
+
+    async def read():
+        async with with_memory(local, FunctionModel(stream_function=words)).run_stream("Tell me") as streamed:
+            async for _ in streamed.stream_text(delta=True, debounce_by=None):
+                if how == "cancel the task":
+                    asyncio.current_task().cancel()
+                elif how == "cancel the stream":
+                    await streamed.cancel()
+                    break
+                elif how == "raise":
+                    raise ConnectionError
+                elif how == "leave":
+                    break
+
+    async def scenario():
+        await asyncio.wait_for(asyncio.gather(read(), return_exceptions=True), 60)
+
+    asyncio.run(scenario())
+    assert said(local) == [("user", "Tell me"), ("assistant", "The first half")]
+    assert local.thread("main").runs()[0].status != "running"

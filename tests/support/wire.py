@@ -62,7 +62,7 @@ def check_openai(messages):
         need(message.get("tool_calls", True), "an empty list of calls")
         for call in message.get("tool_calls", []):
             need(0 < len(call["id"]) <= 40 and call["id"] not in used, "a bad or reused call id")
-            _call(call["function"]["name"], json.loads(call["function"]["arguments"]))
+            _call(call[call["type"]]["name"], json.loads(call.get("function", {}).get("arguments", "{}")))
             used.add(call["id"])
             owed.append(call["id"])
         if message["content"] is not None or not message.get("tool_calls"):

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from typing import get_args
 
 from hitherto.api.context import Context
 from hitherto.api.view import Facet, View, checked_budget
@@ -9,11 +11,12 @@ from hitherto.context import records
 from hitherto.context.builder import Request, build
 from hitherto.context.prompt import Prompt
 from hitherto.errors import InvalidInput
+from hitherto.forgetting import rewind
 from hitherto.kinds import Progress
 from hitherto.log import Entry, entries, history, intake, runs, threads
 from hitherto.models import usage as meter
 from hitherto.store import Tx
-from hitherto.values import plain, storable
+from hitherto.values import glimpse, plain, storable
 
 
 class Conversation(Facet):
@@ -33,13 +36,19 @@ class Conversation(Facet):
         place = {"thread": self._thread, "thread_id": thread_id, "run_id": self._run_id}
         return self._view.append(tx, [entries.changed(draft, **place) for draft in drafts])
 
-    def add(self, messages: object, usage: object = None, *, progress: Progress | None = None) -> list[Entry]:
+    def add(
+        self, messages: object, usage: object = None, *, mode: history.Mode = "auto", progress: Progress | None = None
+    ) -> list[Entry]:
         """Log one message or a list of them, all or none, and return their entries.
 
         Messages are Chat Completions, Responses or Anthropic dicts or SDK objects, or a provider's whole
-        reply. What the thread already holds is not stored again. `usage` is the provider's count for the call
-        that produced them, which a whole reply brings along.
+        reply. `usage` is the provider's count for the call that produced them, which a whole reply brings along.
+
+        A list that repeats the thread is stored from where it is new, and what it edits or regenerates is withdrawn.
+        To leave nothing to be guessed, set `mode` to "append" (all are new) or "sync" (this is the whole conversation).
         """
+        if mode not in get_args(history.Mode):
+            raise InvalidInput(f'mode must be "auto", "append" or "sync", not {glimpse(mode)}')
         view = self._view
         now = view.space.now()
         messages, reported = intake.unwrapped(messages)
@@ -47,9 +56,10 @@ class Conversation(Facet):
         usage = reported if usage is None else usage
         used = None if usage is None else meter.read_usage(usage)
         with self._fenced(progress) as (tx, thread_id):
-            if len(drafts) > 1 and any("<mem:" in draft.text for draft in drafts):
-                drafts = history.without_prompt(drafts, self._latest_prompt(tx, thread_id))
-            kept = history.unseen(tx, thread_id, self._thread, view.masked(tx, drafts), now)
+            prompt = partial(self._latest_prompt, tx, thread_id)
+            difference = history.reconcile(tx, thread_id, self._thread, view.masked(tx, drafts), now, mode, prompt)
+            rewind.withdraw(tx, view.kinds, difference.replaced)
+            kept = difference.new
             added = self._append(tx, thread_id, [entry for entry in kept if not entry.id])
             if used and (added or not kept):
                 meter.record(tx, meter.AGENT, used, run_id=self._run_id)

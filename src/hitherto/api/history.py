@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias
 
 from hitherto.api.aio import AsyncMemory, AsyncRun
@@ -14,7 +15,7 @@ from hitherto.context.frame import Frame
 from hitherto.context.render import responses
 from hitherto.errors import InvalidInput
 from hitherto.forgetting import rewind
-from hitherto.log import Entry, Kind, entries, history, threads
+from hitherto.log import Entry, Kind, entries, history, intake, threads
 from hitherto.log.tables import entries as log
 from hitherto.store import Tx
 
@@ -50,11 +51,29 @@ class History:
     def follow(self, messages: Sequence[history.Identified], usage: object = None) -> None:
         """Log the messages that are new, and withdraw the branch that they replace."""
         with self._view.space.read() as tx:
-            difference = history.follow(tx, threads.find(tx, self.name), messages)
+            difference = history.follow(tx, threads.find(tx, self.name), messages, partial(self._compare, tx))
         if difference.replaced:
             self.withdraw(difference.replaced)
         if difference.new:
             self.conversation.add(difference.new, usage)
+
+    def overlaps(self, messages: list[Any]) -> bool:
+        """Whether these are the thread's history, or an edit of it."""
+        with self._view.space.read() as tx:
+            return self._compare(tx, messages).is_recognised
+
+    def _compare(self, tx: Tx, messages: list[Any]) -> history.Difference[int]:
+        """By content. What is new is given as positions in `messages`."""
+        if len(messages) < 2:
+            return history.Difference(list(range(len(messages))), is_recognised=False)
+        # A message can make several drafts. Its last one stands for it.
+        drafts = [intake.drafts(message, now=tx.now, authority="operator")[-1] for message in messages]
+        said = self._view.masked(tx, drafts)
+        found = history.compare(tx, threads.find(tx, self.name), self.name, said, tx.now)
+        new = {id(draft) for draft in found.new}
+        return history.Difference(
+            [i for i, draft in enumerate(said) if id(draft) in new], found.replaced, found.is_recognised
+        )
 
     def withdraw(self, gone: Sequence[Entry]) -> None:
         """Unlike a rewind, it leaves what others wrote meanwhile, such as the operator's feedback."""

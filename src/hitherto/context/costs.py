@@ -2,27 +2,24 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-from hitherto.context import markup
+from hitherto.context import markup, media
 from hitherto.kinds import Item
-from hitherto.log.parts import Call, Image, Other, Part, Reasoning, Result, Text
+from hitherto.log.parts import Call, Other, Part, Reasoning, Result, Text, flatten
 from hitherto.models.tokenizer import Tokenizer, clip
 from hitherto.values import to_json
 
 MARGIN = 0.10
 """The share of a budget left unused, for vendors whose tokenizers count more than ours."""
-IMAGE_TOKENS = 1_600
 MESSAGE_TOKENS = 5
 CALL_TOKENS = 12
 """The framing of a tool call, of its result, or of a tool's definition."""
 JOIN_TOKENS = 1
 
-# Providers refuse a request past these, whatever its tokens.
-MAX_IMAGES = 20
-MAX_MEDIA_CHARS = 24_000_000
-
-_CALL_FIELDS = {"id", "call_id", "type", "function", "name", "arguments", "input", "status"}
+_CALL_FIELDS = {"id", "call_id", "type", "function", "custom", "name", "arguments", "input", "status"}
+_RESULT_FIELDS = {"id", "name", "namespace", "caller", "acknowledged_safety_checks"}
 
 
 def usable(budget: int) -> int:
@@ -31,25 +28,6 @@ def usable(budget: int) -> int:
 
 def budget_for(tokens: int) -> int:
     return math.ceil(tokens / (1 - MARGIN)) + 1
-
-
-def is_media(part: Part) -> bool:
-    """An image, a document or a recording: priced by estimate, and the first thing to go."""
-    kinds = ("file", "input_audio", "input_file", "input_image", "document", "image")
-    return isinstance(part, Image) or (isinstance(part, Other) and part.source is not None and part.label in kinds)
-
-
-def flatten(parts: Iterable[Part]) -> Iterator[Part]:
-    for part in parts:
-        yield part
-        if isinstance(part, Result):
-            yield from flatten(part.parts)
-
-
-def media_chars(part: Part) -> int:
-    if isinstance(part, Other) and part.source:
-        return len(to_json(part.source.item))
-    return len(part.url) if isinstance(part, Image) else 0
 
 
 class TokenCosts:
@@ -67,18 +45,19 @@ class TokenCosts:
         for part in flatten(parts):
             match part:
                 case Text():
-                    texts.append(part.text)
+                    texts += [part.text, *map(_citations, part.source.blocks if part.source else ())]
                     fixed += MESSAGE_TOKENS if part.source else JOIN_TOKENS
                 case Call():
-                    extra = {k: v for k, v in part.source.item.items() if k not in _CALL_FIELDS} if part.source else {}
+                    own = part.source.item if part.source and part.source.protocol != "vercel" else {}
+                    extra = {k: v for k, v in own.items() if k not in _CALL_FIELDS}
                     texts += [part.id, part.name, to_json(extra) if any(extra.values()) else ""]
                     fixed += CALL_TOKENS + max(self.tokenizer.count([part.arguments, _reprinted(part.arguments)]))
                 case Result():
-                    texts.append(part.call_id)
+                    extra = {k: v for k, v in part.source.item.items() if k in _RESULT_FIELDS} if part.source else {}
+                    texts += [part.call_id, to_json(extra) if extra else ""]
                     fixed += CALL_TOKENS
-                case _ if is_media(part):
-                    # A document has no estimate as good as an image's, so its size stands in.
-                    fixed += max(IMAGE_TOKENS, media_chars(part) // 4 if isinstance(part, Other) else 0)
+                case _ if media.is_media(part):
+                    fixed += media.tokens(part, self.text)
                 case Reasoning() | Other() if part.source:
                     texts.append(to_json(part.source.item))
         return fixed + sum(self.tokenizer.count(texts))
@@ -96,6 +75,10 @@ class TokenCosts:
             middle = (low + high + 1) // 2
             low, high = (middle, high) if self.items(items[:middle]) <= limit else (low, middle - 1)
         return list(items[:low])
+
+
+def _citations(block: Mapping[str, Any]) -> str:
+    return to_json({key: value for key, value in block.items() if key != "text"})
 
 
 def _reprinted(arguments: str) -> str:

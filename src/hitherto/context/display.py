@@ -5,15 +5,16 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from hitherto.context import markup
-from hitherto.context.costs import TokenCosts, flatten, is_media
+from hitherto.context import markup, media
+from hitherto.context.costs import TokenCosts
+from hitherto.context.media import is_media
 from hitherto.log import Entry
-from hitherto.log.parts import Call, Image, Other, Part, Reasoning, Result, Source, Text
+from hitherto.log.parts import Call, Image, Other, Part, Reasoning, Result, Source, Text, flatten
 from hitherto.values import plain, to_json
 
-_IMAGE_URL = re.compile(r"https?://\S|data:image/(png|jpeg|gif|webp);base64,\S")
-_MAX_IMAGE_CHARS = 5 * 2**20
+NO_OUTPUT = "(no output)"
 _SMALLEST_CLIP = 24
+_OUTPUTS = ("output", "tools")
 
 
 @dataclass(frozen=True)
@@ -83,41 +84,70 @@ def _cleaned(parts: Sequence[Part], shown: Shown, *, nested: bool = False) -> li
     for part in parts:
         match part:
             case Text() if part.text.strip():
-                kept.append(Text(markup.quote(part.text), part.source))
-            case Image() if shown.media and not speaks and _is_sendable(part):
-                kept.append(part)
-            case Other() if part.source and (shown.media or not is_media(part)) and _is_inert(part):
+                is_safe = _is_inert(part.text) and _is_inert(part.source and part.source.blocks)
+                kept.append(part if is_safe else _reworded(part, markup.quote(part.text)))
+            case Image() if shown.media and not speaks and (url := media.sendable_url(part.url)):
+                kept.append(replace(part, url=url))
+            case Other() if _is_sendable(part, shown):
                 kept.append(part)
             case Image() | Other():
                 kept.append(_placeholder(part, entry.id))
-            case Reasoning() if speaks and (shown.thinking or part.source.protocol != "anthropic"):
+            case Reasoning() if speaks and _is_replayed(part.source, shown):
                 kept.append(part)
             case Call() if speaks:
                 name = re.sub(r"[^A-Za-z0-9_-]", "_", part.name)[:64] or "tool"
-                kept.append(Call(part.id, name, markup.quote(_as_object(part.arguments)), _source_of(part)))
+                source = part.source if _is_inert(part.arguments) else _with_input(part, markup.quote(part.arguments))
+                kept.append(Call(part.id, name, markup.quote(_as_object(part.arguments)), source))
             case Result() if entry.role == "tool" and not nested:
-                content = tuple(_cleaned(part.parts, shown, nested=True))
-                source = part.source if content == part.parts else None
-                kept.append(replace(part, parts=content or (Text("(no output)"),), source=source))
+                kept.append(_with_parts(part, _cleaned(part.parts, shown, nested=True) or [Text(NO_OUTPUT)]))
             case Call() | Result():
                 kept.append(_placeholder(Other("misplaced_tool_block"), entry.id))
     return kept
 
 
-def _source_of(call: Call) -> Source | None:
-    """A built-in tool's call goes back as it came, unless that would let our markup through."""
-    is_built_in = call.source and call.source.protocol == "responses" and call.source.item["type"] != "function_call"
-    return None if is_built_in and markup.quote(call.arguments) != call.arguments else call.source
-
-
-def _is_sendable(image: Image) -> bool:
-    return len(image.url) <= _MAX_IMAGE_CHARS and bool(_IMAGE_URL.match(image.url))
-
-
-def _is_inert(part: Other) -> bool:
-    """A part that goes back byte for byte cannot be quoted, so it must hold none of our markup."""
-    raw = to_json(part.source and part.source.item)
+def _is_inert(value: object) -> bool:
+    """What goes back byte for byte cannot be quoted, so it must hold none of our markup."""
+    raw = value if isinstance(value, str) else to_json(value) if value else ""
     return markup.quote(raw) == raw
+
+
+def _is_sendable(part: Other, shown: Shown) -> bool:
+    if not part.source or (is_media(part) and not shown.media):
+        return False
+    return _is_inert(part.source.item) and not media.is_damaged(part)
+
+
+def _is_replayed(reasoning: Source, shown: Shown) -> bool:
+    if reasoning.protocol == "pydantic_ai":  # It can hold what a provider's own search found.
+        return _is_inert(reasoning.item)
+    return reasoning.protocol != "vercel" and (shown.thinking or reasoning.protocol != "anthropic")
+
+
+def _reworded(part: Text, text: str) -> Text:
+    """It keeps its item's id, without which the reasoning before it could not go back."""
+    return Text(text, part.source and replace(part.source, blocks=()))
+
+
+def _with_input(call: Call, text: str) -> Source | None:
+    """The source of a call whose arguments have changed. It keeps the signature, which providers insist on."""
+    match call.source:
+        case Source("responses", {"type": "custom_tool_call"} as item):
+            return Source("responses", {**item, "input": text})
+        case Source("openai", {"custom": dict(custom)} as item):
+            return Source("openai", {**item, "custom": custom | {"input": text}})
+        case Source("responses", {"type": kind}) if kind != "function_call":
+            return None  # A built-in tool's arguments have a fixed form, so it goes as a function call.
+    return call.source
+
+
+def _with_parts(result: Result, parts: Sequence[Part]) -> Result:
+    """With other content, the source loses the output that it was read from."""
+    if tuple(parts) == result.parts:
+        return result
+    source = result.source and Source(
+        result.source.protocol, {key: value for key, value in result.source.item.items() if key not in _OUTPUTS}
+    )
+    return replace(result, parts=tuple(parts), source=source)
 
 
 def _as_object(arguments: str) -> str:
@@ -134,16 +164,11 @@ def _as_object(arguments: str) -> str:
 
 
 def _rewritten(parts: Sequence[Part], change: Callable[[Part], Part]) -> list[Part]:
-    return [
-        replace(part, parts=tuple(_rewritten(part.parts, change)), source=None)
-        if isinstance(part, Result)
-        else change(part)
-        for part in parts
-    ]
+    return [_with_parts(p, _rewritten(p.parts, change)) if isinstance(p, Result) else change(p) for p in parts]
 
 
 def _clipped(parts: list[Part], limit: int, entry_id: int, costs: TokenCosts) -> list[Part]:
-    """Reasoning goes first, then the media that does not fit; the texts share what is left."""
+    """Long reasoning goes first, then the media that does not fit; the texts share what is left."""
     media_room = limit * 3 // 4
 
     def without_bulk(part: Part) -> Part:
@@ -153,20 +178,37 @@ def _clipped(parts: list[Part], limit: int, entry_id: int, costs: TokenCosts) ->
             return part
         return _placeholder(part, entry_id) if isinstance(part, Image | Other) else part
 
-    parts = _joined(_rewritten([part for part in parts if not isinstance(part, Reasoning)], without_bulk))
+    if costs.parts(part for part in parts if isinstance(part, Reasoning)) > limit // 2:
+        shorter = (_shorter(p, limit // 4, costs) if isinstance(p, Reasoning) else p for p in parts)
+        parts = [part for part in shorter if part]
+    parts = [part for part in parts if not (isinstance(part, Reasoning) and part.source.protocol == "anthropic")]
+    parts = _joined(_rewritten(parts, without_bulk))
     sizes = sorted(costs.parts([part]) for part in flatten(parts) if isinstance(part, Text | Call))
     share = max(fair_share(sizes, limit - costs.parts(parts) + sum(sizes)), _SMALLEST_CLIP)
 
     def shortened(part: Part) -> Part:
         if isinstance(part, Text):
-            return Text(costs.clip(part.text, share, _marker(entry_id)))
+            return _reworded(part, costs.clip(part.text, share, _marker(entry_id)))
         if isinstance(part, Call) and costs.parts([part]) > share and costs.text(part.arguments) > _SMALLEST_CLIP:
             # Escaping the excerpt into a JSON string can double its tokens.
             excerpt = costs.clip(part.arguments, share // 2, _marker(entry_id))
-            return Call(part.id, part.name, to_json({"clipped": excerpt}))
+            return Call(part.id, part.name, to_json({"clipped": excerpt}), _with_input(part, excerpt))
         return part
 
     return _rewritten(parts, shortened)
+
+
+def _shorter(part: Reasoning, limit: int, costs: TokenCosts) -> Reasoning | None:
+    """Signed reasoning cannot be cut. Plain text can, and some providers refuse a call that comes without any."""
+    match part.source:
+        case Source("openai", {"reasoning_content": str(text)}):
+            return Reasoning(Source("openai", {"reasoning_content": costs.clip(text, limit)}))
+        case Source("responses", {"provider_data": dict(), "summary": [{"text": str(text)} as summary]} as item):
+            if not item.get("encrypted_content"):
+                return Reasoning(
+                    Source("responses", {**item, "summary": [{**summary, "text": costs.clip(text, limit)}]})
+                )
+    return None
 
 
 def _joined(parts: Sequence[Part]) -> list[Part]:
@@ -174,9 +216,9 @@ def _joined(parts: Sequence[Part]) -> list[Part]:
     joined: list[Part] = []
     for part in parts:
         if isinstance(part, Text) and joined and isinstance(last := joined[-1], Text):
-            joined[-1] = Text(f"{last.text}\n\n{part.text}")
+            joined[-1] = _reworded(last, f"{last.text}\n\n{part.text}")
         else:
-            joined.append(replace(part, parts=tuple(_joined(part.parts))) if isinstance(part, Result) else part)
+            joined.append(_with_parts(part, _joined(part.parts)) if isinstance(part, Result) else part)
     return joined
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from hitherto.context import turns
-from hitherto.context.costs import MAX_IMAGES, MAX_MEDIA_CHARS, TokenCosts, flatten, is_media, media_chars
+from hitherto.context.costs import TokenCosts
 from hitherto.context.display import Shown, fair_share, has_media, parts_of
 from hitherto.context.frame import Layout, arranged, in_order, is_unchanged
+from hitherto.context.media import MAX_IMAGES, MAX_MEDIA_CHARS, is_media, media_chars
 from hitherto.kinds import is_request
 from hitherto.log import Entry
-from hitherto.log.parts import Call, Reasoning, Result
+from hitherto.log.parts import Call, Reasoning, Result, flatten
 
 KEEP = 0.6
 """How much of their room recent entries fill after a compaction. The rest is the frame's room to grow."""

@@ -9,12 +9,13 @@ from typing import Any
 
 from sqlalchemy import bindparam, func
 
-from hitherto.context.costs import MAX_IMAGES
 from hitherto.context.display import has_media
 from hitherto.context.frame import Frame, Layout, Step
+from hitherto.context.media import MAX_IMAGES
 from hitherto.context.tables import prompt_items, prompts
 from hitherto.kinds import Item, Shared
 from hitherto.log import Entry, attachments, entries
+from hitherto.log.parts import Part, Result, Text
 from hitherto.log.tables import entries as log
 from hitherto.store import Tx
 from hitherto.store.space import batches, prepared
@@ -121,10 +122,18 @@ def load_media(tx: Tx, shown: Sequence[Entry], bare: Iterable[int]) -> list[int]
     """Read in the newest images and files of entries read without. Returns the ids of those past the limit."""
     without = set(bare)
     wanted = [entry for entry in shown if entry.id not in without and has_media(entry)]
-    attachments.attach(tx, {entry.id: entry.message for entry in wanted[-MAX_IMAGES:]})
-    for entry in wanted:
-        del entry.__dict__["parts"]  # They were read before the payloads were.
+    # A reply's signed thinking, or a page that the provider fetched, can hold encoded data too.
+    replies = [entry for entry in shown if not has_media(entry) and not all(map(_is_text, entry.parts))]
+    loading = {entry.id: entry for entry in (*wanted[-MAX_IMAGES:], *replies)}
+    for id_ in attachments.attach(tx, {id_: entry.message for id_, entry in loading.items()}):
+        del loading[id_].__dict__["parts"]  # They were read before the payloads were.
     return [entry.id for entry in wanted[:-MAX_IMAGES]]
+
+
+def _is_text(part: Part) -> bool:
+    if not isinstance(part, Result):
+        return isinstance(part, Text)
+    return all(map(_is_text, part.parts)) and not (part.source and isinstance(part.source.item.get("output"), dict))
 
 
 def replay(tx: Tx, prompt_id: int) -> Frame:

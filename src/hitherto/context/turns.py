@@ -11,10 +11,11 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from hitherto.context import markup
-from hitherto.context.costs import MESSAGE_TOKENS, TokenCosts, is_media
+from hitherto.context.costs import MESSAGE_TOKENS, TokenCosts
 from hitherto.context.display import Shown, parts_of
+from hitherto.context.media import is_media
 from hitherto.log import Entry
-from hitherto.log.parts import Call, Part, Reasoning, Result, Text, text_of
+from hitherto.log.parts import Call, Other, Part, Reasoning, Result, Text, text_of
 
 UNKNOWN = "The outcome of this call is unknown: no result was recorded. Check what happened before repeating it."
 PENDING = "This call has not run: it is pending the operator's approval. Do not repeat it."
@@ -31,6 +32,10 @@ class Turn:
 
     role: Literal["user", "assistant"]
     parts: list[Part] = field(default_factory=list)
+    is_filler: bool = False
+    """A user turn that holds no entry. It is there because most providers answer only a user's turn."""
+    is_paused: bool = False
+    """The provider stopped this reply halfway, and goes on with it when it is sent back."""
 
 
 class Sent:
@@ -59,6 +64,7 @@ class _Assembler:
         self.call_ids: set[str] = set()
         self.reply: list[Part] = []
         self.reply_run: int | None = None
+        self.is_paused = False
 
     def add(self, piece: Piece) -> None:
         if isinstance(piece, Sent):
@@ -72,6 +78,7 @@ class _Assembler:
         elif not self._settles_call(piece.entry) and not self._repeats_call(piece.entry):
             for part in parts_of(piece, self.costs):
                 self._add_input(part)
+                self.turns[-1].is_filler = False
             if piece.entry.kind == "note":
                 for call in self.calls:
                     if call.logged_id == piece.entry.data.get("call_id") and not call.answered:
@@ -82,6 +89,7 @@ class _Assembler:
             self.end_reply()
         self.reply_run = shown.entry.run_id
         self.reply += parts_of(shown, self.costs)
+        self.is_paused = shown.entry.message.get("stop_reason") in ("pause_turn", "compaction")
 
     def end_reply(self) -> None:
         """Close the assistant's turn, and open the next with a stand-in result for each of its calls."""
@@ -92,6 +100,7 @@ class _Assembler:
             self.turns.append(Turn("user", [Text("(The conversation starts here.)")]))
         if self.turns[-1].role == "user":
             self.turns.append(Turn("assistant"))
+        self.turns[-1].is_paused = self.is_paused
         self.calls, results = [], Turn("user")
         for part in parts:
             if isinstance(part, Call):
@@ -112,7 +121,7 @@ class _Assembler:
     def _user_turn(self) -> Turn:
         self.end_reply()
         if not self.turns or self.turns[-1].role != "user":
-            self.turns.append(Turn("user"))
+            self.turns.append(Turn("user", is_filler=True))
         return self.turns[-1]
 
     def _answer(self, result: Result, *, final: bool) -> bool:
@@ -154,10 +163,10 @@ class _Assembler:
 
 
 def _replayable(reply: list[Part]) -> list[Part]:
-    """Reasoning goes back only with what followed it. Without reasoning, words go before calls."""
+    """Reasoning goes back only with what followed it. In a reply of only words and calls, words go first."""
     while reply and isinstance(reply[-1], Reasoning):
         reply.pop()
-    if any(isinstance(part, Reasoning) for part in reply):
+    if any(isinstance(part, Reasoning) or (isinstance(part, Other) and part.source) for part in reply):
         return reply
     return sorted(reply, key=lambda part: isinstance(part, Call))
 

@@ -10,9 +10,9 @@ from sqlalchemy import Text, cast
 
 from hitherto.context.kind import blank_in_readers
 from hitherto.errors import NotFound
-from hitherto.forgetting.withdrawal import delete_entries, leave_tombstones, withdraw
+from hitherto.forgetting.withdrawal import delete_entries, withdraw
 from hitherto.kinds import Kind, Withdrawal, tables_of
-from hitherto.log import Entry, entries, threads
+from hitherto.log import Entry, entries, threads, tombstones
 from hitherto.log import tables as log
 from hitherto.log.needle import Needle
 from hitherto.store import Space, Tx, staging
@@ -109,8 +109,7 @@ def _tool_results_quoting(tx: Tx, ids: set[int]) -> list[Entry]:
 
 def _erase_everything(tx: Tx, kinds: Sequence[Kind]) -> Withdrawal:
     done = Withdrawal("erasure", ())
-    keys = tx.select(log.entries, _ENTRIES.thread_id, _ENTRIES.key).where(_ENTRIES.key.is_not(None))
-    leave_tombstones(tx, [(row.thread_id, row.key) for row in tx.execute(keys)])
+    tombstones.bury(tx)
     for table in (table for table in tables_of(kinds) if table.info["erased"]):
         if "id" in table.c and table.info["exported"]:
             done.removed[table.name].update(tx.execute(tx.select(table, table.c.id)).scalars())

@@ -9,7 +9,8 @@ from typing import Any
 from hitherto.api.history import AnyMemory, History, NameOrRun
 from hitherto.api.view import checked_budget
 from hitherto.errors import InvalidInput, needs_extra
-from hitherto.log import Entry, intake
+from hitherto.log import Entry
+from hitherto.log.digests import digest_of
 from hitherto.tools.dispatch import Offer, call_in
 from hitherto.values import plain
 
@@ -144,7 +145,7 @@ class HithertoSession:
 
 
 def _digests(items: Sequence[object]) -> list[str]:
-    return [intake.digest_of(item) for item in plain(items, "the input")]
+    return [digest_of(item) for item in plain(items, "the input")]
 
 
 def _without_memory(items: Sequence[Any]) -> Iterator[Any]:

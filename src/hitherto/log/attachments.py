@@ -18,7 +18,7 @@ Path = list[str | int]
 _SMALLEST = 2048
 _DATA_URL = re.compile(r"data:[\w.+/-]{1,100};base64,")
 _BASE64 = re.compile(r"[A-Za-z0-9+/=\r\n]+")
-_HOLDERS = {"url", "image_url", "data", "file_data", "result"}
+_HOLDERS = {"url", "image_url", "data", "file_data", "result", "image"}
 _PAYLOADS = (
     prepared(attachments, attachments.c.entry_id, attachments.c.path, blobs.c.data)
     .join(blobs, (blobs.c.space_id == attachments.c.space_id) & (blobs.c.digest == attachments.c.digest))
@@ -54,11 +54,14 @@ def detach(tx: Tx, entry_id: int, message: Any) -> Any:
     return message
 
 
-def attach(tx: Tx, messages: Mapping[int, Any]) -> None:
-    """Put the payloads back into these entries' messages, in place."""
-    for ids in batches(messages):
-        for row in tx.run(_PAYLOADS, ids=ids):
-            reduce(getitem, row.path[:-1], messages[row.entry_id])[row.path[-1]] += row.data
+def attach(tx: Tx, messages: Mapping[int, Any]) -> set[int]:
+    """Put the payloads back into these entries' messages, in place. Returns the ids of those that had any."""
+    rows = [row for ids in batches(messages) for row in tx.run(_PAYLOADS, ids=ids)]
+    for row in rows:
+        holder = reduce(getitem, row.path[:-1], messages[row.entry_id])
+        if len(holder[row.path[-1]]) < _SMALLEST:  # Otherwise it is there already.
+            holder[row.path[-1]] += row.data
+    return {row.entry_id for row in rows}
 
 
 def delete(tx: Tx, entry_ids: Iterable[int]) -> None:

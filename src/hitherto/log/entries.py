@@ -135,8 +135,12 @@ def _read(tx: Tx, rows: Sequence[Sequence[Any]], payloads: bool) -> list[Entry]:
     found = [Entry(**{name: row[at] for name, at in _POSITIONS.items()}) for row in rows]
     found.sort(key=lambda entry: entry.id)
     if payloads:
-        attachments.attach(tx, {e.id: e.message for e in found if not isinstance(e.message.get("content"), str)})
+        attachments.attach(tx, {e.id: e.message for e in found if not _is_bare_text(e.message)})
     return found
+
+
+def _is_bare_text(message: dict[str, Any]) -> bool:
+    return len(message) == 2 and isinstance(message.get("content"), str)
 
 
 def scan(tx: Tx, *where: ColumnElement[bool], payloads: bool = False) -> Iterator[Entry]:

@@ -1,24 +1,27 @@
 """Keeps a thread in step with a caller that holds its own copy of the conversation.
 
-Most callers' messages are recognised by their content. A framework that gives each message an id is followed by those
-ids, which also works when two of its invocations share a thread. The decisions are pure functions, and come first.
+Most callers' messages are recognised by their content, which `alignment` decides. A framework that gives each message
+an id is followed by those ids, which also works when two of its invocations share a thread.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from hitherto.errors import Conflict
-from hitherto.log import entries, intake
+from hitherto.log import entries, tombstones
+from hitherto.log.alignment import Message, align
+from hitherto.log.digests import digest_of
 from hitherto.log.entries import LIVE, Entry
 from hitherto.log.tables import entries as table
-from hitherto.log.tables import tombstones
 from hitherto.store import Tx
 from hitherto.store.space import batches
 
-SHORTEST_REPLAY = 4
-"""A list that opens like the thread and then differs is a replay only if this many messages agree."""
+T = TypeVar("T")
+
+Mode = Literal["auto", "append", "sync"]
+"""What a list of messages is: for hitherto to tell, all new, or the whole conversation as the caller has it."""
 LINK = "langchain"
 """The metadata that holds a message's own id, and the id of the message before it."""
 
@@ -33,31 +36,125 @@ class Identified(Protocol):
 
 
 @dataclass(frozen=True)
-class Difference:
+class Difference(Generic[T]):
     """How a caller's history differs from the thread."""
 
-    new: list[dict[str, Any]]
-    replaced: list[Entry]
+    new: list[T]
+    replaced: list[Entry] = field(default_factory=list)
+    is_recognised: bool = True
+    """Whether the history overlaps the thread at all."""
 
 
-def replayed(incoming: Sequence[str], start: Sequence[str], end: Sequence[str]) -> int:
-    """How many of `incoming`'s first digests repeat a thread that has this `start` and this `end`."""
-    agree = next((i for i, (a, b) in enumerate(zip(incoming, start, strict=False)) if a != b), None)
-    agree = min(len(incoming), len(start)) if agree is None else agree
-    whole_history = agree if agree == len(start) or agree >= SHORTEST_REPLAY else 0
-    # A sliding window: the thread's last messages, then something new.
-    sizes = range(min(len(incoming) - 1, len(end)), whole_history, -1)
-    return next((n for n in sizes if end[-n] == incoming[0] and end[-n:] == incoming[:n]), whole_history)
+def reconcile(
+    tx: Tx,
+    thread_id: int,
+    thread: str,
+    drafts: Sequence[Entry],
+    now: datetime,
+    mode: Mode = "auto",
+    latest_prompt: Callable[[], Iterable[Sequence[Entry]]] = tuple,
+) -> Difference[Entry]:
+    """The drafts to store, in order, and the entries to withdraw. Where a key is known, its entry stands in.
+
+    `latest_prompt` gives each rendering of the thread's last prompt, since a caller may hand that back.
+    """
+    said = [draft for draft in drafts if draft.kind == "message"]
+    # With keys, several writers can each send their own list again without replacing each other's messages.
+    keys = [bool(draft.key) for draft in said]
+    compares = bool(said) and (mode == "sync" or (mode == "auto" and len(drafts) > 1 and not all(keys)))
+    difference = compare(tx, thread_id, thread, said, now, is_whole=mode == "sync") if compares else Difference(said)
+    new, replaced = difference.new, difference.replaced if mode == "sync" or not any(keys) else []
+    holds_memory = len(drafts) > 1 and any("<mem:" in draft.text for draft in new)
+    if holds_memory or replaced:
+        # A prompt differs from the log where it was clipped, merged or repaired. That is no edit.
+        echoed = _echoed(said, latest_prompt())
+        if echoed > len(said) - len(new):
+            drafts = said = said[echoed:]
+            new, replaced = compare(tx, thread_id, thread, said, now).new if len(said) > 1 else said, []
+        elif holds_memory and mode != "sync":
+            replaced = []
+    repeats = {id(draft) for draft in said if not draft.key} - {id(draft) for draft in new}
+    unseen = [draft for draft in drafts if id(draft) not in repeats]
+    return Difference(_by_keys(tx, thread_id, thread, unseen, replaced if mode == "sync" else None), replaced)
 
 
-def without_prompt(drafts: list[Entry], renderings: Iterable[Sequence[Entry]]) -> list[Entry]:
-    """`drafts` less their opening, if that is one of a prompt's `renderings`. What memory added was never said."""
-    given = [draft for draft in drafts if draft.role != "system"]
+def compare(
+    tx: Tx, thread_id: int, thread: str, said: Sequence[Entry], now: datetime, *, is_whole: bool = False
+) -> Difference[Entry]:
+    """The difference by content alone. A draft whose time is `now` was given none."""
+    erased = tombstones.erased_messages(tx, thread, said)
+    given = [
+        Message(str(draft.digest), draft.role, None if draft.at == now else draft.at, not draft.text, is_erased=gone)
+        for draft, gone in zip(said, erased, strict=True)
+    ]
+    # A history of several turns may lack the thread's tool steps, and so span many more of its messages.
+    has_turns = is_whole or sum(draft.role == "user" for draft in said[1:])
+    ids, held = _held(tx, thread_id, 200 + 20 * len(said) if has_turns else 2 + 2 * len(said))
+    alignment = align(given, held, is_whole=is_whole)
+    replaced = []
+    if alignment.replaces is not None:
+        later = entries.scan(tx, table.c.thread_id == thread_id, table.c.id >= ids[alignment.replaces], LIVE)
+        replaced = [entry for entry in later if entry.kind == "message" or entry.kind == "approval"]
+    return Difference([said[position] for position in alignment.new], replaced, alignment.is_recognised)
+
+
+def _held(tx: Tx, thread_id: int, count: int) -> tuple[list[int], list[Message]]:
+    """The thread's first and last `count` messages, and their ids."""
+    query = tx.select(table, *table.c["id", "digest", "role", "at"], table.c.text == "").limit(count)
+    query = query.where(table.c.thread_id == thread_id, table.c.kind == "message", LIVE)
+    rows: list[Sequence[Any]] = list(tx.execute(query.order_by(table.c.id)))
+    if len(rows) == count:
+        last = tx.execute(query.where(table.c.id > rows[-1][0]).order_by(table.c.id.desc())).all()
+        # What was not read counts as a turn that matches nothing.
+        rows += [(rows[-1][0] + 1, "", "user")] * (len(last) == count) + list(last[::-1])
+    return [row[0] for row in rows], [Message(*row[1:]) for row in rows]
+
+
+def _echoed(said: Sequence[Entry], renderings: Iterable[Sequence[Entry]]) -> int:
+    """How many of the first messages are one of a prompt's `renderings`."""
     for rendering in renderings:
-        sent = [entry.digest for entry in rendering if entry.role != "system"]
-        if sent == [draft.digest for draft in given[: len(sent)]]:
-            return given[len(sent) :]
-    return drafts
+        sent = [entry.digest for entry in rendering if entry.kind == "message"]
+        if sent == [draft.digest for draft in said[: len(sent)]]:
+            return len(sent)
+    return 0
+
+
+def _by_keys(
+    tx: Tx, thread_id: int, thread: str, drafts: Sequence[Entry], replaced: Sequence[Entry] | None
+) -> list[Entry]:
+    """`drafts` less what their keys show to be stored or erased, and less instructions that already stand.
+
+    Given what a whole history `replaced`, the keys of those and of other withdrawn entries are free again.
+    """
+    known = _with_keys(tx, thread_id, [draft.key for draft in drafts if draft.key])
+    if replaced is not None:
+        leaving = {entry.id for entry in replaced}
+        known = {key: entry for key, entry in known.items() if not entry.withdrawn and entry.id not in leaving}
+    erased = tombstones.erased_keys(tx, thread, drafts)
+    has_instructions = any(draft.kind == "instructions" for draft in drafts)
+    standing = entries.latest(tx, thread_id, "instructions") if has_instructions else None
+    kept = []
+    for draft in drafts:
+        if stored := known.get(draft.key):
+            if draft.digest != stored.digest and draft.digest != digest_of(stored.message):
+                raise Conflict(f"key {draft.key!r} was already used in this thread, for another message")
+            if stored.id:
+                kept.append(stored)
+        elif draft.key:
+            if draft.key not in erased:
+                known[draft.key] = draft
+                kept.append(draft)
+        elif draft.kind != "instructions":
+            kept.append(draft)
+        elif standing is None or standing.digest != draft.digest:
+            kept.append(standing := draft)
+    return kept
+
+
+def _with_keys(tx: Tx, thread_id: int, keys: Sequence[str]) -> dict[str | None, Entry]:
+    # The thread is checked here, so that the planner takes the index on keys and not the one on threads.
+    found = (entry for batch in batches(keys) for entry in entries.find(tx, table.c.key.in_(batch)))
+    return {entry.key: entry for entry in found if entry.thread_id == thread_id}
 
 
 def branch_after(message_id: str | None, digest: str | None, live: Sequence[Entry]) -> list[Entry] | None:
@@ -75,80 +172,34 @@ def branch_after(message_id: str | None, digest: str | None, live: Sequence[Entr
     return branch
 
 
-def unseen(tx: Tx, thread_id: int, thread: str, given: Sequence[Entry], now: datetime) -> list[Entry]:
-    """The drafts worth storing, in order. Where a key is known, the stored entry stands in, with its id."""
-    said = [draft for draft in given if draft.kind == "message"]
-    repeats = {id(draft) for draft in said[: _replayed(tx, thread_id, said, now)]} if len(given) > 1 else set()
-    keys = [draft.key for draft in given if draft.key]
-    known, erased = _by_key(tx, thread_id, keys), _erased(tx, thread, keys)
-    standing = entries.latest(tx, thread_id, "instructions") if len(said) < len(given) else None
-    kept = []
-    for draft in given:
-        if draft.key in known:
-            if known[draft.key].digest != draft.digest:
-                raise Conflict(f"key {draft.key!r} was already used in this thread, for another message")
-            if known[draft.key].id:
-                kept.append(known[draft.key])
-        elif draft.key:
-            if intake.tombstone(thread, draft.key) not in erased:
-                known[draft.key] = draft
-                kept.append(draft)
-        elif draft.kind == "instructions":
-            if standing is None or standing.digest != draft.digest:
-                kept.append(standing := draft)
-        elif id(draft) not in repeats:
-            kept.append(draft)
-    return kept
+def follow(
+    tx: Tx, thread_id: int, messages: Sequence[Identified], by_content: Callable[[list[Any]], Difference[int]]
+) -> Difference[dict[str, Any]]:
+    """What comes after the last of a framework's messages that the thread holds, on each side.
 
-
-def follow(tx: Tx, thread_id: int, messages: Sequence[Identified]) -> Difference:
-    """What comes after the last of a framework's messages that the thread holds, on each side."""
+    A caller that sends its history again as dicts gets new ids each time. Then it is compared `by_content`.
+    """
     keys: dict[int, str] = {}
     withdrawn: set[str] = set()
     for start in range(len(messages), 0, -1):
         message = messages[start - 1]
         # An edit keeps a message's id, so the key also holds what it says.
-        key = keys[start - 1] = f"{message.id}:{intake.digest_of(message.items[-1])}"
-        if first := _by_key(tx, thread_id, [key]).get(key):
+        key = keys[start - 1] = f"{message.id}:{digest_of(message.items[-1])}"
+        if first := _with_keys(tx, thread_id, [key]).get(key):
             live = entries.find(tx, table.c.thread_id == thread_id, table.c.id >= first.id, LIVE, payloads=False)
             if (replaced := branch_after(message.id, first.digest, live)) is not None:
+                positions: Sequence[int] = range(start, len(messages))
                 break
             withdrawn.add(key)
     else:
-        # A caller that sends its history again as dicts gets new ids each time.
-        said = intake.drafts([message.items[-1] for message in messages], now=tx.now, authority="operator")
-        start, replaced = _replayed(tx, thread_id, said, tx.now) if len(said) > 1 else 0, []
+        found = by_content([message.items[-1] for message in messages])
+        positions, replaced = found.new, found.replaced
     new = []
-    for position, message in enumerate(messages[start:], start):
+    for position in positions:
+        message = messages[position]
         # A branch that the caller returns to is logged under new keys. What the operator rewound stays withdrawn.
         key = keys[position] + (f"+{replaced[0].id}" if replaced and keys[position] in withdrawn else "")
         link = {LINK: {"id": message.id, "after": messages[position - 1].id if position else None}}
         for n, item in zip(reversed(range(len(message.items))), message.items, strict=True):
             new.append(item | {"key": f"{key}/{n}" if n else key, "metadata": item.get("metadata", {}) | link})
     return Difference(new, replaced)
-
-
-def _replayed(tx: Tx, thread_id: int, said: Sequence[Entry], now: datetime) -> int:
-    if all(draft.key for draft in said):
-        return 0
-    query = tx.select(table, table.c.digest, table.c.at).where(
-        table.c.thread_id == thread_id, table.c.kind == "message", LIVE
-    )
-    start = tx.execute(query.order_by(table.c.id).limit(len(said) + 1)).all()
-    end = tx.execute(query.order_by(table.c.id.desc()).limit(len(said))).all()[::-1]
-    # The same words with another time of their own are another message.
-    times = {row.at for row in [*start, *end]} | {now}
-    incoming = [str(draft.digest) if draft.at in times else "" for draft in said]
-    return replayed(incoming, [row.digest for row in start], [row.digest for row in end])
-
-
-def _by_key(tx: Tx, thread_id: int, keys: Sequence[str]) -> dict[str | None, Entry]:
-    # The thread is checked here, so that the planner takes the index on keys and not the one on threads.
-    found = (entry for batch in batches(keys) for entry in entries.find(tx, table.c.key.in_(batch)))
-    return {entry.key: entry for entry in found if entry.thread_id == thread_id}
-
-
-def _erased(tx: Tx, thread: str, keys: Sequence[str]) -> set[str]:
-    query = tx.select(tombstones, tombstones.c.digest)
-    wanted = batches(intake.tombstone(thread, key) for key in keys)
-    return {row.digest for batch in wanted for row in tx.execute(query.where(tombstones.c.digest.in_(batch)))}

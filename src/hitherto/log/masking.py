@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from hitherto.credentials import mask
-from hitherto.log import intake
+from hitherto.log.digests import digest_of
 from hitherto.log.entries import Entry
 
 # Providers check these byte for byte, and they hold no prose.
@@ -30,5 +30,5 @@ def masked(entry: Entry) -> Entry:
         message=message,
         data=_masked(entry.data),
         metadata=_masked(entry.metadata),
-        digest=entry.digest and intake.digest_of(message),
+        digest=entry.digest and digest_of(message),
     )

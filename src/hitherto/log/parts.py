@@ -1,11 +1,11 @@
-"""A message's content, in terms that the three wire protocols share."""
+"""A message's content, in terms that the wire protocols share."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-Protocol = Literal["openai", "responses", "anthropic"]
+Protocol = Literal["openai", "responses", "anthropic", "vercel", "pydantic_ai"]
 Role = Literal["system", "user", "assistant", "tool"]
 
 
@@ -15,6 +15,8 @@ class Source:
 
     protocol: Protocol
     item: Mapping[str, Any]
+    blocks: tuple[Mapping[str, Any], ...] = ()
+    """The content blocks of a text, where they hold more than its words: citations, for example."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Image:
     url: str
     """An http(s) or data URL."""
     detail: str | None = None
+    source: Source | None = None
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,14 @@ class Other:
 
 
 Part: TypeAlias = Text | Image | Call | Result | Reasoning | Other
+
+
+def flatten(parts: Iterable[Part]) -> Iterator[Part]:
+    """The parts, and those inside tool results."""
+    for part in parts:
+        yield part
+        if isinstance(part, Result):
+            yield from flatten(part.parts)
 
 
 def text_of(parts: tuple[Part, ...] | list[Part]) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 
 from hitherto.errors import InvalidInput, ThreadBusy
 from hitherto.kinds import Kind
-from hitherto.log import Entry, Origin, entries, intake, masking, origins, runs, threads
+from hitherto.log import Entry, Origin, entries, intake, masking, origins, runs, threads, tombstones
 from hitherto.log import tables as log
 from hitherto.store import Space, Tx
 from hitherto.store.space import batches
@@ -177,15 +177,14 @@ class Loader:
 
 def _look_up(tx: Tx, thread: str | None, thread_id: int | None, keys: set[str]) -> tuple[dict[str, Any], set[str]]:
     """Of these keys, the stored ones with their entries' time and metadata, and the erased ones."""
-    table, tombstones = log.entries, log.tombstones
+    table = log.entries
     stored: dict[str, Any] = {}
     erased: set[str] = set()
     for batch in batches(keys):
         query = tx.select(table, *table.c["key", "at", "metadata"]).where(table.c.thread_id == thread_id)
         stored |= {row.key: row for row in tx.execute(query.where(table.c.key.in_(batch)))}
-        digests = {intake.tombstone(thread, key): key for key in batch}
-        query = tx.select(tombstones, tombstones.c.digest).where(tombstones.c.digest.in_(digests))
-        erased.update(digests[each] for each in tx.execute(query).scalars())
+        digests = {tombstones.of_key(thread, key): key for key in batch}
+        erased.update(digests[each] for each in tombstones.among(tx, digests))
     return stored, erased
 
 

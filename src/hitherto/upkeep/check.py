@@ -7,7 +7,7 @@ from sqlalchemy import Column, exists
 
 from hitherto.errors import InvalidInput
 from hitherto.kinds import Kind, tables_of
-from hitherto.log import entries, intake
+from hitherto.log import digests, entries
 from hitherto.log import tables as log
 from hitherto.store import Tx
 from hitherto.store.schema import metadata
@@ -36,7 +36,7 @@ def _dangling(tx: Tx, column: Column[Any]) -> int:
 def _altered_messages(tx: Tx) -> Iterator[str]:
     try:
         for entry in entries.scan(tx, log.entries.c.digest.is_not(None), payloads=True):
-            if intake.digest_of(entry.message) != entry.digest:
+            if digests.digest_of(entry.message) != entry.digest and digests.is_comparable(entry.parts):
                 yield f"entry {entry.id} no longer matches the digest that it was stored with"
     except (InvalidInput, ValueError) as error:
         yield f"an entry cannot be read: {error}"

@@ -18,6 +18,7 @@ from hitherto.cli.options import (
     with_memory,
 )
 from hitherto.cli.output import excerpt, print_json, print_result, print_table, progress, say
+from hitherto.log.history import Mode
 from hitherto.log.intake import unwrapped
 from hitherto.transfer.formats.chat import messages_in
 from hitherto.transfer.json_stream import Broken, Document, documents
@@ -53,6 +54,7 @@ def add(
     memory: Memory,
     thread: ThreadArgument,
     file: Annotated[Path, typer.Argument(help="JSON or JSON Lines, or - for standard input.")] = Path("-"),
+    mode: Annotated[Mode, typer.Option(help="append: all are new. sync: they are the whole conversation.")] = "auto",
     as_json: JsonOption = False,
 ) -> None:
     """Add chat messages to a thread: all of them, or none."""
@@ -63,7 +65,7 @@ def add(
     usage = unwrapped(read[0].value)[1] if len(read) == 1 else None
     try:
         with progress(f"Adding {len(found):,} messages") as report:
-            added = memory.thread(thread).add([message for _, message in found], usage=usage, progress=report)
+            added = memory.thread(thread).add([message for _, message in found], usage, mode=mode, progress=report)
     except InvalidInput as error:
         if numbered := re.match(r"message (\d+)", str(error)):
             raise InvalidInput(f"{_name(file)}, line {found[int(numbered[1]) - 1][0]}, {error}") from error

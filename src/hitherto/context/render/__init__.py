@@ -1,12 +1,13 @@
 """One renderer per wire protocol. Each takes turns that are already valid, and only changes their shape."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from hitherto.context.turns import Turn
-from hitherto.log.parts import Call, Other, Part, Protocol, Result, Text
+from hitherto.log.parts import Other, Part, Protocol, Result, Text
 
-_NULLABLE = ("code", "outputs")
+_NULLABLE = ("code", "outputs", "result")
 """Required even when null. An SDK's `model_dump()` also adds nulls that its API refuses."""
 
 
@@ -20,6 +21,18 @@ def readable(parts: Iterable[Part], protocol: Protocol) -> list[Part]:
     ]
 
 
+def resumed(turns: Sequence[Turn], is_paused: Callable[[Turn], bool]) -> list[Turn]:
+    """Without the filler after a paused reply, so that the provider goes on with it. Its rest then joins it."""
+    kept: list[Turn] = []
+    for turn in turns:
+        last = kept[-1] if kept and kept[-1].role == "assistant" else None
+        if last and turn.role == "assistant":
+            kept[-1] = replace(turn, parts=last.parts + turn.parts)
+        elif not (last and turn.is_filler and is_paused(last)):
+            kept.append(turn)
+    return kept
+
+
 def paired(turns: Sequence[Turn]) -> list[Turn]:
     """With a placeholder for each half of a provider's own tool step whose other half is not in the prompt."""
     begun: set[str] = set()
@@ -29,9 +42,11 @@ def paired(turns: Sequence[Turn]) -> list[Turn]:
             begun.add(step)
         elif half == "second" and step in begun:
             whole.add(step)
-    # A step that began beside the caller's own calls is finished in the reply to their results.
-    if len(turns) > 1 and any(isinstance(part, Call) for part in turns[-2].parts):
-        whole |= {step for half, step in map(_half, turns[-2].parts) if half == "first"}
+    # A step that began beside the caller's own calls, or in a paused reply, is finished in a later reply.
+    for turn in reversed(turns):
+        if turn.role == "user" and not (turn.parts and isinstance(turn.parts[0], Result)):
+            break
+        whole |= steps_of(turn.parts)
 
     def checked(part: Part) -> Part:
         half, step = _half(part)
@@ -47,12 +62,19 @@ def _half(part: Part) -> tuple[str, str]:
             return "first", str(item.get("id"))
         if part.label.endswith(("_tool_result", "_approval_response")):
             return "second", str(item.get("tool_use_id", item.get("approval_request_id")))
+        if part.label in ("program", "program_output"):
+            return "first" if part.label == "program" else "second", str(item.get("call_id"))
     return "", ""
 
 
 def as_input(item: Mapping[str, Any], *dropped: str) -> dict[str, Any]:
     """An item of a reply, less the fields that a request does not take."""
     return {key: value for key, value in item.items() if key not in dropped and (value is not None or key in _NULLABLE)}
+
+
+def steps_of(parts: Iterable[Part]) -> set[str]:
+    """The ids of the provider's own steps. A call names the one that made it only if that is in the prompt too."""
+    return {step for half, step in map(_half, parts) if half == "first"}
 
 
 def joined_text(parts: Iterable[Part]) -> str:

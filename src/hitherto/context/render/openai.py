@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hitherto.context.render import joined_text, readable, results_and_rest
+from hitherto.context.render import as_input, joined_text, readable, results_and_rest
 from hitherto.context.turns import Turn
 from hitherto.log.parts import Call, Image, Other, Part, Reasoning, Text
 
@@ -30,8 +30,11 @@ def _assistant(parts: list[Part]) -> Message:
 
 def _call(call: Call) -> Message:
     own = call.source.item if call.source and call.source.protocol == "openai" else {}
-    extra = {"extra_content": own["extra_content"]} if own.get("extra_content") else {}
-    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}} | extra
+    if isinstance(own.get("custom"), dict):
+        return as_input(own, "index") | {"id": call.id, "type": "custom"}
+    # Providers put signatures in fields of their own. `index` is left over from streaming.
+    extra = as_input(own, "index") if isinstance(own.get("function"), dict) else {}
+    return extra | {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
 
 
 def _user(parts: list[Part]) -> Iterator[Message]:
@@ -49,7 +52,7 @@ def _user(parts: list[Part]) -> Iterator[Message]:
 
 def _block(part: Part) -> Message:
     if isinstance(part, Image):
-        detail = {"detail": part.detail} if part.detail in ("auto", "low", "high") else {}
+        detail = {"detail": part.detail} if part.detail in ("auto", "low", "high", "original") else {}
         return {"type": "image_url", "image_url": {"url": part.url, **detail}}
     if isinstance(part, Other) and part.source:
         return dict(part.source.item)

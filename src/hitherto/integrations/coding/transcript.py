@@ -57,4 +57,6 @@ def _record_outcome(view: View, tx: Tx, thread: str, run: RunRecord) -> None:
         score = 1 if verdict.passed else -1
         [outcome] = outcomes.drafts(tx, run.id, score, source="check", note=verdict.note, used=None, authority="user")
         once = replace(outcome, key=f"tests:{verdict.call_id}", at=run.ended_at or tx.now)
-        view.append(tx, [entry for entry in history.unseen(tx, run.thread_id, thread, [once], tx.now) if not entry.id])
+        view.append(
+            tx, [entry for entry in history.reconcile(tx, run.thread_id, thread, [once], tx.now).new if not entry.id]
+        )

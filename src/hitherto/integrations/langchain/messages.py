@@ -52,7 +52,8 @@ def _items(message: AnyMessage) -> list[Item]:
             {"id": call["id"], "type": "function", "function": {"name": call["name"], "arguments": arguments}}
             for call, arguments in made
         ]
-    item |= {key: value for key in ("reasoning_content", "refusal") if (value := message.additional_kwargs.get(key))}
+    extra = message.additional_kwargs
+    item |= {key: extra[key] for key in ("reasoning_content", "refusal") if extra.get(key) is not None}
     return cast(list[Item], plain([*_blocks(message, "reasoning"), item], "the message"))
 
 
@@ -92,10 +93,7 @@ def render(context: Context, originals: Sequence[AnyMessage]) -> list[AnyMessage
     replies = (turn for turn in given if turn.role == "assistant")
     failed = {p.call_id for turn in given for p in turn.parts if isinstance(p, Result) and p.is_error}
     blocks = [b for m in originals if not isinstance(m, AIMessage) for b in _blocks(m)]
-    turns = [
-        turn if turn.role == "assistant" else replace(turn, parts=[_restored(part, blocks) for part in turn.parts])
-        for turn in given
-    ]
+    turns = [replace(turn, parts=[_restored(part, blocks) for part in turn.parts]) for turn in given]
     messages = cast(list[AnyMessage], convert_to_messages(openai.render(system, turns)))
     for position, message in enumerate(messages):
         if isinstance(message, ToolMessage) and message.tool_call_id in failed:
@@ -104,11 +102,16 @@ def render(context: Context, originals: Sequence[AnyMessage]) -> list[AnyMessage
             turn, original = next(replies), message.tool_calls and callers.get(message.tool_calls[0]["id"])
             if original and _is_whole(turn, original):
                 messages[position] = original
+            elif original:  # It was clipped. Gemini still needs the calls' signatures.
+                signed = {key: value for key, value in original.additional_kwargs.items() if "signature" in key}
+                message.additional_kwargs |= signed
     return messages
 
 
 def _restored(part: Part, blocks: Sequence[Item]) -> Part:
     """A file that is among `blocks` goes as it came, whichever provider's form it has."""
+    if isinstance(part, Call):
+        return replace(part, source=None)  # LangChain takes only function calls, and none of their other fields.
     if isinstance(part, Result):
         return replace(part, parts=tuple(_restored(each, blocks) for each in part.parts))
     if isinstance(part, Other) and part.source:

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from copy import copy
 from typing import Any
 
+import anyio
 import pydantic_ai as ai
 from pydantic_ai import RunContext
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
@@ -96,8 +97,13 @@ class HithertoCapability(AbstractCapability[Any]):
                 self._run = (await stack.enter_async_context(AsyncThread(self._thread).run(self._wait))).sync
             thread = AsyncThread(self._memory.thread(self._run.thread))
             recent = await thread.entries(limit=LOOK_BACK, latest=True)
-            self._transcript = Transcript(self._run, recent, has_prompt=self._has_prompt)
-            result = await handler()
+            self._transcript = Transcript(History(self._memory, self._run), recent, has_prompt=self._has_prompt)
+            try:
+                result = await handler()
+            except BaseException:
+                with anyio.CancelScope(shield=True):
+                    await self._transcript.add_interrupted()
+                raise
             await self._transcript.close(ctx, result.all_messages())
             return result
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
+from pydantic import TypeAdapter
 from pydantic_ai import messages as ai
 
 from hitherto.api.context import Context
@@ -16,7 +17,8 @@ from hitherto.log.parts import Call, Image, Other, Part, Reasoning, Source, Text
 Message = dict[str, Any]
 
 _OURS = "pydantic_ai"
-"""The key, within `extra_content`, of what only the provider that wrote a reply can use."""
+"""The key of what only the provider that wrote a reply can use."""
+_PART: TypeAdapter[ai.ModelResponsePart] = TypeAdapter(ai.ModelResponsePart)
 _PROVIDER_FIELDS = ("id", "provider_name", "provider_details")
 
 
@@ -69,29 +71,37 @@ def _block(item: ai.UserContent) -> Message:
 
 
 def from_response(response: ai.ModelResponse) -> Message:
-    """A Chat Completions message. Anthropic's thinking stays in its own blocks, which compaction knows to drop."""
-    thinking = [part for part in response.parts if isinstance(part, ai.ThinkingPart)]
-    signed = [part for part in thinking if part.provider_name == "anthropic" and part.signature]
-    texts = [part for part in response.parts if isinstance(part, ai.TextPart)]
-    message: Message = {"role": "assistant", "content": response.text}
-    if signed:
-        message["content"] = [*map(_thinking_block, signed), *(_block(part.content) for part in texts)]
-    elif thinking:
-        thoughts = [_provided(part) | {"content": part.content, "signature": part.signature} for part in thinking]
-        message["extra_content"] = {_OURS: {"thinking": thoughts, "text": _provided(texts[0]) if texts else {}}}
-    for call in response.tool_calls:
-        function = {"name": call.tool_name, "arguments": call.args_as_json_str()}
-        extra = {"extra_content": {_OURS: _provided(call)}} if call.provider_details or (call.id and thinking) else {}
-        message.setdefault("tool_calls", []).append(
-            {"id": call.tool_call_id, "type": "function", "function": function, **extra}
-        )
-    return message
+    """A Chat Completions message. With reasoning or a provider's own steps, its content lists the parts in order."""
+    parts = [part for part in response.parts if not isinstance(part, ai.FilePart)]
+    if response.state == "interrupted":  # The user saw its text. Its calls never ran, and its reasoning is unsigned.
+        parts = [part for part in parts if isinstance(part, ai.TextPart)]
+    is_plain = all(isinstance(part, ai.TextPart | ai.ToolCallPart) for part in parts)
+    last = max((i for i, part in enumerate(parts) if not isinstance(part, ai.ToolCallPart)), default=-1)
+    content = response.text if is_plain else [_reply_block(part) for part in parts[: last + 1]]
+    calls = [_call(part, is_plain) for part in parts[0 if is_plain else last :] if isinstance(part, ai.ToolCallPart)]
+    return {"role": "assistant", "content": content} | ({"tool_calls": calls} if calls else {})
 
 
-def _thinking_block(part: ai.ThinkingPart) -> Message:
-    if part.id == "redacted_thinking":
-        return {"type": part.id, "data": part.signature}
-    return {"type": "thinking", "thinking": part.content, "signature": part.signature}
+def _reply_block(part: ai.ModelResponsePart) -> Message:
+    """Anthropic's thinking stays in its own blocks, which compaction knows to drop."""
+    match part:
+        case ai.TextPart():
+            return {"type": "text", "text": part.content, _OURS: _provided(part)}
+        case ai.SpeechPart():
+            return {"type": "text", "text": part.transcript or ""}
+        case ai.ToolCallPart():
+            return _call(part, is_plain=False)
+        case ai.ThinkingPart(provider_name="anthropic", id="redacted_thinking", signature=str(data)):
+            return {"type": "redacted_thinking", "data": data}
+        case ai.ThinkingPart(provider_name="anthropic", signature=str(signature)):
+            return {"type": "thinking", "thinking": part.content, "signature": signature}
+    return {"type": _OURS, "part": _PART.dump_python(part, mode="json")}
+
+
+def _call(call: ai.ToolCallPart, is_plain: bool) -> Message:
+    function = {"name": call.tool_name, "arguments": call.args_as_json_str()}
+    extra = {"extra_content": {_OURS: _provided(call)}} if call.provider_details or (call.id and not is_plain) else {}
+    return {"id": call.tool_call_id, "type": "function", "function": function, **extra}
 
 
 def _provided(part: ai.ModelResponsePart) -> dict[str, Any]:
@@ -109,7 +119,7 @@ def to_messages(context: Context, originals: Sequence[ai.ModelMessage] = ()) -> 
     for turn in contents(context)[1]:
         if turn.role == "assistant":
             names = {part.id: part.name for part in turn.parts if isinstance(part, Call)}
-            messages.append(ai.ModelResponse(list(_response_parts(turn.parts))))
+            messages.append(ai.ModelResponse(_whole_steps(list(_response_parts(turn.parts)))))
             continue
         results, rest = results_and_rest(turn.parts)
         parts: list[ai.ModelRequestPart] = [
@@ -123,24 +133,35 @@ def to_messages(context: Context, originals: Sequence[ai.ModelMessage] = ()) -> 
 
 
 def _response_parts(parts: Sequence[Part]) -> Iterator[ai.ModelResponsePart]:
-    reasoned: dict[str, Any] = {}
+    # An item's id may only go back together with the reasoning before it.
+    ids: dict[str, Any] = {} if any(isinstance(part, Reasoning) for part in parts) else {"id": None}
+    text_fields: dict[str, Any] = {}
     for part in parts:
         match part:
             case Reasoning(Source("anthropic", {"type": "redacted_thinking" as kind, "data": data})):
                 yield ai.ThinkingPart("", id=kind, signature=data, provider_name="anthropic")
             case Reasoning(Source("anthropic", {"thinking": text, "signature": signature})):
                 yield ai.ThinkingPart(text, signature=signature, provider_name="anthropic")
-            case Reasoning():
-                reasoned = _kept(part.source)
-                yield from (ai.ThinkingPart(**fields) for fields in reasoned.get("thinking", []))
+            case Reasoning(Source("pydantic_ai", {"part": dumped})):
+                yield _PART.validate_python(dumped)
+            case Reasoning():  # As release 0.1 stored it.
+                text_fields = _kept(part.source).get("text", {})
+                yield from (ai.ThinkingPart(**fields) for fields in _kept(part.source).get("thinking", []))
             case Text():
-                yield ai.TextPart(part.text, **reasoned.pop("text", {}))
+                fields = part.source.item.get(_OURS, {}) if part.source else text_fields
+                yield ai.TextPart(part.text, **fields | ids)
             case Call():
-                # An item's id may only go back together with the reasoning before it.
-                fields: dict[str, Any] = _kept(part.source) | ({} if reasoned else {"id": None})
-                yield ai.ToolCallPart(part.name, part.arguments, part.id, **fields)
+                yield ai.ToolCallPart(part.name, part.arguments, part.id, **_kept(part.source) | ids)
             case Other():
                 yield ai.TextPart(f"[{part.label} not shown]")
+
+
+def _whole_steps(parts: list[ai.ModelResponsePart]) -> list[ai.ModelResponsePart]:
+    """Without a provider's own call whose result is missing, unless that waits for the caller's calls."""
+    if any(isinstance(part, ai.ToolCallPart) for part in parts):
+        return parts
+    ended = {part.tool_call_id for part in parts if isinstance(part, ai.NativeToolReturnPart)}
+    return [part for part in parts if not isinstance(part, ai.NativeToolCallPart) or part.tool_call_id in ended]
 
 
 def _kept(source: Source | None) -> dict[str, Any]:

@@ -10,10 +10,10 @@ from typing import Any
 from pydantic_ai import RunContext
 from pydantic_ai import messages as ai
 
-from hitherto.api.run import Run
+from hitherto.api.history import History
 from hitherto.integrations.pydantic_ai.messages import Message, from_messages, from_response
 from hitherto.log import Entry
-from hitherto.log.intake import digest_of
+from hitherto.log.digests import digest_of
 from hitherto.log.parts import Result
 from hitherto.models.llm import usage_of
 
@@ -22,9 +22,9 @@ LOOK_BACK = 100
 
 
 class Transcript:
-    def __init__(self, run: Run, recent: Sequence[Entry], *, has_prompt: bool) -> None:
+    def __init__(self, history: History, recent: Sequence[Entry], *, has_prompt: bool) -> None:
         """`recent` is the thread's last `LOOK_BACK` entries."""
-        self._run, self._has_prompt = run, has_prompt
+        self._history, self._has_prompt = history, has_prompt
         self._takes_history = len(recent) < LOOK_BACK and not any(entry.kind == "message" for entry in recent)
         live = (entry for entry in reversed(recent) if not entry.withdrawn)
         since_reply = list(takewhile(lambda entry: (entry.kind, entry.role) != ("message", "assistant"), live))
@@ -37,13 +37,23 @@ class Transcript:
         self._sent: list[ai.ModelRequestPart] = []
         """The parts of requests that are stored, since the last reply that was accepted."""
         self._step: int | None = None
+        self._context: RunContext[Any] | None = None
 
     async def catch_up(
         self, ctx: RunContext[Any], messages: Sequence[ai.ModelMessage], but: Sequence[ai.ModelRequestPart] = ()
     ) -> None:
         """Store what is new in a step's messages. A step may take several attempts, and the first one counts."""
+        self._context = ctx
         if self._step != ctx.run_step:
             await self._add_new(ctx, messages, but)
+
+    async def add_interrupted(self) -> None:
+        """Store as much of a cancelled or failed stream as the user saw."""
+        match self._context.messages[-1:] if self._context else []:
+            case [ai.ModelResponse(state="interrupted") as reply] if (
+                reply.timestamp not in self._replies and reply.text
+            ):
+                await self.add_reply(reply)
 
     async def add_reply(self, response: ai.ModelResponse) -> None:
         await self._add([from_response(response)], usage_of(response))
@@ -78,10 +88,10 @@ class Transcript:
         self, ctx: RunContext[Any], messages: Sequence[ai.ModelMessage], but: Sequence[ai.ModelRequestPart]
     ) -> None:
         unstored = self._unstored(ctx, messages)
-        if self._takes_history:
-            await asyncio.to_thread(self._run.add, from_messages(messages[: len(messages) - len(unstored)]))
         new = from_messages(_without([*self._sent, *but], message) for message in unstored)
-        await self._add(self._opening(new) if self._step is None else new)
+        if self._step is None:
+            new = await self._open(from_messages(messages[: len(messages) - len(unstored)]), new)
+        await self._add(new)
         self._step, self._takes_history = ctx.run_step, False
         for message in unstored:
             if isinstance(message, ai.ModelResponse):  # One that a hook rejected.
@@ -89,16 +99,21 @@ class Transcript:
             else:
                 self._sent += message.parts
 
-    def _opening(self, messages: list[Message]) -> list[Message]:
-        """The run's first messages, less those of a failed run that it resumes."""
-        asked = [message for message in messages if message["role"] == "user"]
+    async def _open(self, earlier: list[Message], new: list[Message]) -> list[Message]:
+        """Bring the thread in step with the caller's own history. Returns what is still to be stored of `new`."""
+        asked = [message for message in new if message["role"] == "user"]
         prompt = asked.pop() if asked and self._has_prompt else {}
         prompt.pop("origin", None)  # It is the user's, even beside the results of deferred calls.
+        whole, has_turn = [*earlier, *new], any(message["role"] == "user" for message in earlier)
+        if (earlier and self._takes_history) or (has_turn and await asyncio.to_thread(self._history.overlaps, whole)):
+            await asyncio.to_thread(self._history.conversation.add, whole)
+            self._answered = {message["tool_call_id"] for message in new if message["role"] == "tool"}
+            return []
+        # A failed run that is resumed brings its request again.
         repeats = [message for message in asked if digest_of(message) in self._waiting]
-        return [message for message in messages if message is prompt or message not in repeats]
+        return [message for message in new if message is prompt or message not in repeats]
 
     async def _add(self, messages: Iterable[Message], usage: object = None) -> None:
-        # One at a time, since a list that repeats the thread's last messages is taken for a replay.
         for message in messages:
             if message["role"] == "assistant":
                 self._answered = set()
@@ -106,7 +121,7 @@ class Transcript:
                 if message["tool_call_id"] in self._answered:
                     continue
                 self._answered.add(message["tool_call_id"])
-            await asyncio.to_thread(self._run.add, message, usage)
+            await asyncio.to_thread(self._history.conversation.add, message, usage)
 
 
 def _without(parts: Sequence[ai.ModelRequestPart], message: ai.ModelMessage) -> ai.ModelMessage:

@@ -97,7 +97,7 @@ def run_has_news(id: PathId, memory: SpaceMemory) -> News:
 @router.call("/runs/{id}/add", "agent", response_model=list[schemas.Entry])
 def run_add(id: PathId, given: schemas.Add, once: Once) -> list[Entry]:
     """Log messages, all or none."""
-    return once.adds(lambda memory: memory.run(id).add(given.messages, given.usage), logged)
+    return once.adds(lambda memory: memory.run(id).add(given.messages, given.usage, mode=given.mode), logged)
 
 
 @router.call("/runs/{id}/observe", "agent")

@@ -13,6 +13,7 @@ from hitherto.api.conversation import Conversation
 from hitherto.api.view import MAX_BUDGET
 from hitherto.context.prompt import Explanation
 from hitherto.log import Origin
+from hitherto.log.history import Mode
 from hitherto.log.parts import Role
 from hitherto.server.routes.common import Arguments
 
@@ -77,6 +78,8 @@ class Add(Arguments):
     """Or a provider's whole reply, which brings its own usage."""
     usage: dict[str, Any] | None = None
     """The provider's token counts for the call that produced them."""
+    mode: Mode = "auto"
+    """`append` says that all are new, and `sync` that they are the whole conversation. With `auto`, hitherto tells."""
 
 
 class Context(Answer):

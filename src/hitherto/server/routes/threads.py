@@ -43,7 +43,7 @@ class Rewind(Arguments):
 @router.call("/add", "agent", response_model=list[schemas.Entry])
 def thread_add(thread: Name, given: schemas.Add, once: Once) -> list[Entry]:
     """Log messages, all or none. While a run holds the thread, add through that run."""
-    return once.adds(lambda memory: memory.thread(thread).add(given.messages, given.usage), logged)
+    return once.adds(lambda memory: memory.thread(thread).add(given.messages, given.usage, mode=given.mode), logged)
 
 
 @router.call("/context", "reader")
