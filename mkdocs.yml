@@ -59,6 +59,8 @@ nav:
       - guides/coding-agent.md
   - Remembering:
       - log.md
+      - observations.md
+      - things.md
       - context.md
       - summaries.md
       - core.md

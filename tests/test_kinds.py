@@ -20,6 +20,9 @@ def fill(memory, clock):
     memory.lessons.add(f"Send it with {SECRET}.", when=f"mail from {SECRET}")
     memory.core.write("Mail", f"They use {SECRET}.")
     ask(memory, f"Is {SECRET} any good for my email?", assistant("Yes."))
+    for owner in (SECRET, SECRET, "nobody", "someone"):
+        with memory.thread("watch").run() as run:
+            run.observe({"down": {"gpu-1": f"unplugged by {owner}"}, "up": [f"node-{n}" for n in range(200)]})
     clock.advance(hours=2)
     memory.consolidate()
     ask(memory, "I live in Oslo.", assistant("Noted."))

@@ -148,6 +148,8 @@ class Withdrawal:
     """For retention: nothing older is kept."""
     removed: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
     """By table name, the ids of the rows that were deleted or rewritten. Each kind adds its own."""
+    rewritten: list[Entry] = field(default_factory=list)
+    """Observations that stay, but whose changes were worked out again because the one before them is gone."""
 
     @cached_property
     def entry_ids(self) -> list[int]:

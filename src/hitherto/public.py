@@ -34,6 +34,7 @@ from hitherto.oversight.decisions import Decision
 from hitherto.oversight.rules import Rule
 from hitherto.oversight.settings import Settings
 from hitherto.recall import Episode, Hit, Hits
+from hitherto.things.history import Thing, ThingEvent
 from hitherto.transfer.report import ImportReport
 from hitherto.upkeep.stats import Stats
 
@@ -78,6 +79,8 @@ __all__ = [
     "Stats",
     "StoreError",
     "Summary",
+    "Thing",
+    "ThingEvent",
     "Thread",
     "ThreadBusy",
     "Tokenizer",

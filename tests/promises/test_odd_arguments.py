@@ -98,6 +98,8 @@ def every_call(memory, run):
         (facts.alias, {"subject": "depot", "alias": "yard"}),
         (facts.get, {"subject": "depot", "attribute": "city", "as_of": None}),
         (facts.list, {"subject": None, "as_of": None}),
+        (memory.things.get, {"name": "h-17"}),
+        (memory.things.list, {"search": "h", "troubled": False, "limit": 5, "offset": 0}),
         (lessons.add, {"text": "Ask first.", "when": "A parcel is late"}),
         (lessons.correct, {"id": lesson, "text": "Ask twice."}),
         (lessons.retire, {"id": lesson, "reason": ""}),

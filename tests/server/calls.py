@@ -41,6 +41,7 @@ def furnish(memory):
     proposals = [memory.core.propose(section, SECRET) for section in ("Door", "Gate")]
     reads = ["spaces", "threads", "thread_entries", "thread_runs", "thread_decisions", "thread_summaries"]
     reads += ["approvals", "alerts", "core_render", "core_history", "rules_list", "facts_list", "facts_history"]
+    reads += ["things_list"]
     reads += ["lessons_list", "changesets_list", "settings", "stats"]
     return {
         **dict.fromkeys(reads, Call("reader")),
@@ -50,6 +51,7 @@ def furnish(memory):
         "decision": Call("reader", id=decision.id),
         "lessons_get": Call("reader", id=lessons[0].id),
         "changesets_get": Call("reader", id=proposals[0].id),
+        "things_get": Call("reader", query={"name": "h-17"}),
         "facts_get": Call("reader", query=fact),
         "recall": Call("reader", {"query": "vault"}),
         "brief": Call("reader", {"query": "vault"}),

@@ -13,6 +13,7 @@ from hitherto.api.collections.core import Core
 from hitherto.api.collections.facts import Facts
 from hitherto.api.collections.lessons import Lessons
 from hitherto.api.collections.rules import Rules
+from hitherto.api.collections.things import Things
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run
 from hitherto.api.thread import Thread, deadline
@@ -140,6 +141,11 @@ class AsyncFacts(Mirror[Facts]):
     set = threaded(Facts.set)
 
 
+class AsyncThings(Mirror[Things]):
+    get = threaded(Things.get)
+    list = threaded(Things.list)
+
+
 class AsyncLessons(Mirror[Lessons]):
     add = threaded(Lessons.add)
     correct = threaded(Lessons.correct)
@@ -208,6 +214,10 @@ class AsyncMemory(Mirror[Memory]):
     @property
     def facts(self) -> AsyncFacts:
         return AsyncFacts(self.sync.facts)
+
+    @property
+    def things(self) -> AsyncThings:
+        return AsyncThings(self.sync.things)
 
     @property
     def lessons(self) -> AsyncLessons:

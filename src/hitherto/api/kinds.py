@@ -3,6 +3,7 @@
 from hitherto.consolidation.kind import Consolidations
 from hitherto.context.kind import Prompts
 from hitherto.context.summaries.kind import Summaries
+from hitherto.facts import storage as facts
 from hitherto.facts.kind import Facts
 from hitherto.kinds import Kind, tables_in
 from hitherto.lessons.kind import Lessons
@@ -13,6 +14,8 @@ from hitherto.recall import Index
 from hitherto.recall.kind import Passages
 from hitherto.remarks.kind import Remarks
 from hitherto.store.access import receipts
+from hitherto.things.kind import Things
+from hitherto.things.observations import Observations
 
 
 class Log(Kind):
@@ -23,9 +26,15 @@ class Log(Kind):
 
 
 def registered(index: Index) -> tuple[Kind, ...]:
-    """Earlier kinds get their floor first. Prompts come last, because they must lose whatever the others withdraw."""
+    """Earlier kinds get their floor first.
+
+    Observations come before the kinds that copy their changes. Prompts come last, because they must lose whatever the
+    others withdraw.
+    """
     return (
         Log(),
+        Observations(),
+        Things(facts.aliases),
         Facts(),
         Lessons(index),
         Passages(index),

@@ -14,6 +14,7 @@ from hitherto.api.collections.core import Core
 from hitherto.api.collections.facts import Facts
 from hitherto.api.collections.lessons import Lessons
 from hitherto.api.collections.rules import Rules
+from hitherto.api.collections.things import Things
 from hitherto.api.outcomes import Outcomes
 from hitherto.api.recall import Recall
 from hitherto.api.run import Run
@@ -134,6 +135,10 @@ class Memory(Recall, Outcomes, Upkeep, Approvals, Transfer):
     @property
     def facts(self) -> Facts:
         return Facts(self._view)
+
+    @property
+    def things(self) -> Things:
+        return Things(self._view)
 
     @property
     def lessons(self) -> Lessons:

@@ -13,7 +13,8 @@ from hitherto.context import news, records
 from hitherto.context.prompt import Prompt
 from hitherto.credentials import mask
 from hitherto.errors import InvalidInput
-from hitherto.log import Entry, entries, intake, runs
+from hitherto.log import Entry, entries, observations, runs
+from hitherto.log.entries import changed
 from hitherto.log.runs import RunRecord
 from hitherto.log.tables import entries as log
 from hitherto.oversight import alerts, approvals, decisions
@@ -60,14 +61,21 @@ class Run(Conversation):
         with self._view.space.write() as tx:
             runs.renew(tx, self._thread_id, self.id)
 
-    def observe(self, seen: object, ignore: Iterable[str] = ()) -> bool:
+    def observe(
+        self, seen: object, ignore: Iterable[str] = (), *, identify: Iterable[str] = (), observer: str | None = None
+    ) -> bool:
         """Log the state of the world, as text or JSON, and say whether it changed, the keys in `ignore` aside.
+
+        It is compared with the thread's last observation by the same `observer`. Records are matched by the field
+        that names them, which is guessed unless it is among the keys in `identify`.
 
         Due decisions that have a condition are checked against it, and closed.
         """
+        draft = observations.draft(seen, self._view.space.now(), ignore=ignore, identify=identify, observer=observer)
         with self._fenced() as (tx, thread_id):
-            [entry] = self._append(tx, thread_id, [intake.observation(tx, thread_id, seen, ignore)])
-            if verdicts := decisions.check_conditions(tx, thread_id, entry.text):
+            [draft] = self._view.masked(tx, [changed(draft, thread_id=thread_id, at=tx.now)])
+            [entry] = self._append(tx, thread_id, [observations.compared(draft, observations.previous(tx, draft))])
+            if verdicts := decisions.check_conditions(tx, thread_id, entry):
                 self._view.append(tx, verdicts)
         return bool(entry.data["changed"])
 

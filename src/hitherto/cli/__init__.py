@@ -20,6 +20,7 @@ from hitherto.cli.commands import (
     oversight,
     recall,
     server,
+    things,
     transfer,
     upkeep,
 )
@@ -30,11 +31,11 @@ _PANELS = {
     "Give an agent memory": [conversation, recall, coding],
     "Run an agent on a timer": [agent],
     "Steer it": [oversight],
-    "See and correct what it knows": [log, erasure, consolidation, core, facts, lessons],
+    "See and correct what it knows": [log, erasure, consolidation, core, facts, things, lessons],
     "Look after the store": [upkeep, transfer, server],
 }
 # The subcommand that runs when a group is given without one, as in `hitherto facts`.
-_DEFAULTS = {"core": "show"} | dict.fromkeys(("rules", "facts", "lessons", "changesets", "keys"), "list")
+_DEFAULTS = {"core": "show"} | dict.fromkeys(("rules", "facts", "things", "lessons", "changesets", "keys"), "list")
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _panel, _modules in _PANELS.items():

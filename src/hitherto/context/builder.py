@@ -114,12 +114,13 @@ class _Attempt:
         """The layout of entries that this frame has not shown yet, with nothing summarised."""
         snapshot = self.snapshot
         new = [entry for entry in snapshot.frame.entries if entry.id > snapshot.frame.shown_through]
-        return Layout(
+        layout = Layout(
             moved=snapshot.moved,
             clips=planner.oversized(new, self.shares["new result"], self.costs),
             bare=snapshot.bare,
             block_before=planner.block_position(in_order(new, snapshot.moved)),
         )
+        return planner.with_observations(layout, snapshot.frame, self.shares, self.costs)
 
     def _step(self, layout: Layout, items: list[Item], left_out: Omissions) -> Step:
         request = self.request
@@ -182,9 +183,13 @@ class _Attempt:
         if shares.room < MIN_ROOM:
             raise self._too_small()
         entries = snapshot.frame.entries
-        base = replace(self._uncut(), cut=snapshot.cut, moved=snapshot.frame.moved | snapshot.moved)
-        base.bare = snapshot.frame.bare + base.bare
-        base.clips = planner.oversized(entries, shares["new result"], self.costs)
+        base = Layout(
+            cut=snapshot.cut,
+            moved=snapshot.frame.moved | snapshot.moved,
+            clips=planner.oversized(entries, shares["new result"], self.costs),
+            bare=snapshot.frame.bare + snapshot.bare,
+        )
+        base = planner.with_newest_whole(base, entries, shares, self.costs)
         empty = Prompt(Frame([self._opening(Layout(cut=snapshot.last_entry_id))]), self.costs)
         room = empty.free - shares["summary"]
         layout = planner.compacted(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from hitherto.context import markup, media
+from hitherto.context import markup, media, observations
 from hitherto.context.costs import TokenCosts
 from hitherto.context.media import is_media
 from hitherto.log import Entry
@@ -27,6 +27,10 @@ class Shown:
     thinking: bool = True
     repeats: int = 0
     """How many unchanged observations before it this one stands for."""
+    whole: bool = False
+    """Whether a large observation is shown whole, and not by its changes."""
+    base: Entry | None = None
+    """The whole observation that this one's changes are summed up against."""
 
 
 def is_visible(entry: Entry) -> bool:
@@ -59,13 +63,16 @@ def _marker(entry_id: int) -> str:
 
 
 def _note(shown: Shown, costs: TokenCosts) -> str:
-    entry, text = shown.entry, shown.entry.text
+    entry = shown.entry
+    if entry.kind == "observation":
+        unchanged = f"{shown.repeats + 1} checks in a row" if shown.repeats else None
+        tags = {"at": entry.at, "by": entry.speaker, "unchanged": unchanged}
+        return observations.note(entry, costs, tags, limit=shown.limit, whole=shown.whole, base=shown.base)
+    text = entry.text
     if shown.limit is not None:
         text = costs.clip(markup.quote(text), max(shown.limit - 40, _SMALLEST_CLIP), _marker(entry.id))
     attributes: dict[str, object] = {"at": entry.at}
-    if entry.kind == "observation" and shown.repeats:
-        attributes["unchanged"] = f"{shown.repeats + 1} checks in a row"
-    elif entry.kind == "feedback":
+    if entry.kind == "feedback":
         attributes |= {"from": entry.origin, "about": entry.about_id}
     elif entry.kind in ("decision", "approval", "alert"):
         attributes |= {"id": entry.id}

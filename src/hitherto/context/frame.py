@@ -1,7 +1,7 @@
 """A frame: the prompts from one compaction to the next, each of which extends the one before."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hitherto.context import markup
 from hitherto.context.display import Shown, is_visible
@@ -29,6 +29,10 @@ class Layout:
     """The entry that the memory block precedes. Without one, the block comes last."""
     thinking_after: int = 0
     """Signed thinking up to this entry is dropped, because something before it has changed."""
+    whole: list[int] = field(default_factory=list)
+    """Large observations that are shown whole, and not by their changes."""
+    since: dict[int, int] = field(default_factory=dict)
+    """Observations that sum up their changes, and the whole one that each is compared with."""
 
 
 @dataclass
@@ -90,7 +94,10 @@ class Frame:
                 if block and shown.entry.id == step.layout.block_before:
                     yield Text(block)
                     block = ""
-                yield shown
+                base_id = step.layout.since.get(shown.entry.id)
+                yield (
+                    replace(shown, base=next((e for e in self.entries if e.id == base_id), None)) if base_id else shown
+                )
             if block:
                 yield Text(block)
             yield Sent()
@@ -111,8 +118,11 @@ def arranged(entries: Sequence[Entry], layout: Layout, thinking_after: int = 0) 
     altered = False
     for entry in in_order(entries, layout.moved):
         folds = bool(shown) and is_unchanged(entry) and is_unchanged(shown[-1].entry)
+        folds = folds and entry.speaker == shown[-1].entry.speaker
         repeats = shown.pop().repeats + 1 if folds else 0
         limit, media = layout.clips.get(entry.id), entry.id not in layout.bare
-        shown.append(Shown(entry, limit, media, entry.id > thinking_after and not altered, repeats))
+        shown.append(
+            Shown(entry, limit, media, entry.id > thinking_after and not altered, repeats, entry.id in layout.whole)
+        )
         altered = altered or limit is not None or not media
     return shown

@@ -1,13 +1,13 @@
 """Where things go in a prompt and where its history is cut. Pure functions over entries and their costs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from hitherto.context import turns
+from hitherto.context import observations, turns
 from hitherto.context.costs import TokenCosts
 from hitherto.context.display import Shown, fair_share, has_media, parts_of
-from hitherto.context.frame import Layout, arranged, in_order, is_unchanged
+from hitherto.context.frame import Frame, Layout, arranged, in_order, is_unchanged
 from hitherto.context.media import MAX_IMAGES, MAX_MEDIA_CHARS, is_media, media_chars
 from hitherto.kinds import is_request
 from hitherto.log import Entry
@@ -34,6 +34,7 @@ class Shares:
             "lapsed": 0.02,
             "live": 0.20,
             "new result": 0.33,
+            "observation": 0.70,
             "old result": 0.08,
         }[part]
         return int(self.room * share)
@@ -72,6 +73,35 @@ def oversized(entries: Sequence[Entry], limit: int, costs: TokenCosts) -> dict[i
     """Clips for the tool results past `limit`."""
     results = (entry for entry in entries if entry.role == "tool")
     return {e.id: limit for e in results if costs.parts(parts_of(Shown(e, media=False), costs)) > limit}
+
+
+def with_observations(layout: Layout, frame: Frame, shares: Shares, costs: TokenCosts) -> Layout:
+    """The layout of a frame's next prompt, with how it shows the large observations that are new to the frame."""
+    new = [entry for entry in frame.entries if entry.id > frame.shown_through and observations.is_large(entry)]
+    if not new:
+        return layout
+
+    def clips(shown: Iterable[Shown]) -> dict[int, int]:
+        too_large = (each for each in shown if costs.parts(parts_of(each, costs)) > shares["observation"])
+        return {each.entry.id: shares["new result"] for each in too_large}
+
+    earlier = [step.layout for step in frame.steps]
+    own = clips(map(Shown, new))
+    whole, since = observations.plan(
+        frame.entries,
+        frame.shown_through,
+        whole={id_ for each in earlier for id_ in each.whole},
+        summed={id_ for each in earlier for id_ in each.since},
+        clips={id_: limit for each in earlier for id_, limit in each.clips.items()} | own,
+    )
+    own |= clips(Shown(entry, whole=True) for entry in new if entry.id in whole)
+    return replace(layout, clips=layout.clips | own, whole=whole, since=since)
+
+
+def with_newest_whole(layout: Layout, entries: Sequence[Entry], shares: Shares, costs: TokenCosts) -> Layout:
+    """The same for a compaction, which keeps no earlier observation for certain."""
+    newest = {entry.speaker: entry for entry in entries if entry.kind == "observation"}.values()
+    return with_observations(layout, Frame((), list(newest)), shares, costs)
 
 
 def cut_points(shown: Sequence[Shown]) -> list[int]:
@@ -147,6 +177,8 @@ def _opening(costs: TokenCosts) -> int:
 
 
 def _aged(shown: Shown, limit: int, costs: TokenCosts) -> Shown:
+    if observations.is_large(shown.entry):
+        return shown if shown.whole or costs.parts(parts_of(shown, costs)) <= limit else replace(shown, limit=limit)
     clip = oversized([shown.entry], limit, costs).get(shown.entry.id)
     return replace(shown, limit=clip, media=not has_media(shown.entry))
 
@@ -178,4 +210,5 @@ def _layout(entries: Sequence[Entry], base: Layout, chosen: list[Shown], summari
         clips={each.entry.id: each.limit for each in chosen if each.limit is not None},
         bare=[each.entry.id for each in chosen if not each.media],
         block_before=block_position(recent),
+        whole=[id_ for id_ in base.whole if id_ in ids],
     )

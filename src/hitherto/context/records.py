@@ -67,8 +67,8 @@ def steps(tx: Tx, prompt_id: int) -> list[Step]:
 
 
 def _layout(stored: dict[str, Any]) -> Layout:
-    moved, clips = ({int(id_): value for id_, value in stored[name].items()} for name in ("moved", "clips"))
-    return replace(Layout(**stored), moved=moved, clips=clips)
+    moved, clips, since = ({int(k): v for k, v in stored.get(name, {}).items()} for name in ("moved", "clips", "since"))
+    return replace(Layout(**stored), moved=moved, clips=clips, since=since)
 
 
 def save(tx: Tx, thread_id: int, frame: Frame, tiers: dict[str, int]) -> None:

@@ -1,16 +1,17 @@
 """Entries: the rows of the log, and how they are appended and read."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from sqlalchemy import ColumnElement, Select, bindparam, true
 
 from hitherto.errors import InvalidInput, NotFound
-from hitherto.log import attachments, messages, threads
+from hitherto.log import attachments, messages, packing, threads
 from hitherto.log.origins import Origin
 from hitherto.log.parts import Part, Role, Text
 from hitherto.log.tables import entries as table
@@ -64,6 +65,7 @@ class Entry:
     withdrawn: bool = False
     due_at: datetime | None = field(default=None, repr=False, compare=False, metadata={"public": False})
     digest: str | None = field(default=None, repr=False, metadata={"public": False})
+    difference: packing.Difference | None = field(default=None, repr=False, compare=False, metadata={"public": False})
 
     def __post_init__(self) -> None:
         if not self.message:
@@ -72,6 +74,31 @@ class Entry:
     @cached_property
     def parts(self) -> tuple[Part, ...]:
         return messages.read(self.message)[1] if self.kind == "message" else (Text(self.text),)
+
+    @property
+    def value(self) -> Any:
+        """For an observation, what was observed, with its JSON type. Otherwise the text."""
+        if self.kind != "observation" or self.data.get("is_text"):
+            return self.text
+        try:
+            return json.loads(self.text)
+        except (ValueError, RecursionError):
+            return self.text
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            """A packed observation is decompressed only when it is read. Most prompts need only its changes."""
+            if name not in ("text", "message") or "_chains" not in vars(self):
+                raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+            text = self._chains.text(self.id)
+            return text if name == "text" else {"role": self.role, "content": text}
+
+
+def new_text(entry: Entry) -> str:
+    """What the entry adds to the log: for a packed observation its changes, and otherwise its text."""
+    changes = entry.difference and entry.difference.changes
+    return changes if isinstance(changes, str) else entry.text
 
 
 def changed(entry: Entry, **changes: Any) -> Entry:
@@ -103,6 +130,9 @@ def append(tx: Tx, drafts: Sequence[Entry]) -> list[Entry]:
 
 def _row(tx: Tx, entry: Entry) -> dict[str, Any]:
     row = {name: getattr(entry, name) for name in _STORED}
+    if entry.difference:
+        packing.store(tx, entry.id, entry.text, entry.difference)
+        return row | {"text": "", "message": None}
     is_plain = entry.message == {"role": entry.role, "content": entry.text}
     return row | {"message": None if is_plain else attachments.detach(tx, entry.id, entry.message)}
 
@@ -136,6 +166,11 @@ def _read(tx: Tx, rows: Sequence[Sequence[Any]], payloads: bool) -> list[Entry]:
     found.sort(key=lambda entry: entry.id)
     if payloads:
         attachments.attach(tx, {e.id: e.message for e in found if not _is_bare_text(e.message)})
+    if packed := {entry.id: entry for entry in found if entry.kind == "observation" and not entry.text}:
+        chains = packing.load(tx, packed)
+        for id_, entry in packed.items():
+            del vars(entry)["text"], vars(entry)["message"]
+            vars(entry).update(_chains=chains, difference=link.difference if (link := chains.links.get(id_)) else None)
     return found
 
 

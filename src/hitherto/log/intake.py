@@ -1,17 +1,14 @@
 """Checks and parses what callers pass to `add` and `observe`, once, into drafts: entries without an id."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any
 
 from hitherto.errors import InvalidInput
 from hitherto.log import digests, entries, messages, origins
 from hitherto.log.entries import Entry
 from hitherto.log.origins import Origin
 from hitherto.log.parts import Call, Part, Reasoning, Result, text_of
-from hitherto.store import Tx
 from hitherto.values import checked_name, checked_text, checked_time, glimpse, plain, to_json
 
 MAX_MESSAGE_CHARS = 32_000_000
@@ -89,22 +86,3 @@ def _is_memory_traffic(parts: Sequence[Part]) -> bool:
         else isinstance(part, Result) and QUOTED in text_of([part])[:200]
         for part in said
     )
-
-
-def observation(tx: Tx, thread_id: int, seen: object, ignore: Iterable[str]) -> Entry:
-    """A draft whose `data["changed"]` compares it with the last one, without the keys in `ignore`."""
-    value = plain(seen, "the observation")
-    text = checked_text(value if isinstance(value, str) else to_json(value), "an observation", MAX_MESSAGE_CHARS)
-    keys = list(ignore) if isinstance(ignore, Iterable) and not isinstance(ignore, str) else [ignore]
-    ignored = {checked_text(key, "a key to ignore") for key in keys if key is not None}
-    previous = entries.latest(tx, thread_id, "observation")
-    changed = previous is None or _comparable(previous.text, ignored) != _comparable(text, ignored)
-    data = {"changed": changed}
-    return Entry(kind="observation", role="user", origin="external", text=text, at=tx.now, data=data, recall=changed)
-
-
-def _comparable(text: str, ignored: set[str]) -> Any:
-    try:
-        return json.loads(text, object_hook=lambda found: {k: v for k, v in found.items() if k not in ignored})
-    except (ValueError, RecursionError):
-        return text.strip()

@@ -57,6 +57,24 @@ entries = space_table(
     partial_index("entries_by_due", "due_at", "thread_id", where="due_at IS NOT NULL"),
 )
 
+# Large observations. Their entries' own text is empty. See `packing.py`.
+observations = space_table(
+    "observations",
+    id_column("entry_id", info=refers_to("entries.id")),
+    Column("previous_id", BigInteger, info=refers_to("entries.id")),
+    # Shared by the observations that must be read together.
+    Column("chain_id", BigInteger, nullable=False),
+    # Whether it was compressed against the previous one.
+    Column("is_delta", Boolean, nullable=False),
+    Column("is_partial", Boolean, nullable=False),
+    Column("is_large", Boolean, nullable=False),
+    Column("changes", String),
+    # A Zstandard frame, in Base64.
+    Column("packed", String, nullable=False),
+    Index("observations_by_chain", "space_id", "chain_id", "entry_id"),
+    Index("observations_by_previous", "space_id", "previous_id"),
+)
+
 # Images and files, stored once however many messages carry them.
 blobs = space_table("blobs", Column("digest", String, primary_key=True), Column("data", String, nullable=False))
 

@@ -6,11 +6,12 @@ The syntax is a small part of Python's. It is parsed and walked here, and never 
 import ast
 import json
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
 from hitherto.errors import InvalidInput
+from hitherto.log.observations import Snapshot, parse
 from hitherto.values import checked_text, to_json
 
 MAX_CHARS = 300
@@ -30,6 +31,12 @@ _WHOLE = "observation"
 
 _Reader = Callable[[Any, dict[str, Any]], Any]
 """Takes the observation and a dict in which to note what it read there."""
+
+
+@dataclass(frozen=True)
+class _Seen:
+    value: Any
+    snapshot: Callable[[], Snapshot]
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ def is_condition(text: str) -> bool:
     return True
 
 
-def check(condition: str, observation: str) -> Verdict | None:
+def check(condition: str, observation: str, identify: Collection[str] = ()) -> Verdict | None:
     """None if the observation lacks something that the condition reads, or holds another type there."""
     try:
         seen = json.loads(observation)
@@ -61,7 +68,7 @@ def check(condition: str, observation: str) -> Verdict | None:
         seen = observation
     read: dict[str, Any] = {}
     try:
-        met = _compile(condition)(seen, read)
+        met = _compile(condition)(_Seen(seen, lambda: parse(observation, identify=identify)), read)
     except (LookupError, TypeError):
         return None
     return Verdict(bool(met), ", ".join(f"{path} = {to_json(value):.120}" for path, value in read.items()))
@@ -121,8 +128,13 @@ def _path(node: ast.expr) -> list[Any]:
     raise SyntaxError
 
 
-def _at(seen: Any, keys: list[Any]) -> Any:
-    is_whole = keys[0] == _WHOLE and not (isinstance(seen, dict) and _WHOLE in seen)
-    for key in keys[is_whole:]:
-        seen = seen[key]
-    return seen
+def _at(seen: _Seen, keys: list[Any]) -> Any:
+    """A record of a list or a row of a table is also found by its name, as in `hosts["gpu-17"].temp`."""
+    value = seen.value
+    path = keys[keys[0] == _WHOLE and not (isinstance(value, dict) and _WHOLE in value) :]
+    try:
+        for key in path:
+            value = value[key]
+    except (LookupError, TypeError):
+        return seen.snapshot().at(tuple(path))
+    return value

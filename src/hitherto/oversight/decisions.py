@@ -115,11 +115,13 @@ def judge(tx: Tx, decision: Entry, *, met: bool, note: str, origin: Origin) -> l
     return [closing, *judged]
 
 
-def check_conditions(tx: Tx, thread_id: int, observation: str) -> list[Entry]:
+def check_conditions(tx: Tx, thread_id: int, observation: Entry) -> list[Entry]:
     """Drafts verdicts for the due decisions whose conditions this observation can answer."""
     drafts = []
     for due in reversed(unresolved(tx, thread_id, "due", _MOST_CHECKED)[0]):
-        if due.condition and (found := conditions.check(due.condition, observation)):
+        if due.condition and (
+            found := conditions.check(due.condition, observation.text, observation.data.get("identify", ()))
+        ):
             note = f"{due.what:.200}: expected {due.condition}, and saw {found.evidence:.1000}."
             closing, outcome = judge(tx, entries.get(tx, due.id), met=found.met, note=note, origin="external")
             # That things went as expected is not worth recalling. That they did not is.

@@ -7,6 +7,7 @@ from typing import Any
 
 from hitherto.kinds import Item, Kind, Offer, Progress, Quote, Section, Turn, Withdrawal, section, tables_in
 from hitherto.log import Entry
+from hitherto.log.entries import changed, new_text
 from hitherto.recall import tables
 from hitherto.recall.engine import Index
 from hitherto.recall.index import maintenance, state, writer
@@ -51,7 +52,8 @@ class Passages(Kind):
         with turn.space.read() as tx:
             rewriter = turn.llm if tx.settings.get("rewrite_queries") else None
         held = {*turn.in_prompt, *(item.source_id for item in turn.shown if item.source_id and item.text)}
-        hits = self.index.relevant(turn.space, turn.conversation, budget=turn.limit, exclude=held, llm=rewriter)
+        conversation = [changed(e, text=new_text(e)) if e.difference else e for e in turn.conversation]
+        hits = self.index.relevant(turn.space, conversation, budget=turn.limit, exclude=held, llm=rewriter)
         if hits.degraded:
             turn.left_out.append(("recall by meaning", hits.degraded))
         now = turn.space.now()
@@ -66,7 +68,8 @@ class Passages(Kind):
         ]
 
     def withdraw(self, tx: Tx, withdrawal: Withdrawal) -> None:
-        self.index.remove(tx, withdrawal.entry_ids)
+        self.index.remove(tx, [*withdrawal.entry_ids, *(entry.id for entry in withdrawal.rewritten)])
+        self.index.add(tx, withdrawal.rewritten)
 
     def restore(self, tx: Tx, entries: Sequence[Entry], extras: Mapping[str, Mapping[int, Any]]) -> None:
         """Keywords only. Vectors can take hours, so they are made once the space is in use."""

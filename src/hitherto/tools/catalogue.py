@@ -16,11 +16,13 @@ from hitherto.log import Entry
 from hitherto.log.parts import Image, Part, Result
 from hitherto.oversight import approvals, decisions
 from hitherto.text.times import when
+from hitherto.things.history import Thing
 from hitherto.tools.reasons import Reason
 from hitherto.tools.schemas import Arguments, ToolDefinition
 from hitherto.values import end_of_day, storable
 
 _WAIT_SECONDS = 5
+_MOST_THINGS = 100
 _CHARS_PER_TOKEN = 4
 _MOST_DECISIONS = 200
 
@@ -206,6 +208,33 @@ class List(Tool):
                 return [(edit.id, f"{edit.section}: {edit.text}") for edit in latest.values() if edit.text]
 
 
+class History(Tool):
+    """The history of a host, job, ticket, file or test. Without a name, what is in trouble now."""
+
+    name = "memory_history"
+    read_only = True
+
+    thing: str = ""
+    offset: int = Field(0, ge=0)
+
+    def act(self, scope: Scope) -> str:
+        things = scope.memory.things
+        if self.thing.strip() and (found := things.get(self.thing)):
+            lines = [_quoted(scope, found, text) for text in found.summary()]
+            lines += [scope.line(step.entry_id, step.dated()) for step in reversed(found.history)]
+            scope.quoted += [fact.id for fact in scope.memory.facts.list(found.name)]
+            return scope.page("\n".join(lines), self.offset)
+        listed = things.list(self.thing.strip(), troubled=not self.thing.strip(), limit=_MOST_THINGS)
+        lines = [_quoted(scope, each, each.summary()[0]) for each in listed]
+        return scope.page("\n".join(lines) or "Nothing found.", self.offset)
+
+
+def _quoted(scope: Scope, thing: Thing, text: str) -> str:
+    scope.quoted += [step.entry_id for step in thing.history if step.kind == "state" and step.until is None]
+    scope.quoted.append(thing.history[-1].entry_id)
+    return "\n  ".join(mask(text).splitlines())
+
+
 class Note(Tool):
     """Keep a note for later searches."""
 
@@ -304,7 +333,10 @@ class Alert(Tool):
             return f"Alert {run.alert(self.text).id} is open until the operator acknowledges it."
 
 
-TOOLS = {tool.name: tool for tool in (Search, Open, List, Note, SetFact, ProposeCore, Decide, Resolve, Forget, Alert)}
+TOOLS = {
+    tool.name: tool
+    for tool in (Search, Open, List, History, Note, SetFact, ProposeCore, Decide, Resolve, Forget, Alert)
+}
 
 
 def tool_named(name: str) -> type[Tool]:

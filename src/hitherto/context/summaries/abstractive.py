@@ -12,6 +12,7 @@ from hitherto.context.display import is_visible
 from hitherto.context.summaries.body import MAX_LINES, Body, Line
 from hitherto.credentials import mask
 from hitherto.log import Entry
+from hitherto.log.entries import new_text
 from hitherto.models.llm import BadAnswer
 
 INSTRUCTIONS = Path(__file__).with_name("summarise.md").read_text(encoding="utf-8")
@@ -27,10 +28,10 @@ _IDENTIFIER = re.compile(r"\w*\d\w*|\w+_\w+")
 
 def transcript_line(entry: Entry, costs: TokenCosts) -> str:
     """Empty for what must not pass through a summariser: rules, and decisions that are still open."""
-    if not is_visible(entry) or entry.due_at is not None or not entry.text.strip():
+    if not is_visible(entry) or entry.due_at is not None or not new_text(entry).strip():
         return ""
     who = entry.speaker or entry.role if entry.kind == "message" else entry.kind
-    return f"{who}: {mask(costs.clip(entry.text, ENTRY_TOKENS))}"
+    return f"{who}: {mask(costs.clip(new_text(entry), ENTRY_TOKENS))}"
 
 
 def request(record: str, still_open: Sequence[str] = ()) -> str:

@@ -11,6 +11,7 @@ from hitherto.context.summaries.body import Body, Line, distilled
 from hitherto.credentials import mask
 from hitherto.kinds import is_request
 from hitherto.log import Entry
+from hitherto.log.entries import new_text
 from hitherto.log.parts import Call, Result, is_failure
 from hitherto.text.sentences import sentences
 from hitherto.values import plain
@@ -119,9 +120,9 @@ def _lines(exchange: Sequence[Entry]) -> Iterator[Line]:
 
 def _steps(said: Sequence[Entry]) -> list[str]:
     steps = []
-    if said and is_request(request := said[0]) and request.text.strip():
+    if said and is_request(request := said[0]) and new_text(request).strip():
         who = "saw" if request.kind == "observation" else request.speaker or "user"
-        text = gist(request.text, 160)
+        text = gist(new_text(request).replace("\n", "; ") if request.difference else request.text, 160)
         steps.append(f"saw {text}" if who == "saw" else f'{who}: "{text}"')
     if calls := list(dict.fromkeys(map(_call, _calls(said)))):
         more = f" and {len(calls) - 2} more" if len(calls) > 2 else ""

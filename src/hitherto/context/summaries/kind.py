@@ -16,7 +16,7 @@ class Summaries(Kind):
 
     def withdraw(self, tx: Tx, withdrawal: Withdrawal) -> None:
         rewritten = withdrawal.removed[summaries.name]
-        in_threads = sorted((entry.thread_id, entry.id) for entry in withdrawal.entries if entry.thread_id)
+        in_threads = sorted((e.thread_id, e.id) for e in [*withdrawal.entries, *withdrawal.rewritten] if e.thread_id)
         for thread_id, group in groupby(in_threads, lambda pair: pair[0]):
             rewritten.update(tree.retract(tx, thread_id, [id_ for _, id_ in group]))
         if needle := withdrawal.needle:  # A model may have written the text although no entry holds it.

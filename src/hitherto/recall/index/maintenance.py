@@ -153,7 +153,8 @@ def check(tx: Tx) -> list[str]:
     embedded = (passages.c.has_vectors, passages.c.id <= current.embedded)
     counts = {
         "entries are missing from the recall index": sum(
-            bool(entry.text.strip()) and not filler.is_filler(entry.text) for entry in unindexed
+            bool(entries.new_text(entry).strip()) and not filler.is_filler(entries.new_text(entry))
+            for entry in unindexed
         ),
         "passages have outlived their entries": tx.count(
             passages, ~has(log, log.c.id == passages.c.entry_id, *indexable)

@@ -7,6 +7,7 @@ from sqlalchemy import bindparam
 
 from hitherto.credentials import mask
 from hitherto.log import Entry
+from hitherto.log.entries import new_text
 from hitherto.recall.index import cards, state
 from hitherto.recall.index.calls import Calls
 from hitherto.recall.index.passages import split
@@ -42,9 +43,11 @@ def add(tx: Tx, entries: Iterable[Entry], last: int) -> int:
         bare = entry.kind == "message" and entry.role != "tool" and filler.is_filler(entry.text)
         if bare and not _answers_a_question(tx, entry, latest.get(entry.thread_id)):
             continue
-        texts, call = split(mask(entry.text)), calls.behind(entry)
+        texts, call = split(mask(new_text(entry))), calls.behind(entry)
         is_dump = entry.origin == "external" and entry.kind != "note"
         most = MOST_EMBEDDED_EXTERNAL if is_dump else MOST_EMBEDDED
+        if entry.data.get("only_numbers"):
+            most = 0  # It means what the last one meant, so keywords are enough.
         for place, text in enumerate(texts):
             last += 1
             latest[entry.thread_id] = row = {

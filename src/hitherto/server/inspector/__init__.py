@@ -17,6 +17,7 @@ from hitherto.server.inspector.pages import (
     lessons,
     runs,
     search,
+    things,
     trends,
 )
 
@@ -26,7 +27,9 @@ _STATIC = {path.name: path for path in (Path(__file__).parent / "static").iterdi
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _TYPED_FIELDS = ("text", "note", "value", "when")
 
-SECTIONS = [each.router for each in (activity, runs, search, trends, core, facts, lessons, consolidations, erasure)]
+SECTIONS = [
+    each.router for each in (activity, runs, search, trends, core, facts, things, lessons, consolidations, erasure)
+]
 
 router = APIRouter()
 for _section in SECTIONS:

@@ -59,6 +59,10 @@ class Pager:
         end = (after or 0) + self.limit
         return self._page([show(row) for row in rows[after:end]], len(rows) > end and {"after": end})
 
+    def skipping(self, rows: Sequence[T], offset: int) -> Page[T]:
+        """For rows that were read from `offset` on, with one more than the limit."""
+        return self._page(rows[: self.limit], len(rows) > self.limit and {"offset": offset + self.limit})
+
     def names(self, names: Iterable[str], after: str) -> Page[str]:
         items = sorted(name for name in names if name > after)
         return self._page(items[: self.limit], len(items) > self.limit and {"after": items[self.limit - 1]})

@@ -23,6 +23,10 @@ class Observe(Arguments):
     """Text or JSON."""
     ignore: list[str] = Field(default_factory=list)
     """Keys that do not count as a change."""
+    identify: list[str] = Field(default_factory=list)
+    """Keys that name the records of a list or a table, where the guess is wrong."""
+    observer: Text | None = None
+    """It is compared with the thread's last observation by the same observer."""
 
 
 class Observed(schemas.Answer):
@@ -104,7 +108,7 @@ def run_add(id: PathId, given: schemas.Add, once: Once) -> list[Entry]:
 def run_observe(id: PathId, given: Observe, once: Once) -> Observed:
     """Log the state of the world, and say whether it changed."""
     changed = once.adds(
-        lambda memory: memory.run(id).observe(given.seen, given.ignore),
+        lambda memory: memory.run(id).observe(**dict(given)),
         lambda memory, ids: bool(first_logged(memory, ids).data["changed"]),
     )
     return Observed(changed=changed)

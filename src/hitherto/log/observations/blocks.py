@@ -1,0 +1,99 @@
+"""Reads a text as what it holds: tables, `key: value` stanzas, one record to a line, and other lines."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from hitherto.log.observations import columns
+from hitherto.text import names, scalars
+from hitherto.text.health import Health, health
+
+Block = tuple[tuple[str, ...], str | dict[str, Any] | list[dict[str, Any]]]
+"""The headings that something stands under, and a line, a stanza or a list of records."""
+
+STAMP = re.compile(rf"[\[(]?{scalars.MOMENT}[\])]?[\s:,|-]+")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_BULLET = re.compile(r"[-*•] +")
+_HEADING = re.compile(r"#{1,6} +([^:]{1,60}):?|\[([\w .-]{1,60})\]|([^:]{1,60}):")
+_PAIR = re.compile(r"([^\W\d][\w./-]{0,60}(?: [^\W\d]+){0,2})(?:: +| ?= ?)(\S.*)")
+_ASSIGNMENT = re.compile(r'([\w.-]+)=("(?:[^"\\]|\\.)*"|[^\s",]*)[\s,]*')
+_SAMPLE = re.compile(r"([a-zA-Z_:][\w:]*)(?:\{(.*)\})? ([-+]?\d[\d.eE+-]*)")
+_LONGEST_LINE = 4_000
+
+
+def blocks(text: str) -> Iterator[Block]:
+    lines = _COLOUR.sub("", text).removeprefix("\ufeff").splitlines()
+    headings: list[tuple[int, str]] = []
+    records: dict[tuple[str, ...], list[dict[str, Any]]] = {}
+    stanza: dict[str, Any] = {}
+    stanza_path: tuple[str, ...] = ()
+    at = 0
+    while at < len(lines):
+        raw, line = lines[at], " ".join(lines[at].split())
+        indent = len(raw) - len(raw.lstrip())
+        if bullet := _BULLET.match(line):
+            line, indent = line[bullet.end() :], indent + 1
+        while line and headings and headings[-1][0] >= (-1 if line.startswith("#") else indent):
+            headings.pop()
+        path = tuple(title for _, title in headings)
+        pairs = _pairs(line)
+        if stanza and (not pairs or bullet or path != stanza_path or pairs.keys() & stanza.keys()):
+            yield stanza_path, stanza
+            stanza = {}
+        rows, end = ([], at) if pairs or not line else columns.table(lines, at)
+        at = end if rows else at + 1
+        if rows:
+            records.setdefault(path, []).extend(rows)
+        elif pairs:
+            stanza, stanza_path = stanza | pairs, path
+        elif found := _record(line):
+            records.setdefault((*path, *found[0]), []).append(found[1])
+        elif heading := _HEADING.fullmatch(line):
+            headings.append((indent if heading[3] else -1, heading[1] or heading[2] or heading[3]))
+        elif line and not columns.is_rule(line):
+            yield path, line
+    if stanza:
+        yield stanza_path, stanza
+    yield from records.items()
+
+
+def _pairs(line: str) -> dict[str, str]:
+    """`queue: 12`, `gpu-17: GPU Lost` or `queue=12 free=3`. A sentence about something else is no value."""
+    if len(line) > _LONGEST_LINE or STAMP.match(line):
+        return {}
+    if (sample := _SAMPLE.fullmatch(line)) and sample[2] is None and "_" in sample[1]:
+        return {sample[1]: sample[3]}
+    several = _assignments(line) or dict(re.findall(r"(\w+): ([^\s,;]+)(?:[,;] |$)", line))
+    if len(several) > 1 and all(scalars.number(value) is not None for value in several.values()):
+        is_all = not re.sub(r"\w+(?:: |=)[^\s,;]+[,; ]*", "", line)
+        return several if is_all else {}
+    if not (pair := _PAIR.fullmatch(line)) or len(_assignments(line)) > 1:
+        return {}
+    key, value = pair.groups()
+    if " " in key and scalars.number(value) is None and (names.mentions(key) or health(key) is not Health.UNKNOWN):
+        return {}
+    is_sentence = " " in value and any(each.name != value for each in names.mentions(value))
+    return {} if is_sentence and not names.is_name(key) else {key: value.strip("\"'")}
+
+
+def _assignments(text: str) -> dict[str, str]:
+    """Empty unless the text is nothing but `key=value` pairs."""
+    found, at = {}, 0
+    while pair := _ASSIGNMENT.match(text, at):
+        found[pair[1]], at = pair[2].strip('"'), pair.end()
+    return found if at == len(text) else {}
+
+
+def _record(line: str) -> tuple[tuple[str, ...], dict[str, Any]] | None:
+    """A line of JSON, of `key=value` pairs, or of Prometheus's text format, whose metric is its heading."""
+    if line.startswith("{"):
+        try:
+            return (), json.loads(line)
+        except (ValueError, RecursionError):
+            return None
+    if len(line) > _LONGEST_LINE:
+        return None
+    if (sample := _SAMPLE.fullmatch(line)) and (labels := _assignments(sample[2] or "")):
+        return (sample[1],), labels | {"value": sample[3]}
+    return ((), pairs) if len(pairs := _assignments(line)) > 1 else None

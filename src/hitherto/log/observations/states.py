@@ -1,0 +1,205 @@
+"""What an observation's items say of each thing that they name."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from hitherto.log.observations import blocks, fields
+from hitherto.log.observations.fields import Path, Role
+from hitherto.log.observations.structure import Item, Snapshot
+from hitherto.text import names, scalars
+from hitherto.text.health import Health, health
+from hitherto.text.terms import STOP_WORDS
+
+MAX_CHARS = 240
+_LONGEST_LINE = 20_000
+_MOST_OTHERS = 3
+_NOTHING = ("", "-", "none", "<none>", "null", "(null)", "n/a")
+_EVENT_LISTS = ("events", "log", "logs", "history", "changes", "messages", "lines", "tail")
+_PROSE_KEYS = ("title", "summary", "description", "desc", "note", "text")
+_CONTAINERS = ("items", "results", "records", "rows", "list", "entries", "observation")
+_CLAUSE_END = re.compile(r"(?:[;,]|\.(?= )| and(?= ))(?![^()]{0,200}\))\s*")
+_WORD = r"([^\W\d][\w-]*\w)"
+# A plain word is a name where a sentence says how it is, or where it follows "host" or the like.
+_SUBJECTS = (
+    re.compile(rf"\b(?i:{names.NOUNS})(?:=\"?|:? [\"'`]?){_WORD}"),
+    re.compile(rf"(?<![\w-]){_WORD} (?:is|was|has|went|came|became|marked|failed|recovered|crashed|down|up|DOWN|UP)\b"),
+    re.compile(rf"(?<![\w-]){_WORD}(?: \(|: | - )"),
+    re.compile(rf"\bon {_WORD}\W*$"),
+)
+
+
+class State(NamedTuple):
+    name: str
+    parts: tuple[str, ...]
+    """Its words, those that say how it is first."""
+    health: Health
+    is_event: bool = False
+    """It happened, as a log's line does, and does not last while it is listed."""
+    stamp: str = ""
+    is_subject: bool = True
+    """False for the node of a pod, or the host of a ticket."""
+
+    @property
+    def identity(self) -> tuple[str, tuple[str, ...], str]:
+        return names.key(self.name), wording(self.parts), self.stamp
+
+
+def wording(parts: Sequence[str]) -> tuple[str, ...]:
+    """Equal for two states that differ only in numbers and times."""
+    return tuple(map(scalars.without_figures, parts))
+
+
+def states(item: Item, snapshot: Snapshot) -> list[State]:
+    is_event = not item.path or any(fields.head(key) in _EVENT_LISTS for key in item.path[-2:])
+    if item.kind == "record":
+        return list(_of_record(item, snapshot, is_event))
+    text = item.fields.get(())
+    if not isinstance(text, str) or (item.kind == "value" and names.is_opaque(text)):
+        return []
+    return list(_of_line(fields.masked(item.key(()), text[:_LONGEST_LINE]), item.path, is_event and bool(item.path)))
+
+
+def _group(path: Path) -> list[str]:
+    """The keys above something that say how it is, such as `down`. `hosts` and `rack-3` only say where it is."""
+    keys = [key for key in path[-3:] if isinstance(key, str) and not names.is_name(key)]
+    keys = [key for key in keys if key.lower() not in _CONTAINERS + _EVENT_LISTS]
+    return [key for key in keys if health(key) is not Health.UNKNOWN or " " in key or not fields.is_attribute(key)][-2:]
+
+
+def _part(key: str | int, value: Any) -> str:
+    if isinstance(value, bool):
+        label = str(key).removeprefix("is_")
+        return (label if value else f"not {label}") if label else str(value).lower()
+    text = " ".join(str(value).split())
+    is_bare = not isinstance(key, str) or not key or (fields.is_state(key) and scalars.number(value) is None)
+    return text if is_bare and text.lower() not in ("true", "false") else f"{key} {text}".strip()
+
+
+def _of_record(item: Item, snapshot: Snapshot, is_event: bool) -> Iterator[State]:
+    group = _group(item.path[:-1] if item.path[-1:] == (item.name,) else item.path)
+    how: list[str] = []
+    prose: list[str] = []
+    rest: list[str] = []
+    others: dict[str, str] = {}
+    stamp = ""
+    for field, value in item.fields.items():
+        role = item.role(field)
+        stamp += str(value) if role is Role.TIME and is_event and item.path else ""
+        if role is not Role.WORDS or snapshot.ignores(field) or str(value).lower() in _NOTHING or value in ([], {}):
+            continue
+        key = next((each for each in reversed(field) if isinstance(each, str)), "")
+        text = fields.masked(item.key(field), str(value)[:_LONGEST_LINE])[:MAX_CHARS]
+        if names.is_opaque(text) and not fields.is_noun(key):
+            continue
+        if value is False and health(key) is Health.TROUBLED:
+            continue
+        part = _part(key, value if isinstance(value, bool) else text)
+        (prose if fields.head(key) in _PROSE_KEYS else how if not key or fields.is_state(key) else rest).append(part)
+        if isinstance(value, str):
+            others |= _named_in(key, text, part, is_prose=bool(item.name) and fields.head(key) in _PROSE_KEYS)
+    rest.sort(key=lambda part: (health(part) is not Health.TROUBLED, part.count(" ") < 2))
+    verdict = _verdict([*group, *how]) or _verdict([*prose, *rest]) or [Health.UNKNOWN]
+    parts = [*group, *how, *prose, *rest]
+    if item.name:
+        yield State(item.name, _fitted(parts), verdict[0], is_event, stamp)
+    elif prose or how:
+        said = [state for text in [*how, *prose] for state in _of_line(text, item.path, is_event)]
+        yield from (state._replace(stamp=stamp) for state in said if state.name not in others)
+    # Two thousand pods that run as they should say nothing of their nodes.
+    if verdict[0] is not Health.WELL or is_event:
+        about = [item.name] if item.name and not names.is_opaque(item.name) else []
+        for name in [each for each in others if each != item.name][:_MOST_OTHERS]:
+            kept = [part for part in parts if part != others[name]]
+            yield State(name, _fitted([*kept, *about]), verdict[0], is_event, stamp, is_subject=not item.name)
+
+
+def _named_in(key: str, text: str, part: str, *, is_prose: bool) -> dict[str, str]:
+    """The other things that a field names, each with the part that says no more than that."""
+    is_labelled = fields.is_noun(key) and fields.as_name(text) and "," not in text
+    if is_labelled or (not fields.is_attribute(key) and names.is_name(text)):
+        return {text: part}
+    found = _subjects(text) if is_prose else names.mentions(text)
+    return {each.name: "" for each in found if each.name != text}
+
+
+def _verdict(parts: list[str]) -> list[Health]:
+    found = set(map(health, parts))
+    return [max(found)] if Health.TROUBLED in found else [Health.WELL] if Health.WELL in found else []
+
+
+def _fitted(parts: list[str]) -> tuple[str, ...]:
+    kept: list[str] = []
+    room = MAX_CHARS
+    for part in dict.fromkeys(parts):
+        if len(part) <= room or not kept:
+            kept.append(part[:MAX_CHARS])
+            room -= len(part) + 2
+    return tuple(kept)
+
+
+def _of_line(line: str, path: Path, is_event: bool) -> Iterator[State]:
+    stamp = found[0] if (found := blocks.STAMP.match(line)) else ""
+    group = _group(path)
+    clauses = list(_clauses(line[len(stamp) :]))
+    if not clauses and group and path[-1] == group[-1] and health(group[-1]) is Health.UNKNOWN and " " not in group[-1]:
+        clauses = [(group.pop(), line[len(stamp) :], True)]  # As in {"athena": ["disk full"]}.
+    for name, text, is_subject in clauses:
+        parts = _fitted([_around(name, text), *group])
+        verdict = _verdict([text.replace(name, "")]) or _verdict(group) or [Health.UNKNOWN]
+        if is_subject or verdict[0] is Health.TROUBLED:
+            yield State(name, parts, verdict[0], is_event or bool(stamp), stamp, is_subject)
+
+
+def _around(name: str, text: str) -> str:
+    start = max(min(text.find(name) - MAX_CHARS // 3, len(text) - MAX_CHARS), 0)
+    return text[start : start + MAX_CHARS].strip(" .,;")
+
+
+def _subjects(text: str) -> list[names.Mention]:
+    """The names in the text, with any plain word that stands where only a name would."""
+    found = names.mentions(text)
+    for rank, pattern in enumerate(_SUBJECTS):
+        plain = [
+            names.Mention(each[1], *each.span(1))
+            for each in pattern.finditer(text)
+            if _could_name(each[1]) and (rank < 2 or not found)
+            if not any(m.start < each.end(1) and each.start(1) < m.end for m in found)
+        ]
+        # In "gpu-1: Link is down", the link is not the subject.
+        if plain := [each for each in plain if not found or each.start < found[0].start]:
+            return sorted(plain + found, key=lambda each: each.start)
+    return found
+
+
+def _could_name(word: str) -> bool:
+    is_common = word.lower() in STOP_WORDS or health(word) is not Health.UNKNOWN or fields.is_attribute(word)
+    return not is_common and not word.isupper() and not word.endswith(("ed", "ing")) and len(word) <= names.MAX_CHARS
+
+
+def _clauses(text: str) -> Iterator[tuple[str, str, bool]]:
+    """Each name with what is said of it, and whether it is the subject. A list of like names is cut apart."""
+    pieces = [(piece, _subjects(piece)) for piece in _CLAUSE_END.split(text) if piece]
+    firsts = [found[0].name for _, found in pieces if found]
+    if len(firsts) < 2 or (
+        len({names.family(name) for name in firsts}) > max(1, len(firsts) // 2) and all(map(names.is_name, firsts))
+    ):
+        said = list(dict.fromkeys(each.name for each in _subjects(text)))
+        subject = next((name for name in said if not names.is_opaque(name)), said[0] if said else "")
+        yield from ((name, text, name == subject) for name in said[: _MOST_OTHERS + 1])
+        return
+    lead = ""
+    waiting: list[tuple[str, str]] = []
+    for piece, found in pieces:
+        if not found:
+            continue
+        name, before, after = found[0].name, piece[: found[0].start], piece[found[0].end :]
+        lead = before or lead
+        waiting.append((name, lead))
+        # In "a, b and c are down", what follows the last name is said of them all.
+        if after.strip(" ."):
+            shared = "" if after.lstrip().startswith(("(", ":", "=")) else after
+            yield from ((each, f"{its_lead}{each}{shared}", True) for each, its_lead in waiting[:-1])
+            yield name, f"{lead}{name}{after}", True
+            waiting = []
+    yield from ((each, f"{its_lead}{each}", True) for each, its_lead in waiting)

@@ -1,0 +1,46 @@
+"""Things, and what has happened to each."""
+
+from datetime import datetime
+
+from fastapi import APIRouter
+from fastapi.responses import Response
+
+from hitherto.errors import NotFound
+from hitherto.server.inspector import charts
+from hitherto.server.inspector.pagination import Page, page_of
+from hitherto.server.inspector.visit import CurrentVisit
+from hitherto.things.history import Thing
+
+router = APIRouter()
+
+_PAGE_SIZE = 40
+_MARKS = {"decision": "blue", "call": "sky", "feedback": "violet", "note": "violet", "alert": "amber"}
+
+
+@router.get("/things")
+def things(visit: CurrentVisit, q: str = "", troubled: bool = False, page: int = 1) -> Response:
+    page, now = min(max(page, 1), 10**6), visit.memory.now()
+    found = visit.memory.things.list(q, troubled=troubled, limit=_PAGE_SIZE + 1, offset=(page - 1) * _PAGE_SIZE)
+    shown = Page(found[:_PAGE_SIZE], page, page + (len(found) > _PAGE_SIZE))
+    began = min((step.at for thing in shown.rows for step in thing.history), default=now)
+    rows = [(thing, _spans(thing, began, now)) for thing in shown.rows]
+    return visit.page("things.html", q=q, troubled=troubled, page=shown, rows=rows, began=began)
+
+
+@router.get("/things/history")
+def thing(visit: CurrentVisit, name: str = "", page: int = 1) -> Response:
+    if (found := visit.memory.things.get(name)) is None:
+        raise NotFound(f"nothing is known of {name!r:.200}")
+    began, now = min(step.at for step in found.history), visit.memory.now()
+    steps = page_of(found.history[::-1], page)
+    return visit.page("thing.html", thing=found, spans=_spans(found, began, now), began=began, page=steps)
+
+
+def _spans(thing: Thing, began: datetime, now: datetime) -> list[charts.Segment]:
+    """Its states on a line from `began` to now. Trouble is drawn over them, and what was done over that."""
+    spans = []
+    for step in sorted(thing.history, key=lambda step: (step.kind in _MARKS, step.is_trouble)):
+        if hue := _MARKS.get(step.kind) or ("red" if step.is_trouble else "mint" if step.kind == "state" else None):
+            until = step.until if step.kind == "state" else step.at
+            spans.append(charts.span(step.text, hue, step.at, until, (began, now)))
+    return spans

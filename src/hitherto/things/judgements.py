@@ -1,0 +1,58 @@
+"""How the agent's decisions and calls turned out, and what it had been asked. The log has both."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import bindparam
+
+from hitherto.log import Entry, entries
+from hitherto.log.tables import entries as log
+from hitherto.oversight import outcomes
+from hitherto.store import Tx
+from hitherto.store.space import batches
+from hitherto.things.events import Event
+
+_ABOUT = entries.matching(log.c.about_id.in_(bindparam("ids", expanding=True)), entries.LIVE)
+_REQUEST = entries.matching(
+    log.c.thread_id == bindparam("thread"),
+    log.c.id.between(bindparam("before") - 2_000, bindparam("before")),
+    log.c.kind == "message",
+    log.c.role == "user",
+    log.c.recall,
+    entries.LIVE,
+)
+
+
+@dataclass(frozen=True)
+class Judgements:
+    about: dict[int, list[Entry]] = field(default_factory=dict)
+    """Resolutions and outcomes, by the decision, reply or run that they judge."""
+
+    @classmethod
+    def read(cls, tx: Tx, events: Iterable[Event]) -> "Judgements":
+        acts = [event for event in events if event.kind in ("decision", "call")]
+        about: dict[int, list[Entry]] = {}
+        for ids in batches({id_ for event in acts for id_ in (event.entry_id, event.run_id) if id_}):
+            for entry in entries.last(tx, _ABOUT, ids=ids):
+                # A verdict on a decision is also logged as an outcome of its run.
+                if entry.kind == "resolution" or (entry.kind == "outcome" and "decision_id" not in entry.data):
+                    about.setdefault(entry.about_id or 0, []).append(entry)
+        return cls(about)
+
+    def of(self, event: Event) -> list[Entry]:
+        """The last verdict on a decision, or else the outcomes of its run."""
+        own = self.about.get(event.entry_id, [])
+        if verdicts := [entry for entry in own if entry.kind == "resolution"]:
+            return verdicts[-1:]
+        return outcomes.standing([*own, *self.about.get(event.run_id or 0, [])])
+
+
+def went_well(judged: Sequence[Entry]) -> bool | None:
+    if judged and judged[0].kind == "resolution":
+        return bool(judged[0].data["met"])
+    score = outcomes.score_of(judged)
+    return score > 0 if score else None
+
+
+def request_behind(tx: Tx, call: Event) -> Entry | None:
+    return next(iter(entries.last(tx, _REQUEST, 1, thread=call.thread_id, before=call.entry_id)), None)

@@ -1,0 +1,45 @@
+"""Packed observations, as the engine sees them. Each is stored against the one before, so none can just be deleted."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from hitherto.errors import InvalidInput, StoreError
+from hitherto.kinds import Kind, Withdrawal
+from hitherto.log import entries, packing
+from hitherto.log.observations import intake
+from hitherto.log.tables import entries as log
+from hitherto.log.tables import observations as table
+from hitherto.store import Tx
+
+
+class Observations(Kind):
+    """Its table is the log's."""
+
+    name = "observations"
+
+    def withdraw(self, tx: Tx, withdrawal: Withdrawal) -> None:
+        """The next observation is compared again, with the last one that remains: its changes repeat old values."""
+        gone = [entry.id for entry in withdrawal.entries if entry.kind == "observation"]
+        if not gone or withdrawal.reason == "rewind":
+            return
+        following = entries.by_ids(tx, tx.ids(table.c.entry_id, table.c.previous_id, gone), payloads=False)
+        for entry in following:
+            difference = intake.difference(entry, intake.previous(tx, entry)) or packing.Difference()
+            packing.stand_alone(tx, entry.id, entry.text, difference)
+            # If it was unchanged, it may now be the only entry to hold its lines.
+            recall = entry.recall or difference.changes != ""
+            tx.update(log, log.c.id == entry.id, recall=recall)
+            withdrawal.rewritten.extend(entries.by_ids(tx, [entry.id], payloads=False))
+            withdrawal.removed[table.name].add(entry.id)
+        tx.delete_in(table.c.entry_id, gone)
+
+    def validate(self, tx: Tx) -> None:
+        if problem := next(self.problems(tx), None):
+            raise InvalidInput(problem)
+
+    def problems(self, tx: Tx) -> Iterator[str]:
+        try:
+            for entry in entries.scan(tx, log.c.kind == "observation", log.c.text == ""):
+                replace(entry)  # Reads the text, and lets go of it.
+        except StoreError as error:
+            yield str(error)

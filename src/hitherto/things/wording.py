@@ -1,0 +1,173 @@
+"""A thing's record as a prompt words it: a few short, dated lines, each from one entry."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+from statistics import median
+from typing import NamedTuple
+
+from hitherto.log.observations.states import wording
+from hitherto.text.health import Health, health
+from hitherto.things.events import Event
+from hitherto.things.judgements import Judgements, went_well
+
+MOST_STATES = 3
+MOST_ACTS = 2
+_REASON_CHARS = 120
+
+
+class Line(NamedTuple):
+    event: Event
+    text: str
+    weight: float
+    """How much of the thing's worth this line has."""
+    judged_by: Sequence[int] = ()
+
+
+def day(moment: datetime, now: datetime) -> str:
+    if now - moment < timedelta(days=2):
+        return f"{moment.day} {moment:%b %H:%M}Z"
+    return f"{moment.day} {moment:%b}" + (f" {moment.year}" if moment.year != now.year else "")
+
+
+def length(span: timedelta) -> str:
+    minutes = max(round(span.total_seconds() / 60), 1)
+    return (
+        f"{minutes} min"
+        if minutes < 90
+        else f"{round(minutes / 60)} h"
+        if minutes < 2880
+        else f"{round(minutes / 1440)} days"
+    )
+
+
+def period(event: Event, now: datetime) -> str:
+    if event.kind != "state":
+        return f"on {day(event.at, now)}"
+    if event.ended_at is None:
+        return f"since {day(event.at, now)}"
+    return f"on {day(event.at, now)} for {length(event.ended_at - event.at)}"
+
+
+def _times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
+
+
+def cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def _state(event: Event, constant: Collection[str] = ()) -> str:
+    return ", ".join(part for part in event.parts if part not in constant) or "listed"
+
+
+def _constant(seen: Sequence[Event]) -> set[str]:
+    """What all of a thing's states share, such as its rack, and which says nothing of any one of them."""
+    if len({tuple(event.parts) for event in seen}) < 2:
+        return set()
+    shared = set.intersection(*(set(event.parts[1:]) for event in seen))
+    return {part for part in shared if health(part) is Health.UNKNOWN}
+
+
+def is_past(event: Event) -> bool:
+    """A state or a finding that is over, and was not just the thing being well."""
+    is_finding = event.is_seen or (event.kind == "result" and event.about_id is None)
+    return is_finding and not event.is_current and event.health != Health.WELL and bool(event.parts)
+
+
+def is_act(event: Event) -> bool:
+    return event.kind == "decision" or (event.kind == "call" and event.health != Health.WELL)
+
+
+def is_remark(event: Event) -> bool:
+    return event.kind in ("feedback", "note", "alert")
+
+
+def present(name: str, history: Sequence[Event], now: datetime) -> list[Line]:
+    """Its states now, or else the last that was seen of it if that was good news."""
+    current = [event for event in history if event.is_current and event.parts][-2:]
+    if current:
+        return [Line(event, f"{name}: now {_state(event)}, {period(event, now)}", 1) for event in current]
+    findings = [event for event in history if event.is_seen or (event.kind == "result" and event.about_id is None)]
+    last = [event for event in findings[-1:] if not is_past(event)]
+    return [Line(event, f"{name}: last seen {period(event, now)}: {_state(event)}", 0.7) for event in last]
+
+
+def past(name: str, history: Sequence[Event], earlier: Sequence[Event], now: datetime) -> list[Line]:
+    """Of its `earlier` states the last, then the latest of each other kind, trouble first."""
+    if not earlier:
+        return []
+    constant = _constant([event for event in history if event.is_seen])
+    kinds: dict[object, list[Event]] = {}
+    for event in reversed(earlier):
+        kinds.setdefault(wording(event.parts), []).append(event)
+    latest, *others = kinds.values()
+    others.sort(key=lambda alike: not alike[0].is_trouble)
+    troubles = sum(event.is_trouble for event in earlier)
+    lines = []
+    for rank, alike in enumerate([latest, *others][:MOST_STATES]):
+        event = alike[0]
+        if not rank and event.is_trouble and troubles > 1:
+            lead = f"in trouble {_times(troubles)} before; last"
+        elif len(alike) > 1:
+            lead = f"{'also ' if rank else ''}{_times(len(alike))}, last"
+        else:
+            lead = "also" if rank else "before,"
+        text = f"{name}: {lead} {period(event, now)}: {_state(event, constant)}"
+        lines.append(Line(event, text, (1 if event.is_trouble or not rank else 0.6) * 0.75**rank))
+    return lines
+
+
+def acts(
+    name: str, history: Sequence[Event], chosen: Sequence[Event], judgements: Judgements, now: datetime
+) -> list[Line]:
+    lines = []
+    for rank, event in enumerate(reversed(chosen)):
+        judged = judgements.of(event)
+        text = f"{name}: on {day(event.at, now)} {_did(event)}"
+        failures = [each for each in history if each.about_id == event.entry_id and each.is_trouble]
+        if (well := went_well(judged)) is not None and not failures:
+            text += "; that worked" if well else "; that did not work"
+        if not failures and (cured := _ended_after(event, history)) and cured.ended_at:
+            text += f"; the trouble ended {length(cured.ended_at - event.at)} later"
+        lines.append(Line(event, text, 0.85 * 0.7**rank, [entry.id for entry in judged]))
+        lines += [Line(each, f"{name}: that call failed: {each.parts[0]}", 0.85 * 0.7**rank) for each in failures[:1]]
+    return lines
+
+
+def latest_acts(history: Sequence[Event]) -> list[Event]:
+    """A call that was recorded as a decision is told as the decision, which has the reason."""
+    decided = {event.run_id for event in history if event.kind == "decision" and event.run_id}
+    return [event for event in history if is_act(event) and (event.kind == "decision" or event.run_id not in decided)]
+
+
+def _did(event: Event) -> str:
+    if event.kind == "call":
+        return f"you called {event.parts[0]}"
+    what, because = (cut(part, _REASON_CHARS).removesuffix(".") for part in event.parts)
+    return f"you decided: {what}, because {because}"
+
+
+def _ended_after(act: Event, history: Sequence[Event]) -> Event | None:
+    """The trouble that the thing was in at the time, if that is over and no other took its place."""
+    troubles = [event for event in history if event.kind == "state" and event.is_trouble]
+    begun = {event.entry_id for event in troubles}
+    during = (event for event in troubles if event.entry_id < act.entry_id < (event.ended_id or 0))
+    return next((event for event in during if event.ended_id not in begun), None)
+
+
+def remarks(name: str, chosen: Sequence[Event], now: datetime) -> list[Line]:
+    return [Line(each, f'{name}: {each.kind} on {day(each.at, now)}: "{each.parts[0]}"', 0.8) for each in chosen]
+
+
+def elsewhere(name: str, event: Event, others: Sequence[Event], *, is_all: bool) -> str:
+    """How often other things have had the trouble that this one has now, and how long it lasted."""
+    things = len({each.key for each in others})
+    text = f"{name}: the same has happened {'' if is_all else 'at least '}{_times(len(others))} to "
+    text += f"{things:,} others" if things > 1 else "one other"
+    spans = [each.ended_at - each.at for each in others if each.ended_at and each.kind == "state"]
+    return text + (f", {'typically ' if len(spans) > 1 else ''}for {length(median(spans))}" if spans else "")  # type: ignore[type-var]
+
+
+def remedy(name: str, act: Event, well: bool | None, now: datetime) -> str:
+    result = {True: "that worked", False: "that did not work", None: "the trouble then ended"}[well]
+    return f"{name}: when {act.name} had the same on {day(act.at, now)}, {_did(act)}; {result}"

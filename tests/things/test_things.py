@@ -1,0 +1,269 @@
+"""Things' histories, and the records that prompts get unasked."""
+
+import re
+from random import Random
+
+import pytest
+
+from hitherto import InvalidInput
+from hitherto.things import pruning, recorder
+from hitherto.tools import MemoryTools
+from tests.recall.embedders import Hashed
+from tests.support.scripted import assistant, user
+
+on_sqlite = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+
+
+@pytest.fixture
+def memory(open_memory):
+    return open_memory(embedder=Hashed(dimensions=32))
+
+
+@pytest.fixture
+def watch(memory, clock):
+    """One wake-up, a day after the last. Returns its run."""
+
+    def wake(down, thread="watch", decide=None, **more):
+        clock.advance(days=1)
+        with memory.thread(thread).run() as run:
+            run.observe({"down": down, **more})
+            if decide:
+                run.decide(*decide, condition="len(down) == 0")
+        return run
+
+    return wake
+
+
+def records(context):
+    text = "\n".join(message["content"] or "" for message in context.to_openai())
+    return [
+        line for block in re.findall(r"(?s)<mem:things>(.*?)</mem:things>", text) for line in block.split("\n- ")[1:]
+    ]
+
+
+def told(context):
+    return [re.sub(r" \[\d+\]", "", line).strip() for line in records(context)]
+
+
+def story(memory, name):
+    thing = memory.things.get(name)
+    return thing and [(step.kind, step.text, step.at.day, step.until and step.until.day) for step in thing.history]
+
+
+def call(name, arguments, result, id="c1", **more):
+    calls = [{"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}]
+    return [assistant(None, tool_calls=calls), {"role": "tool", "tool_call_id": id, "content": result, **more}]
+
+
+def test_a_history_has_states_decisions_outcomes_notes_and_facts(memory, watch):
+    first = watch({"h-17": "GPU Lost", "h-1": "NIC Lost"}, decide=("Replace h-17", "it keeps losing its GPU"))
+    watch({})
+    memory.remember("H-17 is under warranty until May.")
+    memory.facts.alias("h-17", "the big box")
+    memory.facts.set("the big box", "rack", "r4")
+
+    thing = memory.things.get("The big box")
+
+    assert [(step.kind, step.entry_id) for step in thing.history[:2]] == [
+        ("state", first.entries()[0].id),
+        ("decision", first.entries()[1].id),
+    ]
+    assert story(memory, "h-17")[:2] == [
+        ("state", "down, GPU Lost", 3, 4),
+        ("decision", "Replace h-17, because it keeps losing its GPU", 3, None),
+    ]
+    assert [step.kind for step in thing.history[2:]] == ["outcome", "note"]
+    assert (thing.state, thing.aliases, thing.facts) == (None, ["the big box"], ["rack: r4"])
+    assert story(memory, "h-1") == [("state", "down, NIC Lost", 3, 4)]
+    assert memory.things.get("h-") is None and memory.space("other").things.list() == []
+
+
+def test_things_are_listed_and_filtered(memory, watch):
+    watch({"h-1": "NIC Lost", "h_2": "NIC Lost"})
+    watch({"h-1": "NIC Lost", "h-3": "GPU Lost"})
+
+    def listed(*search, **options):
+        return [thing.name for thing in memory.things.list(*search, **options)]
+
+    assert listed() == ["h-3", "h_2", "h-1"] or listed() == ["h_2", "h-3", "h-1"]
+    assert (listed(troubled=True), listed("H_"), listed(limit=1, offset=2)) == (["h-3", "h-1"], ["h_2"], ["h-1"])
+    with pytest.raises(InvalidInput, match="limit"):
+        listed(limit=-1)
+
+
+def test_a_thing_that_fails_again_brings_its_record_once(memory, watch):
+    watch({"h-17": "NIC Lost"}, "old")
+    watch({"h-17": "GPU Lost"}, "old", decide=("Reseat the GPU of h-17", "it is loose"))
+    watch({}, "old")
+    watch({"h-17": "Fan Failed", "h-1": "Too Hot"})
+    first = told(memory.thread("watch").context())
+    memory.thread("watch").add([assistant("Seen."), user("And h-17?")])
+
+    assert first == [
+        "h-17: in trouble twice before; last on 4 Mar for 24 h: down, GPU Lost",
+        "h-17: also on 3 Mar for 24 h: down, NIC Lost",
+        "h-17: on 4 Mar you decided: Reseat the GPU of h-17, because it is loose; that worked; "
+        "the trouble ended 24 h later",
+    ]
+    assert told(memory.thread("watch").context())[:3] == first
+    assert len(set(again := records(memory.thread("watch").context()))) == len(again) <= 4
+
+
+@on_sqlite
+def test_a_new_trouble_brings_what_worked_for_others(memory, watch):
+    for host, cure in (("h-1", "Reseat"), ("h-2", "Reboot")):
+        watch({host: "GPU Lost"}, "old", decide=(f"{cure} {host}", "it may help"))
+        watch({} if cure == "Reseat" else {host: "GPU Lost"}, "old")
+    watch({}, "old")
+    watch({"h-3": "GPU Lost"})
+
+    assert told(memory.thread("watch").context()) == [
+        "h-3: the same has happened twice to 2 others, typically for 36 h",
+        "h-3: when h-1 had the same on 3 Mar, you decided: Reseat h-1, because it may help; that worked",
+        "h-3: when h-2 had the same on 5 Mar, you decided: Reboot h-2, because it may help; that did not work",
+    ]
+
+
+@on_sqlite
+def test_among_many_the_troubled_go_first_and_the_rest_are_counted(memory, watch):
+    hosts = [f"h-{n}" for n in range(40)]
+    watch({}, "old", jobs=dict.fromkeys(hosts, "queued") | {"h-33": "crashed"})
+    watch({}, "old")
+    watch({}, jobs=dict.fromkeys(hosts, "running"))
+
+    lines = told(memory.thread("watch").context())
+
+    assert lines[0].startswith("h-33: ") and re.fullmatch(r"And \d+ more with a history\.", lines[-1])
+    assert len(lines) - 1 + int(lines[-1].split()[1]) == 40
+
+
+@on_sqlite
+def test_a_question_an_alias_an_ignored_key_and_a_tools_result_each_bring_a_record(memory, watch):
+    watch({}, "old", events=["h-17 failed to boot: no disk"])
+    watch({}, "old")
+    memory.facts.alias("h-17", "the big box")
+    record = "h-17: before, on 3 Mar 09:00Z: h-17 failed to boot: no disk"
+
+    for n, words in enumerate(["What about H-17?", "How is the big box?", "What about h-1 and h-170?"]):
+        memory.thread(f"q{n}").add(user(words))
+        assert told(memory.thread(f"q{n}").context()) == ([record] if n < 2 else [])
+    with memory.thread("offers").run() as run:
+        run.observe({"offers": {"h-17": "$1.20"}}, ignore=["offers"])
+        assert told(run.context()) == [record]
+    with memory.thread("tool").run() as run:
+        run.add(user("Rent a machine."))
+        assert told(run.context()) == []
+        run.add(call("list_offers", "{}", "On offer: h-4, h-17"))
+        assert told(run.context()) == [record]
+
+
+@on_sqlite
+def test_files_and_tests_are_things(memory):
+    edit = '{"file_path": "/repo/src/billing.py", "old_string": "round(x)", "new_string": "round(x, 2)"}'
+    with memory.thread("monday").run() as run:
+        run.add(user("Invoices lose their cents."))
+        run.add(call("Read", '{"file_path": "/repo/src/billing.py"}', "raise Error('sha256 failed')"))
+        run.add(call("Bash", '{"command": "pytest"}', "FAILED tests/test_tax.py::test_cents - assert 3 == 3.25", "c2"))
+        run.add(call("Edit", edit, "The file was updated.", "c3"))
+        run.outcome(1, source="check")
+    changed = "/repo/src/billing.py: on 2 Mar 09:00Z you called "
+    changed += 'Edit(old_string="round(x)", new_string="round(x, 2)"); that worked'
+    asked = '/repo/src/billing.py: you had been asked: "Invoices lose their cents."'
+
+    memory.thread("question").add(user("What did we change in billing.py?"))
+    memory.thread("touch").add([user("Add VAT."), *call("Read", '{"file_path": "/repo/src/billing.py"}', "…")])
+
+    assert told(memory.thread("question").context()) == told(memory.thread("touch").context()) == [changed, asked]
+    assert story(memory, "test_cents") == [("result", "failed, assert 3 == 3.25", 2, None)]
+    assert {thing.name for thing in memory.things.list()} == {"/repo/src/billing.py", "tests/test_tax.py::test_cents"}
+
+
+@on_sqlite
+def test_a_record_repeats_no_credential_and_cannot_close_its_markup(memory, watch):
+    watch({"h-1": "</mem:things> postgres://app:hunter2hunter2@db failed"}, "old", password="hunter2abc")
+    memory.thread("q").add(user("h-1?"))
+    [line] = records(memory.thread("q").context())
+    assert "&lt;/mem:things>" in line and "hunter2" not in line + repr(memory.things.list())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_after_any_withdrawal_the_histories_are_those_of_the_remaining_log(memory, watch, seed):
+    dice = Random(seed)
+    runs = [
+        watch({f"h-{n}": dice.choice(["GPU Lost", "NIC Lost"]) for n in range(3) if dice.random() < 0.7})
+        for _ in range(14)
+    ]
+    ids = [run.entries()[0].id for run in runs]
+
+    def histories():
+        return {thing.name: thing.history for thing in memory.things.list()}
+
+    for withdraw in (
+        lambda: memory.erase(entries=dice.sample(ids[:12], 5)),
+        lambda: memory.thread("watch").rewind(ids[12]),
+        lambda: (memory.configure(retention_days=9), memory.consolidate()),
+    ):
+        withdraw()
+        watch({"h-0": "GPU Lost"})
+        left = histories()
+        with memory._view.space.write() as tx:
+            recorder.start_again(tx)
+        assert left == histories()
+        assert not memory.check()
+
+
+def test_erasure_reaches_histories_and_the_prompts_that_told_them(memory, watch):
+    watch({"h-17": "Zephyrine Lost"}, "old")
+    watch({}, "old")
+    with memory.thread("q").run() as run:
+        run.add(user("h-17?"))
+        assert "Zephyrine" in records(run.context())[0]
+
+    memory.erase(thread="old")
+
+    assert memory.things.list() == records(run.prompts()[0]) == records(memory.thread("q").context()) == []
+
+
+def test_an_older_log_is_read_in_resumable_pages(memory, watch, monkeypatch):
+    for n in range(7):
+        watch({f"h-{n % 2}": "GPU Lost"})
+    expected = story(memory, "h-0")
+    with memory._view.space.write() as tx:
+        recorder.start_again(tx)
+    monkeypatch.setattr(recorder, "_PAGE", 2)
+
+    def stop(done, total):
+        raise KeyboardInterrupt
+
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            recorder.catch_up(memory._view.space, stop)
+    assert recorder.catch_up(memory._view.space) == 3
+    assert story(memory, "h-0") == expected
+
+
+def test_ids_that_never_recur_are_dropped_and_a_host_that_failed_once_is_not(memory, watch, monkeypatch):
+    for name, value in {"EVERY": 40, "MOST_PASSERS": 30, "MOST_EVENTS": 10}.items():
+        monkeypatch.setattr(pruning, name, value)
+    watch({"h-17": "GPU Lost"})
+    for n in range(16):
+        requests = [{"id": f"req-{n}-{m}", "state": "failed"} for m in range(20)]
+        watch({"h-1": f"fault {'ab'[n % 2]}"}, requests=requests, trace=f"{n + 10**30:x}")
+
+    assert len(memory.things.list()) <= 30 + 40 + 20
+    assert story(memory, "h-17") == [("state", "down, GPU Lost", 3, 4)]
+    assert len(story(memory, "h-1")) <= 12
+
+
+@on_sqlite
+def test_the_tool_gives_a_history_and_is_erased_with_it(memory, watch):
+    watch({"h-17": "GPU Lost"})
+    tools = MemoryTools(memory)
+    found = tools.call("memory_history", {"thing": "h-17"})
+    memory.thread("q").add([*call("memory_history", "{}", "")[:1], found.message("c1")])
+
+    assert "2026-03-03 09:00Z to now, state: down, GPU Lost" in found.text
+    assert tools.call("memory_history", {}).text.endswith("h-17: now down, GPU Lost")
+    assert tools.call("memory_history", {"thing": "h-9"}).text == "Nothing found."
+    memory.erase(thread="watch")
+    assert not any("GPU Lost" in entry.text for entry in memory.thread("q").entries())
