@@ -72,6 +72,7 @@ class Run(Conversation):
         Due decisions that have a condition are checked against it, and closed.
         """
         draft = observations.draft(seen, self._view.space.now(), ignore=ignore, identify=identify, observer=observer)
+        observations.snapshot(draft)  # Parsed now, and cached, so that the space's lock does not wait for it.
         with self._fenced() as (tx, thread_id):
             [draft] = self._view.masked(tx, [changed(draft, thread_id=thread_id, at=tx.now)])
             [entry] = self._append(tx, thread_id, [observations.compared(draft, observations.previous(tx, draft))])

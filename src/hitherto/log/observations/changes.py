@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from hitherto.log.observations import blocks
@@ -103,6 +103,7 @@ class Changes:
         return "\n".join(lines), bool(left_out)
 
 
+@lru_cache(maxsize=1)  # One write asks three times.
 def compare(before: Snapshot | None, after: Snapshot) -> Changes:
     old, new = before.items if before else {}, after.items
     went = [item for key, item in old.items() if key not in new]
@@ -118,9 +119,11 @@ def compare(before: Snapshot | None, after: Snapshot) -> Changes:
 
 
 def _differ(old: Item, new: Item) -> bool:
-    return old.fields != new.fields or any(
-        isinstance(value, bool) != isinstance(old.fields[field], bool) for field, value in new.fields.items()
-    )
+    if old.fields != new.fields:
+        return True
+    # To Python, 1 and True are equal.
+    is_retyped = [*map(type, old.fields.values())] != [*map(type, new.fields.values())]
+    return is_retyped and not all(_same(old.fields[field], value) for field, value in new.fields.items())
 
 
 def _timeless(item: Item) -> tuple[Path, str] | None:

@@ -20,6 +20,7 @@ MAX_CHARS = 4_000_000
 WHOLE = "observation"
 """How a path begins that has no key of its own."""
 _LONGEST_VECTOR = 4
+_CONTAINERS = frozenset((dict, list))
 
 
 class Item(NamedTuple):
@@ -48,7 +49,7 @@ class Reading(NamedTuple):
     ignored: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Snapshot:
     items: Mapping[Hashable, Item]
     sizes: Mapping[Path, int]
@@ -94,12 +95,14 @@ def _step(key: str | int) -> str:
 
 def parse(text: str, ignore: Collection[str] = (), identify: Collection[str] = ()) -> Snapshot:
     """`identify` has the keys that name records, where the caller knows better than the guess."""
+    if len(text) > MAX_CHARS:
+        return Snapshot({(): Item("value", (), {(): text})}, {}, frozenset(ignore))
     return _parse(text, frozenset(ignore), frozenset(identify))
 
 
 # An observation is read by several kinds of memory when it comes, and again when the next one does.
 @lru_cache(maxsize=4)
-def _cached(text: str, ignore: frozenset[str], identify: frozenset[str]) -> Snapshot:
+def _parse(text: str, ignore: frozenset[str], identify: frozenset[str]) -> Snapshot:
     reader = _Reader(identify)
     try:
         reader.visit(json.loads(text), ())
@@ -107,12 +110,6 @@ def _cached(text: str, ignore: frozenset[str], identify: frozenset[str]) -> Snap
         reader = _Reader(identify)
         reader.text(text, ())
     return Snapshot(reader.items, reader.sizes, ignore)
-
-
-def _parse(text: str, ignore: frozenset[str], identify: frozenset[str]) -> Snapshot:
-    if len(text) > MAX_CHARS:
-        return Snapshot({(): Item("value", (), {(): text})}, {}, ignore)
-    return _cached(text, ignore, identify)
 
 
 def _is_records(value: Any) -> bool:
@@ -231,6 +228,8 @@ class _Reader:
 
     def _fields(self, value: Any, path: Path, skipped: Path | None) -> Fields:
         """A record's own values. The things within it become records of their own."""
+        if isinstance(value, dict) and _CONTAINERS.isdisjoint(map(type, value.values())):
+            return {(key,): each for key, each in value.items() if (key,) != skipped}
         own: Fields = {}
 
         def gather(item: Any, within: Path) -> None:
