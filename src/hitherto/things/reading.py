@@ -4,10 +4,12 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from os.path import commonprefix
 from typing import Any
 
 from hitherto.credentials import mask
 from hitherto.log import Entry
+from hitherto.log.intake import QUOTED
 from hitherto.log.observations import Snapshot, compare, fields, parse
 from hitherto.log.observations.states import MAX_CHARS, State, states
 from hitherto.log.observations.structure import Item
@@ -27,6 +29,7 @@ _LOOKS = re.compile(
     r"|check|status|inspect|think|calculate|sed -n|rg|wc|diff|log|logs)(?![a-z])",
     re.IGNORECASE,
 )
+_EDITS = re.compile("edit|write|patch|replace", re.IGNORECASE)
 _TEST = re.compile(
     r"^(?:--- )?(?P<first>FAIL(?:ED)?|ERROR|PASS(?:ED)?):? +(?P<name>[^\s\[]+)(?:.*? - (?P<why>.*))?"
     r"|^(?:test )?(?P<named>[^\s\[]+::[^\s\[]+)\S* (?:\.\.\. )?(?P<last>FAILED|ERROR|PASSED|ok)\b",
@@ -140,9 +143,13 @@ def targets(call: Call, known: Collection[str]) -> list[str]:
 
 
 def called(entry: Entry, call: Call, known: Collection[str]) -> list[Event]:
-    if not (subjects := targets(call, known)):
+    subjects = targets(call, known)
+    if not entry.recall:
+        # Coding sessions keep edits out of recall for their bulk. They are still what happened to the file.
+        subjects = [name for name in subjects if _EDITS.search(call.name) and names.is_file(name.replace(" ", "_"))]
+    if not subjects:
         return []
-    given = arguments(call)
+    given = _narrowed(arguments(call))
     command = " ".join(str(given.get("command", ""))[:200].split()[:2])
     verb = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", f"{call.name}_{command}_{command.partition(' ')[2]}")
     how = Health.WELL if _LOOKS.search(verb) else Health.UNKNOWN
@@ -156,18 +163,27 @@ def called(entry: Entry, call: Call, known: Collection[str]) -> list[Event]:
     return events
 
 
+def _narrowed(given: dict[str, Any]) -> dict[str, Any]:
+    """An edit's old and new text, from the first line in which they differ."""
+    old, new = (next((key for key in given if key.startswith(word)), "") for word in ("old", "new"))
+    if not (old and new and isinstance(given[old], str) and isinstance(given[new], str)):
+        return given
+    start = commonprefix([given[old], given[new]]).rfind("\n") + 1  # noqa: RUF071 - they are not paths
+    return given | {key: given[key][start:].strip() for key in (old, new)}
+
+
 def returned(entry: Entry, result: Result, calls: Iterable[Event]) -> list[Event]:
     """What a tool's result says: of the things in its call, of tests, and of the records that it lists."""
     text, failed = text_of(result.parts), is_failure([result])
     # A test runner's verdicts are at the end.
-    events = {each.key: each for each in [*_listed(entry, text), *_tested(entry, text[-SCANNED_CHARS:])]}
+    tests = () if QUOTED in text[:200] else _tested(entry, text[-SCANNED_CHARS:])
+    events = {each.key: each for each in [*(_listed(entry, text) if entry.recall else ()), *tests]}
     events = dict(sorted(events.items(), key=lambda pair: -pair[1].health)[:MOST_NAMED])
     for call in calls:
         if failed or call.health != Health.WELL:
             how = Health.TROUBLED if failed else Health.WELL
-            events[call.key] = _event(
-                entry, call.name, "result", [_clean(text, MAX_CHARS // 2)], health=how, about_id=call.entry_id
-            )
+            words = _clean(text, MAX_CHARS // 2) if entry.recall else "failed" if failed else "done"
+            events[call.key] = _event(entry, call.name, "result", [words], health=how, about_id=call.entry_id)
     return list(events.values())
 
 

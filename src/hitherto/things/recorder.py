@@ -100,7 +100,7 @@ def _record(tx: Tx, entry: Entry) -> int:
     elif entry.kind in _SAID and entry.recall:
         keys = names.candidates(entry.text[: reading.SCANNED_CHARS], words=True)
         events = reading.said(entry, storage.known(tx, keys))
-    elif entry.kind == "message" and entry.recall:
+    elif entry.kind == "message":
         for part in entry.parts:
             if isinstance(part, Call):
                 keys = [names.key(value) for _, value in reading.values(part) if not value.isdigit()]
