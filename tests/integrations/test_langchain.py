@@ -318,3 +318,12 @@ def test_parallel_calls_that_write_to_the_thread_all_succeed(memory, thread):
     model = Script(replies=[reply, "Done."], prompts=[])
     create_agent(model, middleware=[HithertoMiddleware(memory)]).invoke({"messages": "Go"}, MAIN)
     assert len(thread.decisions()) == 6
+
+
+def test_a_clipped_call_keeps_its_signature_and_its_empty_reasoning(memory):
+    theirs = {"__gemini_function_call_thought_signatures__": {"c1": "c2ln"}, "reasoning_content": ""}
+    reply = calling("c1", parcel="word " * 5000).model_copy(update={"additional_kwargs": theirs})
+    agent, model = scripted(memory, reply, "Done.", budget=2500)
+    agent.invoke({"messages": "Where is it?"}, MAIN)
+    [sent] = [message for message in model.prompts[1] if isinstance(message, AIMessage)]
+    assert "clipped" in sent.tool_calls[0]["args"] and sent.additional_kwargs == theirs
