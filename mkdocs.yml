@@ -61,6 +61,7 @@ nav:
       - log.md
       - observations.md
       - things.md
+      - series.md
       - context.md
       - summaries.md
       - core.md
@@ -103,6 +104,7 @@ nav:
       - benchmarks/context.md
       - benchmarks/learning.md
       - benchmarks/fleet.md
+      - benchmarks/series.md
       - benchmarks/import.md
       - benchmarks/growth.md
       - benchmarks/load.md

@@ -34,6 +34,8 @@ from hitherto.oversight.decisions import Decision
 from hitherto.oversight.rules import Rule
 from hitherto.oversight.settings import Settings
 from hitherto.recall import Episode, Hit, Hits
+from hitherto.series.history import Number, Point
+from hitherto.series.judging import Range, Reading
 from hitherto.things.history import Thing, ThingEvent
 from hitherto.transfer.report import ImportReport
 from hitherto.upkeep.stats import Stats
@@ -68,8 +70,12 @@ __all__ = [
     "ModelError",
     "NotAllowed",
     "NotFound",
+    "Number",
     "OnnxEmbedder",
     "OnnxReranker",
+    "Point",
+    "Range",
+    "Reading",
     "Receipt",
     "Reranker",
     "Rule",

@@ -100,6 +100,11 @@ def every_call(memory, run):
         (facts.list, {"subject": None, "as_of": None}),
         (memory.things.get, {"name": "h-17"}),
         (memory.things.list, {"search": "h", "troubled": False, "limit": 5, "offset": 0}),
+        (
+            memory.series,
+            {"path": "queue", "since": None, "until": None, "every": "1h", "thread": None, "observer": None},
+        ),
+        (memory.numbers, {"thread": "main"}),
         (lessons.add, {"text": "Ask first.", "when": "A parcel is late"}),
         (lessons.correct, {"id": lesson, "text": "Ask twice."}),
         (lessons.retire, {"id": lesson, "reason": ""}),

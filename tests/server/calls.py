@@ -41,11 +41,13 @@ def furnish(memory):
     proposals = [memory.core.propose(section, SECRET) for section in ("Door", "Gate")]
     reads = ["spaces", "threads", "thread_entries", "thread_runs", "thread_decisions", "thread_summaries"]
     reads += ["approvals", "alerts", "core_render", "core_history", "rules_list", "facts_list", "facts_history"]
-    reads += ["things_list"]
+    reads += ["things_list", "numbers"]
     reads += ["lessons_list", "changesets_list", "settings", "stats"]
     return {
         **dict.fromkeys(reads, Call("reader")),
         **dict.fromkeys(["run_record", "run_entries", "run_prompts", "run_has_news"], Call("reader", id=run.id)),
+        **dict.fromkeys(["run_unusual", "run_reason_to_wake"], Call("reader", id=run.id)),
+        "series": Call("reader", query={"path": "queue"}),
         **dict.fromkeys(["entry", "episode"], Call("reader", id=said[0].id)),
         "summary": Call("reader", id=summary.id),
         "decision": Call("reader", id=decision.id),

@@ -11,6 +11,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from hitherto import files
 from hitherto.api.view import MAX_BUDGET
 from hitherto.errors import InvalidInput, NotFound
+from hitherto.oversight import conditions
+from hitherto.series import periods
 from hitherto.tools.catalogue import tool_named
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -32,6 +34,12 @@ def _tool_name(text: str) -> str:
 
 def _memory_tool(name: str) -> str:
     return tool_named(name).name
+
+
+def _length(text: str) -> str:
+    if periods.length(text) is None:
+        raise ValueError(f'must be a length of time, such as "30m", "6h" or "1d", not {text!r}')
+    return text
 
 
 Reference = Annotated[str, AfterValidator(_reference)]
@@ -136,6 +144,11 @@ class Limits(Table):
     tokens_per_day: Count = 3_000_000
 
 
+class Wake(Table):
+    when: list[Annotated[str, AfterValidator(conditions.checked)]] = []
+    longest_sleep: Annotated[str, AfterValidator(_length)] = "6h"
+
+
 class PythonModel(Table):
     python: Reference
 
@@ -156,6 +169,7 @@ class Config(Table):
     model_settings: dict[str, Any] = {}
     env: dict[Annotated[str, Field(pattern=r"^\w+$")], Text] = {}
     limits: Limits = Field(default_factory=Limits)
+    wake: Wake | None = None
     observe: list[Observer] = []
     tools: dict[Annotated[str, AfterValidator(_tool_name)], Tool] = {}
 

@@ -25,6 +25,8 @@ class WakeUp:
     """The requests for approval that this run made."""
     alerts: list[Entry] = field(default_factory=list)
     """The alerts that this run raised."""
+    reason: str = ""
+    """With `[wake]` in the file, why the model was called."""
 
     @property
     def exit_code(self) -> int:

@@ -14,10 +14,12 @@ from hitherto.agent.report import WakeUp
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run
 from hitherto.api.thread import Thread
+from hitherto.api.waking import LONGEST_SLEEP
 from hitherto.errors import BudgetTooSmall, InvalidInput, ThreadBusy, needs_extra
 from hitherto.log import entries, threads
 from hitherto.log.tables import entries as log
 from hitherto.models.llm import require_pydantic_ai
+from hitherto.series import periods
 from hitherto.store import Clock
 from hitherto.text.times import when
 from hitherto.values import checked_text, to_json
@@ -73,8 +75,11 @@ class Runner:
         def look_and_act(run: Run, executor: Executor, report: WakeUp) -> None:
             observers = self._config.observe
             run.observe(self._observe(executor), [key for observer in observers for key in observer.ignore])
-            if run.has_news() or not observers:
-                self._loop(executor, report).run_model(run)
+            if wake := self._config.wake if observers else None:
+                report.reason = run.reason_to_wake(wake.when, periods.length(wake.longest_sleep) or LONGEST_SLEEP) or ""
+            if report.reason if wake else run.has_news() or not observers:
+                why = f"It is {self._now()}. You were woken because {report.reason}." if report.reason else ""
+                self._loop(executor, report).run_model(run, why)
             else:
                 report.status = "idle"
 

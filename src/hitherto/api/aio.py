@@ -62,10 +62,12 @@ class AsyncRun(Mirror[Run]):
     outcome = threaded(Run.outcome)
     outcomes = threaded(Run.outcomes)
     prompts = threaded(Run.prompts)
+    reason_to_wake = threaded(Run.reason_to_wake)
     record = threaded(Run.record)
     renew = threaded(Run.renew)
     request_approval = threaded(Run.request_approval)
     take_approved = threaded(Run.take_approved)
+    unusual = threaded(Run.unusual)
 
 
 class AsyncThread(Mirror[Thread]):
@@ -244,11 +246,13 @@ class AsyncMemory(Mirror[Memory]):
     expand = threaded(Memory.expand)
     export = threaded(Memory.export)
     import_ = threaded(Memory.import_)
+    numbers = threaded(Memory.numbers)
     outcome = threaded(Memory.outcome)
     recall = threaded(Memory.recall)
     reindex = threaded(Memory.reindex)
     remember = threaded(Memory.remember)
     resolve = threaded(Memory.resolve)
+    series = threaded(Memory.series)
     settings = threaded(Memory.settings)
     spaces = threaded(Memory.spaces)
     stats = threaded(Memory.stats)

@@ -13,6 +13,7 @@ from hitherto.oversight.kind import Oversight
 from hitherto.recall import Index
 from hitherto.recall.kind import Passages
 from hitherto.remarks.kind import Remarks
+from hitherto.series.kind import Series
 from hitherto.store.access import receipts
 from hitherto.things.kind import Things
 from hitherto.things.observations import Observations
@@ -35,6 +36,7 @@ def registered(index: Index) -> tuple[Kind, ...]:
         Log(),
         Observations(),
         Things(facts.aliases),
+        Series(),
         Facts(),
         Lessons(index),
         Passages(index),

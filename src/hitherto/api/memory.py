@@ -18,6 +18,7 @@ from hitherto.api.collections.things import Things
 from hitherto.api.outcomes import Outcomes
 from hitherto.api.recall import Recall
 from hitherto.api.run import Run
+from hitherto.api.series import Numbers
 from hitherto.api.thread import Summary, Thread, describe_summary
 from hitherto.api.transfer import Transfer
 from hitherto.api.upkeep import Upkeep
@@ -45,7 +46,7 @@ def _system_time() -> datetime:
     return datetime.now(UTC)
 
 
-class Memory(Recall, Outcomes, Upkeep, Approvals, Transfer):
+class Memory(Recall, Outcomes, Upkeep, Approvals, Transfer, Numbers):
     """A SQLite file or a PostgreSQL database, seen from one space. Safe to share between threads."""
 
     def __init__(

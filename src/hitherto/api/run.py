@@ -5,6 +5,7 @@ from datetime import timedelta
 from types import TracebackType
 from typing import Self
 
+from hitherto.api import series, waking
 from hitherto.api.context import Context
 from hitherto.api.conversation import Conversation
 from hitherto.api.outcomes import record_outcome
@@ -20,6 +21,7 @@ from hitherto.log.tables import entries as log
 from hitherto.oversight import alerts, approvals, decisions
 from hitherto.oversight.decisions import Decision
 from hitherto.oversight.outcomes import Reaction, Source
+from hitherto.series.judging import Reading
 from hitherto.store import heartbeat
 from hitherto.values import checked_text
 
@@ -83,7 +85,23 @@ class Run(Conversation):
     def has_news(self) -> bool:
         """Whether the model has anything to answer: a change, feedback, a decision newly due, or unfinished work."""
         with self._view.space.read() as tx:
-            return news.has_news(tx, self._thread_id)
+            return news.has_news(tx, self._thread_id, news.answered(tx, self._thread_id))
+
+    def reason_to_wake(self, when: Iterable[str] = (), longest_sleep: timedelta = waking.LONGEST_SLEEP) -> str | None:
+        """Like `has_news`, but a number's ordinary wobble does not count. It says why to call the model, or is None.
+
+        A number counts if it is unusual or has drifted, or if a condition in `when` has become true. With nothing
+        else to wake it, the model is called once `longest_sleep` has passed.
+        """
+        with self._view.space.read() as tx:
+            return waking.reason(tx, self._thread_id, when, longest_sleep)
+
+    def unusual(self) -> list[Reading]:
+        """The newest observation's readings that are outside their usual range, the furthest out first.
+
+        It is empty until a series has 20 readings, and a level that holds for five readings is no longer unusual.
+        """
+        return series.unusual(self._view.space, self._thread_id, self.id)
 
     def decide(
         self, what: str, because: str, expect: str = "", check_after: timedelta | None = None, *, condition: str = ""

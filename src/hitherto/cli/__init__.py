@@ -19,6 +19,7 @@ from hitherto.cli.commands import (
     log,
     oversight,
     recall,
+    series,
     server,
     things,
     transfer,
@@ -31,7 +32,7 @@ _PANELS = {
     "Give an agent memory": [conversation, recall, coding],
     "Run an agent on a timer": [agent],
     "Steer it": [oversight],
-    "See and correct what it knows": [log, erasure, consolidation, core, facts, things, lessons],
+    "See and correct what it knows": [log, erasure, consolidation, core, facts, things, series, lessons],
     "Look after the store": [upkeep, transfer, server],
 }
 # The subcommand that runs when a group is given without one, as in `hitherto facts`.

@@ -31,6 +31,8 @@ class Shown:
     """Whether a large observation is shown whole, and not by its changes."""
     base: Entry | None = None
     """The whole observation that this one's changes are summed up against."""
+    wobbled: bool = False
+    """Whether numbers moved in the observations that it stands for."""
 
 
 def is_visible(entry: Entry) -> bool:
@@ -66,7 +68,7 @@ def _note(shown: Shown, costs: TokenCosts) -> str:
     entry = shown.entry
     if entry.kind == "observation":
         unchanged = f"{shown.repeats + 1} checks in a row" if shown.repeats else None
-        tags = {"at": entry.at, "by": entry.speaker, "unchanged": unchanged}
+        tags = {"at": entry.at, "by": entry.speaker, "only_numbers_moved" if shown.wobbled else "unchanged": unchanged}
         return observations.note(entry, costs, tags, limit=shown.limit, whole=shown.whole, base=shown.base)
     text = entry.text
     if shown.limit is not None:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 from hitherto.context import markup
 from hitherto.context.display import Shown, is_visible
+from hitherto.context.observations import LONGEST_CHAIN
 from hitherto.context.turns import Piece, Sent
 from hitherto.kinds import Item, Omissions
 from hitherto.log import Entry
@@ -112,17 +114,40 @@ def is_unchanged(entry: Entry) -> bool:
     return entry.kind == "observation" and not entry.data["changed"]
 
 
+def _wobbles(entries: Sequence[Entry]) -> set[int]:
+    """The observations in long runs in which only numbers moved, as they pile up while a model sleeps."""
+
+    def quiet_observer(entry: Entry) -> tuple[str | None] | None:
+        is_quiet = entry.kind == "observation" and (entry.data.get("only_numbers") or is_unchanged(entry))
+        return (entry.speaker,) if is_quiet else None
+
+    runs = (list(run) for observer, run in groupby(entries, quiet_observer) if observer)
+    return {
+        entry.id for run in runs if len(run) > LONGEST_CHAIN + 1 and not all(map(is_unchanged, run)) for entry in run
+    }
+
+
 def arranged(entries: Sequence[Entry], layout: Layout, thinking_after: int = 0) -> list[Shown]:
-    """The entries as the layout shows them. Unchanged observations in a row fold into the last."""
+    """The entries as the layout shows them. Unchanged observations in a row fold into the last, as do many wobbles."""
     shown: list[Shown] = []
     altered = False
-    for entry in in_order(entries, layout.moved):
-        folds = bool(shown) and is_unchanged(entry) and is_unchanged(shown[-1].entry)
+    ordered = in_order(entries, layout.moved)
+    wobbles = _wobbles(ordered)
+    for entry in ordered:
+        folds = bool(shown) and all(is_unchanged(each) or each.id in wobbles for each in (entry, shown[-1].entry))
         folds = folds and entry.speaker == shown[-1].entry.speaker
         repeats = shown.pop().repeats + 1 if folds else 0
         limit, media = layout.clips.get(entry.id), entry.id not in layout.bare
         shown.append(
-            Shown(entry, limit, media, entry.id > thinking_after and not altered, repeats, entry.id in layout.whole)
+            Shown(
+                entry,
+                limit,
+                media,
+                entry.id > thinking_after and not altered,
+                repeats,
+                entry.id in layout.whole,
+                wobbled=entry.id in wobbles,
+            )
         )
         altered = altered or limit is not None or not media
     return shown

@@ -1,8 +1,9 @@
 """Whether a thread holds anything that its model has yet to answer. If not, a wake-up can skip the model."""
 
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, bindparam, or_, select
+from sqlalchemy import ColumnElement, Select, Text, bindparam, cast, or_, select
 
 from hitherto.context.tables import prompts
 from hitherto.log import entries, messages
@@ -37,24 +38,47 @@ _SAID = log.c.kind.in_(("message", "feedback")) & (log.c.role == "user")
 # Only a changed observation, and only a verdict that has something to say, is in recall.
 _CHANGED = log.c.kind.in_(("observation", "resolution")) & log.c.recall & (log.c.origin != "agent")
 _ANSWERED = (log.c.kind == "answer") & log.c.about_id.in_(_live(_IN_THREAD, log.c.kind == "approval"))
-_ANYTHING_NEW = select(
-    or_(
-        _live(_UNSEEN, _IN_THREAD, _SAID | _CHANGED | _ANSWERED).exists(),
-        _live(_UNSEEN, log.c.kind.in_(("rule", "revocation")), _IN_THREAD | log.c.thread_id.is_(None)).exists(),
+_ONLY_NUMBERS = cast(log.c.data, Text).like('%"only_numbers": true%')
+
+
+def _anything_new(changed: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    return select(
+        or_(
+            _live(_UNSEEN, _IN_THREAD, _SAID | changed | _ANSWERED).exists(),
+            _live(_UNSEEN, log.c.kind.in_(("rule", "revocation")), _IN_THREAD | log.c.thread_id.is_(None)).exists(),
+        )
     )
-)
 
 
-def has_news(tx: Tx, thread_id: int) -> bool:
-    """News is measured from the prompt behind the last reply, so what a failed or killed run saw still counts."""
+_ANYTHING_NEW = _anything_new(_CHANGED)
+_MORE_THAN_NUMBERS = _anything_new(_CHANGED & ~_ONLY_NUMBERS)
+
+
+class Answered(NamedTuple):
+    """How far the thread had come in the prompt behind the model's last reply."""
+
+    entry_id: int
+    at: datetime
+
+
+def answered(tx: Tx, thread_id: int) -> Answered | None:
+    """None if the model has never replied, or has work to finish.
+
+    News is measured from here, so what a failed or killed run saw still counts.
+    """
     if (reply := tx.run(_LAST_REPLY, thread=thread_id).first()) is None:
-        return True
+        return None
     has_calls = reply.message and any(isinstance(part, Call) for part in messages.read(reply.message)[1])
     if has_calls and not tx.run(_AWAITS_APPROVAL, reply=reply.id).first():
-        return True
+        return None
     prompt = tx.run(_PROMPT, thread=thread_id, reply=reply.id).first()
-    seen_id, seen_at = (prompt.last_entry_id, prompt.at) if prompt else (reply.id, reply.at)
-    if tx.run(_ANYTHING_NEW, thread=thread_id, seen=seen_id).scalar():
+    return Answered(prompt.last_entry_id, prompt.at) if prompt else Answered(reply.id, reply.at)
+
+
+def has_news(tx: Tx, thread_id: int, seen: Answered | None, *, counts_numbers: bool = True) -> bool:
+    """Without `counts_numbers`, an observation in which only numbers moved is no news."""
+    query = _ANYTHING_NEW if counts_numbers else _MORE_THAN_NUMBERS
+    if seen is None or tx.run(query, thread=thread_id, seen=seen.entry_id).scalar():
         return True
     due, _ = decisions.unresolved(tx, thread_id, "due", 1)
-    return any(each.id > seen_id or (each.check_at and each.check_at > seen_at) for each in due)
+    return any(each.id > seen.entry_id or (each.check_at and each.check_at > seen.at) for each in due)

@@ -17,6 +17,7 @@ from hitherto.log.parts import Image, Part, Result
 from hitherto.oversight import approvals, decisions
 from hitherto.text.times import when
 from hitherto.things.history import Thing
+from hitherto.tools import series
 from hitherto.tools.reasons import Reason
 from hitherto.tools.schemas import Arguments, ToolDefinition
 from hitherto.values import end_of_day, storable
@@ -235,6 +236,25 @@ def _quoted(scope: Scope, thing: Thing, text: str) -> str:
     return "\n  ".join(mask(text).splitlines())
 
 
+class Series(Tool):
+    """Read the history of a number in the observations. Without a path, list them."""
+
+    name = "memory_series"
+    read_only = True
+
+    path: str = ""
+    since: str = ""
+    """ISO time."""
+    until: str = ""
+    every: str = ""
+    """Such as 1h, day, week."""
+
+    def act(self, scope: Scope) -> str:
+        text, thread_ids = series.described(scope.memory, scope.thread, self.path, self.since, self.until, self.every)
+        scope.quoted += thread_ids
+        return text
+
+
 class Note(Tool):
     """Keep a note for later searches."""
 
@@ -335,7 +355,7 @@ class Alert(Tool):
 
 TOOLS = {
     tool.name: tool
-    for tool in (Search, Open, List, History, Note, SetFact, ProposeCore, Decide, Resolve, Forget, Alert)
+    for tool in (Search, Open, List, History, Series, Note, SetFact, ProposeCore, Decide, Resolve, Forget, Alert)
 }
 
 

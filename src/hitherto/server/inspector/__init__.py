@@ -17,6 +17,7 @@ from hitherto.server.inspector.pages import (
     lessons,
     runs,
     search,
+    series,
     things,
     trends,
 )
@@ -28,7 +29,8 @@ _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg
 _TYPED_FIELDS = ("text", "note", "value", "when")
 
 SECTIONS = [
-    each.router for each in (activity, runs, search, trends, core, facts, things, lessons, consolidations, erasure)
+    each.router
+    for each in (activity, runs, search, trends, core, facts, things, series, lessons, consolidations, erasure)
 ]
 
 router = APIRouter()

@@ -54,7 +54,7 @@ class Visit:
         """The page on show. After a refused form, the page that the form was on."""
         return self.again() if self.request.method == "GET" else self._back(None)
 
-    def url(self, path: str, **query: object) -> str:
+    def url(self, path: str, /, **query: object) -> str:
         """A page of this space."""
         return _address(path, {"space": self.space} | query)
 

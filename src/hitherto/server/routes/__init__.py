@@ -1,6 +1,18 @@
 """The API under /v1. A route is named for its Python call, and its JSON body holds that call's arguments."""
 
-from hitherto.server.routes import approvals, core, facts, lessons, recall, runs, spaces, things, threads, upkeep
+from hitherto.server.routes import (
+    approvals,
+    core,
+    facts,
+    lessons,
+    recall,
+    runs,
+    series,
+    spaces,
+    things,
+    threads,
+    upkeep,
+)
 
-_MODULES = (spaces, threads, runs, approvals, recall, core, facts, things, lessons, upkeep)
+_MODULES = (spaces, threads, runs, approvals, recall, core, facts, things, series, lessons, upkeep)
 ROUTES = [route for module in _MODULES for route in module.router.routes]

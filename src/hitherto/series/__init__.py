@@ -1,0 +1,1 @@
+"""Series: the history of each number in a thread's observations, and what is usual for it."""

@@ -1,0 +1,109 @@
+"""Series, as a kind of memory."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from hitherto.kinds import Kind, Offer, Progress, Turn, Withdrawal, tables_in
+from hitherto.log import Entry, threads
+from hitherto.log.entries import ALL
+from hitherto.series import history, offers, recording, replaying, storage, tables, wording
+from hitherto.series.storage import Head
+from hitherto.store import Space, Tx
+from hitherto.text.markdown import inline
+
+_SECONDS_AFTER_A_WRITE = 1.0
+"""How long a write goes on with an old log. A question about a series waits for all of it."""
+_MOST_REMEMBERED = 10_000
+
+
+def _observations(entries: Iterable[Entry]) -> dict[tuple[int, str], list[Entry]]:
+    """By thread and observer."""
+    found = defaultdict(list)
+    for entry in entries:
+        if entry.kind == "observation" and entry.thread_id:
+            found[entry.thread_id, entry.speaker or ""].append(entry)
+    return found
+
+
+def catch_up(space: Space, seconds: float = float("inf")) -> bool:
+    """Read the observations that the series lack, for about that long, and say whether that was all of them."""
+    with space.read() as tx:
+        if not storage.any_behind(tx):
+            return True
+    give_up = time.monotonic() + seconds
+    while (started := time.monotonic()) < give_up:
+        with space.write() as tx:
+            replaying.advance(tx)
+            if not storage.any_behind(tx):
+                return True
+        # SQLite's other writers poll for the lock, and would never find it free.
+        time.sleep((time.monotonic() - started) / 10)
+    return False
+
+
+class Series(Kind):
+    name = "series"
+    tables = tables_in(tables)
+    floor = 0.2
+
+    def __init__(self) -> None:
+        # Only a migration or a rebuild puts a space behind, so most writes need not ask.
+        self._caught_up: set[str] = set()
+
+    def take_in(self, tx: Tx, entries: Sequence[Entry]) -> None:
+        for source, observed in _observations(each for each in entries if not each.withdrawn).items():
+            if not (head := storage.head_of(tx, *source) or Head(*source)).behind:
+                recording.record(tx, head, map(recording.observed, observed))
+
+    def restore(self, tx: Tx, entries: Sequence[Entry], extras: Mapping[str, Mapping[int, Any]]) -> None:
+        self.take_in(tx, entries)
+
+    def catch_up(self, space: Space, progress: Progress | None = None) -> int:
+        if space.name not in self._caught_up and catch_up(space, _SECONDS_AFTER_A_WRITE):
+            if len(self._caught_up) >= _MOST_REMEMBERED:
+                self._caught_up.clear()
+            self._caught_up.add(space.name)
+        return 0
+
+    def reindex(self, space: Space, progress: Progress | None = None) -> int:
+        catch_up(space)
+        return 0
+
+    def rebuild(self, space: Space, progress: Progress | None = None) -> None:
+        with space.write() as tx:
+            replaying.start_over(tx)
+        catch_up(space)
+
+    def offer(self, turn: Turn) -> list[Offer]:
+        with turn.space.read() as tx:
+            return offers.for_turn(tx, turn)
+
+    def withdraw(self, tx: Tx, withdrawal: Withdrawal) -> None:
+        is_retention = withdrawal.reason == "retention"
+        for source, gone in _observations(withdrawal.entries).items():
+            if head := storage.head_of(tx, *source):
+                replaying.withdraw(tx, head, gone, is_oldest=is_retention)
+                if not is_retention:
+                    withdrawal.removed[tables.heads.name].add(head.thread_id)
+
+    def pages(self, tx: Tx) -> dict[str, Iterable[str]]:
+        heads = storage.latest_heads(tx, ALL)
+        return {"series": _page(tx, heads)} if heads else {}
+
+
+def _page(tx: Tx, heads: Sequence[Head]) -> Iterator[str]:
+    yield "# Series\n\n| Thread | Path | Last read | Value | Usual |\n| --- | --- | --- | --- | --- |\n"
+    names = threads.names(tx)
+    for now in filter(None, (history.present(tx, head) for head in heads)):
+        for each in now.latest(names[now.head.thread_id]):
+            usual = wording.span(*each.usual) + " an hour" * (each.rate is not None) if each.usual else ""
+            cells = (
+                history.source(each.thread, each.observer),
+                each.path,
+                f"{each.at:%Y-%m-%d %H:%M}",
+                wording.number(each.value),
+                usual,
+            )
+            yield f"| {' | '.join(map(inline, cells))} |\n"

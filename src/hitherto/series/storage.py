@@ -1,0 +1,137 @@
+"""Reads and writes blocks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, CursorResult, Executable, bindparam, func
+
+from hitherto.series.blocks import Block
+from hitherto.series.encoding import Encoded, encode
+from hitherto.series.tables import blocks, heads
+from hitherto.store import Tx
+from hitherto.store.space import in_space, prepared
+
+BlockKind = Literal[
+    "readings",  # Every reading of an hour, or of part of one.
+    "hours",  # A day, rolled up by the hour.
+    "day",  # A day, rolled up whole.
+    "recent",  # The last few readings. A head has one of this, and of each that follows.
+    "forecast",
+    "usual",
+    "marks",
+]
+ROLLED_UP: tuple[BlockKind, ...] = ("hours", "day")
+
+
+@dataclass
+class Head:
+    """Where the series of one observer in one thread stand. See the table."""
+
+    thread_id: int
+    observer: str = ""
+    through: int = 0
+    behind: bool = False
+    unsealed: int = 0
+    notable: int = 0
+    drifted: int = 0
+
+
+_HEADS = prepared(heads, *(heads.c[each.name] for each in fields(Head)))
+_HEADS_OF_THREAD = _HEADS.where(heads.c.thread_id == bindparam("thread")).order_by(heads.c.through)
+_IS_HEAD = (heads.c.thread_id == bindparam("thread")) & (heads.c.observer == bindparam("by"))
+_HEAD = _HEADS.where(_IS_HEAD)
+_LATEST = _HEADS.order_by(heads.c.through.desc()).limit(bindparam("most"))
+_BEHIND = _HEADS.where(heads.c.behind).limit(1)
+_SAVE_HEAD = heads.update().where(in_space(heads), _IS_HEAD)
+_OF_HEAD = (blocks.c.thread_id == bindparam("thread")) & (blocks.c.observer == bindparam("by"))
+_OF_KINDS = blocks.c.kind.in_(bindparam("kinds", expanding=True))
+_BETWEEN = (
+    prepared(blocks, blocks.c.kind, blocks.c.data)
+    .where(_OF_HEAD, _OF_KINDS, blocks.c.start >= bindparam("since"), blocks.c.start < bindparam("until"))
+    .order_by(blocks.c.start, blocks.c.part)
+)
+_SAVE_BLOCK = blocks.update().where(
+    in_space(blocks),
+    _OF_HEAD,
+    blocks.c.kind == bindparam("of_kind"),
+    blocks.c.start == bindparam("at"),
+    blocks.c.part == bindparam("of_part"),
+)
+
+
+def _run(tx: Tx, statement: Executable, head: Head, /, **parameters: Any) -> CursorResult[Any]:
+    return tx.run(statement, thread=head.thread_id, by=head.observer, **parameters)
+
+
+def head_of(tx: Tx, thread_id: int, observer: str) -> Head | None:
+    row = tx.run(_HEAD, thread=thread_id, by=observer).first()
+    return Head(*row) if row else None
+
+
+def heads_of(tx: Tx, thread_id: int) -> list[Head]:
+    """The one that observed last comes last."""
+    return [Head(*row) for row in tx.run(_HEADS_OF_THREAD, thread=thread_id)]
+
+
+def latest_heads(tx: Tx, most: int) -> list[Head]:
+    """Of the threads that observed last."""
+    return [Head(*row) for row in tx.run(_LATEST, most=most)]
+
+
+def any_behind(tx: Tx) -> Head | None:
+    row = tx.run(_BEHIND).first()
+    return Head(*row) if row else None
+
+
+def save_head(tx: Tx, saved: Head) -> None:
+    if not _run(tx, _SAVE_HEAD, saved, **asdict(saved)).rowcount:
+        tx.insert(heads, [asdict(saved)])
+
+
+def current(tx: Tx, head: Head, *kinds: BlockKind) -> dict[str, Encoded]:
+    """Those of the kinds that a head has only one of."""
+    return {row.kind: Encoded(row.data) for row in _run(tx, _BETWEEN, head, kinds=kinds, since=0, until=1)}
+
+
+def between(tx: Tx, head: Head, kinds: Sequence[BlockKind], since: float, until: float) -> Iterator[Encoded]:
+    """The blocks that start in that time, oldest first."""
+    rows = _run(tx, _BETWEEN, head, kinds=kinds, since=int(since), until=int(until)).all()
+    return (Encoded(row.data) for row in rows)
+
+
+def save(tx: Tx, head: Head, kind: BlockKind, block: Block, start: int = 0, part: int = 0) -> None:
+    data = encode(block)
+    if not _run(tx, _SAVE_BLOCK, head, of_kind=kind, at=start, of_part=part, data=data).rowcount:
+        tx.insert(
+            blocks,
+            [
+                {
+                    "thread_id": head.thread_id,
+                    "observer": head.observer,
+                    "kind": kind,
+                    "start": start,
+                    "part": part,
+                    "data": data,
+                }
+            ],
+        )
+
+
+def delete(tx: Tx, head: Head, kinds: Sequence[BlockKind], *where: ColumnElement[bool]) -> None:
+    tx.delete(blocks, *_owned(head), blocks.c.kind.in_(kinds), *where)
+
+
+def sizes(tx: Tx, head: Head, kind: BlockKind) -> list[tuple[int, int]]:
+    """The start and the bytes of each block, newest first."""
+    query = tx.select(blocks, blocks.c.start, func.length(blocks.c.data)).where(*_owned(head), blocks.c.kind == kind)
+    return [(start, size) for start, size in tx.execute(query.order_by(blocks.c.start.desc()))]
+
+
+def forget(tx: Tx, head: Head) -> None:
+    tx.delete(blocks, *_owned(head))
+    tx.delete(heads, heads.c.thread_id == head.thread_id, heads.c.observer == head.observer)
+
+
+def _owned(head: Head) -> tuple[ColumnElement[bool], ...]:
+    return blocks.c.thread_id == head.thread_id, blocks.c.observer == head.observer
