@@ -253,3 +253,17 @@ def test_the_async_mirror(sqlite_store, clock):
 
     [reading], points = asyncio.run(watch())
     assert reading.value == points[-1].value == 167
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "Filesystem      Size  Used Avail Use% Mounted on\n/dev/vda        252G   33G   69G  {}% /\n",
+        "Filesystem     1024-blocks     Used Available Capacity Mounted on\n/dev/vda  2642120 346030 723517 {}% /\n",
+    ],
+)
+def test_the_starters_disk_has_series(lite, clock, printed):
+    for share in (33, 34):
+        unusual(lite, clock, printed.format(share))
+    assert [33, 34] in [values(lite, each.path) for each in lite.numbers()]
+    assert lite.thread("main").entries()[-1].data["only_numbers"]

@@ -12,7 +12,8 @@ _Splitter = Callable[[str], list[str] | None]
 
 _RULE = re.compile(r"[\s|+:=─━┼├┤┬┴┌┐└┘-]{3,}")
 _WIDE_GAP = re.compile(r" {2,}")
-_TITLE = re.compile(r"[%#]?[^\W\d][\w %/().#-]{0,30}|\d[A-Z]-\w+|#")
+_BEFORE_A_TITLE = re.compile(r" +(?![a-z ])")
+_TITLE = re.compile(r"[%#]?[^\W\d][\w %/().#-]{0,30}|\d+[A-Z]?-\w+|#")
 _LONGEST_LINE = 4_000
 _SAMPLE = 20
 
@@ -58,9 +59,14 @@ def _delimited(header: str) -> tuple[list[str], _Splitter] | None:
 def _aligned(header: str, lines: Sequence[str], start: int) -> tuple[list[str], _Splitter] | None:
     wide, narrow = _WIDE_GAP.split(header.strip()), header.split()
     is_capitals = header.isupper() and not any(map(names.is_name, narrow[:1]))
+    sample = [line for line in takewhile(str.strip, lines[start + 1 : start + _SAMPLE]) if not is_rule(line)]
+    # `df` sets titles one space apart, and only a capital tells where the next begins: "Use% Mounted on".
+    worded = _BEFORE_A_TITLE.split(header.strip())
+    has_cell_for_each = bool(sample) and len(sample[0].split()) == len(worded)
+    if not is_capitals and 2 < len(wide) < len(worded) and has_cell_for_each and _are_titles(worded):
+        return worded, lambda line: line.strip().split(None, len(worded) - 1)
     if not is_capitals and not (len(wide) > 1 and _are_titles(wide) and (header.istitle() or len(wide) > 2)):
         return None
-    sample = [line for line in takewhile(str.strip, lines[start + 1 : start + _SAMPLE]) if not is_rule(line)]
     # A title may hold a space ("CONTAINER ID"), and two titles may have only one between them.
     fitting = sum(len(_WIDE_GAP.split(line.strip())) == len(wide) for line in sample)
     is_spaced = all(len(line.split()) == len(narrow) for line in sample) and len(narrow) > len(wide)
