@@ -1,6 +1,6 @@
-"""A 200 KB status of 2,000 hosts, a few of which change every five minutes: what it costs in time and on disk.
+"""A 200 KB status of 2,000 hosts, a few of which change each time: what it costs in time and on disk.
 
-    python benchmarks/things/large.py results/large [--days 30] [--ids 20]
+    python benchmarks/things/large.py results/large [--days 30] [--minutes 5] [--ids 20]
 
 Every wake-up observes. Every twelfth also builds a prompt and replies. With --ids, each status also lists that many
 requests whose ids never come back. Day 2's store is kept, and the two are timed in turn at the end.
@@ -18,12 +18,12 @@ from random import Random
 
 from hitherto import Memory
 
-A_DAY = 288
 FAULTS = ["GPU Lost", "Link Down", "Disk Failed", "Kernel Panic", "Power Supply Failure"]
 
 
 class World:
-    def __init__(self, ids):
+    def __init__(self, minutes, ids):
+        self.step = timedelta(minutes=minutes)
         self.dice, self.ids, self.now, self.down = Random(1), ids, datetime(2026, 3, 2, tzinfo=UTC), []
         self.hosts = [
             {
@@ -39,7 +39,7 @@ class World:
 
     def status(self):
         dice = self.dice
-        self.now += timedelta(minutes=5)
+        self.now += self.step
         self.down.append(dice.choice(self.hosts))
         self.down[-1]["status"] = dice.choice(FAULTS)
         if len(self.down) > 10:
@@ -74,14 +74,14 @@ def compare(copies):
         print(f"after day {day}, {'with a prompt' if with_prompt else 'observing'}: {statistics.median(spent):.0f} ms")
 
 
-def main(folder, days, ids):
+def main(folder, days, minutes, ids):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    world, path, raw, copies = World(ids), folder / "store.db", 0, {}
+    world, path, raw, copies = World(minutes, ids), folder / "store.db", 0, {}
     for day in range(1, days + 1):
         with Memory(path, clock=lambda: world.now) as memory:
             largest = 0
-            for n in range(A_DAY):
+            for n in range(24 * 60 // minutes):
                 status = world.status()
                 raw += len(json.dumps(status))
                 largest = max(largest, wake(memory, status, n % 12 == 0)[1])
@@ -101,5 +101,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--days", type=int, default=30)
+    parser.add_argument("--minutes", type=int, default=5)
     parser.add_argument("--ids", type=int, default=0)
     main(**vars(parser.parse_args()))

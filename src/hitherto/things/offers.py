@@ -123,7 +123,9 @@ class _Writer:
         lines += wording.remarks(name, thing.remarks, now)
         offers = []
         for line in lines:
-            if not self.is_told(name, line.event):
+            # An ordinary state that the prompt has just shown is no news.
+            is_in_view = wording.is_past(line.event) and line.event.entry_id in self.turn.in_prompt
+            if not self.is_told(name, line.event) and (line.event.is_trouble or not is_in_view):
                 self._told.add((_why(name, line.event), line.event.entry_id))
                 offers.append(Offer([*_items(name, line), *self._request(name, line.event)], thing.worth * line.weight))
         if (event := thing.cue.event) and thing.cue.reason is Reason.CHANGED and event.is_subject:

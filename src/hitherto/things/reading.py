@@ -66,7 +66,7 @@ def _without(these: Sequence[State], those: Sequence[State]) -> list[State]:
 
 
 def _is_safe(name: str) -> bool:
-    return len(name) < 16 or mask(name) == name
+    return len(name) < 16 or (len(name) <= names.MAX_CHARS and mask(name) == name)
 
 
 def _clean(text: str, limit: int = MAX_CHARS) -> str:

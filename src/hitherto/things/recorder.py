@@ -18,6 +18,7 @@ from hitherto.things import pruning, reading, storage
 from hitherto.things.events import Event
 from hitherto.things.tables import thing_events, thing_progress
 
+_MOST_AT_ONCE = 20_000
 _PAGE = 100
 _HOLD_SECONDS = 0.5
 """How long a page of the backlog may hold the space's lock."""
@@ -117,6 +118,8 @@ def _observed(tx: Tx, entry: Entry) -> list[Event]:
         return []
     ended, begun = reading.transitions(observations.snapshot(before) if before else None, observations.snapshot(entry))
     storage.end(tx, ended, entry)
+    if len(begun) > _MOST_AT_ONCE:
+        begun = sorted(begun, key=lambda state: -state.health)[:_MOST_AT_ONCE]
     return [reading.begun(entry, state) for state in begun]
 
 

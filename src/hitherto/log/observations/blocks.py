@@ -8,6 +8,7 @@ from typing import Any
 from hitherto.log.observations import columns
 from hitherto.text import names, scalars
 from hitherto.text.health import Health, health
+from hitherto.values import MAX_DEPTH, plain
 
 Block = tuple[tuple[str, ...], str | dict[str, Any] | list[dict[str, Any]]]
 """The headings that something stands under, and a line, a stanza or a list of records."""
@@ -20,6 +21,26 @@ _PAIR = re.compile(r"([^\W\d][\w./-]{0,60}(?: [^\W\d]+){0,2})(?:: +| ?= ?)(\S.*)
 _ASSIGNMENT = re.compile(r'([\w.-]+)=("(?:[^"\\]|\\.)*"|[^\s",]*)[\s,]*')
 _SAMPLE = re.compile(r"([a-zA-Z_:][\w:]*)(?:\{(.*)\})? ([-+]?\d[\d.eE+-]*)")
 _LONGEST_LINE = 4_000
+_DEEPEST_HEADING = 16
+
+
+def loaded(text: str) -> Any:
+    """Raises `ValueError` unless the text is JSON that a caller could also have passed as data."""
+    try:
+        value = json.loads(text.removeprefix("\ufeff"))
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply") from error
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        level = [
+            each
+            for item in level
+            if isinstance(item, dict | list)
+            for each in (item.values() if isinstance(item, dict) else item)
+            if type(each) in (dict, list)
+        ]
+    # An escape can spell what no database or provider takes.
+    return plain(value, "the observation") if level or "\\u" in text else value
 
 
 def blocks(text: str) -> Iterator[Block]:
@@ -50,6 +71,7 @@ def blocks(text: str) -> Iterator[Block]:
         elif found := _record(line):
             records.setdefault((*path, *found[0]), []).append(found[1])
         elif heading := _HEADING.fullmatch(line):
+            del headings[_DEEPEST_HEADING:]
             headings.append((indent if heading[3] else -1, heading[1] or heading[2] or heading[3]))
         elif line and not columns.is_rule(line):
             yield path, line
@@ -64,9 +86,9 @@ def _pairs(line: str) -> dict[str, str]:
         return {}
     if (sample := _SAMPLE.fullmatch(line)) and sample[2] is None and "_" in sample[1]:
         return {sample[1]: sample[3]}
-    several = _assignments(line) or dict(re.findall(r"(\w+): ([^\s,;]+)(?:[,;] |$)", line))
+    several = _assignments(line) or dict(re.findall(r"\b(\w+): ([^\s,;]+)(?:[,;] |$)", line))
     if len(several) > 1 and all(scalars.number(value) is not None for value in several.values()):
-        is_all = not re.sub(r"\w+(?:: |=)[^\s,;]+[,; ]*", "", line)
+        is_all = not re.sub(r"\b\w+(?:: |=)[^\s,;]+[,; ]*", "", line)
         return several if is_all else {}
     if not (pair := _PAIR.fullmatch(line)) or len(_assignments(line)) > 1:
         return {}
@@ -89,8 +111,8 @@ def _record(line: str) -> tuple[tuple[str, ...], dict[str, Any]] | None:
     """A line of JSON, of `key=value` pairs, or of Prometheus's text format, whose metric is its heading."""
     if line.startswith("{"):
         try:
-            return (), json.loads(line)
-        except (ValueError, RecursionError):
+            return (), loaded(line)
+        except ValueError:
             return None
     if len(line) > _LONGEST_LINE:
         return None

@@ -77,8 +77,9 @@ def masked(key: str | int, text: str) -> str:
 
 
 def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    if isinstance(value, dict | list) and value:
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+    """The values that could name a record: those near its top, and in no list."""
+    if isinstance(value, dict) and len(path) < _DEEPEST_ID:
+        for key, item in value.items():
             yield from leaves(item, (*path, key))
     else:
         yield path, value
@@ -105,7 +106,7 @@ def identifying(records: Sequence[Mapping[Any, Any]], chosen: Collection[str] = 
     columns: dict[Path, list[str]] = {}
     for record in sample:
         for path, value in leaves(record):
-            if 0 < len(path) <= _DEEPEST_ID and value is at(record, path) and (name := as_name(value)):
+            if path and (name := as_name(value)):
                 columns.setdefault(path, []).append(name)
     for path in columns:
         if ".".join(map(str, path)) in chosen or path[-1] in chosen:

@@ -62,7 +62,7 @@ def states(item: Item, snapshot: Snapshot) -> list[State]:
 
 def _group(path: Path) -> list[str]:
     """The keys above something that say how it is, such as `down`. `hosts` and `rack-3` only say where it is."""
-    keys = [key for key in path[-3:] if isinstance(key, str) and not names.is_name(key)]
+    keys = [key for key in path[-3:] if isinstance(key, str) and re.search(r"\w", key) and not names.is_name(key)]
     keys = [key for key in keys if key.lower() not in _CONTAINERS + _EVENT_LISTS]
     return [key for key in keys if health(key) is not Health.UNKNOWN or " " in key or not fields.is_attribute(key)][-2:]
 

@@ -1,6 +1,5 @@
 """An observation as a flat set of items that can be compared: named records, other values, and lines."""
 
-import json
 import keyword
 from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
@@ -13,7 +12,7 @@ from hitherto.log.observations import blocks, fields
 from hitherto.log.observations.fields import Fields, Path, Role
 from hitherto.text import names, scalars
 from hitherto.text.health import Health, health
-from hitherto.values import MAX_DEPTH, to_json
+from hitherto.values import to_json
 
 MAX_CHARS = 4_000_000
 """A longer observation is kept and searched, but not taken apart."""
@@ -105,10 +104,11 @@ def parse(text: str, ignore: Collection[str] = (), identify: Collection[str] = (
 def _parse(text: str, ignore: frozenset[str], identify: frozenset[str]) -> Snapshot:
     reader = _Reader(identify)
     try:
-        reader.visit(json.loads(text), ())
-    except (ValueError, RecursionError):
-        reader = _Reader(identify)
+        value = blocks.loaded(text)
+    except ValueError:
         reader.text(text, ())
+    else:
+        reader.visit(value, ())
     return Snapshot(reader.items, reader.sizes, ignore)
 
 
@@ -134,9 +134,9 @@ class _Reader:
 
     def visit(self, value: Any, path: Path) -> None:
         """Something that is not part of a record."""
-        if isinstance(value, dict) and len(path) < MAX_DEPTH:
+        if isinstance(value, dict):
             self.mapping(value, path)
-        elif isinstance(value, list) and len(path) < MAX_DEPTH:
+        elif isinstance(value, list):
             self.sequence(value, path)
         elif isinstance(value, str) and "\n" in value.strip():
             self.text(value, path)
@@ -233,7 +233,7 @@ class _Reader:
         own: Fields = {}
 
         def gather(item: Any, within: Path) -> None:
-            if not isinstance(item, dict | list) or len(path) + len(within) >= MAX_DEPTH:
+            if not isinstance(item, dict | list):
                 own[within] = item
             elif self._holds_things(item, (*path, *within)):
                 self.visit(item, (*path, *within))
