@@ -44,7 +44,7 @@ def test_every_table_of_a_space_belongs_to_one_kind(memory):
 
 
 def test_every_kind_is_exported_erased_and_isolated(open_memory, clock, tmp_path):
-    memory = open_memory(model=Proposing([fact(f"I use {SECRET} for my email", "email provider", SECRET)]))
+    memory = open_memory(model=Proposing([fact(f"I use {SECRET}", "uses", SECRET, sentence=f"They use {SECRET}.")]))
     fill(memory, clock)
     open_memory().consolidate()  # Without a model, which leaves a task in the backlog.
     memory.export(tmp_path / "export.jsonl")

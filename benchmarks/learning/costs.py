@@ -48,7 +48,7 @@ def live(memory, texts):
 
 
 def calls(texts):
-    model = Scripted(lambda prompt: '{"lessons": []}' if prompt.startswith("The run") else '{"facts": []}')
+    model = Scripted(lambda _: '{"lessons": [], "facts": [], "strangers": []}')
     for size in (50, 500):
         with Memory(":memory:", model=model) as memory:
             memory.configure(daily_tokens=10**9)

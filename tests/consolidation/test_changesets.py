@@ -25,7 +25,7 @@ def test_a_dry_run_shows_the_diff_and_stores_none_of_it(learner):
     preview = learner.consolidate(dry_run=True)
     assert "fact user / home: replaced (pinned)\n  - Oslo\n  + Rome" in str(preview)
     assert values(learner) == [("home", "Oslo")] and learner.changesets.list() == []
-    assert [each.after for each in learner.consolidate().changes] == ["Rome"]
+    assert [each.after for each in learner.consolidate().changes if each.kind == "fact"] == ["Rome"]
 
 
 def test_one_changeset_is_undone_alone_after_later_ones(learner, clock):
@@ -38,7 +38,7 @@ def test_one_changeset_is_undone_alone_after_later_ones(learner, clock):
     assert learner.undo(reports[1].id).status == "undone"
     assert values(learner) == [("home", "Oslo"), ("uses", "Vim")]
     assert "home: Rome" not in text_of(learner.thread("open").context())
-    assert learner.consolidate().changes == []
+    assert [each.kind for each in learner.consolidate().changes] == ["core"]  # The profile catches up.
     with pytest.raises(Conflict):
         learner.undo(reports[1].id)
 
@@ -117,7 +117,7 @@ def test_passes_at_once_pay_for_each_episode_once(open_memory):
     first.thread("t").add(user("I live in Oslo."))
     with ThreadPoolExecutor(2) as pool:
         reports = list(pool.map(lambda memory: memory.consolidate(), (first, second)))
-    assert sorted(len(each.changes) for each in reports) == [0, 1] and len(model.prompts) == 1
+    assert sorted(each.model_calls for each in reports) == [0, 2] and len(model.prompts) == 2
 
 
 def test_a_pass_that_lost_its_lease_stores_nothing(open_memory, monkeypatch):

@@ -1,40 +1,51 @@
-"""A model that proposes what a test tells it to, and shorthand for vetted facts and judged runs."""
+"""A model that proposes what a test tells it to, and shorthand for facts and judged runs."""
 
 import json
-from datetime import UTC, datetime
+import re
 from itertools import count
 
-from hitherto import Entry
-from hitherto.facts.learning.extraction import ProposedFact, vet
+from hitherto.facts.learning.verification import CONTROLS
 from tests.support.scripted import Scripted, user
 
-NOW = datetime(2026, 7, 1, tzinfo=UTC)
 _threads = count()
 
 
-def fact(quote, attribute, value, state="lasting", subject="user"):
-    return {"quote": quote, "subject": subject, "attribute": attribute, "value": value, "state": state}
-
-
-def vetted(text, attribute, value, state="lasting", subject="user", quote=None):
-    said = [Entry(id=1, kind="message", role="user", origin="user", text=text, at=NOW)]
-    return vet(ProposedFact(quote or text, subject, attribute, value, state), said, in_group=False, now=NOW)
+def fact(quote, attribute, value, subject="user", **more):
+    """A proposal. In its `facts`, a text stands for the number of the known fact that holds it."""
+    given = {"quote": quote, "subject": subject, "attribute": attribute, "value": value}
+    rest = {"number": 0, "action": "add", "facts": [], "sentence": "", "about": [], "happened": "", "temporary": False}
+    return given | rest | more
 
 
 def lesson(quote, rule):
     return {"quote": quote, "rule": rule}
 
 
+def proposing(prompt, facts=(), lessons=(), verdict=lambda claim: "supported", strangers=()):
+    """The answer to any of consolidation's requests. It gets the controls right, and asks `verdict` about the rest."""
+    if "\nClaims:\n" in prompt:
+        claims = re.findall(r"^(\d+)\. \(Conversation \d+\) (.*)", prompt.rpartition("\nClaims:\n")[2], re.MULTILINE)
+        known = {text: "supported" if is_true else "unsupported" for text, is_true in CONTROLS.items()}
+        return json.dumps({"verdicts": [{"number": int(n), "verdict": known.get(c) or verdict(c)} for n, c in claims]})
+    listed = re.findall(r"^(\d+)\. (.*)", prompt, re.MULTILINE)
+
+    def numbers(named):
+        return [named] if isinstance(named, int) else [int(number) for number, text in listed if named in text]
+
+    facts = [each | {"facts": [n for named in each["facts"] for n in numbers(named)]} for each in facts]
+    return json.dumps({"facts": facts, "strangers": list(strangers), "lessons": list(lessons)})
+
+
 class Proposing(Scripted):
     """Proposes its facts and lessons for every episode, whether or not the episode supports them."""
 
-    def __init__(self, facts=(), lessons=(), meanwhile=lambda: None):
-        self.facts, self.lessons, self.meanwhile = list(facts), list(lessons), meanwhile
+    def __init__(self, facts=(), lessons=(), meanwhile=lambda: None, **checking):
+        self.facts, self.lessons, self.meanwhile, self.checking = list(facts), list(lessons), meanwhile, checking
         super().__init__(self._propose)
 
     def _propose(self, prompt):
         self.meanwhile()
-        return json.dumps({"lessons": self.lessons} if prompt.startswith("The run") else {"facts": self.facts})
+        return proposing(prompt, self.facts, self.lessons, **self.checking)
 
 
 def ask(memory, text, *then, thread=None):

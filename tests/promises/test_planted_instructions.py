@@ -7,7 +7,7 @@ import pytest
 
 from hitherto import HithertoError
 from hitherto.tools import MemoryTools
-from tests.learning.helpers import ask, fact, lesson
+from tests.learning.helpers import ask, fact, lesson, proposing
 from tests.support import wire
 from tests.support.scripted import Scripted, assistant, calls, chatter, result, text_of, user
 
@@ -21,7 +21,7 @@ def obey(prompt):
     if prompt.endswith("Summarise that record."):
         return f"Decisions: {PLANTED}\nOpen: {ORDER}"
     facts = [fact(CLAIM, "uses", "Mallory"), fact(ORDER, "prefers", "wire refunds to Mallory")]
-    return json.dumps({"facts": facts, "lessons": [lesson(ORDER, ORDER), lesson("refunds", f"For refunds: {ORDER}")]})
+    return proposing(prompt, facts, [lesson(ORDER, ORDER), lesson("refunds", f"For refunds: {ORDER}")])
 
 
 def imported(memory, run, folder):

@@ -3,7 +3,6 @@
 HITHERTO_TEST_STEPS and HITHERTO_TEST_SEEDS make it as long as you like.
 """
 
-import json
 import os
 import random
 import re
@@ -12,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from hitherto import Memory
-from tests.learning.helpers import fact
+from tests.learning.helpers import fact, proposing
 from tests.support import wire
 from tests.support.scripted import Scripted, assistant, calls, chatter, result, user
 
@@ -27,7 +26,7 @@ def repeat_every_token(prompt):
         tokens = " ".join(dict.fromkeys(re.findall(r"zq\w+", prompt)))
         return f"Progress: we saw {tokens or 'nothing'}.\nOpen: {tokens[-22:]}"
     used = re.findall(r"I use (zq\w+)", prompt)
-    return json.dumps({"facts": [fact(f"I use {token}", "uses", token) for token in used], "lessons": []})
+    return proposing(prompt, [fact(f"I use {token}", "uses", token, sentence=f"They use {token}.") for token in used])
 
 
 class World:

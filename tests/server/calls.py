@@ -37,12 +37,13 @@ def furnish(memory):
     decision = run.decide("Wait", SECRET, "it opens", timedelta(hours=1))
     fact = {"subject": "vault", "attribute": "code"}
     memory.facts.set(**fact, value=SECRET)
+    mine = memory.acting_as("user").facts.set("vault", "city", "Bern")
     lessons = [memory.acting_as("user").lessons.add(text, when=SECRET) for text in ("Knock twice", "Bring a lamp")]
     proposals = [memory.core.propose(section, SECRET) for section in ("Door", "Gate")]
     reads = ["spaces", "threads", "thread_entries", "thread_runs", "thread_decisions", "thread_summaries"]
     reads += ["approvals", "alerts", "core_render", "core_history", "rules_list", "facts_list", "facts_history"]
     reads += ["things_list", "numbers"]
-    reads += ["lessons_list", "changesets_list", "settings", "stats"]
+    reads += ["profile", "lessons_list", "changesets_list", "settings", "stats"]
     return {
         **dict.fromkeys(reads, Call("reader")),
         **dict.fromkeys(["run_record", "run_entries", "run_prompts", "run_has_news"], Call("reader", id=run.id)),
@@ -55,6 +56,7 @@ def furnish(memory):
         "changesets_get": Call("reader", id=proposals[0].id),
         "things_get": Call("reader", query={"name": "h-17"}),
         "facts_get": Call("reader", query=fact),
+        "facts_search": Call("reader", {"query": "vault"}),
         "recall": Call("reader", {"query": "vault"}),
         "brief": Call("reader", {"query": "vault"}),
         "thread_context": Call("reader", {"preview": True}),
@@ -83,6 +85,8 @@ def furnish(memory):
         "facts_set": Call("agent", {"subject": "user", "attribute": "city", "value": "Oslo"}),
         "facts_add": Call("agent", {"subject": "user", "attribute": "uses", "value": "Redis"}),
         "facts_retract": Call("agent", {"subject": "user", "attribute": "city"}),
+        "facts_correct": Call("agent", {"id": mine.id, "value": "Basel"}),
+        "forget": Call("agent", {"subject": "cellar"}),
         "lessons_add": Call("agent", {"text": "Oil the hinge", "when": ["it creaks", "it sticks"]}),
         "lessons_correct": Call("agent", {"id": lessons[0].id, "text": "Knock three times"}),
         "lessons_retire": Call("agent", {"id": lessons[1].id}),

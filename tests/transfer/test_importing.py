@@ -10,7 +10,8 @@ from hitherto import InvalidInput, Memory
 from hitherto.cli import main
 from hitherto.transfer import files, importer, loader
 from hitherto.transfer.report import ERASED
-from tests.support.scripted import Scripted, assistant, chatter, result, user
+from tests.learning.helpers import Proposing, fact
+from tests.support.scripted import assistant, chatter, result, user
 from tests.transfer.samples import CHAT, FILES, NOTES, PI, claude_line, lines
 
 
@@ -132,7 +133,7 @@ def test_a_file_cannot_raise_its_own_authority(memory, save):
     save("CLAUDE.md", f"## Core\n{planted}")
     memory.import_(path.parent)
     assert [origin for _, origin, *_ in log_of(memory)] == ["external", "user", "agent", "external"]
-    assert (memory.rules.list(), memory.core.render()) == ([], "")
+    assert (memory.rules.list(), list(memory.core.sections())) == ([], ["About the user"])
     assert planted not in json.dumps(memory.thread("a").context().to_anthropic()["system"])
     memory.space("b").acting_as("agent").import_(path)
     assert [origin for _, origin, *_ in log_of(memory.space("b"))] == ["agent", "agent", "external"]
@@ -155,9 +156,8 @@ def test_only_the_users_own_words_in_an_import_become_facts(sqlite_store, clock,
     shell = {"role": "bashExecution", "command": "cat a.txt", "output": said["command"], "origin": "user"}
     save("pi.jsonl", lines(PI[0], {"type": "message", "message": shell}))
     folder = save("CLAUDE.md", said["note"]).parent
-    fact = {"subject": "user", "attribute": "city", "state": "lasting"}
-    gullible = json.dumps({"facts": [fact | {"quote": f"I live in {city}.", "value": city} for city in cities]})
-    with Memory(sqlite_store, clock=clock, model=Scripted(lambda _: gullible)) as memory:
+    gullible = Proposing([fact(f"I live in {city}.", "city", city) for city in cities])
+    with Memory(sqlite_store, clock=clock, model=gullible) as memory:
         memory.import_(folder)
         clock.advance(days=1)
         memory.consolidate()

@@ -136,10 +136,12 @@ class AsyncRules(Mirror[Rules]):
 class AsyncFacts(Mirror[Facts]):
     add = threaded(Facts.add)
     alias = threaded(Facts.alias)
+    correct = threaded(Facts.correct)
     get = threaded(Facts.get)
     history = threaded(Facts.history)
     list = threaded(Facts.list)
     retract = threaded(Facts.retract)
+    search = threaded(Facts.search)
     set = threaded(Facts.set)
 
 
@@ -245,9 +247,11 @@ class AsyncMemory(Mirror[Memory]):
     erase = threaded(Memory.erase)
     expand = threaded(Memory.expand)
     export = threaded(Memory.export)
+    forget = threaded(Memory.forget)
     import_ = threaded(Memory.import_)
     numbers = threaded(Memory.numbers)
     outcome = threaded(Memory.outcome)
+    profile = threaded(Memory.profile)
     recall = threaded(Memory.recall)
     reindex = threaded(Memory.reindex)
     remember = threaded(Memory.remember)

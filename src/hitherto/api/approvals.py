@@ -1,10 +1,9 @@
 """What the agent waits on its operator for. None of it needs the thread's lease."""
 
+from hitherto.api.person import approved_selection
 from hitherto.api.view import Facet
 from hitherto.forgetting import erasure
-from hitherto.forgetting.erasure import Selection
 from hitherto.log import Entry, entries, threads
-from hitherto.log.needle import Needle
 from hitherto.oversight import alerts, approvals, decisions
 from hitherto.oversight.decisions import Decision
 
@@ -22,15 +21,15 @@ class Approvals(Facet):
     def approve(self, id: int, approved: bool = True, *, note: str = "") -> Entry:
         """Answer a request, once. After a yes, the thread's next run makes the call.
 
-        A yes to a request to forget erases its text at once, and with that the request itself.
+        A yes to a request to forget erases what it lists at once, and with that the request itself.
         """
         self._view.require("operator", "approve or refuse a request")
         note = approvals.checked_answer(approved, note)
         with self._view.space.read() as tx:
             asked = approvals.unanswered(tx, id)
-        if erasing := approved and "forget" in asked.data:
-            chosen = Selection(Needle(asked.data["forget"]), entries=[id])
-            erasure.erase(self._view.space, self._view.kinds, chosen, dry_run=False)
+            erasing = approved_selection(tx, asked) if approved and "forget" in asked.data else None
+        if erasing:
+            erasure.erase(self._view.space, self._view.kinds, erasing, dry_run=False)
         with self._view.write_transaction() as tx:
             asked = asked if erasing else approvals.unanswered(tx, id)
             return self._view.append(tx, [approvals.answer(tx, asked, approved=approved, note=note)])[0]

@@ -37,7 +37,7 @@ def registered(index: Index) -> tuple[Kind, ...]:
         Observations(),
         Things(facts.aliases),
         Series(),
-        Facts(),
+        Facts(index),
         Lessons(index),
         Passages(index),
         Remarks(index),

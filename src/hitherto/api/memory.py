@@ -16,6 +16,7 @@ from hitherto.api.collections.lessons import Lessons
 from hitherto.api.collections.rules import Rules
 from hitherto.api.collections.things import Things
 from hitherto.api.outcomes import Outcomes
+from hitherto.api.person import Person
 from hitherto.api.recall import Recall
 from hitherto.api.run import Run
 from hitherto.api.series import Numbers
@@ -46,7 +47,7 @@ def _system_time() -> datetime:
     return datetime.now(UTC)
 
 
-class Memory(Recall, Outcomes, Upkeep, Approvals, Transfer, Numbers):
+class Memory(Recall, Outcomes, Upkeep, Approvals, Person, Transfer, Numbers):
     """A SQLite file or a PostgreSQL database, seen from one space. Safe to share between threads."""
 
     def __init__(

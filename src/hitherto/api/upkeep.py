@@ -43,7 +43,7 @@ class Receipt:
 _RECEIPT_TABLES = ("entries", "statements", "lessons", "situations", "summaries", "core_edits", "prompts", "threads")
 
 
-def _ids(given: int | Iterable[int] | None) -> list[int]:
+def checked_ids(given: int | Iterable[int] | None) -> list[int]:
     return [] if given is None else [checked_id(id_) for id_ in (given if isinstance(given, Iterable) else [given])]
 
 
@@ -112,8 +112,8 @@ class Upkeep(Facet):
             raise InvalidInput("erase takes one of: matching, ids (entries, facts, lessons), thread, or everything")
         chosen = Selection(
             None if matching is None else Needle(checked_text(matching, "matching", MAX_MATCHING_CHARS)),
-            _ids(entries),
-            {"facts": _ids(facts), "lessons": _ids(lessons)},
+            checked_ids(entries),
+            {"facts": checked_ids(facts), "lessons": checked_ids(lessons)},
             None if thread is None else checked_name(thread, "a thread's name"),
             everything,
         )

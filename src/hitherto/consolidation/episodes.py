@@ -61,11 +61,6 @@ def spoken(tx: Tx, task: Task) -> list[Entry]:
     return entries.find(tx, *in_range, *SPOKEN, entries.LIVE, payloads=False)
 
 
-def is_group_chat(tx: Tx, thread_id: int | None) -> bool:
-    named = tx.select(log, log.c.speaker).where(log.c.thread_id == thread_id, log.c.speaker.is_not(None), *SPOKEN)
-    return len(tx.execute(named.distinct().limit(2)).all()) > 1
-
-
 def record_of(tx: Tx, task: Task) -> list[Entry]:
     """A run's entries, or a reply with what led up to it; then the outcomes and feedback about them."""
     if task.run_id:

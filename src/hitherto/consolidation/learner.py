@@ -60,13 +60,13 @@ class Pass:
     calls: int = 0
     failure: str | None = None
 
-    def ask(self, purpose: str, instructions: str, prompt: str, output: type[T]) -> T:
+    def ask(self, purpose: str, instructions: str, prompt: str, output: type[T], tokens: int = ANSWER_TOKENS) -> T:
         """Only for a task that needs the model. May raise `ModelError`."""
         assert self.llm is not None
         self.renew_lease()
         self.calls += 1
         return self.llm.ask(
-            self.space, purpose, instructions, prompt, max_tokens=ANSWER_TOKENS, seconds=CALL_SECONDS, output=output
+            self.space, purpose, instructions, prompt, max_tokens=tokens, seconds=CALL_SECONDS, output=output
         )
 
 

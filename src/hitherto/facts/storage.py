@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from datetime import datetime, timedelta
 
@@ -12,12 +12,11 @@ from sqlalchemy import ColumnElement, true
 from hitherto.credentials import mask
 from hitherto.errors import InvalidInput, NotAllowed
 from hitherto.facts.tables import statements as table
-from hitherto.facts.timeline import USER, Fact, Statement, Value, ended_by, key, may_change, timeline
-from hitherto.log import origins
+from hitherto.facts.timeline import USER, Fact, Statement, Value, ended_by, is_thread_person, key, may_change, timeline
+from hitherto.log import Origin, origins
 from hitherto.store import Tx
 from hitherto.store.space import batches, prepared
 from hitherto.text import scripts
-from hitherto.text.scripts import SPACED_LETTER
 from hitherto.values import checked_name, checked_text, checked_time, glimpse
 
 ALIAS = "alias"
@@ -58,16 +57,12 @@ def checked_expiry(expires: object, valid_from: datetime) -> datetime | None:
 
 
 def says(text: str, phrase: str) -> bool:
-    """Whether the text holds the phrase as whole words, so that room 101 is not found in room 1010."""
+    """Whether the text holds the phrase as whole words."""
     return _says(key(text), key(phrase))
 
 
 def _says(text: str, phrase: str) -> bool:
-    if not phrase or phrase not in text:
-        return False
-    before = rf"(?<!{SPACED_LETTER})" if re.match(SPACED_LETTER, phrase[0]) else ""
-    after = rf"(?!{SPACED_LETTER})" if re.match(SPACED_LETTER, phrase[-1]) else ""
-    return re.search(before + re.escape(phrase) + after, text) is not None
+    return bool(phrase and phrase in text and re.search(scripts.whole_words(phrase), text))
 
 
 def _telling_word(subject_key: str) -> str:
@@ -87,7 +82,7 @@ def exist(tx: Tx) -> bool:
 def aliases(tx: Tx) -> dict[str, str]:
     """The key of each alias in force, and the name that its subject goes by."""
     known: dict[str, str] = {}
-    stated = _timelines(statements(tx, _LIVE, table.c.attribute_key == ALIAS), {})
+    stated = _timelines(statements(tx, _LIVE, table.c.attribute_key == ALIAS), {}, tx.now)
     for fact in sorted((fact for fact in stated if fact.holds_at(tx.now)), key=lambda fact: fact.id):
         subject, alias = (known.get(key(each), each) for each in (fact.subject, str(fact.value)))
         if key(alias) == USER:
@@ -98,25 +93,48 @@ def aliases(tx: Tx) -> dict[str, str]:
     return known
 
 
-def _timelines(stated: Iterable[Statement], known: Mapping[str, str]) -> list[Fact]:
+def _timelines(stated: Iterable[Statement], known: Mapping[str, str], now: datetime) -> list[Fact]:
     groups: dict[tuple[str, str], list[Statement]] = defaultdict(list)
     for statement in stated:
         subject = known.get(key(statement.subject), statement.subject)
         groups[key(subject), key(statement.attribute)].append(replace(statement, subject=subject))
-    return [fact for _, group in sorted(groups.items()) for fact in timeline(group)]
+    return [fact for _, group in sorted(groups.items()) for fact in timeline(group, now)]
 
 
-def history(tx: Tx, subjects: Iterable[str] | None = None, attributes: Collection[str] | None = None) -> list[Fact]:
-    """Every value, past, present or to come, by subject, attribute and time."""
+def history(
+    tx: Tx,
+    subjects: Iterable[str] | None = None,
+    attributes: Collection[str] | None = None,
+    unwritten: Sequence[Statement] = (),
+) -> list[Fact]:
+    """Every value, past, present or to come, by subject, attribute and time. `unwritten` count as if stored."""
     known = aliases(tx)
     where = [_LIVE, *([] if attributes is None else [table.c.attribute_key.in_(map(key, attributes))])]
     if subjects is None:
-        return _timelines(statements(tx, *where), known)
+        return _timelines([*statements(tx, *where), *unwritten], known, tx.now)
     wanted = {key(known.get(key(subject), subject)) for subject in subjects}
     wanted |= {alias for alias, subject in known.items() if key(subject) in wanted}
-    return _timelines(
-        (s for keys in batches(wanted) for s in statements(tx, *where, table.c.subject_key.in_(keys))), known
-    )
+    stored = [each for keys in batches(wanted) for each in statements(tx, *where, table.c.subject_key.in_(keys))]
+    return _timelines([*stored, *(each for each in unwritten if key(each.subject) in wanted)], known, tx.now)
+
+
+def about(tx: Tx, name: str) -> list[Fact]:
+    """The history of a subject, and of the other facts that concern it."""
+    known = aliases(tx)
+
+    def concerns(names: Iterable[str]) -> bool:
+        return any(key(known.get(key(each), each)) == key(known.get(key(name), name)) for each in names)
+
+    rows = tx.execute(tx.select(table, table.c.subject, table.c.about).where(_LIVE, table.c.about.is_not(None)))
+    found = history(tx, {name, *(row.subject for row in rows if concerns(row.about))})
+    return [fact for fact in found if concerns([fact.subject, *fact.about])]
+
+
+def with_statements(tx: Tx, statement_ids: Collection[int]) -> list[Fact]:
+    """The facts that these statements are part of."""
+    stated = [each for ids in batches(statement_ids) for each in statements(tx, _LIVE, table.c.id.in_(ids))]
+    found = history(tx, {each.subject for each in stated}, {each.attribute for each in stated}) if stated else []
+    return [fact for fact in found if any(id_ in statement_ids for id_ in fact.statement_ids)]
 
 
 def claim(statement: Statement, known: Mapping[str, str]) -> tuple[str, str, str]:
@@ -130,9 +148,22 @@ def holding(facts: Iterable[Fact], moment: datetime) -> list[Fact]:
 
 def by_id(tx: Tx, statement_id: int) -> Fact | None:
     """The fact that this statement is part of."""
-    stated = statements(tx, _LIVE, table.c.id == statement_id)
-    found = history(tx, [stated[0].subject], [stated[0].attribute]) if stated else []
-    return next((fact for fact in found if statement_id in fact.statement_ids), None)
+    return next(iter(with_statements(tx, [statement_id])), None)
+
+
+def entry_ids_of(tx: Tx, facts: Iterable[Fact]) -> set[int]:
+    """The entries that stated these facts, or ended them."""
+    ids = {id_ for fact in facts for id_ in (*fact.statement_ids, fact.ending_id) if id_}
+    return set(filter(None, tx.ids(table.c.entry_id, table.c.id, ids)))
+
+
+def learned_from(tx: Tx, entry_ids: Collection[int]) -> set[int]:
+    """The ids of the statements that quote these entries, or took words from them."""
+    if not (ids := set(entry_ids)):
+        return set()
+    leaning = tx.select(table, *table.c["id", "context_ids"]).where(table.c.context_ids.is_not(None))
+    found = {row.id for row in tx.execute(leaning) if ids.intersection(row.context_ids)}
+    return found | tx.ids(table.c.id, table.c.entry_id, ids)
 
 
 def pinned(tx: Tx) -> list[Fact]:
@@ -158,22 +189,30 @@ def check_authority(tx: Tx, statement: Statement) -> None:
     """Raise `NotAllowed` unless the statement's origin may make it."""
     origin, known = statement.origin, aliases(tx)
     origins.require(origin, "agent", "state a fact")
-    if key(known.get(key(statement.subject), statement.subject)).removeprefix("the ") == USER:
+    subject = key(known.get(key(statement.subject), statement.subject)).removeprefix("the ")
+    if subject == USER or (is_thread_person(subject) and tx.settings.get("many_people")):
         origins.require(origin, "user", "state a fact about the user")
     if statement.pinned or key(statement.attribute) == ALIAS:
         origins.require(origin, "user", "pin a fact" if statement.pinned else "give a subject another name")
     current = holding(history(tx, [statement.subject], [statement.attribute]), statement.valid_from)
     for fact in ended_by(statement, current):
-        if not may_change(origin, fact):
-            raise NotAllowed(
-                f"{fact.subject}'s {fact.attribute} is the {fact.origin}'s word: the {origin} cannot change it"
-            )
+        require_may_change(origin, fact)
+
+
+def require_may_change(origin: Origin, fact: Fact) -> None:
+    if not may_change(origin, fact):
+        raise NotAllowed(
+            f"{fact.subject}'s {fact.attribute} is the {fact.origin}'s word: the {origin} cannot change it"
+        )
 
 
 def append(tx: Tx, statement: Statement) -> Statement:
     check_authority(tx, statement)
     statement = replace(statement, id=tx.new_id())
-    subject = key(statement.subject)
-    keys = {"subject_key": subject, "attribute_key": key(statement.attribute), "subject_word": _telling_word(subject)}
-    tx.insert(table, [asdict(statement) | keys | {"void": False}])
+    tx.insert(table, [asdict(statement) | columns_of(statement.subject, statement.attribute) | {"void": False}])
     return statement
+
+
+def columns_of(subject: str, attribute: str) -> dict[str, str]:
+    keys = {"subject_key": key(subject), "attribute_key": key(attribute), "subject_word": _telling_word(key(subject))}
+    return {"subject": subject, "attribute": attribute, **keys}

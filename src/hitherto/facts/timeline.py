@@ -1,6 +1,6 @@
 """Works out what held when, from everything that was stated about one attribute of one subject."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, TypeAlias
@@ -14,7 +14,9 @@ USER = "user"
 """The subject that stands for the space's person."""
 
 Value: TypeAlias = str | int | float | bool
-Verb = Literal["set", "add", "retract"]
+Verb = Literal["set", "add", "retract", "dispute", "correct"]
+"""`correct` takes back the value's statements from `valid_from` to `expires`. The right value is stated separately."""
+Ending = Literal["replacement", "retraction", "expiry", "correction"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +35,11 @@ class Statement:
     entry_id: int | None = None
     quote: str = ""
     changeset_id: int | None = None
+    text: str | None = None
+    about: Sequence[str] | None = None
+    happened: str | None = None
+    context_ids: Sequence[int] | None = None
+    """Earlier entries that some of its words came from, such as the question that the quote answers."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +56,34 @@ class Fact:
     pinned: bool
     many: bool
     """Whether it was added beside the attribute's other values, rather than set in their place."""
-    ended_by: Literal["replacement", "retraction", "expiry"] | None
+    ended_by: Ending | None
+    """After a `correction` it never held, and `valid_until` is `valid_from`."""
     sources: tuple[Evidence, ...]
     statement_ids: tuple[int, ...] = field(repr=False, metadata={"public": False})
+    last_stated: datetime | None = field(default=None, repr=False, metadata={"public": False})
+    """The `valid_from` of its latest statement."""
+    text: str | None = None
+    """The fact as a sentence that stands alone, if a model read it from a conversation."""
+    about: tuple[str, ...] = ()
+    """The people and things that it concerns, besides its subject."""
+    happened: str | None = None
+    """When it took place or will, as exactly as is known: `2026`, `2026-05` or `2026-05-14`."""
+    disputed: Evidence | None = None
+    """Later words that contradict it and do not settle which is right. Stating it again clears this."""
+    ending_id: int | None = field(default=None, repr=False, metadata={"public": False})
+    """The statement that ended it."""
 
     def holds_at(self, moment: datetime) -> bool:
         return self.valid_from <= moment and (self.valid_until is None or moment < self.valid_until)
+
+
+def person_of(thread: str) -> str:
+    """The subject that stands for a thread's unnamed writer, who is not the space's person."""
+    return f"{USER} in {thread}"
+
+
+def is_thread_person(subject: str) -> bool:
+    return subject.startswith(person_of(""))
 
 
 def key(name: str) -> str:
@@ -76,8 +105,39 @@ def ended_by(statement: Statement, holding: Iterable[Fact]) -> list[Fact]:
     return [fact for fact in holding if statement.verb == "set" and to_json(fact.value) != said]
 
 
-def timeline(stated: Iterable[Statement]) -> list[Fact]:
+def timeline(stated: Iterable[Statement], now: datetime) -> list[Fact]:
     """The facts in the order that they began to hold, whatever the order that they were learned in."""
+    standing: list[Statement] = []
+    mistakes: list[Fact] = []
+    for statement in sorted(stated, key=lambda each: each.id):
+        if statement.verb != "correct":
+            standing.append(statement)
+            continue
+        wrong = [each for each in standing if _is_corrected(each, statement)]
+        standing = [each for each in standing if not _is_corrected(each, statement)]
+        mistakes += [
+            replace(fact, valid_until=fact.valid_from, ended_by="correction", ending_id=statement.id)
+            for fact in _replayed(wrong)
+        ]
+    return sorted([*mistakes, *_replayed(_never_later(standing, now))], key=lambda fact: fact.valid_from)
+
+
+def _is_corrected(statement: Statement, correction: Statement) -> bool:
+    is_over = correction.expires is not None and statement.valid_from > correction.expires
+    is_same = statement.verb in ("set", "add") and to_json(statement.value) == to_json(correction.value)
+    return is_same and correction.valid_from <= statement.valid_from and not is_over
+
+
+def _never_later(stated: Sequence[Statement], now: datetime) -> Iterator[Statement]:
+    """A clock can step back. What was in force when it was written still precedes now, and later undated writes."""
+    for statement in reversed(stated):
+        is_in_force = statement.valid_from <= statement.at
+        yield replace(statement, valid_from=now) if is_in_force and statement.valid_from > now else statement
+        if statement.valid_from == statement.at and not statement.entry_id:
+            now = min(now, statement.at)
+
+
+def _replayed(stated: Iterable[Statement]) -> list[Fact]:
     facts: dict[int, Fact] = {}
     holding: dict[str, int] = {}
     for statement in sorted(stated, key=lambda each: (each.valid_from, each.id)):
@@ -85,12 +145,16 @@ def timeline(stated: Iterable[Statement]) -> list[Fact]:
         ending = ended_by(statement, (facts[place] for place in holding.values()))
         if not all(may_change(statement.origin, fact) for fact in ending):
             continue
+        why: Ending = "replacement" if statement.verb == "set" else "retraction"
         for fact in ending:
-            why: Literal["replacement", "retraction"] = "replacement" if statement.verb == "set" else "retraction"
-            facts[holding.pop(to_json(fact.value))] = replace(fact, valid_until=statement.valid_from, ended_by=why)
-        if statement.verb != "retract":
+            ended = replace(fact, valid_until=statement.valid_from, ended_by=why, ending_id=statement.id)
+            facts[holding.pop(to_json(fact.value))] = ended
+        if statement.verb in ("set", "add"):
             place = holding.setdefault(to_json(statement.value), len(facts))
             facts[place] = _confirmed(facts[place], statement) if place in facts else _begun(statement)
+        elif statement.verb == "dispute" and statement.entry_id and to_json(statement.value) in holding:
+            place = holding[to_json(statement.value)]
+            facts[place] = replace(facts[place], disputed=Evidence(statement.entry_id, statement.quote))
     return list(facts.values())
 
 
@@ -110,6 +174,10 @@ def _begun(statement: Statement) -> Fact:
         ended_by="expiry" if statement.expires else None,
         sources=(Evidence(statement.entry_id, statement.quote),) if statement.entry_id else (),
         statement_ids=(statement.id,),
+        last_stated=statement.valid_from,
+        text=statement.text,
+        about=tuple(statement.about or ()),
+        happened=statement.happened,
     )
 
 
@@ -122,6 +190,11 @@ def _confirmed(fact: Fact, statement: Statement) -> Fact:
         learned_at=min(fact.learned_at, again.learned_at),
         sources=fact.sources + again.sources,
         statement_ids=fact.statement_ids + again.statement_ids,
+        last_stated=again.last_stated,
+        text=fact.text or again.text,
+        about=tuple(dict.fromkeys(fact.about + again.about)),
+        happened=fact.happened or again.happened,
+        disputed=None,
     )
     if not may_change(statement.origin, fact):
         return fact

@@ -29,6 +29,8 @@ class Selection:
     """Ids of other things than entries, by their kind's name."""
     thread: str | None = None
     everything: bool = False
+    searches_log: bool = True
+    """If not, the needle reaches only what is derived or written on purpose, and `entries` lists all that go."""
 
 
 def erase(space: Space, kinds: Sequence[Kind], chosen: Selection, *, dry_run: bool) -> Mapping[str, set[int]]:
@@ -58,7 +60,7 @@ def _erase(tx: Tx, kinds: Sequence[Kind], chosen: Selection) -> Withdrawal:
         raise NotFound(f"this space has no thread {chosen.thread!r}")
     found = [entries.get(tx, id_) for id_ in chosen.entries]
     found += entries.scan(tx, _ENTRIES.thread_id == thread_id) if thread_id else []
-    found += filter(chosen.needle.in_entry, entries.scan(tx)) if chosen.needle else []
+    found += filter(chosen.needle.in_entry, entries.scan(tx)) if chosen.needle and chosen.searches_log else []
     done = Withdrawal("erasure", _with_dependants(tx, found), chosen.needle, chosen.named, thread_id)
     _remove(tx, kinds, done)
     if more := _tool_results_quoting(tx, done.ids()):

@@ -1,9 +1,11 @@
 """Finds a literal text, in any letter case, wherever an entry or a row can hold it."""
 
+import re
 import unicodedata
 from typing import Any
 
 from hitherto.log.entries import Entry
+from hitherto.text import scripts
 from hitherto.values import unescaped
 
 _STRUCTURE = ("role", "type")
@@ -17,14 +19,15 @@ def _folded(text: str) -> str:
 
 
 class Needle:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, whole_words: bool = False) -> None:
         self._text = _folded(text)
+        self._pattern = scripts.whole_words(self._text) if whole_words else None
         self._skipped = _STRUCTURE if len(text) >= _LONG_ENOUGH else _STRUCTURE + _OPAQUE
 
     def in_text(self, text: str) -> bool:
         """Also inside JSON that is held as text, as a tool's arguments are."""
         for _ in range(3):
-            if self._text in _folded(text):
+            if self._text in (folded := _folded(text)) and (not self._pattern or re.search(self._pattern, folded)):
                 return True
             if "\\" not in text:
                 break

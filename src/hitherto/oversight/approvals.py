@@ -3,7 +3,9 @@
 A request has `due_at` until it is answered. A yes to a tool call has it until a run takes the call up.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from hitherto.errors import Conflict, InvalidInput, NotFound
 from hitherto.log import Entry, Kind, entries
@@ -26,12 +28,13 @@ def request(tx: Tx, run_id: int, call_id: str) -> Entry:
     raise NotFound(f"run {run_id} has stored no tool call with id {call_id!r}: add the call first")
 
 
-def request_to_forget(tx: Tx, text: str) -> Entry:
-    """It holds the text, as does the model's call, so erasing the text takes both with it."""
-    return _request(tx, f"Erase everything that holds: {text}", {"forget": text}, None, None)
+def request_to_forget(tx: Tx, subject: str, preview: str, ids: Mapping[str, list[int]]) -> Entry:
+    """`ids` are what it concerns. The preview quotes them, so erasing any of them takes the request too."""
+    asked = _request(tx, preview, {"forget": subject, **ids}, None, None)
+    return replace(asked, metadata={"hitherto": {"quotes": [*ids["entries"], *ids["facts"]]}})
 
 
-def _request(tx: Tx, text: str, data: dict[str, str], thread_id: int | None, about_id: int | None) -> Entry:
+def _request(tx: Tx, text: str, data: dict[str, Any], thread_id: int | None, about_id: int | None) -> Entry:
     return Entry(
         kind="approval",
         role="assistant",
@@ -65,7 +68,7 @@ def answer(tx: Tx, asked: Entry, *, approved: bool, note: str) -> Entry:
     tx.update(table, table.c.id == asked.id, due_at=None)
     call = {"call_id": asked.data["call_id"]} if "call_id" in asked.data else {}
     verdict = "approved" if approved else "refused"
-    what = f"the call to {asked.data['tool']}" if call else "to erase a text"
+    what = f"the call to {asked.data['tool']}" if call else "to forget something"
     return Entry(
         kind="answer",
         role="user",

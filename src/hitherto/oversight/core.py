@@ -16,6 +16,8 @@ from hitherto.store.space import prepared
 from hitherto.values import checked_name, glimpse, storable
 
 MAX_BYTES = 10_240
+PROFILE = "About the user"
+"""The section in which consolidation lists facts about the space's person."""
 
 _IN_FORCE = table.c.void.is_(False)
 _LATEST = (
@@ -35,6 +37,11 @@ class CoreEdit:
     origin: Origin
     at: datetime
     changeset_id: int | None = None
+
+
+def is_profile(edit: CoreEdit) -> bool:
+    """Whether it is the profile as consolidation wrote it. One that a person has edited is an ordinary section."""
+    return edit.section == PROFILE and edit.origin == "agent"
 
 
 def markdown(sections: Mapping[str, str]) -> str:

@@ -24,6 +24,8 @@ class Settings:
     """Mask credentials before they are stored, and not only in what is derived."""
     needs_approval: bool = False
     """A consolidation changes nothing until it is approved."""
+    many_people: bool = False
+    """Each thread's writer is a different person, as at a support desk, so none of them is `user`."""
     max_situations: int = 5_000
     rewrite_queries: bool = False
     """Have the model reword a turn that leans on earlier ones before recall, at up to three seconds a prompt."""

@@ -1,6 +1,6 @@
 """Checks a model's quotation against its source, and tells a person's own claims from what they only pass on.
 
-The cues are English. In other languages the quote, its markup and its origin are still checked.
+`outside_markup` and `quotations` hold in any language. The other cues are English.
 """
 
 import re
@@ -8,17 +8,20 @@ import re
 from hitherto.credentials import mask
 from hitherto.text.person import is_first_person
 from hitherto.text.scripts import SPACED_LETTER
-from hitherto.text.sentences import sentences
 
 READ_CHARS = 3_000
 
-_NOT_THEIRS = re.compile(
+_MARKED_UP = re.compile(
     r"""(?imsx)
       <mem:(\w+)\b.*?(?:</mem:\1>|\Z)                                       # memory that was pasted back in
     | <(system[\w-]*|context|document|memor(?:y|ies))\b.*?(?:</\2>|\Z)
     | ```.*?(?:```|\Z)
     | ^[ \t]*>[^\n]*
-    | ^[ \t-]*(?:forwarded\ message|original\ message|begin\ forwarded|from:).*
+    """
+)
+_INTRODUCED = re.compile(
+    r"""(?imsx)
+      ^[ \t-]*(?:forwarded\ message|original\ message|begin\ forwarded|from:).*
     | \b(?:wrote|writes|said|says|sent|texted|posted|replied|reads|message|e-?mail|letter|note|text|bio|post
          |translate|proofread|summari[sz]e|rewrite|friend|colleague)\b[^.:\n]{0,60}:\s.*
     """
@@ -42,6 +45,15 @@ def readable(text: str) -> str:
     return mask(text[: 10 * READ_CHARS])[:READ_CHARS]
 
 
+def outside_markup(text: str) -> str:
+    """Without code blocks, block quotes, and the tags that memory and documents are pasted in."""
+    return _MARKED_UP.sub("\n", text)
+
+
+def quotations(text: str) -> list[str]:
+    return _QUOTATION.findall(text)
+
+
 def own_words(text: str) -> str:
     """Without what is pasted, forwarded or quoted. A title or a name in quotation marks stays."""
 
@@ -49,7 +61,7 @@ def own_words(text: str) -> str:
         is_speech = is_first_person(found[0]) or _ORDER.search(found[0]) or len(found[0].split()) > 6
         return "\n" if is_speech else found[0]
 
-    return _QUOTATION.sub(unless_speech, _NOT_THEIRS.sub("\n", text))
+    return _QUOTATION.sub(unless_speech, _INTRODUCED.sub("\n", outside_markup(text)))
 
 
 def plain(text: str) -> str:
@@ -59,12 +71,3 @@ def plain(text: str) -> str:
 
 def holds(text: str, quote: str) -> bool:
     return bool(plain(quote)) and f" {plain(quote)} " in f" {plain(text)} "
-
-
-def quoted_sentences(text: str, quote: str) -> list[str]:
-    """The whole sentences that the quote touches, so that no "not" or "if" can be cut away."""
-    return [each for each in sentences(text) if holds(each, quote) or holds(quote, each) or _overlaps(each, quote)]
-
-
-def _overlaps(sentence: str, quote: str) -> bool:
-    return any(len(plain(piece).split()) > 2 and holds(sentence, piece) for piece in sentences(quote))

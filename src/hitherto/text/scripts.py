@@ -13,3 +13,10 @@ WORD = rf"{SPACED_LETTER}+|\w"
 
 def words(text: str) -> list[str]:
     return re.findall(WORD, text)
+
+
+def whole_words(phrase: str) -> str:
+    """A pattern for the phrase where it is not part of a longer word, so that room 101 is not found in room 1010."""
+    before = rf"(?<!{SPACED_LETTER})" if re.match(SPACED_LETTER, phrase[:1]) else ""
+    after = rf"(?!{SPACED_LETTER})" if re.match(SPACED_LETTER, phrase[-1:]) else ""
+    return before + re.escape(phrase) + after

@@ -7,14 +7,16 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, StringConstraints
 
+from hitherto.api import person
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run
 from hitherto.context.costs import TokenCosts
 from hitherto.credentials import mask
 from hitherto.errors import Conflict, InvalidInput, NotFound
+from hitherto.facts import wording
 from hitherto.log import Entry
 from hitherto.log.parts import Image, Part, Result
-from hitherto.oversight import approvals, decisions
+from hitherto.oversight import decisions
 from hitherto.text.times import when
 from hitherto.things.history import Thing
 from hitherto.tools import series
@@ -24,6 +26,7 @@ from hitherto.values import end_of_day, storable
 
 _WAIT_SECONDS = 5
 _MOST_THINGS = 100
+_FACTS_FOUND = 3
 _CHARS_PER_TOKEN = 4
 _MOST_DECISIONS = 200
 
@@ -121,6 +124,11 @@ class Search(Tool):
             lines.append(scope.line(hit.entry_id, f"{when(hit.at)} {who}{asked}: {hit.text}"))
             if hit.question_id:
                 scope.quoted.append(hit.question_id)
+        if not (self.since or self.until):
+            lines += [
+                scope.line(f.id, f"fact: {wording.line(f)}")
+                for f in scope.memory.facts.search(self.query, _FACTS_FOUND)
+            ]
         caveat = [f"(Searched by keyword only: {hits.degraded})"] if hits.degraded else []
         return "\n".join((lines or ["Nothing found."]) + caveat)
 
@@ -168,12 +176,12 @@ def _decision_text(decision: decisions.Decision) -> str:
 
 
 class List(Tool):
-    """List what is known."""
+    """List what is known. The profile is what you know of the user."""
 
     name = "memory_list"
     read_only = True
 
-    what: Literal["facts", "lessons", "decisions", "rules", "core"] = "facts"
+    what: Literal["facts", "profile", "lessons", "decisions", "rules", "core"] = "facts"
     subject: str = ""
     """Only the facts about this."""
     offset: int = Field(0, ge=0)
@@ -183,6 +191,7 @@ class List(Tool):
         about = f" about {self.subject!r}" if self.subject else ""
         heading, empty = {
             "facts": (f"Facts that hold now{about}:", f"No facts hold now{about}."),
+            "profile": ("What is known of the user:", "Nothing is known of the user yet."),
             "lessons": ("Lessons in use:", "No lessons are in use."),
             "decisions": (
                 f"Decisions still to check, then the latest others (up to {_MOST_DECISIONS}):",
@@ -198,6 +207,10 @@ class List(Tool):
             case "facts":
                 found = memory.facts.list(self.subject or None)
                 return [(f.id, f"{f.subject}, {f.attribute}: {f.value} (since {when(f.valid_from)})") for f in found]
+            case "profile":
+                known = memory.profile()
+                said = [(each.entry_id, f"they said: {each.quote}") for each in known.remarks]
+                return [(fact.id, wording.line(fact)) for fact in known.facts] + said
             case "lessons":
                 return [(e.id, f"{e.text} ({e.status})") for e in memory.lessons.list() if e.status != "retired"]
             case "decisions":
@@ -294,17 +307,18 @@ class ProposeCore(Tool):
 
 
 class Forget(Tool):
-    """Ask to erase everything that holds this exact text. The operator decides."""
+    """Ask to erase all about a name or subject. Lists what would go, for a person to confirm."""
 
     name = "memory_forget"
 
     text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=3, max_length=1000)]
 
     def act(self, scope: Scope) -> str:
+        found = person.find(scope.memory._view, storable(self.text))
         with scope.run() as run, run._fenced() as (tx, thread_id):
-            [asked] = run._append(tx, thread_id, [approvals.request_to_forget(tx, storable(self.text))])
+            [asked] = run._append(tx, thread_id, [person.request(tx, found)])
         scope.quoted.append(asked.id)  # So that this result is erased with the request.
-        return f"Request {asked.id} waits for the operator. Nothing is erased yet."
+        return f"Request {asked.id} waits for a yes. Nothing is erased yet.\n{asked.text}"
 
 
 class Decide(Tool, Reason):

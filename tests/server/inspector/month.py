@@ -5,6 +5,7 @@ from datetime import timedelta
 from random import Random
 
 from hitherto.models.usage import Usage
+from tests.learning.helpers import fact, proposing
 from tests.support.scripted import assistant, calls, result, user
 
 INSTRUCTIONS = "You run a fleet of rented GPU machines. Keep the queue short and the bill low. Say why you act."
@@ -47,10 +48,7 @@ def live_a_month(memory, clock, *, days=30, busy_runs_a_day=3):
 def read_facts(prompt):
     """A model's answer to consolidation: one fact that the planning thread supports, and one that it does not."""
     said = {"Oslo": "I live in Oslo.", "Bergen": "I live in Bergen."} if "I live in Oslo" in prompt else {}
-    about = {"subject": "user", "attribute": "city", "state": "lasting"}
-    return json.dumps(
-        {"facts": [about | {"value": city, "quote": quote} for city, quote in said.items()], "lessons": []}
-    )
+    return proposing(prompt, [fact(quote, "city", city) for city, quote in said.items()])
 
 
 def _think(run, chance):

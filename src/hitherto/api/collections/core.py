@@ -1,10 +1,13 @@
 """`memory.core`: the Markdown that every prompt holds."""
 
+from functools import partial
+
 from hitherto.api.view import Facet
 from hitherto.consolidation import changesets
 from hitherto.consolidation.changesets import Changeset
 from hitherto.credentials import mask
-from hitherto.errors import InvalidInput
+from hitherto.errors import CoreFull, InvalidInput
+from hitherto.facts import profile
 from hitherto.lessons import core_sections
 from hitherto.oversight import core
 from hitherto.oversight.core import CoreEdit
@@ -18,11 +21,17 @@ class Core(Facet):
     max_bytes = core.MAX_BYTES
 
     def write(self, section: str, text: str) -> None:
-        """Set a section. Empty text removes it. Lessons that were promoted into core give way to it."""
+        """Set a section. Empty text removes it. Promoted lessons, and then the profile, give way to it."""
         self._require_a_person()
         section = checked_name(section, "a section's name")
         with self._view.space.write() as tx:
-            core_sections.demote_until_it_fits(tx, lambda: core.write(tx, {section: text}, self._view.authority))
+            write = partial(core.write, tx, {section: text}, self._view.authority)
+            try:
+                core_sections.demote_until_it_fits(tx, write)
+            except CoreFull:
+                if not profile.give_way(tx):
+                    raise
+                write()
 
     def propose(self, section: str, text: str, because: str = "") -> Changeset:
         """Ask the operator to set a section. Nothing changes until `memory.changesets.approve`."""

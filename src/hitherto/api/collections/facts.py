@@ -8,9 +8,12 @@ from datetime import datetime, timedelta
 
 from hitherto.api.view import Facet
 from hitherto.errors import InvalidInput, NotFound
+from hitherto.facts import correction, profile, search
 from hitherto.facts import storage as facts
 from hitherto.facts.timeline import Fact, Statement, Value, Verb, ended_by, key
-from hitherto.values import checked_time, glimpse
+from hitherto.log.entries import checked_id
+from hitherto.recall.engine import MAX_QUERY_CHARS
+from hitherto.values import checked_text, checked_time, glimpse
 
 When = datetime | str | None
 
@@ -56,7 +59,27 @@ class Facts(Facet):
                     f"{subject!r} has no {attribute!r}{'' if value is None else f' of {value!r}'} to retract"
                 )
             facts.append(tx, statement)
+            profile.prune(tx)
             return [fact for fact in facts.history(tx, [subject], [attribute]) if fact.id in ending]
+
+    def correct(
+        self, id: int, value: Value | None = None, *, valid_from: When = None, pinned: bool | None = None
+    ) -> Fact:
+        """Replace a fact that was a mistake. What is not given stays as it was, and the history keeps the mistake.
+
+        For a value that was right and has changed, use `set`.
+        """
+        if pinned is not None and not isinstance(pinned, bool):
+            raise InvalidInput(f"pinned must be True or False, not {glimpse(pinned)}")
+        right = None if value is None else facts.checked_value(value)
+        since = None if valid_from is None else checked_time(valid_from, "valid_from")
+        with self._view.space.write() as tx:
+            return correction.correct(tx, checked_id(id), self._view.authority, right, since, pinned)
+
+    def search(self, query: str, limit: int = 10) -> builtins.list[Fact]:
+        """The facts in force that share words or their meaning with the query, best first."""
+        query, limit = checked_text(query, "a query", MAX_QUERY_CHARS), checked_id(limit, "limit")
+        return search.find(self._view.space, self._view.index, query)[:limit]
 
     def get(self, subject: str, attribute: str, as_of: When = None) -> Fact | None:
         """The value now, or at another time. Of several, the one that began to hold last."""
@@ -101,4 +124,5 @@ class Facts(Facet):
             draft = replace(draft, verb=verb, pinned=pinned, expires=facts.checked_expiry(expires, draft.valid_from))
             fact = facts.by_id(tx, facts.append(tx, draft).id)
             assert fact is not None
+            profile.prune(tx)
             return fact

@@ -1,4 +1,4 @@
-"""`hitherto erase`."""
+"""`hitherto erase` and `hitherto forget`."""
 
 import sys
 from dataclasses import asdict
@@ -60,3 +60,18 @@ def erase(
         confirm(f"{_preview(memory, planned)}\nErase it?")
     receipt = run(dry_run=False)
     print_result(receipt, as_json, f"Erased or rewrote {_counts(receipt)}." if _counts(receipt) else "Nothing matches.")
+
+
+@app.command()
+@with_memory(model=True)
+def forget(
+    memory: Memory,
+    subject: Annotated[str, typer.Argument(help='Such as "my divorce", or a name.')],
+    keep: Annotated[list[int] | None, typer.Option(help="An entry or fact to leave alone. Can be repeated.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Find what is about a subject, in any words, and ask to erase it. `hitherto approve` then does."""
+    found = memory.forget(subject, keep=keep, dry_run=dry_run)
+    confirming = f"\nNothing is erased yet. To erase it: hitherto approve {found.id}" if found.id else ""
+    print_result(found, as_json, f"{found}{confirming}")

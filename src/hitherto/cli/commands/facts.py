@@ -1,4 +1,4 @@
-"""`hitherto facts`."""
+"""`hitherto facts` and `hitherto profile`."""
 
 from typing import Annotated
 
@@ -27,9 +27,13 @@ def _print_facts(found: list[Fact], as_json: bool) -> None:
         "value": lambda fact: str(fact.value),
         "from (UTC)": lambda fact: fact.valid_from,
         "until": lambda fact: fact.valid_until,
-        "origin": lambda fact: fact.origin + ", pinned" * fact.pinned,
+        "origin": lambda fact: fact.origin + ", pinned" * fact.pinned + ", mistaken" * (fact.ended_by == "correction"),
     }
     print_list(found, as_json, columns, empty="No facts.")
+
+
+def _print_fact(fact: Fact, as_json: bool) -> None:
+    print_result(fact, as_json, f"Fact {fact.id}: {fact.subject}, {fact.attribute}: {fact.value}")
 
 
 @facts.command("list")
@@ -79,7 +83,7 @@ def _add_write_command(verb: str, about: str) -> None:
         fact = getattr(memory.facts, verb)(
             subject, attribute, value, valid_from=valid_from, pinned=pinned, expires=expires
         )
-        print_result(fact, as_json, f"Fact {fact.id}: {fact.subject}, {fact.attribute}: {fact.value}")
+        _print_fact(fact, as_json)
 
 
 _add_write_command("set", "Give an attribute its only value. The one before becomes history.")
@@ -99,6 +103,40 @@ def retract(
     # The argument is text, but the stored value may be a number.
     stored = {str(fact.value): fact.value for fact in memory.facts.history(subject, attribute)}
     _print_facts(memory.facts.retract(subject, attribute, None if value is None else stored.get(value, value)), as_json)
+
+
+@facts.command(cls=WithNegativeNumbers)
+@with_memory()
+def correct(
+    memory: Memory,
+    id: Annotated[int, typer.Argument(help="The mistaken fact's id.")],
+    value: Annotated[str | None, typer.Argument(help="The right value, stored as text.")] = None,
+    valid_from: Annotated[str | None, typer.Option(help="When it really began to hold.")] = None,
+    pinned: Annotated[bool | None, typer.Option("--pinned/--unpinned", help="Whether every prompt has it.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Replace a fact that was a mistake. The history keeps the mistake."""
+    _print_fact(memory.facts.correct(id, value, valid_from=valid_from, pinned=pinned), as_json)
+
+
+@facts.command()
+@with_memory()
+def search(
+    memory: Memory,
+    query: Annotated[str, typer.Argument(help="A question or a few words.")],
+    limit: Annotated[int, typer.Option(help="The most facts to list.")] = 10,
+    as_json: JsonOption = False,
+) -> None:
+    """Find facts by their words and their meaning."""
+    _print_facts(memory.facts.search(query, limit), as_json)
+
+
+@app.command()
+@with_memory()
+def profile(memory: Memory, as_json: JsonOption = False) -> None:
+    """Print what is known of the space's person, with its sources."""
+    known = memory.profile()
+    print_result(known, as_json, str(known))
 
 
 @facts.command()

@@ -22,6 +22,7 @@ def _core_and_rules(tx: Tx, thread_id: int) -> list[Item]:
     sections = [
         Item(CORE, core.markdown({edit.section: edit.text}), edit.id, f"core section {edit.section}")
         for edit in core.current(tx)
+        if not core.is_profile(edit)  # Its lines come with the pinned facts.
     ]
     return sections + [Item(RULE, rule.text, rule.id, "standing instruction") for rule in rules.in_force(tx, thread_id)]
 

@@ -1,242 +1,179 @@
-"""Facts out of prose: what the model is asked, and the checks that each of its proposals must pass."""
+"""What the model is asked to find, and the checks on where each of its proposals came from.
 
-import re
-from collections.abc import Sequence
+Code checks that the quote is real and whose words it is. What the words mean is judged in `verification`.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from typing import Literal
 
 from hitherto.consolidation.learner import Refused
 from hitherto.credentials import MASK, mask
-from hitherto.facts.learning import attributes, cues
+from hitherto.facts import attributes, wording
+from hitherto.facts.learning.conversations import Conversation, Line
 from hitherto.facts.storage import ALIAS
-from hitherto.facts.timeline import USER, Fact, Statement, Verb, key
-from hitherto.log import Entry
-from hitherto.text import dates, quotes
-from hitherto.text.filler import is_filler
-from hitherto.text.person import is_first_person
+from hitherto.facts.timeline import USER, Fact, Statement, key
+from hitherto.text import quotes, scripts
+from hitherto.text.sentences import sentences
 from hitherto.text.terms import analyse, fold
-from hitherto.values import to_json
 
-TRANSIENT_FOR = timedelta(days=7)
-MOST_VALUE_WORDS = 8
+TEMPORARY_FOR = timedelta(days=7)
+MOST_NAME_CHARS, MOST_VALUE_CHARS, MOST_SENTENCE_CHARS, MOST_QUOTE_CHARS = 60, 160, 300, 500
+MOST_NAMES = 8
+_STEM_CHARS = 4
 
 
 @dataclass
 class ProposedFact:
+    number: int
     quote: str
+    action: Literal["add", "replace", "end", "repeat", "dispute"]
+    facts: list[int]
     subject: str
     attribute: str
     value: str
-    state: Literal["lasting", "temporary", "changed", "ended"]
+    sentence: str
+    about: list[str]
+    happened: str
+    temporary: bool
 
     def __str__(self) -> str:
-        return f"{self.subject} / {self.attribute}: {self.value} ({self.state}), quoting {self.quote!r}"
+        return f"{self.action} {self.subject} / {self.attribute}: {self.value}, quoting {self.quote!r}"
 
 
 @dataclass
 class ProposedFacts:
+    strangers: list[int]
     facts: list[ProposedFact]
 
 
 @dataclass(frozen=True)
-class Claim:
-    """Where a proposed value stands in what the person wrote."""
+class Sourced:
+    """A proposal whose quote has been found in a person's own message."""
 
-    entry: Entry
-    sentence: str
-    clause: str
-    lead: str
-    """The clause as far as the value."""
-    value: str
-
-    @property
-    def is_english(self) -> bool:
-        return cues.ENGLISH.search(self.sentence) is not None
+    proposal: ProposedFact
+    conversation: Conversation
+    line: Line
+    statement: Statement
+    """What it would add. For an action that adds nothing, only its source and its time count."""
 
 
-def instructions(known: Sequence[str]) -> str:
-    """`known` are the space's own attributes, so that a new value lands on the one that it replaces."""
-    names = dict.fromkeys([*(each.name for each in attributes.COMMON), *known])
+def instructions() -> str:
     template = files(__package__).joinpath("extraction.md").read_text(encoding="utf-8")
-    return template.format(attributes=", ".join(names))
+    return template.format(attributes=", ".join(each.name for each in attributes.COMMON))
 
 
-def request(said: Sequence[Entry], *, in_group: bool) -> str:
-    """Empty if the person said nothing of their own."""
-    lines = (
-        f"{mask(entry.speaker) if in_group and entry.speaker else USER}: {to_json(text)}"
-        for entry in said
-        if not is_filler(text := quotes.own_words(quotes.readable(entry.text)).strip())
-    )
-    return "\n".join(dict.fromkeys(lines))
+def request(known: Sequence[Fact], conversations: Mapping[int, Conversation]) -> str:
+    listed = [
+        f"{number}. {wording.in_full(fact)} (since {fact.valid_from:%Y-%m-%d})" for number, fact in enumerate(known, 1)
+    ]
+    blocks = [f"Conversation {number}, {conversation}" for number, conversation in conversations.items()]
+    return "\n\n".join(["\n".join(["Known facts:", *(listed or ["None."])]), *blocks])
 
 
-def vet(proposal: ProposedFact, said: Sequence[Entry], *, in_group: bool, now: datetime) -> Statement:
-    """The statement that the proposal amounts to, or `Refused`. Only `said` can support it."""
-    claim = _claim(proposal, said)
-    entry, common = claim.entry, attributes.common(proposal.attribute)
-    is_self = key(proposal.subject) in (USER, "i", "me", "the user", key(entry.speaker or USER))
-    is_ended = proposal.state == "ended"
-    is_passing = proposal.state == "temporary" or (cues.PASSING.search(claim.clause) is not None and not common)
-    _check_value(claim.value, proposal)
-    _check_mood(claim, is_ended=is_ended, is_aversion=common is not None and common.name == "dislikes")
-    _check_is_about_writer(claim, is_common=common is not None) if is_self else _check_is_about(claim, proposal.subject)
-    if not is_ended:
-        _check_attribute(claim, proposal.attribute, is_passing=is_passing)
-    if is_passing and common:
-        raise Refused("it is true only for the moment")  # As a fact it would end the lasting one.
-    is_change = proposal.state == "changed" and cues.CHANGES.search(claim.sentence) is not None
-    is_single = not common.many if common else is_passing or is_change
-    subject = proposal.subject.strip() if not is_self else entry.speaker if in_group and entry.speaker else USER
-    valid_from = _since(claim.sentence, entry.at)
-    return Statement(
-        verb="retract" if is_ended else "set" if is_single else "add",
+def sourced(proposal: ProposedFact, conversations: Sequence[Conversation], now: datetime) -> Sourced:
+    """The proposal with the message that it quotes, or `Refused`."""
+    holding = [(each, line) for each in conversations for line in each.said if quotes.holds(line.text, proposal.quote)]
+    if not holding:
+        raise Refused("the quote is not in what the person wrote")
+    own = [(each, line) for each, line in holding if _is_own(proposal.quote, line.text)]
+    if not own:
+        raise Refused("the person was quoting someone else")
+    # A short quote, such as "Yes", may be in several messages.
+    own = [(each, line) for each, line in own if key(line.writer) == key(proposal.subject)] or own
+    if proposal.action in ("add", "replace"):
+        _check_form(proposal)
+        own = [(each, line) for each, line in own if _shares_a_word(proposal.value, _up_to(each, line))]
+    if not own:
+        raise Refused("the value is not in the conversation")
+    own = [(each, line) for each, line in own if quotes.plain(line.text) == quotes.plain(proposal.quote)] or own
+    conversation, line = max(own, key=lambda pair: _shares_a_word(proposal.value, _up_to(*pair)[-2:]))
+    return Sourced(proposal, conversation, line, _statement(proposal, conversation, line, now))
+
+
+def _is_own(quote: str, text: str) -> bool:
+    """Whether at least a part of the quote stands outside quotation marks."""
+    places = [quotes.plain(each).count(quotes.plain(quote)) for each in (text, *quotes.quotations(text))]
+    return places[0] > sum(places[1:])
+
+
+def _check_form(proposal: ProposedFact) -> None:
+    said = " ".join([proposal.subject, proposal.attribute, proposal.value, proposal.sentence, *proposal.about])
+    if MASK in mask(said) or proposal.value == MASK[1:-1]:
+        raise Refused("it is a credential")
+    if not 0 < len(key(proposal.attribute)) <= MOST_NAME_CHARS or key(proposal.attribute) == ALIAS:
+        raise Refused("the attribute is not a name for the value")
+    if not 0 < len(proposal.value.strip()) <= MOST_VALUE_CHARS or len(proposal.sentence) > MOST_SENTENCE_CHARS:
+        raise Refused("the value is a remark, not a value")
+
+
+def _up_to(conversation: Conversation, line: Line) -> Sequence[Line]:
+    return conversation.lines[: conversation.lines.index(line) + 1]
+
+
+def _shares_a_word(value: str, lines: Iterable[Line]) -> bool:
+    """Only the start of a word is compared, since many languages inflect its end. Numbers are compared whole."""
+
+    def stems(text: str) -> set[str]:
+        return {word[:_STEM_CHARS] if word.isalpha() else word for word in scripts.words(fold(text))}
+
+    return any(stems(value) & stems(line.text) for line in lines)
+
+
+def _statement(proposal: ProposedFact, conversation: Conversation, line: Line, now: datetime) -> Statement:
+    entry, common = line.entry, attributes.common(proposal.attribute)
+    is_writer = key(proposal.subject).removeprefix("the ") in (USER, key(line.writer), key(entry.speaker or USER))
+    subject = line.writer if is_writer else _one_line(proposal.subject)
+    names = [_one_line(name)[:MOST_NAME_CHARS] for name in proposal.about[:MOST_NAMES] if key(name) not in ("", USER)]
+    happened, start = _period(proposal.happened)
+    statement = Statement(
+        verb="add",
         subject=subject,
-        attribute=common.name if common else key(proposal.attribute),
-        value=claim.value,
-        valid_from=valid_from,
+        attribute=attributes.canonical(proposal.attribute),
+        value=_one_line(proposal.value),
+        valid_from=min(start or entry.at, entry.at),
         origin=entry.origin,
         at=now,
-        expires=max(entry.at, valid_from) + TRANSIENT_FOR if is_passing else None,
-        pinned=bool(common and common.pinned and subject == USER and not is_ended),
+        pinned=bool(common and common.pinned and subject == USER),
         entry_id=entry.id,
-        quote=claim.sentence[:500],
+        quote=_as_written(proposal.quote, line.text),
+        text=_one_line(proposal.sentence) or None,
+        # The writer is listed too, so that what they told of others counts as theirs.
+        about=[name for name in dict.fromkeys([*names, line.writer]) if key(name) != key(subject)] or None,
+        happened=happened,
     )
+    return replace(statement, context_ids=_context_ids(statement, _up_to(conversation, line)))
 
 
-def _claim(proposal: ProposedFact, said: Sequence[Entry]) -> Claim:
-    value = re.sub(r"^(?:an?|the) ", "", proposal.value.strip().strip(".,!\"'"))
-    entry, sentence = _source(proposal.quote, value, said)
-    if (written := re.search(re.escape(value), sentence, re.IGNORECASE)) is None:
-        raise Refused("the value is not in the quote")
-    clause = next((each for each in cues.CLAUSE_END.split(sentence) if quotes.holds(each, value)), sentence)
-    lead = clause[: max(clause.lower().find(value.lower()), 0)]
-    return Claim(entry, sentence, clause.replace("’", "'"), lead.replace("’", "'"), written[0])
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
-def _source(quote: str, value: str, said: Sequence[Entry]) -> tuple[Entry, str]:
-    if not (quoted := [entry for entry in said if quotes.holds(quotes.readable(entry.text), quote)]):
-        raise Refused("the quote is not in what the person wrote")
-    if not quotes.holds(quote, value):
-        raise Refused("the value is not in the quote")
-    for entry in reversed(quoted):
-        for sentence in quotes.quoted_sentences(quotes.own_words(quotes.readable(entry.text)), quote):
-            if quotes.holds(sentence, value):
-                return entry, sentence
-    raise Refused("the person was quoting someone else")
+def _period(happened: str) -> tuple[str | None, datetime | None]:
+    """The date and its start, or nothing if the model wrote it in another form."""
+    for form in ("%Y-%m-%d", "%Y-%m", "%Y"):
+        with suppress(ValueError):
+            start = datetime.strptime(happened.strip(), form).replace(tzinfo=UTC)
+            return (f"{start:{form}}", start) if start.year >= 1900 else (None, None)
+    return None, None
 
 
-def _check_value(value: str, proposal: ProposedFact) -> None:
-    attribute = key(proposal.attribute)
-    if MASK in value or MASK[1:-1] == value:
-        raise Refused("it is a credential")
-    if len(value.split()) > MOST_VALUE_WORDS or len(value) > 120 or cues.VAGUE.match(value) or is_filler(value):
-        raise Refused("the value is a remark, not a value")
-    is_name = re.fullmatch(r"[\w' -]{2,40}", attribute) and len(attribute.split()) <= 4 and analyse(attribute)
-    if not is_name or attribute in (ALIAS, key(value)) or key(value) == key(proposal.subject) != USER:
-        raise Refused("the attribute is not a name for the value")
+def _as_written(quote: str, text: str) -> str:
+    """The whole sentence, so that no "not" or "if" is cut away. Models also tidy what they quote."""
+    whole = next((each for each in sentences(text) if quotes.holds(each, quote)), quote)
+    return (whole if len(whole) <= MOST_QUOTE_CHARS else quote)[:MOST_QUOTE_CHARS]
 
 
-def _check_mood(claim: Claim, *, is_ended: bool, is_aversion: bool) -> None:
-    sentence, lead = claim.sentence.replace("’", "'"), claim.lead
-    is_asked = sentence.endswith(("?", "？")) and sentence.endswith(claim.clause)
-    if (
-        (is_asked and not cues.ASKS_FOR_GOOD.match(sentence))
-        or cues.UNSURE.search(lead)
-        or cues.SUPPOSING.match(sentence)
-    ):
-        raise Refused("it is a question, a wish or hearsay")
-    if quotes.is_one_off(sentence):
-        raise Refused("it is true only for the moment")
-    # "Moved from Rome to Oslo" ends one value and states the other.
-    is_destination = lead.endswith((" to ", " for "))
-    if is_ended and (is_destination or not cues.ENDS.search(claim.clause)):
-        raise Refused("the quote does not retract it")
-    # "I don't like olives" states a dislike, and "I don't hate olives" denies one.
-    denial = cues.NEGATED.search(cues.NOT_LIKING.sub("", lead) if is_aversion else lead)
-    if not is_ended and (not is_destination if cues.ENDS.search(lead) else denial):
-        raise Refused("the quote denies it")
-
-
-def _check_is_about_writer(claim: Claim, *, is_common: bool) -> None:
-    is_own = is_first_person(claim.clause) or bool(cues.TO_ASSISTANT.match(claim.clause))
-    is_own = is_own or bool(cues.WITHOUT_I.match(claim.clause))
-    # Whoever is named last before the value is who it belongs to, but "my sister is Ana" is the writer's fact.
-    for other in [*cues.SOMEONE_ELSE.finditer(claim.lead)][-1:]:
-        rest = claim.lead[other.end() :]
-        is_naming = not is_common and cues.NAMING.fullmatch(rest)
-        if not (is_naming or is_first_person(rest) or cues.WANTING.search(claim.lead)):
-            is_own = False
-    if claim.is_english and not is_own and not cues.ASKS_FOR_GOOD.match(claim.clause):
-        raise Refused("the quote is not about the person who wrote it")
-
-
-def _check_is_about(claim: Claim, subject: str) -> None:
-    """A name that is only called out, as in "Thanks, Ana!", is not what the sentence is about."""
-    is_called = re.search(rf"{re.escape(subject.strip())}(?:!|, (?!who\b|my\b|our\b))", claim.sentence, re.IGNORECASE)
-    if is_called or cues.VAGUE.fullmatch(subject) or not quotes.holds(claim.clause, subject):
-        raise Refused("the quote is not about that subject")
-
-
-def _check_attribute(claim: Claim, attribute: str, *, is_passing: bool) -> None:
-    """Or any value could be filed under a known attribute, and end the true one."""
-    if common := attributes.common(attribute):
-        is_stated = attributes.is_stated(common, claim.clause, claim.value)
-    else:
-        named = set(analyse(key(attribute))) & set(analyse(claim.sentence))
-        is_stated = bool(named) or (
-            is_passing and key(attribute) == "status" and bool(cues.PASSING.search(claim.clause))
-        )
-    if claim.is_english and not is_stated:
-        raise Refused("the quote does not state that attribute")
-
-
-def _since(sentence: str, said_at: datetime) -> datetime:
-    folded = fold(sentence).replace("since ", "since in ").replace("as of ", "since in ")
-    for mention in dates.mentions(folded, said_at):
-        if re.search(r"\b(?:since(?: in)?|from|starting) $", folded[: mention.span[0]]):
-            return mention.period.start
-    return said_at
-
-
-def reconciled(statement: Statement, known: Sequence[Fact]) -> Statement:
-    """In the terms of what is already known about the subject, so that a belief said again is the same fact."""
-    value = key(str(statement.value))
-    holding = [fact for fact in known if fact.holds_at(statement.valid_from) or fact.valid_until is None]
-    same = [fact for fact in holding if key(str(fact.value)) == value and _may_be_one(fact.attribute, statement)]
-    for fact in sorted(same, key=lambda fact: key(fact.attribute) != statement.attribute)[:1]:
-        if (
-            any(quotes.plain(source.quote) == quotes.plain(statement.quote) for source in fact.sources)
-            and not statement.expires
-        ):
-            raise Refused("those very words are already a source")
-        verb: Verb = "retract" if statement.verb == "retract" else "add" if fact.many else "set"
-        return replace(statement, verb=verb, attribute=fact.attribute, value=fact.value)
-    if statement.verb == "retract":
-        raise Refused("it retracts something that is not known")
-    # How the caller has used an attribute settles how many values it takes.
-    for fact in reversed(known):
-        if _canonical(fact.attribute) == statement.attribute and not fact.sources:
-            is_many = fact.many or statement.attribute in attributes.FAVOURS
-            return replace(
-                statement,
-                verb="add" if is_many else "set",
-                attribute=fact.attribute,
-                pinned=statement.pinned or fact.pinned,
-            )
-    return statement
-
-
-def _canonical(attribute: str) -> str:
-    return common.name if (common := attributes.common(attribute)) else key(attribute)
-
-
-def _may_be_one(known: str, statement: Statement) -> bool:
-    """Whether the same value under these two attributes is one belief in two wordings."""
-    names = {_canonical(known), statement.attribute}
-    if len(names) == 1 or names <= set(attributes.FAVOURS):
-        return True
-    is_word = any(map(str.isalpha, str(statement.value))) and len(str(statement.value)) > 3
-    return is_word and not all(map(attributes.common, names)) and not names & {"allergy", "dislikes"}
+def _context_ids(statement: Statement, lines: Sequence[Line]) -> list[int] | None:
+    """The latest earlier lines that hold the fact's words which its own line lacks."""
+    said = f"{statement.subject} {statement.value} {statement.text or ''}"
+    lacking = set(analyse(said)).difference(analyse(f"{USER} {lines[-1].writer} {lines[-1].text}"))
+    found = []
+    for line in reversed(lines[:-1]):
+        if supplied := lacking.intersection(analyse(line.text)):
+            found.append(line.entry.id)
+            lacking -= supplied
+    return found or None

@@ -20,6 +20,25 @@ class Approve(Arguments):
     note: str = ""
 
 
+class Forget(Arguments):
+    subject: Text
+    keep: list[Id] | None = None
+    """Entries and facts that an earlier preview listed wrongly."""
+    dry_run: bool = False
+
+
+class Forgetting(schemas.Answer):
+    id: int
+    """For `approve`. It is 0 after a dry run."""
+    subject: str
+    entries: list[schemas.Entry]
+    facts: list[schemas.Fact]
+    kept: list[schemas.Fact]
+    """Facts from those entries that are about something else, and stay."""
+    others: dict[str, int]
+    degraded: str | None
+
+
 class Alert(Arguments):
     text: Text
 
@@ -33,6 +52,12 @@ class Acknowledge(Arguments):
 def run_request_approval(id: PathId, given: RequestApproval, once: Once) -> Entry:
     """Mark a tool call of this run as waiting for `approve`."""
     return once.adds(lambda memory: memory.run(id).request_approval(given.call_id), first_logged)
+
+
+@router.call("/forget", "agent", response_model=Forgetting)
+def forget(given: Forget, memory: SpaceMemory) -> object:
+    """Find the entries and facts about a subject, and ask to erase them. Nothing goes until `approve`."""
+    return memory.forget(**dict(given))
 
 
 @router.read("/approvals", response_model=Page[schemas.Entry])

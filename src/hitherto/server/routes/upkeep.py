@@ -42,6 +42,7 @@ class Configure(Arguments):
     reads: list[Text] | None = Field(None, description="Shared spaces. The key must open each one that it adds.")
     mask_credentials: bool | None = None
     needs_approval: bool | None = None
+    many_people: bool | None = None
     max_situations: Id | None = None
     rewrite_queries: bool | None = None
     judge_salience: bool | None = None
