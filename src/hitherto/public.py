@@ -33,6 +33,7 @@ from hitherto.oversight.core import CoreEdit
 from hitherto.oversight.decisions import Decision
 from hitherto.oversight.rules import Rule
 from hitherto.oversight.settings import Settings
+from hitherto.proxy.wrapper import wrap
 from hitherto.recall import Episode, Hit, Hits
 from hitherto.series.history import Number, Point
 from hitherto.series.judging import Range, Reading
@@ -90,4 +91,5 @@ __all__ = [
     "Thread",
     "ThreadBusy",
     "Tokenizer",
+    "wrap",
 ]

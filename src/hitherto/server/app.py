@@ -1,6 +1,7 @@
 """The ASGI application: everything that `hitherto serve` serves."""
 
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
 from functools import cache, partial
 
 from fastapi import Depends, FastAPI
@@ -11,7 +12,8 @@ from starlette.routing import Route
 
 from hitherto.api.memory import Memory
 from hitherto.errors import HithertoError, InvalidInput
-from hitherto.server import guards, inspector, monitoring, openapi, problems, routes, signin
+from hitherto.proxy import DEFAULT_BUDGET
+from hitherto.server import guards, inspector, monitoring, openapi, problems, proxy, routes, signin
 from hitherto.server.access import writes_need_operator
 from hitherto.server.gate import Gate
 from hitherto.server.keys import Keys
@@ -19,17 +21,32 @@ from hitherto.server.mcp_http import McpEndpoint
 from hitherto.server.sessions import Sessions
 
 
-def create_app(memory: Memory, *, hosts: Iterable[str] = (), rate: float = 100) -> FastAPI:
+def create_app(
+    memory: Memory,
+    *,
+    hosts: Iterable[str] = (),
+    rate: float = 100,
+    upstream: str | None = None,
+    upstream_key: str | None = None,
+    budget: int = DEFAULT_BUDGET,
+) -> FastAPI:
     """Serves every space of `memory`'s store, to those who hold one of its keys.
 
     `hosts` are the names that it answers to, besides `localhost` and IP addresses. `rate` is the requests
-    a second that one key may make, or 0 for no limit.
+    a second that one key may make, or 0 for no limit. With `upstream`, a provider's base URL, each space is also a
+    proxy for that provider, which is called with `upstream_key` and prompts of at most `budget` tokens.
     """
-    mcp = McpEndpoint()
+    mcp, relay = McpEndpoint(), proxy.Proxy(upstream, upstream_key, budget)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        async with mcp.lifespan(app), relay.lifespan():
+            yield
+
     app = FastAPI(
         docs_url=None,  # Both of FastAPI's documentation pages load scripts from a CDN.
         redoc_url=None,
-        lifespan=mcp.lifespan,
+        lifespan=lifespan,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -39,6 +56,7 @@ def create_app(memory: Memory, *, hosts: Iterable[str] = (), rate: float = 100) 
     app.add_middleware(monitoring.Metrics, registry=app.state.registry)
     for kind in (HithertoError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, problems.respond)
+    app.add_api_route(proxy.PATH, relay.forward, methods=["GET", "POST"], include_in_schema=False)
     # Not `include_router`, which would build each route's validators again during the first request.
     app.router.routes += [*routes.ROUTES, Route("/mcp", mcp, methods=["POST"])]
     app.include_router(monitoring.router)

@@ -1,6 +1,7 @@
 """Middleware that checks every request's host, origin, rate, credential and size before its body is read."""
 
 import math
+import re
 import time
 from collections.abc import Iterable
 
@@ -25,6 +26,8 @@ MAX_PUBLIC_BODY_BYTES = 4096
 
 PUBLIC = ("/healthz", "/readyz", "/openapi.json", "/login", "/logout")
 """The paths that need no credential, besides /static/. None of them shows stored data."""
+
+_PROXY = re.compile(r"/v1/spaces/[^/]+/proxy/")
 
 HEADERS = {
     "Cache-Control": "no-store",  # What is erased must not live on in a cache.
@@ -81,7 +84,9 @@ class Gate:
     async def _identify(self, request: Request) -> Caller:
         find = self._keys.find
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
+        if "x-api-key" in request.headers and scheme.lower() != "bearer" and _PROXY.match(request.scope["path"]):
+            secret = request.headers["x-api-key"]  # Where Anthropic's clients send theirs.
+        elif scheme.lower() != "bearer":
             # Only pages take the cookie, so that nothing can drive the API through a signed-in browser.
             is_page = not problems.is_for_programs(request)
             find, secret = self._sessions.find, request.cookies.get(cookie_name(request), "") if is_page else ""

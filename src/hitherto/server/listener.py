@@ -4,6 +4,7 @@ import ipaddress
 import logging
 import socket
 from collections.abc import Sequence
+from typing import Any
 
 import uvicorn
 
@@ -17,10 +18,11 @@ SHUTDOWN_SECONDS = 20
 class Listener:
     """Binds its port when it is created, so that a port in use is an error before the address is printed."""
 
-    def __init__(self, memory: Memory, host: str, port: int, *, hosts: Sequence[str], rate: float) -> None:
+    def __init__(self, memory: Memory, host: str, port: int, *, hosts: Sequence[str], **options: Any) -> None:
+        """`options` are those of `create_app`."""
         self._memory = memory
         is_v6 = ":" in host
-        self._app = create_app(memory, hosts=hosts if is_v6 else [*hosts, host], rate=rate)
+        self._app = create_app(memory, hosts=hosts if is_v6 else [*hosts, host], **options)
         try:
             family = socket.AF_INET6 if is_v6 else socket.AF_INET
             self._socket = socket.create_server((host, port), family=family, backlog=2048)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import timedelta
 from typing import Annotated, Literal
+from urllib.parse import quote
 
 import typer
 
@@ -15,6 +16,7 @@ from hitherto.cli.location import settings
 from hitherto.cli.options import IgnoredSpaceOption, JsonOption, StoreOption, with_memory
 from hitherto.cli.output import attributes, print_json, print_list, say, warn
 from hitherto.errors import needs_extra
+from hitherto.proxy import DEFAULT_BUDGET
 from hitherto.server import Keys
 
 group = typer.Typer(help="Make, list and revoke the server's API keys.")
@@ -111,13 +113,19 @@ def serve(
         list[str] | None, typer.Option(help="A name that clients reach it by, other than localhost. Repeatable.")
     ] = None,
     rate: Annotated[int, typer.Option(min=0, help="Requests a second for each key, or 0 for no limit.")] = 100,
+    upstream: Annotated[
+        str | None,
+        typer.Option(help="A provider's base URL, to be a proxy for. Its key comes from HITHERTO_UPSTREAM_KEY."),
+    ] = None,
+    budget: Annotated[int, typer.Option(help="The most tokens in a prompt that the proxy sends.")] = DEFAULT_BUDGET,
 ) -> None:
     """Serve the HTTP API, MCP and the inspector, for every space of the store."""
     from hitherto.server import Keys
 
     with needs_extra("server"):
         from hitherto.server.listener import Listener
-    listener = Listener(memory, host, port, hosts=allow_host or [], rate=rate)
+    proxy = {"upstream": upstream, "upstream_key": os.environ.get("HITHERTO_UPSTREAM_KEY"), "budget": budget}
+    listener = Listener(memory, host, port, hosts=allow_host or [], rate=rate, **proxy)
     say(f"Serving on {listener.url}")
     # Only a local server prints a sign-in link: a deployed one's output goes to logs that others read.
     if listener.is_loopback and not allow_host:
@@ -125,6 +133,8 @@ def serve(
     else:
         say("  Inspector  sign in with a key, or with a link from `hitherto keys link`")
     say(f"  API, MCP   {listener.url}/v1 and /mcp, with a key from `hitherto keys create`")
+    if upstream:
+        say(f"  Proxy      {listener.url}/v1/spaces/{quote(memory.space_name, safe='')}/proxy, with such a key")
     sys.stdout.flush()
     listener.serve()
 
