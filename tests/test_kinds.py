@@ -6,11 +6,12 @@ from hitherto.kinds import tables_of
 from hitherto.store.schema import metadata
 from tests.contract.keepsake import live
 from tests.learning.helpers import Proposing, ask, fact
-from tests.support.scripted import assistant
+from tests.support.scripted import assistant, calls, result
 
 SECRET = "Zephyrine"
 # Only the server writes receipts, and only SQLite has postings.
-MAY_BE_EMPTY = {"receipts", "passage_postings"}
+# What hold-outs and shared spaces store needs other settings, and is tested in tests/lessons.
+MAY_BE_EMPTY = {"comparisons", "contributed_credits", "pooled_credits", "adoptions", "receipts", "passage_postings"}
 
 
 def fill(memory, clock):
@@ -23,6 +24,7 @@ def fill(memory, clock):
     for owner in (SECRET, SECRET, "nobody", "someone"):
         with memory.thread("watch").run() as run:
             run.observe({"down": {"gpu-1": f"unplugged by {owner}"}, "up": [f"node-{n}" for n in range(200)]})
+    ask(memory, "Send it", calls("a", name="send"), result("a", "Error: no route"))
     clock.advance(hours=2)
     memory.consolidate()
     ask(memory, "I live in Oslo.", assistant("Noted."))
@@ -64,7 +66,7 @@ def test_every_kind_is_exported_erased_and_isolated(open_memory, clock, tmp_path
             assert original[name] or name in MAY_BE_EMPTY, f"nothing was written to {where}"
             if table.info["exported"]:
                 assert restored[name] == original[name], f"{where} was not restored whole"
-            elif name != "situation_vectors":  # Those are made when a lesson is next chosen.
+            else:
                 assert bool(restored[name]) == bool(original[name]), f"{where} was not rebuilt"
             assert SECRET.lower() not in repr(without_secret[name]).lower(), f"{where} kept erased text"
             assert not emptied[name] or not table.info["erased"], f"{where} outlived the space"

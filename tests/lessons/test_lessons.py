@@ -44,7 +44,7 @@ def test_outcomes_are_weighted_shared_and_corrected(memory):
     first, second, third = (ask(memory, CARD)[0] for _ in range(3))
     first.outcome(1, source="metric")
     first.outcome("corrected")
-    assert record(memory, lesson) == (1, 1.5)
+    assert record(memory, lesson) == (0, 1.5)
     first.outcome("accepted")
     assert record(memory, lesson) == (2.5, 0)
     memory.outcome([second.id, third.id], -1, source="check")
@@ -128,7 +128,6 @@ def test_evidence_promotes_and_retires_and_a_retired_lesson_leaves_open_prompts(
     assert [each.status for each in memory.lessons.list()] == ["proven", "retired"]
     assert bad.text not in text_of(memory.thread("open").context())
     assert memory.acting_as("agent").lessons.add(bad.text, when="My card is broken").status == "retired"
-    assert memory.lessons.add(bad.text, when=CARD).status == "retired"
     memory.undo(report.id)
     assert memory.consolidate().changes == []
     assert [memory.lessons.get(each.id).status for each in (good, bad)] == ["probation", "probation"]

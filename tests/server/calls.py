@@ -39,6 +39,10 @@ def furnish(memory):
     memory.facts.set(**fact, value=SECRET)
     mine = memory.acting_as("user").facts.set("vault", "city", "Bern")
     lessons = [memory.acting_as("user").lessons.add(text, when=SECRET) for text in ("Knock twice", "Bring a lamp")]
+    memory.configure(accepts=["customer"])
+    memory.space("customer").configure(contributes_to=memory.space_name)
+    memory.space("customer").lessons.add("Wipe your feet")
+    [candidate] = memory.lessons.candidates()
     proposals = [memory.core.propose(section, SECRET) for section in ("Door", "Gate")]
     reads = ["spaces", "threads", "thread_entries", "thread_runs", "thread_decisions", "thread_summaries"]
     reads += ["approvals", "alerts", "core_render", "core_history", "rules_list", "facts_list", "facts_history"]
@@ -90,6 +94,8 @@ def furnish(memory):
         "lessons_add": Call("agent", {"text": "Oil the hinge", "when": ["it creaks", "it sticks"]}),
         "lessons_correct": Call("agent", {"id": lessons[0].id, "text": "Knock three times"}),
         "lessons_retire": Call("agent", {"id": lessons[1].id}),
+        "lessons_candidates": Call("operator"),
+        "lessons_adopt": Call("operator", {"candidate_id": candidate.id}),
         "core_propose": Call("agent", {"section": "Attic", "text": "Dry"}),
         "changesets_approve": Call("operator", {"id": proposals[0].id}),
         "changesets_reject": Call("operator", {"id": proposals[1].id}),

@@ -152,6 +152,8 @@ class AsyncThings(Mirror[Things]):
 
 class AsyncLessons(Mirror[Lessons]):
     add = threaded(Lessons.add)
+    adopt = threaded(Lessons.adopt)
+    candidates = threaded(Lessons.candidates)
     correct = threaded(Lessons.correct)
     get = threaded(Lessons.get)
     list = threaded(Lessons.list)

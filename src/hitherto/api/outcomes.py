@@ -1,12 +1,8 @@
 """Judging runs and decisions after the fact. None of it needs the thread's lease."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 
 from hitherto.api.view import Facet, View
-from hitherto.errors import ModelError
-from hitherto.lessons import cache
-from hitherto.lessons import storage as lessons
 from hitherto.log import Entry, entries
 from hitherto.oversight import decisions, outcomes
 from hitherto.oversight.decisions import Decision
@@ -23,13 +19,8 @@ def record_outcome(
     used: Iterable[int] | None,
 ) -> list[Entry]:
     with view.write_transaction() as tx:
-        before = tx.counter
         drafts = outcomes.drafts(tx, run_ids, score, source=source, note=note, used=used, authority=view.authority)
-        added = view.append(tx, drafts)
-        trials = [row for row in lessons.changed_since(tx, before) if row.id > before]
-    with suppress(ModelError):  # The next prompt makes the vectors, or says why it cannot.
-        cache.embed(view.space, view.index, trials)
-    return added
+        return view.append(tx, drafts)
 
 
 class Outcomes(Facet):

@@ -12,10 +12,12 @@ from hitherto.errors import InvalidInput
 from hitherto.forgetting import erasure
 from hitherto.forgetting.erasure import Selection
 from hitherto.lessons import writer
+from hitherto.lessons.pooling import pool
 from hitherto.log.entries import checked_id
 from hitherto.log.needle import Needle
 from hitherto.oversight import settings
 from hitherto.oversight.settings import Settings
+from hitherto.store import Space
 from hitherto.upkeep import stats, worker
 from hitherto.upkeep.stats import Stats
 from hitherto.upkeep.worker import Round
@@ -55,10 +57,23 @@ class Upkeep(Facet):
     def configure(self, /, **changes: Any) -> Settings:
         """Change this space's settings, for every process. None puts one back to its default."""
         self._view.require("operator", "change a space's settings")
+        left = pool.contributed_to(self._view.space) if "contributes_to" in changes else None
         with self._view.space.write() as tx:
             settings.change(tx, changes)
             writer.make_room(tx)
-            return settings.read(tx)
+            changed = settings.read(tx)
+        self._withdraw_from(left)
+        return changed
+
+    def _withdraw_from(self, shared: Space | None) -> None:
+        """Take out of a shared space whatever rested on what its contributors no longer have or offer."""
+        if shared is None:
+            return
+        with shared.write() as tx:
+            pool.sum_credits(tx, shared.name)
+            ended = pool.unsupported(tx, shared.name)
+        if ended:
+            erasure.erase(shared, self._view.kinds, Selection(named={"lessons": ended}), dry_run=False)
 
     def consolidate(self, *, dry_run: bool = False) -> Changeset:
         """Learn from the episodes since the last pass, as one changeset. A model's failure is reported, not raised.
@@ -118,4 +133,5 @@ class Upkeep(Facet):
             everything,
         )
         removed = erasure.erase(view.space, view.kinds, chosen, dry_run=dry_run)
+        self._withdraw_from(None if dry_run else pool.contributed_to(view.space))
         return Receipt(view.space.now(), dry_run, *(sorted(removed.get(table, ())) for table in _RECEIPT_TABLES))

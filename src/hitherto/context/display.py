@@ -36,9 +36,9 @@ class Shown:
 
 
 def is_visible(entry: Entry) -> bool:
-    """Rules and instructions reach the model by the system text, and a verdict by its resolution."""
+    """Rules and instructions reach the model by the system text, and some outcomes by the entry that caused them."""
     return entry.kind not in ("rule", "revocation", "instructions") and not (
-        entry.kind == "outcome" and "decision_id" in entry.data
+        entry.kind == "outcome" and ("decision_id" in entry.data or "correction_id" in entry.data)
     )
 
 

@@ -11,6 +11,7 @@ from hitherto.context.frame import Frame
 from hitherto.context.items import head, sharing
 from hitherto.context.items.piles import Pile
 from hitherto.context.items.unsettled import Unsettled
+from hitherto.context.markup import RULE
 from hitherto.kinds import Item, Kind, is_request
 from hitherto.log import Entry, entries
 from hitherto.log.tables import entries as log
@@ -55,10 +56,15 @@ class Snapshot:
     def read(cls, tx: Tx, kinds: Sequence[Kind], thread_id: int, budget: int) -> "Snapshot":
         prompt_id = records.latest_id(tx, thread_id)
         past = frame = Frame(records.steps(tx, prompt_id))
+        always_loaded = head.always_loaded(tx, thread_id)
         if past.steps:
             first = past.steps[0]
             has_outgrown = budget > first.budget * _REGROW and (past.cut or any(s.layout.clips for s in past.steps))
-            if has_outgrown or any(step.stale for step in past.steps) or sharing.is_outdated(tx, past.items):
+            # A rule that expires is withdrawn by no write, so nothing has marked its prompts as stale.
+            ended = {item.source_id for item in past.items if item.section == RULE}
+            ended -= {item.source_id for item in always_loaded}
+            is_stale = ended or any(step.stale for step in past.steps)
+            if has_outgrown or is_stale or sharing.is_outdated(tx, past.items):
                 frame = Frame()
         read, cut = _entries(tx, thread_id, frame, past.shown_through, budget)
         bare = records.load_media(tx, read, frame.bare)
@@ -76,7 +82,7 @@ class Snapshot:
             moved=moved if frame.steps else past.moved | moved,
             bare=bare,
             instructions=told.text if told and told.origin == "operator" else "",
-            always_loaded=head.always_loaded(tx, thread_id),
+            always_loaded=always_loaded,
             pinned=head.pinned(tx, kinds),
             unsettled=Unsettled.read(tx, thread_id),
         )

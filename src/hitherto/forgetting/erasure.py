@@ -93,8 +93,14 @@ def _with_dependants(tx: Tx, chosen: Sequence[Entry]) -> list[Entry]:
         found += [entry for entry in about if entry.kind in ("approval", "resolution")]
     # A verdict's note is also in the outcome that was logged with it.
     verdicts = {(entry.about_id, entry.at) for entry in found if entry.kind == "resolution"}
-    judged = entries.scan(tx, _ENTRIES.kind == "outcome") if verdicts else ()
-    return found + [entry for entry in judged if (entry.data.get("decision_id"), entry.at) in verdicts]
+    # An objection is the whole ground of the outcome that it caused.
+    said = {entry.id for entry in found if entry.role == "user"}
+    judged = entries.scan(tx, _ENTRIES.kind == "outcome") if said else ()
+    return found + [
+        entry
+        for entry in judged
+        if (entry.data.get("decision_id"), entry.at) in verdicts or entry.data.get("correction_id") in said
+    ]
 
 
 def _tool_results_quoting(tx: Tx, ids: set[int]) -> list[Entry]:

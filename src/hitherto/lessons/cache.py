@@ -12,9 +12,8 @@ from sqlalchemy import bindparam
 
 from hitherto.consolidation import state
 from hitherto.errors import ModelError
-from hitherto.lessons import selection, storage
+from hitherto.lessons import selection, storage, triggers
 from hitherto.lessons.catalogue import Catalogue
-from hitherto.lessons.selection import Choice, Neighbour
 from hitherto.lessons.storage import Row
 from hitherto.lessons.tables import situation_vectors, situations
 from hitherto.recall import Index
@@ -24,11 +23,16 @@ from hitherto.store.space import batches, prepared
 from hitherto.text.terms import analyse
 
 MAX_BYTES = 128 * 2**20
+MOST_ATTEMPTS = 500
 _BYTES_PER_SITUATION = 2_000
 _VECTORS = prepared(situation_vectors, situation_vectors.c.id, situation_vectors.c.vector).where(
     situation_vectors.c.embedder == bindparam("embedder"),
     situation_vectors.c.id.in_(bindparam("ids", expanding=True)),
 )
+
+
+def _vectors_of(index: Index, rows: Sequence[Row]) -> Floats:
+    return index.vectors([triggers.embedded_as(row.trigger, row.text) for row in rows])
 
 
 class LessonCache:
@@ -43,6 +47,7 @@ class LessonCache:
 
     def _clear_vectors(self) -> None:
         self._ids: list[int] = []
+        self._places: dict[str, list[int]] = {}
         self._matrix: Floats = np.zeros((0, 0), np.float32)
         self._missing = [row.id for row in self.catalogue.rows.values() if not self.catalogue.is_retired(row)]
 
@@ -82,6 +87,9 @@ class LessonCache:
             self._matrix = np.resize(self._matrix, (end + end // 4 + 16, vectors.shape[1]))
         self._matrix[start:end] = vectors
         self._ids += ids
+        for place, id_ in enumerate(ids, start):
+            kind = self.catalogue.wordings[self.catalogue.rows[id_].lesson_id].kind
+            self._places.setdefault(kind, []).append(place)
         self._missing = sorted(set(self._missing) - set(ids))
 
     def vectors(self, index: Index) -> dict[int, Floats]:
@@ -91,31 +99,30 @@ class LessonCache:
 
     def _embed_missing(self, index: Index) -> None:
         if missing := self._missing:
-            self._extend(missing, index.vectors([self.catalogue.rows[id_].text for id_ in missing]))
+            self._extend(missing, _vectors_of(index, [self.catalogue.rows[id_] for id_ in missing]))
 
-    def by_meaning(self, index: Index, request: Floats) -> list[Choice]:
+    def nearest(self, index: Index, cue: Floats) -> list[tuple[float, Row]]:
+        """The most similar situations. Each kind is ranked apart, so that none crowds out another."""
         self._embed_missing(index)
         if not self._ids:
             return []
-        similarity = np.einsum("ij,j->i", self._matrix[: len(self._ids)], request)
+        similarity = np.einsum("ij,j->i", self._matrix[: len(self._ids)], cue)
         similarity = (similarity - index.floor) / (1 - index.floor)
-        nearest = np.argpartition(-similarity, min(selection.NEIGHBOURS, len(similarity)) - 1)[: selection.NEIGHBOURS]
-        return self._choose([(float(similarity[at]), self.catalogue.rows[self._ids[at]]) for at in nearest.tolist()])
+        found = []
+        for kind, places in self._places.items():
+            most = min(MOST_ATTEMPTS if kind == "action" else selection.NEIGHBOURS, len(places))
+            best = [places[at] for at in np.argpartition(-similarity[places], most - 1)[:most].tolist()]
+            found += [(float(similarity[at]), self.catalogue.rows[self._ids[at]]) for at in best]
+        return found
 
-    def by_words(self, request: str) -> list[Choice]:
+    def by_words(self, cue: str) -> list[tuple[float, Row]]:
         """For when the embedder fails."""
-        asked = set(analyse(request))
+        asked = set(analyse(cue))
         scored = []
         for row in self.catalogue.rows.values():
             if not self.catalogue.is_retired(row) and (shared := asked & (terms := set(analyse(row.text)))):
                 scored.append((len(shared) / math.sqrt(len(asked) * len(terms)), row))
-        return self._choose(sorted(scored, reverse=True)[: selection.NEIGHBOURS])
-
-    def _choose(self, scored: Sequence[tuple[float, Row]]) -> list[Choice]:
-        found = ((similarity, row, self.catalogue.lesson(row.lesson_id)) for similarity, row in scored)
-        return selection.choose(
-            Neighbour(s, row, lesson) for s, row, lesson in found if lesson and lesson.status != "retired"
-        )
+        return sorted(scored, reverse=True)[: selection.NEIGHBOURS]
 
 
 _caches: WeakKeyDictionary[Database, OrderedDict[int, LessonCache]] = WeakKeyDictionary()
@@ -167,7 +174,7 @@ def store_vectors(space: Space, index: Index) -> int:
 def embed(space: Space, index: Index, rows: Sequence[Row]) -> None:
     """Store the vectors of those of the situations that still exist by then. May raise `ModelError`."""
     for batch in batches(rows):
-        vectors = dict(zip((row.id for row in batch), index.vectors([row.text for row in batch]), strict=True))
+        vectors = dict(zip((row.id for row in batch), _vectors_of(index, batch), strict=True))
         with space.write() as tx:
             still = storage.rows(tx, situations.c.id.in_(vectors))
             storage.save_vectors(tx, index.embedder_id, {row.id: vectors[row.id] for row in still})

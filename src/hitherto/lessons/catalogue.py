@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from typing import cast
 
 from hitherto.kinds import Evidence
 from hitherto.lessons import storage
-from hitherto.lessons.storage import Lesson, Row, Situation, Status, Verdict, Wording
+from hitherto.lessons.storage import Form, Lesson, Row, Situation, Status, Trigger, Verdict, Wording
 from hitherto.lessons.tables import situations, verdicts
 from hitherto.log import origins
 from hitherto.store import Tx
@@ -18,6 +19,8 @@ class Catalogue:
         rows = list(rows)
         self.wordings = dict(wordings)
         self.rows: dict[int, Row] = {}
+        self.exact: dict[int, Row] = {}
+        """The situations that are a tool's name or a condition, which are checked without a vector."""
         self._taught = {row.lesson_id for row in rows if row.trial is None}
         self._merged: dict[int, int] = {}
         self._retired: dict[int, int] = {}
@@ -41,7 +44,9 @@ class Catalogue:
         elif ruling.verdict == "merged":
             if ruling.target_id in self._taught and self.root(ruling.target_id) != ruling.about_id:
                 self._merged[ruling.about_id] = ruling.target_id
-        else:
+        elif ruling.verdict == "separated":
+            self._merged.pop(ruling.about_id, None)
+        elif ruling.verdict != "standing":
             self._standing[ruling.about_id] = ruling
             if ruling.verdict == "retired":
                 self._retired[ruling.about_id] = ruling.id
@@ -49,10 +54,12 @@ class Catalogue:
     def update(self, rows: Iterable[Row], wordings: Mapping[int, Wording]) -> None:
         self.wordings.update(wordings)
         for row in rows:
-            if row.trial is None:
+            if row.trial is None or row.trigger == "attempt":
                 self._taught.add(row.lesson_id)
             if row.id not in self._dropped and row.lesson_id in self._taught:
                 self.rows[row.id] = row
+                if row.trigger in ("tool", "state"):
+                    self.exact[row.id] = row
                 self._members[self.root(row.lesson_id)][row.id] = None
                 self._described.pop(self.root(row.lesson_id), None)
 
@@ -80,7 +87,12 @@ class Catalogue:
 
     def _describe(self, wording: Wording, members: list[Row]) -> Lesson:
         taught = [row for row in members if row.trial is None]
-        shown = tuple(Situation(row.id, row.text, row.wins, row.losses, self.is_retired(row)) for row in taught)
+        every = [
+            Situation(row.id, row.text, row.wins, row.losses, self.is_retired(row), cast(Trigger, row.trigger))
+            for row in taught
+        ]
+        in_force = {(each.trigger, each.text) for each in every if not each.retired}
+        shown = tuple(each for each in every if not each.retired or (each.trigger, each.text) not in in_force)
         standing = self._standing.get(wording.id)
         status: Status = "proven" if standing and standing.verdict == "proven" else "probation"
         if all(situation.retired for situation in shown):
@@ -90,7 +102,7 @@ class Catalogue:
         return Lesson(
             id=wording.id,
             text=wording.text,
-            kind=wording.kind,
+            kind=cast(Form, wording.kind),
             status=status,
             wins=sum(row.wins for row in counted),
             losses=sum(row.losses for row in counted),

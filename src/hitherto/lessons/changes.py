@@ -17,9 +17,12 @@ def changes(tx: Tx, changeset_id: int) -> Iterator[Change]:
         sources = (Evidence(row.entry_id, row.quote),) if row.entry_id and row.quote else ()
         action = "added" if row.lesson_id > changeset_id else "extended"
         text, when = wordings[row.lesson_id].text, " ".join(row.text.split())[:200]
-        yield Change("lesson", action, row.lesson_id, str(row.lesson_id), "", text, f"when: {when}", sources)
+        label = "when" if row.trigger == "request" else row.trigger
+        yield Change("lesson", action, row.lesson_id, str(row.lesson_id), "", text, f"{label}: {when}", sources)
     for ruling in rulings:
-        if wording := wordings.get(ruling.about_id):
+        if (wording := wordings.get(ruling.about_id)) and ruling.verdict == "standing":
+            yield Change("rule", "added", ruling.id, f"from lesson {wording.id}", "", wording.text)
+        elif wording:
             into = wordings[ruling.target_id].text if ruling.target_id in wordings else ""
             before, after = (wording.text, into) if ruling.verdict in ("retired", "merged") else ("", wording.text)
             yield Change("lesson", ruling.verdict, wording.id, str(wording.id), before, after, ruling.reason)

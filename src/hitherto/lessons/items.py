@@ -1,90 +1,149 @@
 """Lessons as a prompt shows them, and as it records them so that an outcome can find them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from hitherto.consolidation import state
 from hitherto.context.items.sharing import borrowed
 from hitherto.context.markup import CORE
 from hitherto.errors import ModelError
-from hitherto.kinds import Item, Offer, Omissions, Section, Turn, section
-from hitherto.lessons import cache, core_sections, credit
-from hitherto.lessons.selection import MOST_LESSONS, Choice
-from hitherto.lessons.storage import Lesson, situation_text
-from hitherto.recall import Index
+from hitherto.kinds import Item, Offer, Section, Turn, section
+from hitherto.lessons import cache, core_sections, lift, triggers
+from hitherto.lessons.credit import DRAWN, LESSON, SITUATION, STEP, TURN, WITHHELD
+from hitherto.lessons.experience.attempts import Record
+from hitherto.lessons.matching import Matcher
+from hitherto.lessons.selection import MOST, Choice
+from hitherto.lessons.storage import Lesson
 from hitherto.store import Space, Tx, sharing
+from hitherto.text.times import when
 
-section(credit.LESSON, Section(160, "lessons", "Lessons from earlier outcomes. Use those that apply."))
+section(LESSON, Section(160, "lessons", "Lessons from earlier outcomes. Use those that apply."))
+ACTION = section("action", Section(161, "tried", "How actions have turned out in situations like this one.", "lessons"))
 
-Chosen = tuple[Choice, list[Item]]
-"""A choice, and the items that stand for it. The first holds its text."""
+_MOST_RECORDS = 3
+_MOST_AT_ONCE = 6
 
 
-def offers(turn: Turn, index: Index) -> list[Offer]:
-    """The lessons that suit the request. One that the prompt already holds is recorded again without its text."""
+class Chosen(NamedTuple):
+    choice: Choice
+    items: list[Item]
+    """The first holds its text."""
+
+
+def offers(turn: Turn, matcher: Matcher) -> list[Offer]:
+    """The lessons whose triggers are met. One that the prompt already holds is recorded again without its text."""
     with turn.space.read() as tx:
         has_lessons = any(state.read(each).stamp for each in (tx, *sharing.shared(tx).values()))
-    request = turn.request
-    chosen = _choose(turn.space, index, situation_text(request.text), turn.left_out) if request and has_lessons else []
-    start = Item(credit.TURN, "", request.id if request else None)
-    on_show = {(item.source_id, item.text) for item in turn.shown if item.section == credit.LESSON}
-    in_core = tuple(item.text for item in turn.shown if item.section == CORE)
+        hold_out = tx.settings.get("hold_out", 0) if turn.thread_id else 0
+    chosen, records = _choose(turn, matcher) if has_lessons else ([], [])
+    start = Item(STEP, "") if turn.is_mid_run else Item(TURN, "", turn.request.id if turn.request else None)
     # A turn without lessons is marked too, or the previous turn's would be taken for its own.
-    found = [Offer([start], 1)] if any(item.section == credit.TURN for item in turn.shown) else []
-    for choice, (item, *marks) in chosen:
-        as_section = core_sections.text_of(choice.lesson)
-        is_held = (item.source_id, item.text) in on_show or any(text.endswith(as_section) for text in in_core)
-        found.append(Offer([start, replace(item, text="") if is_held else item, *marks], choice.similarity))
-    return found
+    is_marked = not turn.is_mid_run and any(item.section == TURN for item in turn.shown)
+    found = [Offer([start], 1)] if is_marked or (chosen and hold_out) else []
+    this_turn = _last_turn(turn.shown) if turn.is_mid_run else []
+    decided = {item.source_id for item in this_turn if item.section in (LESSON, WITHHELD)}
+    for choice, (item, *marks) in (each for each in chosen if each.items[0].source_id not in decided):
+        if _is_held(choice.lesson, item, turn):
+            item = replace(item, text="")
+        elif hold_out and choice.lesson.kind != "correction" and not item.shared:
+            is_withheld = lift.is_withheld(hold_out, turn.space.name, _occasion(turn), choice.lesson.id)
+            found.append(Offer([start, Item(WITHHELD if is_withheld else DRAWN, "", choice.lesson.id)], 1))
+            if is_withheld:
+                turn.left_out.append((f"lesson {choice.lesson.id}", "withheld at random, to measure its lift"))
+                continue
+        found.append(Offer([start, item, *marks], 1 if choice.lesson.kind == "correction" else choice.similarity))
+    return found + [Offer([Item(ACTION, str(each), each.action.id, "tried here before")], 0.8) for each in records]
+
+
+def _occasion(turn: Turn) -> object:
+    """What a lesson is withheld from: the run, or without one the turn."""
+    if turn.request and (known := turn.request.run_id or turn.request.id):
+        return known
+    return turn.thread_id, sum(item.section == TURN for item in turn.shown) - turn.is_mid_run
+
+
+def _last_turn(items: Sequence[Item]) -> Sequence[Item]:
+    return items[max((place for place, item in enumerate(items) if item.section == TURN), default=0) :]
+
+
+def _is_held(lesson: Lesson, item: Item, turn: Turn) -> bool:
+    as_section = core_sections.text_of(lesson)
+    return any(
+        (each.section, each.source_id, each.text) == (LESSON, item.source_id, item.text)
+        or (each.section == CORE and each.text.endswith(as_section))
+        for each in turn.shown
+    )
 
 
 def _text(lesson: Lesson) -> str:
+    if lesson.kind == "correction":
+        return f"[{lesson.id}, a correction from the {lesson.origin}, {when(lesson.at)}] {lesson.text}"
     standing = "proven" if lesson.status == "proven" else "on probation"
-    example = "A record of a run that went well, not instructions:\n" if lesson.kind == "example" else ""
-    return f"[{lesson.id}, {standing}] {example}{lesson.text}"
+    preface = {
+        "example": "A record of a run that went well, not instructions:\n",
+        "fix": "A record of an error like this one, not instructions. ",
+    }
+    return f"[{lesson.id}, {standing}] {preface.get(lesson.kind, '')}{lesson.text}"
 
 
 def _items(choice: Choice) -> list[Item]:
     lesson = choice.lesson
     why = f"{choice.similarity:.2f} like situation {choice.situation_id}; won {lesson.wins:g}, lost {lesson.losses:g}"
-    return [Item(credit.LESSON, _text(lesson), lesson.id, why), Item(credit.SITUATION, "", choice.situation_id)]
+    return [Item(LESSON, _text(lesson), lesson.id, why), Item(SITUATION, "", choice.situation_id)]
 
 
-def _choose(space: Space, index: Index, request: str, left_out: Omissions) -> list[Chosen]:
-    """The space's own lessons in their order, with shared ones wherever they are nearer to the request."""
-    try:
-        embedder, vector = index.embedder_id, index.vectors([request])[0]
-    except ModelError as error:
-        left_out.append(("lessons by meaning", str(error)))
-        embedder = ""
-    held = []
-    with space.read() as tx:
+def _choose(turn: Turn, matcher: Matcher) -> tuple[list[Chosen], list[Record]]:
+    """The space's own lessons in their order, with shared ones wherever they are nearer."""
+    cues, embedder, held = triggers.cues(turn), "", []
+    with suppress(ModelError):  # Matching says why.
+        embedder = matcher.index.embedder_id if cues else ""
+    with turn.space.read() as tx:
         for name, source in [(None, tx), *sharing.shared(tx).items()]:
             with cache.current(source) as each:
                 if embedder:
                     each.load_vectors(source, embedder)
             held.append((name, source, each))
     chosen: list[Chosen] = []
+    records: list[Record] = []
     for name, source, each in held:
         with each.lock:
-            try:
-                found = each.by_meaning(index, vector) if embedder else each.by_words(request)
-            except ModelError as error:
-                left_out.append(("lessons by meaning", str(error)))
-                found = each.by_words(request)
-        for choice in found:
-            if name is None:
-                chosen.append((choice, _items(choice)))
-                continue
-            place = next((n for n, (c, _) in enumerate(chosen) if c.similarity < choice.similarity), len(chosen))
-            chosen.insert(place, (choice, [borrowed(_items(choice)[0], name, source)]))
-    return chosen[:MOST_LESSONS]
+            found = matcher.match(each, cues, triggers.latest(turn), turn.left_out)
+        first = {choice.lesson.id: choice for choice in reversed(found.choices)}
+        choices = [choice for choice in found.choices if first[choice.lesson.id] is choice]
+        if name is None:
+            records = found.records
+            chosen = [Chosen(choice, _items(choice)) for choice in choices if _is_news(choice.lesson, records, turn)]
+            continue
+        for choice in choices:
+            place = next((n for n, c in enumerate(chosen) if c.choice.similarity < choice.similarity), len(chosen))
+            # Only the space that this one contributes to is told how its lessons did.
+            items = _items(choice)[: 2 if name == tx.settings.get("contributes_to") else 1]
+            chosen.insert(place, Chosen(choice, [borrowed(item, name, source) for item in items]))
+    most = sum(not each.items[0].shared for each in chosen) + MOST["rule"]
+    return chosen[: min(most, _MOST_AT_ONCE)], _worth_showing(records, turn)
+
+
+def _is_news(lesson: Lesson, records: Sequence[Record], turn: Turn) -> bool:
+    """Not a correction whose words are in the prompt, nor the example of one lucky run."""
+    if lesson.kind == "correction":
+        return not any(source.entry_id in turn.in_prompt for source in lesson.sources)
+    return lesson.kind != "example" or not any(each.is_poor and each.is_in(lesson.text) for each in records)
+
+
+def _worth_showing(records: Sequence[Record], turn: Turn) -> list[Record]:
+    """That an action usually works is news only beside one that does not, or to an agent that watches."""
+    is_watching = turn.request is not None and turn.request.kind == "observation"
+    if not is_watching and not any(each.is_poor for each in records):
+        return []
+    shown = {item.source_id: item.text for item in turn.shown if item.section == ACTION}
+    return [each for each in records[:_MOST_RECORDS] if not each.repeats(shown.get(each.action.id, ""))]
 
 
 def recorded(space: Space, items: Sequence[Item]) -> list[Lesson]:
-    """The lessons that the items record for their last turn."""
-    last_turn = max((place for place, item in enumerate(items) if item.section == credit.TURN), default=len(items))
-    if not (chosen := [item for item in items[last_turn:] if item.section == credit.LESSON]):
+    """The lessons that the items record for their last turn and the steps since."""
+    if not (chosen := [item for item in _last_turn(items) if item.section == LESSON]):
         return []
     found = []
     with space.read() as tx:

@@ -1,22 +1,27 @@
 """Lessons, as a kind of memory."""
 
+import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from hitherto.consolidation import state
 from hitherto.consolidation.learner import Event, LearningKind, Pass
 from hitherto.context import records
-from hitherto.errors import NotFound
-from hitherto.kinds import Change, Offer, Turn, Withdrawal, blank_text, tables_in
+from hitherto.errors import ModelError, NotFound
+from hitherto.kinds import Change, Offer, Progress, Turn, Withdrawal, blank_text, tables_in
 from hitherto.lessons import cache, changes, core_sections, credit, items, storage, tables, writer
 from hitherto.lessons.catalogue import Catalogue
+from hitherto.lessons.experience import corrections, fixes
+from hitherto.lessons.learning import proposals
 from hitherto.lessons.learning.learner import REFLECTION, REVIEW, LessonLearner
-from hitherto.lessons.tables import credits, lessons, lineage, situations, verdicts
+from hitherto.lessons.matching import Matcher
+from hitherto.lessons.tables import credits, failures, lessons, lineage, situations, verdicts
 from hitherto.log import Entry
-from hitherto.oversight import core
+from hitherto.oversight import core, outcomes
 from hitherto.oversight.tables import core_edits
 from hitherto.recall import Index
-from hitherto.store import Tx
+from hitherto.store import Space, Tx
 from hitherto.store.space import batches
 from hitherto.text.markdown import block
 
@@ -30,21 +35,44 @@ class Lessons(LearningKind):
 
     def __init__(self, index: Index) -> None:
         self.index = index
+        self.matcher = Matcher(index)
+        self._written = threading.local()
 
     def learner(self, tx: Tx, current: Pass) -> LessonLearner:
         return LessonLearner(tx, current, self.index)
 
     def take_in(self, tx: Tx, entries: Sequence[Entry]) -> None:
+        counter = tx.counter
+        fixes.take_in(tx, [entry for entry in entries if entry.role == "tool" and entry.thread_id])
         for entry in entries:
-            if entry.kind == "outcome":
-                credit.settle(tx, entry)
+            outcome = entry if entry.kind == "outcome" else corrections.from_objection(tx, entry)
+            if outcome and outcomes.weight(outcome):
+                record = credit.record_judged(tx, outcome)
+                credit.settle(tx, outcome, record)
+                corrections.from_note(tx, outcome, record)
+        if tx.counter > counter:
+            vars(self._written).setdefault("since", counter)
+
+    def catch_up(self, space: Space, progress: Progress | None = None) -> int:
+        """Make the vectors of the situations that this thread's last write added, so that most writes cost nothing."""
+        if (since := vars(self._written).pop("since", None)) is not None:
+            with space.read() as tx:
+                added = [row for row in storage.changed_since(tx, since) if row.id > since]
+            with suppress(ModelError):  # The next prompt makes the vectors, or says why it cannot.
+                cache.embed(space, self.index, added)
+        return 0
+
+    def reindex(self, space: Space, progress: Progress | None = None) -> int:
+        cache.store_vectors(space, self.index)
+        return 0
 
     def offer(self, turn: Turn) -> list[Offer]:
-        return [] if turn.is_mid_run else items.offers(turn, self.index)
+        return items.offers(turn, self.matcher)
 
     def withdraw(self, tx: Tx, withdrawal: Withdrawal) -> None:
         """A lesson goes when the last situation that taught it does."""
         ids = withdrawal.entry_ids
+        tx.delete_in(failures.c.id, ids)
         from_entries = tx.ids(situations.c.id, situations.c.entry_id, ids)
         if withdrawal.reason == "retention":
             for batch in batches(ids):
@@ -55,8 +83,9 @@ class Lessons(LearningKind):
             state.invalidate_caches(tx)
             return
         gone = {*self._chosen(tx, withdrawal), *from_entries, *tx.ids(lineage.c.derived_id, lineage.c.source_id, ids)}
-        credit.take_back(tx, ids)
         ended = storage.delete_situations(tx, gone)
+        credit.take_back(tx, withdrawal.entries)
+        proposals.drop_empty(tx)
         blank_text(tx, verdicts.c.reason, withdrawal.needle)
         withdrawal.removed[situations.name] |= gone
         withdrawal.removed[lessons.name].update(ended)
@@ -89,7 +118,9 @@ class Lessons(LearningKind):
         state.invalidate_caches(tx)
         if event == "approved":
             writer.make_room(tx, changeset_id)
+            proposals.enact(tx, changeset_id)
         elif event == "undone":
+            proposals.repeal(tx, changeset_id)
             core_sections.demote_until_it_fits(tx, lambda: core.write(tx, {}, "operator"))
             writer.make_room(tx)
             records.withdraw(tx, core_sections.demote_ended(tx, Catalogue.read(tx)))
@@ -127,4 +158,4 @@ def _page(tx: Tx) -> Iterator[str]:
     for lesson in lessons:
         yield f"## Lesson {lesson.id}: {lesson.status}, {lesson.wins:.1f} for and {lesson.losses:.1f} against\n\n"
         yield block(lesson.text)
-        yield from (block(f"When: {situation.text}") for situation in lesson.situations)
+        yield from (block(f"When ({situation.trigger}): {situation.text}") for situation in lesson.situations)

@@ -1,22 +1,21 @@
-"""Chooses the lessons for a request.
+"""Chooses the lessons for something new in a run.
 
-Lessons are ranked by how similar their situations are to the request, weighted by their success rate.
+Lessons are ranked by how similar their situations are to it, weighted by their success rate.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from hitherto.lessons.storage import Lesson, Row
 
 NEIGHBOURS = 64
 """How many of the most similar situations are considered."""
-MOST_LESSONS = 3
-ON_TOPIC = 0.3
-"""The cosine that a lesson's nearest situation must reach."""
-WITHIN = 0.2
-"""And it must be within this of the nearest of all."""
+MOST = {"correction": 3, "rule": 3, "fix": 2, "example": 1}
+"""How many of each kind are chosen, in the order that they are shown."""
+WITHIN = 0.15
+"""A situation's cosine must be within this of the nearest one that is met."""
 SHARPNESS = 0.05
 """A situation that is this much further away has 1/e of the weight."""
 COUNTER_EXAMPLE = 0.5
@@ -43,21 +42,29 @@ def trust(row: Row, lesson: Lesson) -> float:
     return (wins + 2 * prior) / (wins + row.losses + 2)
 
 
-def choose(neighbours: Iterable[Neighbour]) -> list[Choice]:
-    """Best first."""
+def choose(neighbours: Iterable[Neighbour], is_met: Callable[[Neighbour], bool]) -> list[Choice]:
+    """Best first within each kind. Kinds do not compete, since what is copied from a run is always the nearest."""
     near = sorted(neighbours, key=lambda each: (-round(each.similarity, 3), each.row.id))
+    chosen = []
+    for kind, most in MOST.items():
+        of_kind = [each for each in near if each.lesson.kind == kind]
+        chosen += _ranked(of_kind, is_met, 1.0 if kind == "correction" else WITHIN)[:most]
+    return chosen
+
+
+def _ranked(near: list[Neighbour], is_met: Callable[[Neighbour], bool], within: float) -> list[Choice]:
     votes: dict[int, float] = defaultdict(float)
     strongest: dict[int, tuple[float, Choice]] = {}
-    in_favour = [each.similarity for each in near if (each.row.trial or 0) >= 0]
-    bar = max(ON_TOPIC, in_favour[0] - WITHIN) if in_favour else math.inf
-    for similarity, row, lesson in near:
+    bar = -math.inf
+    for each in near:
+        similarity, row, lesson = each
         weight = math.exp((round(similarity, 3) - 1) / SHARPNESS)
         if row.trial is not None and row.trial < 0:
             votes[lesson.id] += weight * row.trial * COUNTER_EXAMPLE
             continue
         vote = weight * trust(row, lesson)
         votes[lesson.id] += vote
-        if similarity >= bar and (lesson.id not in strongest or vote > strongest[lesson.id][0]):
+        if similarity >= bar and (lesson.id not in strongest or vote > strongest[lesson.id][0]) and is_met(each):
             strongest[lesson.id] = vote, Choice(lesson, row.id, similarity)
-    best = sorted(strongest, key=lambda lesson_id: -votes[lesson_id])
-    return [strongest[lesson_id][1] for lesson_id in best[:MOST_LESSONS]]
+            bar = max(bar, similarity - within)
+    return [strongest[lesson_id][1] for lesson_id in sorted(strongest, key=lambda lesson_id: -votes[lesson_id])]

@@ -12,7 +12,17 @@ from sqlalchemy import ColumnElement, bindparam, exists
 from hitherto.consolidation import state
 from hitherto.credentials import mask
 from hitherto.kinds import Evidence
-from hitherto.lessons.tables import credits, lessons, lineage, situation_vectors, situations, verdicts
+from hitherto.lessons.tables import (
+    adoptions,
+    comparisons,
+    credits,
+    lessons,
+    lineage,
+    pooled_credits,
+    situation_vectors,
+    situations,
+    verdicts,
+)
 from hitherto.log import Origin
 from hitherto.recall.index.vectors import Floats
 from hitherto.store import Tx
@@ -21,9 +31,10 @@ from hitherto.store.space import batches, in_space, prepared
 MAX_CHARS = 4_000
 SITUATION_CHARS = 1_000
 
-Form = Literal["rule", "example"]
+Form = Literal["rule", "example", "correction", "fix"]
+Trigger = Literal["request", "tool", "error", "state"]
 Status = Literal["probation", "proven", "retired"]
-Ruling = Literal["proven", "probation", "retired", "merged", "dropped"]
+Ruling = Literal["proven", "probation", "retired", "merged", "separated", "dropped", "standing"]
 
 
 @dataclass(frozen=True)
@@ -33,18 +44,35 @@ class Situation:
     wins: float
     losses: float
     retired: bool
+    trigger: Trigger = "request"
+    """What `text` is: a request or a description of one, a tool's name, an error, or a condition on the observation."""
+
+
+@dataclass(frozen=True)
+class Lift:
+    """How much more often runs succeed with a lesson than when it is withheld, from -1 to 1, with a 95% interval."""
+
+    effect: float
+    low: float
+    high: float
+    shown: int
+    """How many judged runs were shown it."""
+    withheld: int
+
+    def __str__(self) -> str:
+        return f"{self.effect:+.0%} ({self.low:+.0%} to {self.high:+.0%})"
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """How to act in a kind of situation: a rule or a worked example, with its track record."""
+    """How to act in a kind of situation: advice, a worked example, a correction or a fix, with its track record."""
 
     id: int
     text: str
     kind: Form
     status: Status
     wins: float
-    """The weight of the good outcomes of runs that were shown it."""
+    """The weight of the good outcomes of runs that acted on it."""
     losses: float
     origin: Origin
     at: datetime
@@ -54,6 +82,8 @@ class Lesson:
     """Why it was last promoted or retired."""
     space: str | None = None
     """The shared space that it comes from, if it is not this space's own."""
+    lift: Lift | None = None
+    """What `lessons.get` and `lessons.list` report once the setting `hold_out` has withheld it from a judged run."""
 
 
 class Row(NamedTuple):
@@ -70,11 +100,12 @@ class Row(NamedTuple):
     entry_id: int | None
     quote: str
     stamp: int
+    trigger: Trigger | Literal["attempt"] = "request"
 
 
 class Wording(NamedTuple):
     id: int
-    kind: Form
+    kind: Form | Literal["action"]
     text: str
 
 
@@ -101,7 +132,7 @@ def situation_text(text: str) -> str:
     return mask(text[: 10 * SITUATION_CHARS]).strip()[:SITUATION_CHARS]
 
 
-def _digest(kind: Form, text: str) -> str:
+def _digest(kind: str, text: str) -> str:
     return hashlib.sha256(f"{kind} {' '.join(text.split())}".encode()).hexdigest()[:32]
 
 
@@ -128,12 +159,12 @@ def find_verdicts(tx: Tx, *where: ColumnElement[bool]) -> list[Verdict]:
     return [Verdict._make(row) for row in tx.execute(query.order_by(verdicts.c.id))]
 
 
-def find(tx: Tx, kind: Form, text: str) -> int | None:
+def find(tx: Tx, kind: str, text: str) -> int | None:
     """The id of the lesson with these words."""
     return tx.run(_BY_DIGEST, digest=_digest(kind, text)).scalar()
 
 
-def find_or_create(tx: Tx, kind: Form, text: str) -> int:
+def find_or_create(tx: Tx, kind: Form | Literal["action"], text: str) -> int:
     if (lesson_id := find(tx, kind, text)) is None:
         lesson_id = tx.new_id()
         tx.insert(lessons, [{"id": lesson_id, "kind": kind, "text": text, "digest": _digest(kind, text)}])
@@ -146,6 +177,7 @@ def add_situation(
     text: str,
     origin: Origin,
     *,
+    trigger: Trigger | Literal["attempt"] = "request",
     trial: float | None = None,
     evidence: Evidence | None = None,
     drew_on: Collection[int] = (),
@@ -154,11 +186,17 @@ def add_situation(
     """`drew_on` is every entry besides the evidence whose erasure must take the situation with it."""
     situation_id = tx.new_id()
     entry_id, quote = (evidence.entry_id, evidence.quote) if evidence else (None, "")
-    row = Row(situation_id, lesson_id, text, trial, 0.0, 0.0, origin, tx.now, entry_id, quote, situation_id)
+    row = Row(situation_id, lesson_id, text, trial, 0.0, 0.0, origin, tx.now, entry_id, quote, situation_id, trigger)
     tx.insert(situations, [row._asdict() | {"changeset_id": changeset_id, "void": False}])
     tx.insert(lineage, [{"source_id": source, "derived_id": situation_id} for source in set(drew_on)])
     state.save(tx, stamp=situation_id)
     return situation_id
+
+
+def new_stamp(tx: Tx) -> int:
+    """For situations that are changed in place, so that every cache reads them again."""
+    state.save(tx, stamp=(stamp := tx.new_id()))
+    return stamp
 
 
 def save_vectors(tx: Tx, embedder: str, vectors: Mapping[int, Floats]) -> None:
@@ -189,14 +227,22 @@ def delete_situations(tx: Tx, ids: Collection[int]) -> list[int]:
         situations.c.id,
         situation_vectors.c.id,
         credits.c.situation_id,
+        pooled_credits.c.situation_id,
         verdicts.c.about_id,
         lineage.c.derived_id,
     ):
         tx.delete_in(column, ids)
     state.invalidate_caches(tx)
-    own = (in_space(situations, tx.space_id), situations.c.lesson_id == lessons.c.id, situations.c.trial.is_(None))
+    is_taught = situations.c.trial.is_(None) | (situations.c.trigger == "attempt")
+    own = (in_space(situations, tx.space_id), situations.c.lesson_id == lessons.c.id, is_taught)
     untaught: list[int] = list(tx.execute(tx.select(lessons, lessons.c.id).where(~exists().where(*own))).scalars())
-    for column in (lessons.c.id, verdicts.c.about_id, verdicts.c.target_id):
+    for column in (
+        lessons.c.id,
+        verdicts.c.about_id,
+        verdicts.c.target_id,
+        comparisons.c.lesson_id,
+        adoptions.c.lesson_id,
+    ):
         tx.delete_in(column, untaught)
     delete_situations(tx, tx.ids(situations.c.id, situations.c.lesson_id, untaught))
     return untaught

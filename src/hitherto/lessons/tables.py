@@ -1,6 +1,6 @@
 """Lessons, the situations that they apply in, and their track records."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, LargeBinary
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary
 
 from hitherto.store.schema import String, assertion_columns, id_column, refers_to, space_table
 
@@ -27,6 +27,8 @@ situations = space_table(
     Column("wins", Double, nullable=False),
     Column("losses", Double, nullable=False),
     Column("stamp", BigInteger, nullable=False),
+    # What `text` is: a request, a tool's name, an error, a condition on the observation, or an action's attempt.
+    Column("trigger", String, nullable=False, default="request", server_default="request"),
     Index("situations_by_lesson", "space_id", "lesson_id", "void"),
     Index("situations_by_stamp", "space_id", "stamp"),
     Index("situations_by_entry", "space_id", "entry_id"),
@@ -51,6 +53,7 @@ verdicts = space_table(
 )
 
 # An outcome's share for one situation. Of those with the same `judged_id` and `judge`, the latest counts.
+# One whose outcome was overruled is `void`.
 credits = space_table(
     "credits",
     id_column("situation_id", info=refers_to("situations.id")),
@@ -66,3 +69,51 @@ credits = space_table(
 
 # Everything that a situation's lesson or a core edit drew on, quoted or not, so that erasure can follow.
 lineage = space_table("lineage", id_column("source_id"), id_column("derived_id"))
+
+# The tool results that are errors, and that no success has followed yet.
+failures = space_table(
+    "failures",
+    id_column(),
+    Column("thread_id", BigInteger, nullable=False),
+    Index("failures_by_thread", "space_id", "thread_id"),
+)
+
+# The score of each judged run or reply for which a lesson was either shown or withheld at random.
+comparisons = space_table(
+    "comparisons",
+    id_column("judged_id"),
+    id_column("lesson_id", info=refers_to("lessons.id")),
+    Column("withheld", Boolean, nullable=False),
+    Column("score", Double, nullable=False),
+)
+
+# In a space that contributes to a shared one: its outcomes' shares for the situations of that space, `pool`.
+contributed_credits = space_table(
+    "contributed_credits",
+    id_column("entry_id"),
+    id_column("situation_id"),
+    Column("pool", String, nullable=False),
+    Column("score", Double, nullable=False),
+    Column("weight", Double, nullable=False),
+    Column("void", Boolean, nullable=False),
+)
+
+# In a shared space: the sums of its contributors' credits.
+pooled_credits = space_table(
+    "pooled_credits",
+    id_column("situation_id", info=refers_to("situations.id")),
+    Column("wins", Double, nullable=False),
+    Column("losses", Double, nullable=False),
+)
+
+# In a shared space: the contributors' lessons that one of its own rests on. `source` is a digest of a space's name.
+adoptions = space_table(
+    "adoptions",
+    id_column("lesson_id", info=refers_to("lessons.id")),
+    Column("source", String, primary_key=True),
+    id_column("source_lesson_id"),
+    # Whether the shared lesson has this one's words, and so cannot outlast it.
+    Column("gave_wording", Boolean, nullable=False),
+    # How many spaces the shared lesson needs.
+    Column("needed", Integer, nullable=False),
+)

@@ -9,14 +9,14 @@ _Z = 1.645
 """One-sided, 95% sure."""
 
 
-def bounds(wins: float, losses: float) -> tuple[float, float]:
+def bounds(wins: float, losses: float, z: float = _Z) -> tuple[float, float]:
     """The Wilson interval of a rate of success."""
     total = wins + losses
     if not total:
         return 0.0, 1.0
-    centre = wins + _Z**2 / 2
-    spread = _Z * math.sqrt(wins * losses / total + _Z**2 / 4)
-    return (centre - spread) / (total + _Z**2), (centre + spread) / (total + _Z**2)
+    centre = wins + z**2 / 2
+    spread = z * math.sqrt(wins * losses / total + z**2 / 4)
+    return (centre - spread) / (total + z**2), (centre + spread) / (total + z**2)
 
 
 def is_proven(wins: float, losses: float, usual: float) -> bool:

@@ -7,7 +7,7 @@ from sqlalchemy import func
 from hitherto.kinds import Evidence
 from hitherto.lessons import storage, track_record
 from hitherto.lessons.catalogue import Catalogue
-from hitherto.lessons.storage import Form
+from hitherto.lessons.storage import Form, Row, Trigger
 from hitherto.lessons.tables import situations, verdicts
 from hitherto.log import Origin
 from hitherto.oversight import settings
@@ -24,29 +24,45 @@ def teach(
     origin: Origin,
     *,
     kind: Form = "rule",
+    trigger: Trigger = "request",
     evidence: Evidence | None = None,
     drew_on: Collection[int] = (),
     changeset_id: int | None = None,
 ) -> tuple[int, int | None]:
     """The lesson's id, and the new situation's if there is one.
 
-    The same words are the same lesson. Only a person brings a retired one back, and only for a new situation.
+    The same words are the same lesson. Only a person brings a retired one back.
     """
     lesson_id = storage.find_or_create(tx, kind, text)
     live = (situations.c.lesson_id == lesson_id, ~situations.c.void, situations.c.trial.is_(None))
     # What a changeset taught can be undone, so a caller's own word is kept beside it.
     lasting = [] if changeset_id else [situations.c.changeset_id.is_(None)]
-    is_known = storage.rows(tx, *live, *lasting, situations.c.text == when)
-    if is_known or (origin not in ("user", "operator") and _was_retired(tx, lesson_id)):
+    known = storage.rows(tx, *live, *lasting, situations.c.text == when, situations.c.trigger == trigger)
+    if origin not in ("user", "operator"):
+        if known or _was_retired(tx, lesson_id):
+            return lesson_id, None
+    elif known and not _is_retired(tx, known[-1]):
         return lesson_id, None
     return lesson_id, storage.add_situation(
-        tx, lesson_id, when, origin, evidence=evidence, drew_on=drew_on, changeset_id=changeset_id
+        tx, lesson_id, when, origin, trigger=trigger, evidence=evidence, drew_on=drew_on, changeset_id=changeset_id
     )
+
+
+def separate(tx: Tx, kind: Form, text: str, origin: Origin) -> None:
+    """If these words were merged into another lesson, make them a lesson of their own again, without a record."""
+    if (lesson_id := storage.find(tx, kind, text)) and Catalogue.read(tx).root(lesson_id) != lesson_id:
+        storage.add_verdict(tx, lesson_id, "separated", "", origin)
+        storage.add_verdict(tx, lesson_id, "retired", "corrected", origin)
 
 
 def _was_retired(tx: Tx, lesson_id: int) -> bool:
     retired = (verdicts.c.about_id == lesson_id, verdicts.c.verdict == "retired", ~verdicts.c.void)
     return bool(storage.find_verdicts(tx, *retired))
+
+
+def _is_retired(tx: Tx, row: Row) -> bool:
+    later = (verdicts.c.id > row.id, verdicts.c.verdict == "retired", ~verdicts.c.void)
+    return bool(storage.find_verdicts(tx, *later)) and Catalogue.read(tx).is_retired(row)
 
 
 def make_room(tx: Tx, changeset_id: int | None = None, *, arriving: int = 0) -> None:

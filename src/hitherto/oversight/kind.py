@@ -1,17 +1,35 @@
 """Core, standing instructions and decisions, as the engine sees them."""
 
 from collections.abc import Iterable, Iterator
+from textwrap import shorten
 
-from hitherto.kinds import Change, Kind, Withdrawal
+from hitherto.kinds import Change, Item, Kind, Offer, Section, Turn, Withdrawal, section
+from hitherto.log import entries
 from hitherto.oversight import core, decisions, rules
 from hitherto.oversight.tables import core_edits
 from hitherto.store import Tx
 from hitherto.text.markdown import block, inline
+from hitherto.text.times import when
+
+ABOUT = section("about", Section(190, "about", "The earlier entries that feedback is about:", "decisions"))
 
 
 class Oversight(Kind):
     name = "oversight"
     tables = (core_edits,)
+    floor = 0.4
+
+    def offer(self, turn: Turn) -> list[Offer]:
+        """What new feedback is about, where that has left the prompt."""
+        about = {entry.about_id for entry in turn.new if entry.kind == "feedback" and entry.about_id}
+        if not (missing := about.difference(turn.in_prompt)):
+            return []
+        with turn.space.read() as tx:
+            found = [entry for entry in entries.by_ids(tx, missing, payloads=False) if not entry.withdrawn]
+        lines = {
+            e.id: f"[{e.id}] {when(e.at)} {e.kind}: {shorten(e.text[:5_000], 600, placeholder='…')}" for e in found
+        }
+        return [Offer([Item(ABOUT, line, id_, "feedback is about it")], 1) for id_, line in lines.items()]
 
     def withdraw(self, tx: Tx, withdrawal: Withdrawal) -> None:
         """A decision that loses its verdict is open again. Every version of core loses the lines with the needle."""
@@ -50,8 +68,8 @@ class Oversight(Kind):
 
 def _core_page(tx: Tx) -> Iterator[str]:
     yield "# Core\n\n"
-    for section, text in core.texts(core.current(tx)).items():
-        yield f"## {inline(section)}\n\n{block(text)}"
+    for name, text in core.texts(core.current(tx)).items():
+        yield f"## {inline(name)}\n\n{block(text)}"
 
 
 def _rules_page(tx: Tx) -> Iterator[str]:

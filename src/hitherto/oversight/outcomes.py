@@ -1,5 +1,6 @@
 """Outcomes: how a run turned out, by whose judgement."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import islice
 from typing import Literal, get_args
@@ -39,10 +40,26 @@ def judge(outcome: Entry) -> str:
 
 
 def standing(judged: Iterable[Entry]) -> list[Entry]:
-    """Of outcomes in log order, those that count and were not corrected."""
-    return list(
-        {(each.about_id, judge(each), str(each.data["used"])): each for each in judged if weight(each)}.values()
-    )
+    """Of outcomes in log order, those that count and were neither corrected nor overruled.
+
+    The last verdict on a decision replaces the earlier ones, whoever gave them.
+    """
+    latest = {
+        (each.about_id, each.data.get("decision_id") or judge(each), str(each.data["used"])): each
+        for each in judged
+        if weight(each)
+    }.values()
+    by_people = defaultdict(list)
+    for each in (each for each in latest if each.data["source"] == "human"):
+        by_people[each.about_id].append(each)
+    return [each for each in latest if not any(_overrules(other, each) for other in by_people[each.about_id])]
+
+
+def _overrules(by_person: Entry, other: Entry) -> bool:
+    """A person's clear verdict on a run overrules the contrary one of a metric or a check."""
+    verdict, score = by_person.data, other.data["score"]
+    is_clear = abs(verdict["score"]) >= 0.5 and verdict["share"] == 1 and verdict["used"] in (None, other.data["used"])
+    return bool(is_clear and other.data["source"] != "human" and verdict["score"] * score < 0)
 
 
 def recent(tx: Tx) -> list[Entry]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from hitherto.errors import InvalidInput
 from hitherto.log import Entry, entries
 from hitherto.log.tables import entries as table
 from hitherto.store import Tx
@@ -21,12 +22,19 @@ class Rule:
     thread: str | None
     """None for a rule of the whole space."""
     at: datetime
+    until: datetime | None = None
+    """When it ends by itself."""
 
 
-def draft(tx: Tx, text: str, thread_id: int | None) -> Entry:
+def draft(tx: Tx, text: str, thread_id: int | None, until: datetime | None = None) -> Entry:
     # Out of recall, or a revoked rule could come back that way.
     text = checked_text(text, "a standing instruction", MAX_CHARS)
-    return Entry(kind="rule", role="user", origin="operator", text=text, at=tx.now, thread_id=thread_id, recall=False)
+    if until and until <= tx.now:
+        raise InvalidInput(f"until must be in the future, and {until:%Y-%m-%d %H:%M} UTC has passed")
+    data = {"until": until.isoformat()} if until else {}
+    return Entry(
+        kind="rule", role="user", origin="operator", text=text, at=tx.now, thread_id=thread_id, data=data, recall=False
+    )
 
 
 def revocation(tx: Tx, rule_id: int) -> Entry:
@@ -48,8 +56,13 @@ def in_force(tx: Tx, thread_id: int | None = None) -> list[Entry]:
     found = entries.last(tx, _GIVEN)
     revoked = {entry.about_id for entry in found if entry.kind == "revocation"}
     rules = [entry for entry in found if entry.kind == "rule" and entry.id not in revoked]
+    rules = [rule for rule in rules if (until := _until(rule)) is None or tx.now < until]
     return [rule for rule in rules if thread_id is None or rule.thread_id in (None, thread_id)]
 
 
+def _until(rule: Entry) -> datetime | None:
+    return datetime.fromisoformat(rule.data["until"]) if "until" in rule.data else None
+
+
 def describe(rule: Entry) -> Rule:
-    return Rule(rule.id, rule.text, rule.thread, rule.at)
+    return Rule(rule.id, rule.text, rule.thread, rule.at, _until(rule))

@@ -10,6 +10,7 @@ from hitherto.store import Tx
 from hitherto.values import checked_name, glimpse
 
 MAX_SHARED = 8
+MAX_HOLD_OUT = 0.5
 
 
 @dataclass(frozen=True)
@@ -31,15 +32,22 @@ class Settings:
     """Have the model reword a turn that leans on earlier ones before recall, at up to three seconds a prompt."""
     judge_salience: bool = False
     """Have the worker ask the model which turns are small talk."""
+    hold_out: float = 0.0
+    """The share of the runs that a lesson suits from which it is withheld at random, to measure its lift."""
+    contributes_to: str | None = None
+    """A shared space that may learn from this one's outcomes and lessons. It must accept this one too."""
+    accepts: tuple[str, ...] = ()
+    """The spaces that may contribute to this one, by name or by a pattern such as `customer-*`."""
 
 
 _NAMES = [each.name for each in fields(Settings)]
+_LISTS = {"reads": MAX_SHARED, "accepts": 1_000}
 _RANGES = {"daily_tokens": (0, 10**12), "retention_days": (1, 36_500), "max_situations": (1, 100_000)}
 
 
 def read(tx: Tx) -> Settings:
     stored = {name: value for name, value in tx.settings.items() if name in _NAMES}
-    stored["reads"] = tuple(stored.get("reads", ()))
+    stored |= {name: tuple(stored.get(name, ())) for name in _LISTS}
     return Settings(**stored)
 
 
@@ -55,10 +63,16 @@ def change(tx: Tx, changes: Mapping[str, Any]) -> None:
 
 
 def _checked(name: str, value: object) -> object:
-    if name == "reads":
+    if name == "contributes_to":
+        return checked_name(value, "a space's name")
+    if name == "hold_out":
+        if not isinstance(value, int | float) or isinstance(value, bool) or not 0 <= value <= MAX_HOLD_OUT:
+            raise InvalidInput(f"hold_out must be a share from 0 to {MAX_HOLD_OUT}, such as 0.1, not {glimpse(value)}")
+        return float(value)
+    if name in _LISTS:
         names = [value] if isinstance(value, str) else value
-        if not isinstance(names, list | tuple) or len(names) > MAX_SHARED:
-            raise InvalidInput(f"reads must be a list of at most {MAX_SHARED} spaces' names, not {glimpse(value)}")
+        if not isinstance(names, list | tuple) or len(names) > _LISTS[name]:
+            raise InvalidInput(f"{name} must be a list of at most {_LISTS[name]:,} spaces' names, not {glimpse(value)}")
         return list(dict.fromkeys(checked_name(each, "a space's name") for each in names))
     if name in _RANGES:
         low, high = _RANGES[name]

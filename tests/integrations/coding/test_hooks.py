@@ -183,6 +183,37 @@ def test_the_tests_count_for_the_lesson_that_the_prompt_was_shown(memory, start)
     assert (lesson.wins, judged.losses) == (0, 0) and judged.wins > 0
 
 
+def test_a_failed_tool_is_answered_with_what_fixed_it_in_an_earlier_session(memory, start):
+    error = "Exit code 1\nOperationalError: connection refused on port 5433"
+    first = start()
+    first.prompt("Run the tests")
+    first.use("Bash", error, is_error=True, command="pytest")
+    first.use("Bash", "Started", command="docker compose up -d db")
+    first.use("Bash", "2 passed", command="pytest")
+    first.reply("They pass.")
+    second, failed = start(), {"tool_name": "Bash", "tool_input": {"command": "pytest -x"}, "error": error}
+    second.prompt("Tidy up the reports")
+
+    assert second.fire("PostToolUseFailure", **failed, is_interrupt=True) == ""
+    assert "docker compose up -d db" in second.fire("PostToolUseFailure", **failed)
+    assert second.fire("PostToolUseFailure", **failed) == ""
+
+    second.use("Bash", "Started", command="docker compose up -d db")
+    second.use("Bash", "2 passed", command="pytest -x")
+    second.reply("Done.")
+    assert [each.wins for each in memory.lessons.list()] == [0.5]
+
+
+def test_a_correction_in_one_session_reaches_the_next(start):
+    first = start()
+    first.prompt("Write a function that applies a discount to the cart total")
+    first.reply("It returns sum(x)*0.9.")
+    first.prompt("No! Never use floats for money in this repo, always Decimal.")
+    first.reply("Changed.")
+
+    assert "a correction from the user" in start().prompt("Add the sales tax to the order total")
+
+
 def test_what_is_erased_leaves_the_injections_and_is_not_taken_in_again(memory, start):
     first = start()
     first.prompt(DEPLOY)

@@ -46,7 +46,13 @@ def test_an_install_stays_out_of_git_and_is_undone_without_a_trace(project, comm
 
     command("install", "claude-code")
 
-    assert set(read(SETTINGS)["hooks"]) == {"SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"}
+    assert set(read(SETTINGS)["hooks"]) == {
+        "SessionStart",
+        "UserPromptSubmit",
+        "PostToolUseFailure",
+        "Stop",
+        "SessionEnd",
+    }
     assert read(SERVERS)["mcpServers"]["hitherto"]["args"][-3:] == ["mcp", *location().flags()]
     assert not Path(location().store).is_relative_to(project)
     assert git("status", "--porcelain") == ""

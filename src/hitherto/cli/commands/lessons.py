@@ -27,6 +27,7 @@ def list_lessons(
     columns = attributes("id", "status") | {
         "won": lambda lesson: float(lesson.wins),
         "lost": lambda lesson: float(lesson.losses),
+        "lift": lambda lesson: str(lesson.lift or ""),
         "situations": lambda lesson: len(lesson.situations),
         "lesson": lambda lesson: excerpt(lesson.text, 200),
     }
@@ -41,10 +42,15 @@ def show(memory: Memory, id: LessonId, as_json: JsonOption = False) -> None:
     if as_json:
         return print_json(lesson)
     say(f"Lesson {lesson.id}, {lesson.status}: won {lesson.wins:g}, lost {lesson.losses:g}\n\n{lesson.text}\n")
+    if lift := lesson.lift:
+        say(f"Lift: {lift}, over {lift.shown:,} runs with it and {lift.withheld:,} without.\n")
     for source in lesson.sources:
         say(f"from entry {source.entry_id}: {excerpt(source.quote)}")
-    rows = [(s.id, float(s.wins), float(s.losses), "retired" * s.retired, excerpt(s.text)) for s in lesson.situations]
-    return print_table(["id", "won", "lost", "", "situation"], rows)
+    rows = [
+        (s.id, float(s.wins), float(s.losses), "retired" * s.retired, s.trigger, excerpt(s.text))
+        for s in lesson.situations
+    ]
+    return print_table(["id", "won", "lost", "", "trigger", "situation"], rows)
 
 
 @lessons.command("add")
@@ -53,10 +59,13 @@ def add_lesson(
     memory: Memory,
     text: Annotated[str, typer.Argument(help="What to do.")],
     when: Annotated[list[str] | None, typer.Option(help="A request that it applies to. Can be repeated.")] = None,
+    tool: Annotated[list[str] | None, typer.Option(help="A tool that it is about.")] = None,
+    error: Annotated[list[str] | None, typer.Option(help="A tool's error that it answers.")] = None,
+    condition: Annotated[list[str] | None, typer.Option(help="A test of the observation, as 'queue > 100'.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Teach a lesson. It starts on probation."""
-    lesson = memory.lessons.add(text, when or None)
+    lesson = memory.lessons.add(text, when or None, tool=tool or None, error=error or None, condition=condition or None)
     print_result(lesson, as_json, f"Lesson {lesson.id}: {lesson.status}.")
 
 
@@ -84,3 +93,24 @@ def retire(
     """Stop showing a lesson."""
     lesson = memory.lessons.retire(id, reason)
     print_result(lesson, as_json, f"Lesson {lesson.id} is retired.")
+
+
+@lessons.command()
+@with_memory()
+def candidates(memory: Memory, as_json: JsonOption = False) -> None:
+    """List what the spaces that contribute to this one have learned, and it has not adopted."""
+    columns = attributes("id", "spaces") | {"lesson": lambda candidate: excerpt(candidate.text, 600)}
+    print_list(memory.lessons.candidates(), as_json, columns, empty="No candidates.")
+
+
+@lessons.command()
+@with_memory()
+def adopt(
+    memory: Memory,
+    id: Annotated[str, typer.Argument(help="From `lessons candidates`.")],
+    text: Annotated[str | None, typer.Option(help="Words of your own, in place of the candidate's.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a candidate a lesson of this shared space."""
+    lesson = memory.lessons.adopt(id, text)
+    print_result(lesson, as_json, f"Lesson {lesson.id}: {lesson.status}.")

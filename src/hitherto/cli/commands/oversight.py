@@ -47,6 +47,7 @@ def list_rules(memory: Memory, as_json: JsonOption = False) -> None:
         "id": lambda rule: rule.id,
         "thread": lambda rule: rule.thread or "(all)",
         "since (UTC)": lambda rule: rule.at,
+        "until": lambda rule: rule.until or "",
         "text": lambda rule: rule.text,
     }
     print_list(memory.rules.list(), as_json, columns, empty="No standing instructions.")
@@ -55,10 +56,13 @@ def list_rules(memory: Memory, as_json: JsonOption = False) -> None:
 @rules.command()
 @with_memory(creates=True)
 def add(
-    memory: Memory, text: Annotated[str, typer.Argument(help="The rule, word for word.")], as_json: JsonOption = False
+    memory: Memory,
+    text: Annotated[str, typer.Argument(help="The rule, word for word.")],
+    until: Annotated[str | None, typer.Option(help="When it ends by itself, as 2026-03-09T18:00Z.")] = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Make a rule for every thread of the space. `feedback --standing` makes one for a thread."""
-    rule = memory.rules.add(text)
+    rule = memory.rules.add(text, until=until)
     print_result(rule, as_json, f"Standing instruction {rule.id} recorded for every thread.")
 
 

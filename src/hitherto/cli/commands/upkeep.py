@@ -67,7 +67,9 @@ def _setting(assignment: str) -> tuple[str, object]:
     if not is_set:
         raise InvalidInput(f"write a setting as name=value, not {assignment!r:.60}")
     name = name.replace("-", "_")
-    if name == "reads":
+    if name == "contributes_to":
+        return name, text or None
+    if name in ("reads", "accepts"):
         return name, [space.strip() for space in text.split(",") if space.strip()]
     try:
         return name, json.loads(text.lower() or "null")
@@ -78,7 +80,7 @@ def _setting(assignment: str) -> tuple[str, object]:
 def _as_typed(value: object) -> str:
     if isinstance(value, tuple):
         return ",".join(value)
-    return "" if value is None else json.dumps(value)
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
 
 
 @app.command()

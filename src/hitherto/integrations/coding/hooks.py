@@ -31,6 +31,10 @@ class Event:
     folder: Path
     source: str
     prompt: str
+    tool: str = ""
+    tool_input: object = None
+    error: str = ""
+    """Empty if the user interrupted the tool, which is no failure of its own."""
 
     @classmethod
     def read(cls, text: str) -> Self:
@@ -43,7 +47,9 @@ class Event:
             raise InvalidInput("a hook's input must have a hook_event_name and a session_id")
         path, folder = (Path(fields.get(key, "")).expanduser() for key in ("transcript_path", "cwd"))
         source, prompt = fields.get("source", ""), fields.get("prompt", "")
-        return cls(fields["hook_event_name"], fields["session_id"], path, folder, source, prompt)
+        error = "" if given.get("is_interrupt") else fields.get("error", "")
+        tool = (fields.get("tool_name", ""), given.get("tool_input"), error)
+        return cls(fields["hook_event_name"], fields["session_id"], path, folder, source, prompt, *tool)
 
 
 @dataclass
@@ -115,6 +121,8 @@ def answer(memory: Memory, event: Event, page: int) -> Answer:
         case "UserPromptSubmit" if event.prompt.strip():
             parent = forked_from(event.transcript) if event.transcript.is_file() else None
             return Answer(injection.for_prompt(view, thread, event.prompt, parent and thread_of(parent)))
+        case "PostToolUseFailure" if event.error.strip():
+            return Answer(injection.for_error(view, thread, event.tool, event.tool_input, event.error))
         case "Stop" | "SessionEnd":
             errors = log_transcript(finished=True)
             view.catch_up()

@@ -128,9 +128,32 @@ def for_prompt(view: View, thread: str, prompt: str, parent: str | None = None) 
         in_prompt=in_context,
         limit=RECALL_TOKENS,
     )
+    return _inject(view, thread, steps, erasures, [*changes, *packer.for_turn(view.kinds, turn, view.costs)])
+
+
+def for_error(view: View, thread: str, tool: str, arguments: object, error: str) -> str:
+    """What memory has on a tool's error, such as what fixed it before, that the context does not already hold."""
+    with view.space.read() as tx:
+        thread_id, erasures = threads.find(tx, thread), tx.erasures
+        steps = records.steps(tx, records.latest_id(tx, thread_id))
+    call = {"role": "assistant", "content": [{"type": "tool_use", "id": "c", "name": tool, "input": arguments or {}}]}
+    result = {"role": "tool", "tool_call_id": "c", "content": error, "is_error": True}
+    turn = Turn(
+        space=view.space,
+        thread_id=thread_id,
+        conversation=[],
+        new=intake.drafts([call, result], now=view.space.now(), authority="user"),
+        is_mid_run=True,
+        shown=Frame(steps).items,
+        limit=RECALL_TOKENS,
+    )
     found = packer.for_turn(view.kinds, turn, view.costs)
+    return _inject(view, thread, steps, erasures, found) if found else ""
+
+
+def _inject(view: View, thread: str, steps: Sequence[Step], erasures: int, offered: Sequence[Item]) -> str:
     items: list[Item] = []
-    for item in [*changes, *found]:
+    for item in offered:
         if fits([*items, item]):
             items.append(item)
     with view.space.write(read_at=erasures) as tx:

@@ -48,6 +48,7 @@ def _hooks(python: str, location: Location) -> dict[str, list[Json]]:
     return {
         "SessionStart": [hook(f"--page={page}", timeout=20) for page in range(1, CORE_PAGES + 1)],
         "UserPromptSubmit": [hook(timeout=20)],
+        "PostToolUseFailure": [hook(timeout=20)],
         "Stop": [hook() | {"async": True}],
         "SessionEnd": [hook(timeout=20)],
     }

@@ -43,13 +43,15 @@ def log_new(view: View, session_id: str, path: Path, *, finished: bool) -> list[
 
 
 def _link_injection(tx: Tx, run: RunRecord) -> None:
-    """Link the run to what its prompt's hook injected, so that its outcome credits the lessons shown there."""
+    """Link the run to what its hooks injected, so that its outcome credits the lessons shown there."""
     near = prompts.c.at.between(run.started_at - _SAME_PROMPT, run.started_at + _SAME_PROMPT)
     of_prompts = (prompts.c.thread_id == run.thread_id, prompts.c.frame_id != prompts.c.id)
     query = tx.select(prompts, prompts.c.id, prompts.c.at).where(*of_prompts, near)
     if shown := tx.execute(query).all():
         closest = min(shown, key=lambda row: abs(row.at - run.started_at))
         tx.update(prompts, prompts.c.id == closest.id, prompts.c.run_id.is_(None), run_id=run.id)
+        after_errors = (prompts.c.id > closest.id, prompts.c.at < (run.ended_at or run.started_at))
+        tx.update(prompts, *of_prompts, *after_errors, prompts.c.run_id.is_(None), run_id=run.id)
 
 
 def _record_outcome(view: View, tx: Tx, thread: str, run: RunRecord) -> None:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from sqlalchemy import func
 
 from hitherto.errors import CoreFull
-from hitherto.lessons import core_sections, storage, track_record
+from hitherto.lessons import core_sections, lift, storage, track_record
 from hitherto.lessons.catalogue import Catalogue
-from hitherto.lessons.storage import Lesson, Ruling
+from hitherto.lessons.storage import Lesson, Lift, Ruling
 from hitherto.lessons.tables import credits, situations, verdicts
 from hitherto.log import Entry
 from hitherto.oversight import core, outcomes
@@ -18,6 +18,8 @@ from hitherto.store import Tx
 
 UNTRIED_FOR = timedelta(days=180)
 IN_USE_FOR = timedelta(days=90)
+NEGLIGIBLE = 0.05
+"""A lesson whose lift is surely less than this is not worth its place."""
 CORE_USES, CORE_SHARE, CORE_SURE = 10, 0.2, 0.7
 """To enter core, a lesson was in this many and this share of the judged runs, and surely wins this often."""
 
@@ -28,6 +30,15 @@ class Due(NamedTuple):
     reason: str
 
 
+def due_by_lift(lesson: Lesson, measured: Lift) -> Iterator[Due]:
+    """Where a lesson's effect is being measured, how often its runs succeed says nothing more."""
+    reason = f"lift {measured.effect:+.0%} over {measured.shown:,} runs with it and {measured.withheld:,} without"
+    if lesson.status != "retired" and measured.high < (0 if measured.low > 0 else NEGLIGIBLE):
+        yield Due(lesson.id, "retired", reason)
+    elif lesson.status == "probation" and measured.low > 0:
+        yield Due(lesson.id, "proven", reason)
+
+
 def due(lesson: Lesson, usual: float, now: datetime) -> Iterator[Due]:
     """`usual` is how often runs succeed without this lesson."""
     record = f"won {lesson.wins:g}, lost {lesson.losses:g}"
@@ -36,7 +47,8 @@ def due(lesson: Lesson, usual: float, now: datetime) -> Iterator[Due]:
     if track_record.is_harmful(lesson.wins, lesson.losses, usual):
         yield Due(lesson.id, "retired", record)
         return
-    if lesson.sources and not lesson.wins + lesson.losses and now - lesson.at > UNTRIED_FOR:
+    is_untried = lesson.wins + lesson.losses < 0.1 and now - lesson.at > UNTRIED_FOR
+    if is_untried and lesson.sources and lesson.kind != "correction":
         yield Due(lesson.id, "retired", f"never judged in {UNTRIED_FOR.days} days")
         return
     if lesson.status == "probation" and track_record.is_proven(lesson.wins, lesson.losses, usual):
@@ -57,9 +69,16 @@ def promote_and_retire(tx: Tx, judged: Sequence[Entry], changeset_id: int) -> No
     catalogue = Catalogue.read(tx)
     set_aside = {(each.about_id, each.verdict): each.id for each in storage.find_verdicts(tx, verdicts.c.void)}
     wins, losses = (sum(outcomes.weight(e) * max(sign * e.data["score"], 0) for e in judged) for sign in (1, -1))
+    lifts = lift.lifts(tx, catalogue, lift.DECISIVE)
     for lesson in catalogue.lessons():
         other_wins, other_losses = max(wins - lesson.wins, 0), max(losses - lesson.losses, 0)
-        for each in due(lesson, (other_wins + 2) / (other_wins + other_losses + 4), tx.now):
+        found = due(lesson, (other_wins + 2) / (other_wins + other_losses + 4), tx.now)
+        if measured := lifts.get(lesson.id):
+            is_settled = tx.settings.get("hold_out") or measured.low > 0 or measured.high < NEGLIGIBLE
+            found = due_by_lift(lesson, measured) if is_settled else found
+        elif tx.settings.get("hold_out") and lesson.kind != "correction" and lesson.wins + lesson.losses:
+            continue  # It has not been withheld yet.
+        for each in found:
             if set_aside.get((each.about_id, each.verdict), 0) < _last_news(catalogue, lesson.id):
                 storage.add_verdict(tx, *each, "agent", changeset_id=changeset_id)
 

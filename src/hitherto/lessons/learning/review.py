@@ -7,27 +7,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
-from hitherto.credentials import mask
 from hitherto.kinds import is_request
+from hitherto.lessons.experience import identifiers, steps
+from hitherto.lessons.experience.steps import Step, clipped
 from hitherto.log import Entry
-from hitherto.log.parts import Call, Result, is_failure
+from hitherto.log.parts import Call
 from hitherto.oversight import outcomes
 from hitherto.text.filler import is_filler
 
 WENT_WELL = 0.5
 EXAMPLE_CALLS = 8
-
-
-def clipped(text: str, limit: int) -> str:
-    """One line, masked before it is cut."""
-    line = " ".join(mask(text[: limit * 20]).split())
-    return line if len(line) <= limit else line[: limit - 1] + "…"
-
-
-@dataclass(frozen=True)
-class Step:
-    call: Call
-    error: Entry | None
 
 
 @dataclass(frozen=True)
@@ -41,16 +30,7 @@ class Review:
 
     @cached_property
     def steps(self) -> list[Step]:
-        """The calls that got a result."""
-        asked: dict[str, Call] = {}
-        done = []
-        for entry in self.record:
-            for part in entry.parts:
-                if isinstance(part, Call):
-                    asked[part.id] = part
-                elif isinstance(part, Result) and part.call_id in asked:
-                    done.append(Step(asked.pop(part.call_id), entry if is_failure(entry.parts) else None))
-        return done
+        return steps.steps(self.record)
 
     @cached_property
     def score(self) -> float | None:
@@ -59,11 +39,14 @@ class Review:
     @cached_property
     def check(self) -> tuple[Entry, float] | None:
         """The last tool error and a score: slight for an error, full for the same failing call repeated."""
-        failing = [(step.call, step.error) for step in self.steps if step.error]
-        if not failing:
+        if not (failing := [step for step in self.steps if step.error]):
             return None
-        is_stuck = max(Counter((call.name, call.arguments) for call, _ in failing).values()) > 1
-        return failing[-1][1], -1.0 if is_stuck else -0.25
+        is_stuck = max(Counter((step.call.name, step.call.arguments) for step in failing).values()) > 1
+        return failing[-1].answered, -1.0 if is_stuck else -0.25
+
+    @property
+    def was_corrected(self) -> bool:
+        return any(entry.kind == "outcome" and "correction_id" in entry.data for entry in self.record)
 
     @property
     def went_badly(self) -> bool:
@@ -81,35 +64,43 @@ class Review:
     @property
     def has_complaint(self) -> bool:
         """Whether anything in the record could say what was wrong."""
-        return bool(self.check) or any(
-            e.kind == "feedback" or (e.kind == "outcome" and e.data["note"]) for e in self.record
-        )
+        noted = any(e.kind == "feedback" or (e.kind == "outcome" and e.data["note"]) for e in self.record)
+        return noted or self.was_corrected or bool(self.check)
+
+    @cached_property
+    def personal_values(self) -> set[str]:
+        """The ids, names and addresses that the run's calls were given."""
+        return {value for step in self.steps for value in identifiers.personal_values(steps.arguments(step.call))}
 
     @cached_property
     def example(self) -> str | None:
-        """What the agent did in a run that went well. Text from outside is left out, since it could give orders."""
+        """What the agent did in a run that went well, without ids.
+
+        Text from outside is left out, since it could give orders.
+        """
         if self.request is None or self.score is None or self.score < WENT_WELL:
             return None
         made = [step.call for step in self.steps if not step.error]
-        calls = [_shown(list(alike)) for _, alike in groupby(made, lambda call: call.name)]
+        calls = [self._shown(list(alike)) for _, alike in groupby(made, lambda call: call.name)]
         if len(calls) > EXAMPLE_CALLS:
             calls[3 : 4 - EXAMPLE_CALLS] = ["(more calls)"]
         lines = [f"{number}. {call}" for number, call in enumerate(calls, 1)]
         if decided := [entry for entry in self.record if entry.kind == "decision"]:
-            lines.append(
-                f"Because: {clipped(decided[0].data['because'], 160)}" if lines else clipped(decided[0].text, 300)
-            )
+            because = decided[0].data["because"]
+            lines.append(f"Because: {self._general(because, 160)}" if lines else self._general(decided[0].text, 300))
         replies = [e for e in self.record if e.kind == "message" and e.role == "assistant" and not is_filler(e.text)]
         if replies and not lines:
-            lines.append(f"Replied: {clipped(replies[-1].text, 400)}")
-        asked = [] if self.request.origin == "external" else [f"Asked: {clipped(self.request.text, 200)}"]
+            lines.append(f"Replied: {self._general(replies[-1].text, 400)}")
+        asked = [] if self.request.origin == "external" else [f"Asked: {self._general(self.request.text, 200)}"]
         return "\n".join(asked + lines) if lines else None
 
+    def _general(self, text: str, limit: int) -> str:
+        return clipped(identifiers.without_ids(clipped(text, 4 * limit), self.personal_values), limit)
 
-def _shown(alike: Sequence[Call]) -> str:
-    """Calls of one tool in a row."""
-    more = f", and {len(alike) - 1} more like it" if len(alike) > 1 else ""
-    return f"{alike[0].name}({clipped(alike[0].arguments, 140)}){more}"
+    def _shown(self, alike: Sequence[Call]) -> str:
+        """Calls of one tool in a row."""
+        more = f", and {len(alike) - 1} more like it" if len(alike) > 1 else ""
+        return f"{alike[0].name}({self._general(alike[0].arguments, 140)}){more}"
 
 
 def tools_of(example: str) -> list[str]:

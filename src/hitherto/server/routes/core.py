@@ -7,7 +7,7 @@ from hitherto.oversight.rules import Rule
 from hitherto.server.access import SpaceMemory
 from hitherto.server.idempotency import Once, first
 from hitherto.server.routes import schemas
-from hitherto.server.routes.common import Arguments, ById, Id, Routes, Text
+from hitherto.server.routes.common import Arguments, ById, Id, Routes, Text, Time
 from hitherto.server.routes.pagination import Cursor, Page, Paging
 
 router = Routes("core")
@@ -37,6 +37,8 @@ class AddRule(Arguments):
     text: Text
     thread: str | None = None
     """Null for every thread of the space."""
+    until: Time | None = None
+    """When it ends by itself."""
 
 
 @router.read("/core")

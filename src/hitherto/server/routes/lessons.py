@@ -1,11 +1,13 @@
 """Lessons: how to act in a kind of situation."""
 
 from hitherto.api.memory import Memory
+from hitherto.lessons.pooling.pool import Candidate
 from hitherto.lessons.storage import Lesson, Status
 from hitherto.server.access import SpaceMemory
 from hitherto.server.idempotency import Once, first
 from hitherto.server.routes.common import SPACE, Arguments, Id, PathId, Routes, Text
 from hitherto.server.routes.pagination import Cursor, Page, Paging
+from hitherto.server.routes.schemas import Answer
 
 router = Routes("lessons", SPACE + "/lessons")
 
@@ -14,6 +16,12 @@ class AddLesson(Arguments):
     text: Text
     when: Text | list[Text] | None = None
     """The situations that it is for."""
+    tool: Text | list[Text] | None = None
+    """The names of the tools that it is about."""
+    error: Text | list[Text] | None = None
+    """The errors that it answers."""
+    condition: Text | list[Text] | None = None
+    """Tests of the observation, such as `queue > 100`."""
 
 
 class CorrectLesson(Arguments):
@@ -26,6 +34,16 @@ class RetireLesson(Arguments):
     reason: str = ""
 
 
+class AdoptLesson(Arguments):
+    candidate_id: Text
+    text: Text | None = None
+    """Words of your own, in place of the candidate's."""
+
+
+class Candidates(Answer):
+    candidates: list[Candidate]
+
+
 def _find_written(memory: Memory, ids: range) -> Lesson:
     return first(lesson for lesson in memory.lessons.list() if any(each.id in ids for each in lesson.situations))
 
@@ -34,6 +52,18 @@ def _find_written(memory: Memory, ids: range) -> Lesson:
 def lessons_list(memory: SpaceMemory, page: Paging, status: Status | None = None, after: Cursor = None) -> Page[Lesson]:
     """Oldest first: all of them, retired ones included, or those in one state."""
     return page.forwards(memory.lessons.list(status), after)
+
+
+@router.call("/candidates", "operator")
+def lessons_candidates(memory: SpaceMemory) -> Candidates:
+    """In a shared space: what its contributors have learned and it has not adopted."""
+    return Candidates(candidates=memory.lessons.candidates())
+
+
+@router.call("/adopt", "operator")
+def lessons_adopt(given: AdoptLesson, once: Once) -> Lesson:
+    """Make a candidate a lesson of this shared space."""
+    return once.adds(lambda memory: memory.lessons.adopt(**dict(given)), _find_written)
 
 
 @router.read("/{id}")

@@ -46,6 +46,9 @@ class Configure(Arguments):
     max_situations: Id | None = None
     rewrite_queries: bool | None = None
     judge_salience: bool | None = None
+    hold_out: float | None = None
+    contributes_to: Text | None = Field(None, description="A shared space, which must accept this one too.")
+    accepts: list[Text] | None = Field(None, description="The spaces that may contribute, such as `customer-*`.")
 
 
 @router.call("/consolidate", "operator")

@@ -73,7 +73,7 @@ def reword(visit: CurrentVisit, id: int, text: Typed = "") -> Response:
     if old is None:
         raise NotFound(f"standing instruction {id} is no longer in force")
     # Add before revoking, so that every prompt holds at least one of the two.
-    rules.add(text, old.thread)
+    rules.add(text, old.thread, until=old.until)
     rules.revoke(id)
     return visit.done("saved")
 

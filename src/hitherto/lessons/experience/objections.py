@@ -1,0 +1,97 @@
+"""Tells whether a person's words object to what the agent did. A miss is preferred to a false alarm.
+
+The cues are English. An embedding cannot do this, since it barely tells "do" from "don't".
+"""
+
+import re
+from typing import NamedTuple
+
+from hitherto.text import quotes
+from hitherto.text.sentences import sentences
+from hitherto.text.terms import analyse, fold
+
+READ_CHARS = 1_500
+_FIRST_SENTENCES = 3
+
+_PROTEST = re.compile(r"(?:(?:no+|nope|wrong|stop|wait|ugh|hold on)\s*(?:[,.!:;—–-]+\s*|$))+")
+_COURTESY = re.compile(r"\b(?:no,? thank(?:s| you)|never ?mind|no worries|no problem|my (?:mistake|bad|fault))\b")
+_VERDICT = re.compile(
+    r"""(?x) ^(?:wrong|incorrect)\b | ^(?:please\ )?(?:undo|revert)\ (?:that|this|it)\b
+    | \b(?:that|this|it|you)(?:'s|'re|\ is|\ was|\ are)
+        \ (?:\w+ly\ |just\ |all\ |still\ )?(?:the\ )?(?:wrong|incorrect)\b(?!\ to\ )
+    | \b(?:that|this)(?:'s\ not|\ is\ not|\ isn't|\ was\ not|\ wasn't)
+        \ (?:right|correct|how\ (?:we|you|it)|what\ (?:i|we)\ (?:asked|wanted|said|told))\b
+    | (?<!if\ )\byou\ (?:just\ )?(?:broke(?!\ your)|forgot|ignored|messed\ up
+        |should(?:n't|\ not)?\ have\ \w+(?:ed|en|un|ne|t)
+        |were(?:n't|\ not)?\ supposed|\w+\ the\ wrong|got\ \w+\ wrong)\b
+    | \bi(?:'ve)?\ (?:already\ |just\ )?(?:told\ you\ (?:to|not|never)|didn't\ ask\ you|never\ asked)\b
+    """
+)
+_START = r"(?:^|[,:;—–] ?|- )(?:and |but |so )?(?:please )?"
+_BAN = re.compile(
+    rf"{_START}(?:(?:you (?:should|must) )?never(?! (?:\w+ed|been|heard|seen|thought|knew|had|done)\b),? \w"
+    r"|(?:don't|do not) ever\b|(?:stop|quit) \w+ing\b|(?:don't|do not) .{1,80} again\b"
+    r"|we (?:never|don't|do not) (?:use|do)\b.{0,60}\b(?:here|in (?:this|our))\b)"
+)
+_DIRECTION = re.compile(
+    rf"{_START}(?:(?:don't|do not)(?! worry| forget| hesitate| bother| know)|always|avoid|use|next time|too \w+"
+    r"|we (?:always |only |never |don't )?use|you (?:should|must|need to|have to|can't))\b"
+    r"|\b(?:never|doesn't|does not|won't|didn't) (?:helps?|works?|fix(?:es)?|solves?)\b"
+    r"|\b(?:is|was|are) (?:useless|pointless|a mistake|a bad idea|(?:far |way |much )?too \w+)"
+    r"|(?<!i )\b(?:should|must)(?:n't| not| never| always| be)\b"
+)
+_OVERRULING = re.compile(
+    r"(?:please )?(?:don't|do not) (?:use|add|put|write|run|touch|edit|change|commit|push|call|include|delete)\b"
+    r"|(?:we (?:always |only )?|always )?use .{1,60}(?:, not|, never| instead of| rather than) \w"
+)
+_FOR_A_WHILE = re.compile(r"\b(?:until|today|tonight|right now|this week|yet)\b")
+
+
+class Objection(NamedTuple):
+    words: str
+    """What the person said themselves, without what they pasted or quoted."""
+    is_rebuke: bool
+    """Whether the words alone say that something was done wrong. "Never do X" may only look ahead."""
+    teaches: bool
+    """Whether they say more than that it was wrong."""
+
+
+def own_words(text: str) -> str:
+    """Empty if they are meant for this occasion only."""
+    words = " ".join(quotes.own_words(text[:READ_CHARS]).split())
+    return "" if quotes.is_one_off(words) else words
+
+
+def says_something(words: str) -> bool:
+    return len(set(analyse(_VERDICT.sub(" ", _PROTEST.sub("", fold(words), 1))))) >= 2
+
+
+def might_object(text: str) -> bool:
+    """A quick test that nearly every turn fails, so that few need the thread to be read."""
+    return any(_PROTEST.match(each) or _has_cue(each) for each in map(fold, sentences(text[:READ_CHARS])[:6]))
+
+
+def _has_cue(sentence: str) -> bool:
+    return any(cue.search(sentence) for cue in (_VERDICT, _BAN, _DIRECTION))
+
+
+def read(text: str, *, is_feedback: bool, answers_question: bool, names_the_act: bool) -> Objection | None:
+    """A direction such as "use X" is an objection only with another sign, such as a protest before it."""
+    words = own_words(text)
+    folded = fold(words)
+    if _COURTESY.search(folded):
+        return None
+    protest = _PROTEST.match(folded)
+    said = [fold(each) for each in sentences(words)[: None if is_feedback else _FIRST_SENTENCES + bool(protest)]]
+    said = [each for each in said if not each.endswith("?")]
+    # After a question, "No, ..." is an answer.
+    is_emphatic = protest and re.match(r"[^!]{0,12}!|wrong|no+\W+(?:that|this)\b", folded)
+    protests = protest is not None and (not answers_question or bool(is_emphatic))
+    overrules = not answers_question and bool(_OVERRULING.match(folded))
+    rebukes = any(map(_VERDICT.search, said))
+    is_directed = is_feedback or protests or overrules or (names_the_act and not answers_question)
+    directions = [each for each in said if _BAN.search(each) or (is_directed and _DIRECTION.search(each))]
+    lasting = [each for each in directions if not _FOR_A_WHILE.search(each)]
+    if not rebukes and not lasting:
+        return None
+    return Objection(words, rebukes or protests, says_something(words))

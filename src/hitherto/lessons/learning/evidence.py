@@ -1,0 +1,98 @@
+"""What the model is shown of a run that went badly."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from hitherto.lessons.experience import steps
+from hitherto.lessons.experience.steps import Step, clipped
+from hitherto.lessons.learning.review import Review
+from hitherto.lessons.storage import Lesson
+from hitherto.log import Entry
+from hitherto.log.parts import text_of
+
+RECORD_CHARS = 14_000
+INSTRUCTIONS_CHARS = 8_000
+_CALL_CHARS = 2_000
+_RESULT_CHARS = 900
+
+
+@dataclass(frozen=True)
+class Case:
+    failed: Review
+    instructions: Sequence[Entry] = ()
+    """The system text and the standing instructions that the agent had."""
+    success: Review | None = None
+    known: Sequence[Lesson] = ()
+    """The lessons that it may edit, numbered from 1."""
+
+    def __str__(self) -> str:
+        parts = [f"The run that went badly:\n{transcript(self.failed.record)}"]
+        if self.success and self.success.request:
+            calls = [f"call: {_call(step)}" for step in self.success.steps if not step.error]
+            replies = [_line(entry) for entry in self.success.record if entry.role == "assistant"][-1:]
+            lines = _within([_line(self.success.request), *dict.fromkeys(calls + replies)], RECORD_CHARS // 3)
+            parts += ["A run that went well:\n" + "\n".join(lines), parting(self.failed.steps, self.success.steps)]
+        if told := "\n".join(entry.text for entry in self.instructions):
+            parts.append(f"The agent's instructions:\n{clipped(told, INSTRUCTIONS_CHARS)}")
+        if self.known:
+            listed = (f"{n}. ({each.kind}) {clipped(each.text, 600)}" for n, each in enumerate(self.known, 1))
+            parts.append("Known lessons:\n" + "\n".join(listed))
+        return "\n\n".join(filter(None, parts))
+
+
+def transcript(record: Sequence[Entry]) -> str:
+    kept = (entry for entry in record if entry.recall or entry.kind in ("outcome", "observation"))
+    return "\n".join(_within([line for entry in kept if (line := _line(entry))], RECORD_CHARS))
+
+
+def _within(lines: list[str], limit: int) -> list[str]:
+    """Results go first, then talk, then calls. The request and the ending stay."""
+    while len(lines) > 3 and sum(map(len, lines)) > limit:
+        middle = range(1, len(lines) - 1)
+        found = (n for start in ("result: ", "agent: ", "user: ") for n in middle if lines[n].startswith(start))
+        del lines[next(found, middle[0])]
+    return lines
+
+
+def _line(entry: Entry) -> str:
+    if entry.kind == "outcome":
+        return f"outcome {entry.data['score']:+g}: {clipped(entry.data['note'], 400)}"
+    if entry.role == "tool":
+        if steps.error_in(entry):
+            return f"error: {clipped(entry.text, _RESULT_CHARS)}"
+        return f"result: {clipped(entry.text, _RESULT_CHARS)}" if entry.text else ""
+    if calls := steps.calls_in(entry):
+        return f"call: {clipped(text_of(list(calls)), _CALL_CHARS)}"
+    who = entry.kind if entry.kind in ("feedback", "observation") else "agent" if entry.origin == "agent" else "user"
+    return f"{who}: {clipped(entry.text, 600 if who != 'agent' else 450)}"
+
+
+def _call(step: Step) -> str:
+    return clipped(text_of([step.call]), _CALL_CHARS)
+
+
+def _acts(done: Sequence[Step]) -> list[Step]:
+    return [step for step in done if not steps.only_reads(step.call)]
+
+
+def _same(one: Step, other: Step) -> bool:
+    return (one.call.name, steps.arguments(one.call)) == (other.call.name, steps.arguments(other.call))
+
+
+def parting(failed: Sequence[Step], good: Sequence[Step]) -> str:
+    """The first call that changes something in which two runs differ. Empty if there is none."""
+    for bad, right in zip_longest(_acts(failed), [step for step in _acts(good) if not step.error]):
+        if not (bad and right and _same(bad, right)):
+            did, should = (f"called {_call(step)}" if step else "changed nothing more" for step in (bad, right))
+            return (
+                "Where they first part, which matters only if their tasks are the same: "
+                f"the run that went badly {did}, and the one that went well {should}."
+            )
+    return ""
+
+
+def likeness(one: Review, other: Review) -> float:
+    """The share of their calls that two runs have in common. Runs of one task look up the same things."""
+    ours, theirs = ({_call(step) for step in review.steps} for review in (one, other))
+    return len(ours & theirs) / max(len(ours | theirs), 1)

@@ -1,0 +1,86 @@
+import json
+
+import pytest
+
+from hitherto.lessons.experience import fixes, steps
+from hitherto.log import intake
+from hitherto.log.parts import Call
+from tests.learning.helpers import ask
+from tests.support.manual import NOW
+from tests.support.scripted import calls, result, text_of, user
+
+REFUSED = 'psql: error: connection to server at "localhost", port 5433 failed: Connection refused'
+
+
+def shell(id_, command, output):
+    return calls(id_, name="bash", command=command), result(id_, output)
+
+
+def after(memory, *messages):
+    """What the prompt adds once these have happened in the middle of a new run."""
+    with memory.thread(f"later {len(memory.threads())}").run() as run:
+        run.add(user("Tidy up the reports"))
+        assert run.context().lessons == []
+        run.add(list(messages))
+        return run.context()
+
+
+def test_an_error_brings_the_steps_that_fixed_it_in_any_thread(memory):
+    failing, looking = shell("a", "make migrate", REFUSED), shell("b", "cat compose.yml", "db: ...")
+    fixing, passing = shell("c", "docker compose up -d db", "Started"), shell("d", "make migrate", "done")
+    ask(memory, "Run the migrations", *failing, *looking, *fixing, *passing, thread="first")
+    context = after(memory, *shell("e", "pytest", "OperationalError: Connection refused on 5433"))
+    [fix] = context.lessons
+    assert (
+        fix.text
+        == "`make migrate` failed, and then this worked:\n1. `docker compose up -d db`\n2. The same command again"
+    )
+    assert "docker compose up -d db" in text_of(context)
+    assert after(memory, *shell("f", "pytest", "ModuleNotFoundError: No module named 'yaml'")).lessons == []
+    memory.erase(thread="first")
+    assert memory.lessons.list() == [] and memory.check() == []
+
+
+def test_a_changed_argument_is_a_fix_and_keeps_no_id(quick):
+    def pay(id_, method, output):
+        return calls(id_, name="pay", order_id="A-10442", amount=30, method=method), result(id_, output)
+
+    ask(quick, "Pay it", *pay("a", "gift card", "Error: gift card balance is not enough"), *pay("b", "visa", "paid"))
+    [fix] = after(quick, *pay("c", "gift card", "Error: not enough balance on the gift card")).lessons
+    assert 'method changed from "gift card" to "visa"' in fix.text and "10442" not in fix.text
+    assert after(quick, *pay("d", "visa", "Error: payment amount does not add up")).lessons == []
+
+
+def test_an_error_that_nothing_fixed_teaches_nothing(quick):
+    ask(quick, "Push it", *shell("a", "git push origin main", "error: failed to push"), *shell("b", "git log", "abc"))
+    assert quick.lessons.list() == []
+
+
+@pytest.mark.parametrize(
+    ("failed", "later", "expected"),
+    [
+        ("pytest", "uv run pytest", True),
+        ("psql -p 5433 shop", "psql -p 5432 shop", True),
+        ("npm test", "npm ci && npm test", True),
+        ("git push origin main", "git pull origin main", False),
+        ("pytest tests/a.py", "cat tests/a.py", False),
+        ("pytest", "which pytest", False),
+    ],
+)
+def test_a_retry_is_the_same_program_with_much_the_same_words(failed, later, expected):
+    assert fixes.is_retry(*(Call("", "bash", json.dumps({"command": each})) for each in (failed, later))) == expected
+
+
+@pytest.mark.parametrize(
+    ("output", "error"),
+    [
+        ("Connection refused on 5433", "Connection refused on 5433"),
+        ("Traceback (most recent call last):\n  File x.py\nKeyError: 'id'", "KeyError: 'id'"),
+        ('{"exit_code": 1, "stderr": "disk full"}', "disk full"),
+        ('{"error": null, "status": "failed to boot"}', ""),
+        ("12 passed, 0 failed", ""),
+        ("src/errors.py\nsrc/error.py", ""),
+    ],
+)
+def test_an_error_is_told_from_other_output(output, error):
+    assert steps.error_in(intake.drafts(result("a", output), now=NOW, authority="operator")[0]) == error
