@@ -1,8 +1,8 @@
 """What series add to a wake-up's time and to the store, for a month of a status with 2,000 hosts.
 
-    python benchmarks/series/growth.py [--changing 5] [--days 30]
+    python benchmarks/series/growth.py [--numbers 3] [--changing 5] [--days 30]
 
-Each host has three numbers, and `--changing` hosts get new ones at each five-minute wake-up. Twenty ids that never
+Each host has `--numbers`, and `--changing` hosts get new ones at each five-minute wake-up. Twenty ids that never
 recur come with every status. The readings go straight to the series, so parsing and the log are not counted.
 """
 
@@ -26,14 +26,14 @@ A_DAY = 288
 STATUS_BYTES = 200_000
 
 
-def statuses(changing: int) -> Iterator[recording.Observed]:
+def statuses(numbers: int, changing: int) -> Iterator[recording.Observed]:
     random = np.random.default_rng(0)
-    paths = [f'hosts["gpu-{n}"].{field}' for n in range(HOSTS) for field in ("temp", "load", "free")]
-    usual = random.integers(30, 90, (HOSTS, 3)).astype(float)
+    paths = [f'hosts["gpu-{n}"].field{k}' for n in range(HOSTS) for k in range(numbers)]
+    usual = random.integers(30, 90, (HOSTS, numbers)).astype(float)
     values = usual.copy()
     for n in count():
         chosen = random.choice(HOSTS, changing, replace=False)
-        values[chosen] = np.round(usual[chosen] + random.normal(0, 2, (changing, 3)), 1)
+        values[chosen] = np.round(usual[chosen] + random.normal(0, 2, (changing, numbers)), 1)
         passing = [f'requests["{random.bytes(8).hex()}"].ms' for _ in range(20)]
         row = np.append(values, random.integers(5, 500, 20))
         yield recording.Observed(n + 1, one_row(paths + passing, 1_772_409_600 + n * 300, {"value": row}))
@@ -41,10 +41,11 @@ def statuses(changing: int) -> Iterator[recording.Observed]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--numbers", type=int, default=3)
     parser.add_argument("--changing", type=int, default=5)
     parser.add_argument("--days", type=int, default=30)
     options = parser.parse_args()
-    seen = statuses(options.changing)
+    seen = statuses(options.numbers, options.changing)
     with tempfile.TemporaryDirectory() as folder, Memory(f"{folder}/store.db") as memory:
         space = memory._view.space
         with space.write() as tx:

@@ -1,6 +1,7 @@
 """Series through the public API."""
 
 import asyncio
+import gzip
 from datetime import timedelta
 
 import pytest
@@ -9,6 +10,7 @@ from hitherto import AsyncMemory, InvalidInput, Memory
 from hitherto.series import recording, replaying
 from hitherto.series.tables import blocks
 from hitherto.tools import MemoryTools
+from tests.contract.keepsake import RELEASES
 from tests.series.watching import noise, queues, unusual, watched
 from tests.support.scripted import assistant, user
 
@@ -232,6 +234,12 @@ def test_an_old_log_is_read_in_steps_that_survive_a_stop(open_memory, clock):
     assert 0 < len([row for row in stored(memory) if row.kind == "readings"]) < 20
     assert values(open_memory()) == [*noise(400), 167]
     assert memory.numbers()[0].is_outside
+
+
+def test_a_store_of_the_first_release_gets_its_series(tmp_path):
+    (store := tmp_path / "old.db").write_bytes(gzip.decompress((RELEASES / "0.1.0" / "sqlite.db.gz").read_bytes()))
+    with Memory(store) as memory:
+        assert values(memory) == [412] and memory.check() == []
 
 
 def test_the_tool_lists_summarises_and_suggests(lite, clock):

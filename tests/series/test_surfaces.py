@@ -50,6 +50,19 @@ def test_the_routes(watching):
     assert reason["reason"].startswith("`queue > 100` is now true and a number has jumped")
 
 
+def test_the_inspector_plots_a_series_and_marks_the_decisions(watching):
+    with watching.thread("main").run() as run:
+        decision = run.decide("Add <b>runners</b>", "The queue is long")
+    client = TestClient(create_app(watching), "http://127.0.0.1", headers={"Origin": "http://127.0.0.1"})
+    client.post(
+        "/login", data={"key": Keys(watching).create("test", "reader", spaces=["default"])[1]}, follow_redirects=False
+    )
+    assert "/series/plot?space=default&amp;path=queue&amp;thread=main" in client.get("/series").text
+    page = client.get("/series/plot", params={"path": "queue", "thread": "main", "days": 1}).text
+    assert f'href="#decision-{decision.id}"' in page and 'class="readings" d="M' in page and "<b>runners" not in page
+    assert client.get("/series/plot", params={"path": "other", "thread": "main"}).status_code == 404
+
+
 def test_a_plot_holds_its_points_and_breaks_where_there_are_none(clock):
     hours = [0, 1, 2, 20, 21, 22]
     points = [Point(clock.now + timedelta(hours=n), 5, -3, 167, 5, 10, 2, None) for n in hours]

@@ -49,6 +49,8 @@ class Number:
     """For a counter, how fast it has just risen, per hour."""
     is_outside: bool
     """Whether it is out of its usual range, however long it has been."""
+    has_rhythm: bool
+    """Whether `usual` is for this hour of the day or the week."""
 
 
 def source(thread: str, observer: str | None) -> str:
@@ -89,6 +91,7 @@ class Present:
                 each.usual if verdict.known[n] else None,
                 each.rate,
                 bool(verdict.outside[n]),
+                bool(self.ranges["rhythm"][0, n] > 0),
             )
             for n, each in read
         ]

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from hitherto.series.history import Point
 from hitherto.series.judging import Range, Reading
-from hitherto.text.times import when
+from hitherto.text.times import day, time_of_day
 
 _DIGITS = 4
 
@@ -24,7 +24,7 @@ def span(low: float, high: float) -> str:
 
 def dated(moment: datetime) -> str:
     """With its weekday, which a model cannot work out from a date."""
-    return f"{moment:%a} {when(moment)}"
+    return f"{day(moment)} {time_of_day(moment)}"
 
 
 def usually(usual: Range, *, is_rate: bool, has_rhythm: bool) -> str:

@@ -33,7 +33,8 @@ def described(memory: Memory, own_thread: str, path: str, since: str, until: str
 
 
 def _now(number: Number) -> str:
-    usual = wording.usually(number.usual, is_rate=number.rate is not None, has_rhythm=False) if number.usual else ""
+    is_rate = number.rate is not None
+    usual = wording.usually(number.usual, is_rate=is_rate, has_rhythm=number.has_rhythm) if number.usual else ""
     where = f"{wording.dated(number.at)}, thread {history.source(number.thread, number.observer)}"
     return f"{number.path} was {wording.number(number.value)} ({where})" + f"; it {usual}" * bool(usual) + "."
 

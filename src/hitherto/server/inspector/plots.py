@@ -40,10 +40,12 @@ class Plot:
     @property
     def times(self) -> dict[float, str]:
         length = self.until - self.since
-        moments = (self.since + length * (n + 0.5) / _LABELS for n in range(_LABELS))
-        if length <= timedelta(days=4):
-            return {self.x(at.replace(minute=0, second=0)): f"{at:%a %H}:00" for at in moments}
-        return {self.x(at.replace(hour=0, minute=0, second=0)): f"{at.day} {at:%b}" for at in moments}
+        in_hours = length <= timedelta(days=2)
+        unit = timedelta(hours=1) if in_hours else timedelta(days=1)
+        step = math.ceil(length / unit / _LABELS) * unit
+        first = (self.since if in_hours else self.since.replace(hour=0)) + unit
+        moments = (first + n * step for n in range(_LABELS) if first + n * step < self.until)
+        return {self.x(at): f"{at:%a %H:%M}" if in_hours else f"{at.day} {at:%b}" for at in moments}
 
     @property
     def stretches(self) -> list[Sequence[Point]]:
