@@ -99,7 +99,8 @@ def highest(values: Array, rank: Array | int = 1) -> Array:
     """The value of that rank from the top, along the first axis and leaving out NaN. NaN if there are too few."""
     ordered = -np.sort(-values, axis=0)
     at = np.broadcast_to(rank, values.shape[1:])[None] - 1
-    return np.where(at < len(values), np.take_along_axis(ordered, np.clip(at, 0, len(values) - 1), axis=0), np.nan)[0]
+    ranked = np.take_along_axis(ordered, np.clip(at, 0, len(values) - 1), axis=0)
+    return np.where(at[0] < len(values), ranked[0], np.nan)
 
 
 def present(values: Array) -> Array:

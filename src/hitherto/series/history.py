@@ -133,7 +133,7 @@ def rows(tx: Tx, head: Head, paths: list[str], since: float, until: float, *, fi
         return None
     rolled = joined(found)
     rolled = rolled.rows(np.argsort(rolled.starts, kind="stable"))
-    rolled = rolled.rows((rolled["count"] > 0).any(axis=1))
+    rolled = rolled.rows(np.count_nonzero(rolled["count"] > 0, axis=1) > 0)
     return rolled if len(rolled) else None
 
 

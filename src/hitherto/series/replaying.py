@@ -46,14 +46,14 @@ def start_over(tx: Tx) -> None:
     tx.delete(blocks)
     tx.delete(heads)
     observers = tx.select(log, log.c.thread_id, log.c.speaker).where(log.c.kind == "observation").distinct()
-    for thread_id, observer in tx.execute(observers).all():
-        storage.save_head(tx, Head(thread_id, observer or "", behind=True))
+    for row in tx.execute(observers).all():
+        storage.save_head(tx, Head(row.thread_id, row.speaker or "", behind=True))
 
 
 def withdraw(tx: Tx, head: Head, gone: Sequence[Entry], *, is_oldest: bool) -> None:
     """Drop the hours that held these observations, and read what is left of those hours again."""
     taken_in = tx.select(log, log.c.id, log.c.at).where(*_observed(head), log.c.id <= head.through)
-    hour_of = {id_: _hour(at.timestamp()) for id_, at in tx.execute(taken_in.order_by(log.c.id))}
+    hour_of = {row.id: _hour(row.at.timestamp()) for row in tx.execute(taken_in.order_by(log.c.id))}
     if not hour_of and not head.behind:
         storage.forget(tx, head)
         return
