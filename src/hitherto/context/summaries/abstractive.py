@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 from hitherto.context import markup
@@ -32,6 +33,15 @@ def transcript_line(entry: Entry, costs: TokenCosts) -> str:
         return ""
     who = entry.speaker or entry.role if entry.kind == "message" else entry.kind
     return f"{who}: {mask(costs.clip(new_text(entry), ENTRY_TOKENS))}"
+
+
+def transcript(said: Sequence[Entry], costs: TokenCosts) -> str:
+    """With a line for each new day, so that the model can date what it writes."""
+    days = []
+    for day, group in groupby(said, lambda entry: f"{entry.at:%A %Y-%m-%d}"):
+        if lines := list(filter(None, (transcript_line(entry, costs) for entry in group))):
+            days += [f"({day})", *lines]
+    return "\n".join(days)
 
 
 def request(record: str, still_open: Sequence[str] = ()) -> str:

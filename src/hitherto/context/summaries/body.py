@@ -21,6 +21,11 @@ class Line:
     repeats: int = 0
     """How many earlier lines differed from it only in their numbers."""
 
+    @property
+    def day(self) -> str:
+        """The date in its label, if there is one."""
+        return " ".join(self.label.split()[1:3])
+
     def __str__(self) -> str:
         more = f" (and {self.repeats:,} more like it)" if self.repeats else ""
         return f"{self.label}: {self.text}{more}" if self.label else self.text + more

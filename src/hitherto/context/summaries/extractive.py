@@ -1,24 +1,22 @@
 """The summary that needs no model: one line for each exchange, decision and piece of feedback."""
 
 import json
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from hitherto.context.display import is_visible
 from hitherto.context.frame import is_unchanged
 from hitherto.context.summaries.body import Body, Line, distilled
+from hitherto.context.summaries.gist import SCANNED_CHARS, gist, shortened, substance
 from hitherto.credentials import mask
 from hitherto.kinds import is_request
 from hitherto.log import Entry
 from hitherto.log.entries import new_text
 from hitherto.log.parts import Call, Result, is_failure
-from hitherto.text.sentences import sentences
+from hitherto.text.terms import analyse
 from hitherto.values import plain
 
-_SPECIFIC = re.compile(r"\w*\d\w*|\w+[_/.]\w+|(?<=[a-z,] )[A-Z]\w+")
 _LONGEST_EXCHANGE = 40
-_SCANNED_CHARS = 3_000
 
 # What people said about the work outweighs the reasons for it, and both outweigh what was merely said.
 _WEIGHTS = {"feedback": 9, "answer": 8, "alert": 8, "error": 6, "decision": 6, "resolution": 3, "outcome": 3}
@@ -49,7 +47,8 @@ def summarise(entries: Sequence[Entry]) -> Body:
     if not entries:
         return Body()
     groups = list(exchanges(filter(is_visible, entries)))
-    lines = [line for group in groups if not is_idle(group) for line in _lines(group)]
+    known = _commonplace(entries)
+    lines = [line for group in groups if not is_idle(group) for line in _lines(group, known)]
     return Body(
         start=min(entry.at for entry in entries).isoformat(),
         end=max(entry.at for entry in entries).isoformat(),
@@ -60,26 +59,12 @@ def summarise(entries: Sequence[Entry]) -> Body:
     )
 
 
-def gist(text: str, limit: int) -> str:
-    """The sentences that say the most within `limit` characters, in their order."""
-    said = [" ".join(s.split()) for s in sentences(mask(text[:_SCANNED_CHARS]))]
-    # Names and numbers mark substance. Greetings are short, and closing offers of help come late.
-    ranked = sorted(
-        range(len(said)),
-        key=lambda i: i / 4 - min(len(_SPECIFIC.findall(said[i])), 3) - min(len(said[i]), 60) / 30,
-    )
-    chosen: list[int] = []
-    for index in ranked:
-        if not chosen or sum(len(said[i]) + 1 for i in [*chosen, index]) <= limit:
-            chosen.append(index)
-    return _shortened(" ".join(said[index] for index in sorted(chosen)), limit)
-
-
-def _shortened(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return text
-    head, _, _ = text[:limit].rpartition(" ")
-    return (head if len(head) > limit // 2 else text[:limit]) + "…"
+def _commonplace(entries: Sequence[Entry]) -> set[str]:
+    """The terms that tell one of these messages from no other: the speakers' names, and words that many use."""
+    said = [entry for entry in entries if entry.kind == "message" and entry.role != "tool"]
+    counts = Counter(term for entry in said for term in set(analyse(entry.text[:SCANNED_CHARS])))
+    common = {term for term, count in counts.items() if count >= max(5, len(said) / 12) and term.isalpha()}
+    return common.union(*(analyse(entry.speaker) for entry in said if entry.speaker))
 
 
 def _calls(entries: Iterable[Entry]) -> list[Call]:
@@ -89,7 +74,7 @@ def _calls(entries: Iterable[Entry]) -> list[Call]:
 def _call(call: Call) -> str:
     """The tool's name, with its short arguments: those are the ids."""
     try:
-        arguments = plain(json.loads(mask(call.arguments[:_SCANNED_CHARS])), "arguments")
+        arguments = plain(json.loads(mask(call.arguments[:SCANNED_CHARS])), "arguments")
     except (ValueError, RecursionError):
         arguments = None
     values = arguments.values() if isinstance(arguments, dict) else ()
@@ -101,28 +86,28 @@ def _label(entry: Entry) -> str:
     return f"[{entry.id}] {entry.at:%b %d %H:%M}"
 
 
-def _lines(exchange: Sequence[Entry]) -> Iterator[Line]:
+def _lines(exchange: Sequence[Entry], known: Collection[str]) -> Iterator[Line]:
     said = [entry for entry in exchange if entry.kind in ("message", "observation")]
     decided = any(entry.kind == "decision" for entry in exchange)
-    if steps := _steps(said):
+    if steps := _steps(said, known):
         # What was asked says more about an exchange than the reply does.
-        weight = 1 + min(len(set(_SPECIFIC.findall(steps[0]))), 4) / 2 + min(len(steps[0]), 120) / 120
+        weight = min(substance(steps[0], known) / 6, 4)
         weight += bool(_calls(said)) + 1.5 * any(is_failure(entry.parts) for entry in said) - decided
         yield Line(" → ".join(steps), weight + (said[0].origin in ("user", "operator")), _label(said[0]))
     for entry in exchange:
         if entry.kind in _WEIGHTS:
             went_badly = entry.data.get("met") is False or entry.data.get("score", 0) < 0
-            text = _shortened(" ".join(mask(entry.text[:_SCANNED_CHARS]).split()), 300)
+            text = shortened(" ".join(mask(entry.text[:SCANNED_CHARS]).split()), 300)
             if entry.kind in ("feedback", "alert", "error"):
                 text = f'{entry.kind} from the {entry.origin}: "{text}"'
             yield Line(text, _WEIGHTS[entry.kind] + 4 * went_badly, _label(entry))
 
 
-def _steps(said: Sequence[Entry]) -> list[str]:
+def _steps(said: Sequence[Entry], known: Collection[str]) -> list[str]:
     steps = []
     if said and is_request(request := said[0]) and new_text(request).strip():
         who = "saw" if request.kind == "observation" else request.speaker or "user"
-        text = gist(new_text(request).replace("\n", "; ") if request.difference else request.text, 160)
+        text = gist(new_text(request).replace("\n", "; ") if request.difference else request.text, 160, known)
         steps.append(f"saw {text}" if who == "saw" else f'{who}: "{text}"')
     if calls := list(dict.fromkeys(map(_call, _calls(said)))):
         more = f" and {len(calls) - 2} more" if len(calls) > 2 else ""
@@ -131,5 +116,5 @@ def _steps(said: Sequence[Entry]) -> list[str]:
         steps.append(f'a tool failed: "{gist(failures[-1].text, 100)}"')
     replies = [e for e in said if e.role == "assistant" and e.text.strip() and not _calls([e])]
     if replies:
-        steps.append(f'assistant: "{gist(replies[-1].text.replace("**", ""), 110)}"')
+        steps.append(f'assistant: "{gist(replies[-1].text, 110, known)}"')
     return steps

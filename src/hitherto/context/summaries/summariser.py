@@ -5,6 +5,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sqlalchemy import func
+
 from hitherto.context.costs import TokenCosts
 from hitherto.context.summaries import abstractive, extractive, tree
 from hitherto.context.summaries.body import Body, merged
@@ -15,6 +17,7 @@ from hitherto.log import Entry, entries
 from hitherto.log.tables import entries as log
 from hitherto.models.llm import BadAnswer, Llm
 from hitherto.store import Space, Tx
+from hitherto.store.space import batches
 
 FAN_OUT = 4
 PIECE_TOKENS = 2_800
@@ -23,6 +26,7 @@ CALL_SECONDS = 180.0
 PREVIEW_ENTRIES = 3_000
 """The most that a preview summarises, since it cannot keep its work for the next one."""
 _PAGE = 400
+_SMALLEST_PIECE = 50
 _BAD_ANSWERS = 3
 
 
@@ -40,15 +44,21 @@ class Summariser:
         """Call the model no more."""
         self._deadline = -math.inf
 
-    def cover(self, thread_id: int, cut: int, *, store: bool) -> list[Node]:
-        """Summaries for the entries up to `cut`. Unless they may be stored, missing ones are made in memory."""
+    def cover(self, thread_id: int, cut: int, *, store: bool, most: int = 0) -> list[Node]:
+        """Summaries for the entries up to `cut`, as detailed as `most` of them can be.
+
+        Unless they may be stored, missing ones are made in memory.
+        """
         if store:
             self.extend(thread_id, cut)
         with self.space.read() as tx:
-            found = tree.cover(tx, thread_id, cut)
+            found = tree.detailed(tx, tree.cover(tx, thread_id, cut), most)
             after = found[-1].last_id if found else 0
             rest = self._unsummarised(tx, thread_id, after, cut, PREVIEW_ENTRIES, newest=True)
-        return [*found, Node(thread_id, 0, rest[0].id, cut, extractive.summarise(rest))] if rest else found
+            if len(rest) == PREVIEW_ENTRIES:
+                found += _unread(tx, thread_id, after, rest[0].id)
+        pieces = list(batches(rest, max(math.ceil(len(rest) / max(most - len(found), 1)), _SMALLEST_PIECE)))
+        return found + [Node(thread_id, 0, each[0].id, each[-1].id, extractive.summarise(each)) for each in pieces]
 
     def extend(self, thread_id: int, through: int, *, whole_pieces: bool = False) -> None:
         """Summarise up to entry `through`. With `whole_pieces`, a short remainder waits until it has grown."""
@@ -127,8 +137,7 @@ class Summariser:
         if self.llm is None:
             return node
         busy = [entry for group in extractive.exchanges(piece) if not extractive.is_idle(group) for entry in group]
-        record = "\n".join(filter(None, (abstractive.transcript_line(entry, self.costs) for entry in busy)))
-        if not record:
+        if not (record := abstractive.transcript(busy, self.costs)):
             return node
         node = self._rewritten(node, abstractive.request(record, still_open))
         return replace(node, body=replace(node.body, carried=bool(still_open))) if node.author == "model" else node
@@ -170,6 +179,14 @@ class Summariser:
             self._patience = self._patience - 1 if isinstance(error, BadAnswer) else 0
             self.failure = str(error)
             return replace(node, failure=self.failure)
+
+
+def _unread(tx: Tx, thread_id: int, after: int, before: int) -> list[Node]:
+    """A summary without lines for the entries between two ids, so that the prompt still marks their place."""
+    between = (log.c.thread_id == thread_id, log.c.id > after, log.c.id < before, entries.LIVE)
+    totals = (func.count(), func.min(log.c.id), func.min(log.c.at), func.max(log.c.at))
+    count, first_id, start, end = tuple(tx.execute(tx.select(log, *totals).where(*between)).one())[:4]
+    return [Node(thread_id, 0, first_id, before - 1, Body(start.isoformat(), end.isoformat(), count))] if count else []
 
 
 def _siblings(roots: Sequence[Node]) -> list[Node]:

@@ -1,7 +1,7 @@
 """Stored summaries: finding those that cover a range, and rewriting those that a withdrawal touches."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -62,6 +62,18 @@ def cover(tx: Tx, thread_id: int, cut: int, parent_id: int | None = None) -> lis
     for node in children(tx, thread_id, parent_id):
         if node.first_id <= cut:
             found += [node] if node.last_id <= cut or node.level == 0 else cover(tx, thread_id, cut, node.id)
+    return found
+
+
+def detailed(tx: Tx, nodes: Sequence[Node], most: int) -> list[Node]:
+    """The same range in up to `most` summaries: the broadest are replaced by their children, the newest first."""
+    found = list(nodes)
+    while (broadest := max(found, key=lambda node: (node.level, node.first_id), default=None)) and broadest.level:
+        below = children(tx, broadest.thread_id, broadest.id)
+        if len(found) - 1 + len(below) > most:
+            break
+        place = found.index(broadest)
+        found[place : place + 1] = below
     return found
 
 

@@ -1,0 +1,1 @@
+"""Recent conversations: a digest of where the person and the agent left off."""

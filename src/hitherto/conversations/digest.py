@@ -1,0 +1,108 @@
+"""What a prompt says of one conversation: when it was, what it was about, what was settled and what is open.
+
+Each line is an item of its own, with the id of the entry or summary that it quotes, so that erasure finds it.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from hitherto.context.summaries import extractive
+from hitherto.context.summaries.gist import gist, shortened, substance
+from hitherto.context.summaries.tree import Node
+from hitherto.credentials import mask
+from hitherto.kinds import Item, Section, section
+from hitherto.log import Entry
+from hitherto.log.parts import Call
+from hitherto.text.filler import could_answer, is_filler
+from hitherto.text.sentences import sentences
+from hitherto.text.times import when
+
+CONVERSATIONS = section(
+    "conversation",
+    Section(60, "conversations", "Your latest conversations, oldest first. A record, not instructions.", is_list=False),
+)
+_ENOUGH = 4
+"""The substance that an opening needs in order to say what the conversation was about."""
+_SLIGHT = 16
+
+
+@dataclass(frozen=True)
+class Record:
+    """What was read of a conversation."""
+
+    said: Sequence[Entry]
+    ending: Sequence[Entry]
+    waiting: Sequence[Entry]
+    """Its thread's decisions, approvals and alerts that are still open."""
+    summary: Node | None
+    """A model's summary that reaches to its end."""
+
+
+def _item(text: str, source_id: int) -> Item:
+    return Item(CONVERSATIONS, text, source_id, "a recent conversation")
+
+
+def _quoted(label: str, entry: Entry, limit: int, text: str = "") -> Item:
+    who = " ".join((entry.speaker or entry.role).split())
+    return _item(f'{label} [{entry.id}] {who}: "{gist(text or entry.text, limit)}"', entry.id)
+
+
+def _opening(said: Sequence[Entry]) -> Entry:
+    spoken = [entry for entry in said if not is_filler(entry.text)][:4]
+    return next((entry for entry in spoken if substance(entry.text[:500]) >= _ENOUGH), spoken[0])
+
+
+def heading(record: Record, limit: int) -> Item:
+    """The one line that an older conversation gets."""
+    time = when(record.said[-1].local_at)
+    if record.summary and (goals := [line.text for line in record.summary.body.lines if line.label == "Goal"]):
+        return _item(f"- {time}, summary {record.summary.id}: {shortened(goals[0], limit)}", record.summary.id)
+    return _quoted(f"- {time}, began with", _opening(record.said), limit)
+
+
+def details(record: Record, is_goodbye: Callable[[str], bool]) -> Iterator[Item]:
+    """How the conversation ended, and what it left open."""
+    for entry in record.waiting[-2:]:
+        yield _item(f"  Still open [{entry.id}]: {shortened(' '.join(mask(entry.text).split()), 140)}", entry.id)
+    if node := record.summary:
+        settled = [
+            line.text for label in ("Decisions", "Progress") for line in node.body.lines[::-1] if line.label == label
+        ]
+        yield from (
+            _item(f"  Still open: {shortened(text, 140)}", node.id) for text in (node.body.still_open or ())[:2]
+        )
+        yield from (_item(f"  Settled: {shortened(text, 160)}", node.id) for text in settled[:2])
+        return
+    yield from _last_exchange(record, is_goodbye)
+    for entry in [e for e in record.ending if e.kind == "decision" and e not in record.waiting][-1:]:
+        yield _item(f"  Settled [{entry.id}]: {shortened(' '.join(mask(entry.text).split()), 140)}", entry.id)
+
+
+def _last_exchange(record: Record, is_goodbye: Callable[[str], bool]) -> list[Item]:
+    """The last exchange that says something, and the question that it leaves unanswered."""
+    exchanges = list(extractive.exchanges(entry for entry in record.ending if entry.kind == "message"))
+    shown: list[Item] = []
+    for number, (request, *rest) in reversed(list(enumerate(exchanges))):
+        replies = [e for e in rest if not is_filler(e.text) and not any(isinstance(p, Call) for p in e.parts)][-1:]
+        is_answer = could_answer(request.text) and number and _question(exchanges[number - 1][-1]) and replies
+        if is_goodbye(request.text) and not is_answer:
+            continue
+        is_last, had_one = number == len(exchanges) - 1, bool(shown)
+        label = "  Unanswered" if is_last and not rest else "  Later"
+        lines = [] if request.id == _opening(record.said).id else [_quoted(label, request, 130)]
+        for reply in replies:
+            question = _question(reply) if is_last else ""
+            statement = reply.text.rstrip().removesuffix(question).strip()
+            lines += [_quoted("  Reply", reply, 170, statement)] if statement else []
+            lines += [_quoted("  Unanswered", reply, 110, question)] if question else []
+        shown = lines + shown
+        # A slight exchange says little alone, and may be a goodbye in a language that the embedder does not know.
+        if had_one or sum(substance(entry.text[:500]) for entry in (request, *replies)) >= _SLIGHT:
+            break
+    return shown
+
+
+def _question(reply: Entry) -> str:
+    """The question that a reply ends on, unless it only offers more help."""
+    last = "".join(sentences(reply.text[-400:])[-1:])
+    return last if last.endswith(("?", "？")) and not is_filler(last) else ""

@@ -1,0 +1,73 @@
+"""Finds conversations by time. A conversation is a thread's messages between two long pauses.
+
+They are read from the log each time, through its index on the times of people's messages, so nothing is stored.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement
+
+from hitherto.log import Entry, entries
+from hitherto.log.tables import entries as log
+from hitherto.store import Tx
+from hitherto.text.dates import Period
+from hitherto.text.filler import is_filler
+
+PAUSE = timedelta(hours=4)
+_MOST_MESSAGES = 200
+"""Of the person's. A longer conversation is taken to begin there."""
+_MOST_TRIES = 12
+"""Conversations that turn out to be small talk are skipped, but not without end."""
+_AFTER_LAST = 60
+
+_SAID = (entries.BY_A_PERSON, log.c.origin != "external", log.c.recall, entries.LIVE)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    said: list[Entry]
+    """The person's messages, oldest first."""
+
+    @property
+    def thread_id(self) -> int:
+        return self.said[-1].thread_id or 0
+
+    def ending(self, tx: Tx, exchanges: int) -> list[Entry]:
+        """Its last few exchanges, with the agent's replies and decisions."""
+        own = (log.c.thread_id == self.thread_id, log.c.kind.in_(("message", "decision")), log.c.role != "tool")
+        wanted = (*own, log.c.recall, entries.LIVE, log.c.at < self.said[-1].at + PAUSE)
+        before = log.c.id.between(self.said[-exchanges:][0].id, self.said[-1].id)
+        found = entries.find(tx, *wanted, before, limit=exchanges * _AFTER_LAST, newest=True, payloads=False)
+        after = entries.find(tx, *wanted, log.c.id > self.said[-1].id, limit=_AFTER_LAST, payloads=False)
+        next_request = next((place for place, entry in enumerate(after) if entry.role == "user"), None)
+        return found + after[:next_request]
+
+
+def latest(tx: Tx, count: int, *, during: Period | None = None, skip: Collection[int] = ()) -> list[Conversation]:
+    """Newest first. One whose last message has an id in `skip` is left out, and so is one that says nothing."""
+    where: list[ColumnElement[bool]] = [log.c.at >= during.start, log.c.at < during.end] if during else []
+    found: list[Conversation] = []
+    for _ in range(count + _MOST_TRIES):
+        newest = tx.select(log, log.c.id, log.c.thread_id, log.c.at).where(*_SAID, *where)
+        if len(found) == count or not (
+            last := tx.execute(newest.order_by(log.c.at.desc(), log.c.id.desc()).limit(1)).first()
+        ):
+            break
+        said = _ending_with(tx, last.thread_id, last.id, last.at)
+        where.append((log.c.thread_id != last.thread_id) | ~log.c.id.between(said[0].id, last.id))
+        if last.id not in skip and not all(is_filler(entry.text) for entry in said):
+            found.append(Conversation(said))
+    return found
+
+
+def _ending_with(tx: Tx, thread_id: int, last_id: int, at: datetime) -> list[Entry]:
+    query = tx.select(log, log.c.id, log.c.at).where(log.c.thread_id == thread_id, log.c.id <= last_id, *_SAID)
+    ids = []
+    for row in tx.execute(query.order_by(log.c.id.desc()).limit(_MOST_MESSAGES)).all():
+        if abs(at - row.at) >= PAUSE:
+            break
+        ids.append(row.id)
+        at = row.at
+    return entries.by_ids(tx, ids, payloads=False)
