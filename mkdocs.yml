@@ -64,6 +64,7 @@ nav:
       - series.md
       - context.md
       - summaries.md
+      - conversations.md
       - core.md
       - recall.md
       - embedders.md

@@ -19,6 +19,7 @@ from hitherto.log.needle import Needle
 from hitherto.models.llm import Llm
 from hitherto.store import Space, Tx
 from hitherto.text.filler import is_filler
+from hitherto.text.times import day
 
 Progress = Callable[[int, int], object]
 """Called with how much of a long job is done, and how much there is."""
@@ -47,6 +48,9 @@ def section(name: str, definition: Section) -> str:
     """Register a section, and return its name. Stored prompts refer to the name, so it must never change."""
     SECTIONS[name] = definition
     return name
+
+
+TODAY = section("today", Section(51, "today", is_list=False))
 
 
 class Shared(NamedTuple):
@@ -129,6 +133,12 @@ class Turn:
     def request(self) -> Entry | None:
         """The latest entry that says what is wanted. After a bare "Yes", that is an earlier one."""
         return next((e for e in reversed(self.conversation) if is_request(e) and not is_filler(e.text)), None)
+
+    @cached_property
+    def today(self) -> list[Item]:
+        """The turn's date, for offers whose own dates mean little without it. An observation shows its own."""
+        said = [entry for entry in self.conversation[-1:] if entry.kind == "message"]
+        return [Item(TODAY, day(entry.local_at), why="the date") for entry in said]
 
 
 @dataclass(frozen=True)

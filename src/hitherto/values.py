@@ -55,11 +55,21 @@ def checked_name(name: object, what: str) -> str:
 
 def checked_time(moment: object, what: str) -> datetime:
     """A `datetime` or ISO 8601 string, in UTC. One without an offset is taken to be in UTC."""
+    return checked_local_time(moment, what).astimezone(UTC)
+
+
+def minutes_ahead(moment: datetime) -> int | None:
+    """Its offset from UTC. A time in UTC has none, since programs write UTC wherever the person is."""
+    return (moment.utcoffset() or timedelta()) // timedelta(minutes=1) or None
+
+
+def checked_local_time(moment: object, what: str) -> datetime:
+    """Like `checked_time`, but it keeps its offset."""
     try:
         if isinstance(moment, str | date) and not isinstance(moment, datetime):
             moment = datetime.fromisoformat(str(moment).strip().upper().removesuffix(" UTC"))
         if isinstance(moment, datetime):
-            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            return moment.astimezone(UTC).astimezone(moment.tzinfo) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         pass  # Reported below, like any other value that is no time.
     raise InvalidInput(f"{what} must be an ISO 8601 time such as 2026-05-08T13:56:00Z, not {glimpse(moment)}")

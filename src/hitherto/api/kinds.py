@@ -3,6 +3,7 @@
 from hitherto.consolidation.kind import Consolidations
 from hitherto.context.kind import Prompts
 from hitherto.context.summaries.kind import Summaries
+from hitherto.conversations.kind import Conversations
 from hitherto.facts import storage as facts
 from hitherto.facts.kind import Facts
 from hitherto.kinds import Kind, tables_in
@@ -41,6 +42,7 @@ def registered(index: Index) -> tuple[Kind, ...]:
         Lessons(index),
         Passages(index),
         Remarks(index),
+        Conversations(index),
         Oversight(),
         Summaries(),
         Consolidations(),

@@ -37,7 +37,7 @@ from hitherto.models.tokenizer import O200k, Tokenizer
 from hitherto.recall import Index
 from hitherto.store import Clock, Database, Space
 from hitherto.upkeep import check
-from hitherto.values import checked_name, checked_text, checked_time, glimpse
+from hitherto.values import checked_local_time, checked_name, checked_text, glimpse, minutes_ahead
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -175,19 +175,23 @@ class Memory(Recall, Outcomes, Upkeep, Approvals, Person, Transfer, Numbers):
         text = checked_text(text, "a note", intake.MAX_MESSAGE_CHARS)
         origin = origins.weakest(self._view.authority, "user")
         with self._view.write_transaction() as tx:
-            moment = tx.now if at is None else checked_time(at, "at")
-            return self._view.append(tx, [Entry(kind="note", role="user", origin=origin, text=text, at=moment)])[0]
+            moment = tx.now if at is None else checked_local_time(at, "at")
+            at, offset = moment.astimezone(UTC), minutes_ahead(moment)
+            note = Entry(kind="note", role="user", origin=origin, text=text, at=at, utc_offset=offset)
+            return self._view.append(tx, [note])[0]
 
     def brief(self, query: object, budget: int = 4000, *, core: bool = True) -> str:
         """What memory has on a question, or on a list of recent messages, as text for a prompt of your own.
 
-        With `core`, the always-loaded tier comes first. It is empty when there is nothing to say.
+        With `core`, the always-loaded tier comes first. A list of one message is a conversation's first turn, and is
+        also told of the latest conversations. It is empty when there is nothing to say.
         """
         view = self._view
         messages = [{"role": "user", "content": query}] if isinstance(query, str) else query
         drafts = intake.drafts(messages, now=view.space.now(), authority=view.authority)
-        conversation = [draft for draft in drafts if draft.role != "system" and draft.text.strip()]
-        return brief(view.space, view.kinds, view.costs, conversation, checked_budget(budget), core)
+        said = [draft for draft in drafts if draft.role != "system" and draft.text.strip()]
+        is_first = not isinstance(query, str) and len(said) == 1
+        return brief(view.space, view.kinds, view.costs, said, checked_budget(budget), core=core, is_first=is_first)
 
     def check(self, *, repair: bool = False, progress: Progress | None = None) -> list[str]:
         """What is wrong with this space, if anything. `repair` first rebuilds its search index.

@@ -12,7 +12,14 @@ from hitherto.store import Space
 
 
 def brief(
-    space: Space, kinds: Sequence[Kind], costs: TokenCosts, conversation: Sequence[Entry], budget: int, core: bool
+    space: Space,
+    kinds: Sequence[Kind],
+    costs: TokenCosts,
+    conversation: Sequence[Entry],
+    budget: int,
+    *,
+    core: bool,
+    is_first: bool,
 ) -> str:
     items = []
     if core:
@@ -29,7 +36,6 @@ def brief(
         items += pinned.within((usable(budget) - fixed) // 3, costs, [])
     if recent := conversation[-packer.TURNS_IN_QUERY :]:
         limit = usable(budget) - costs.items(items)
-        items += packer.for_turn(
-            kinds, Turn(space=space, conversation=recent, new=recent[-1:], shown=items, limit=limit), costs
-        )
+        turn = Turn(space=space, conversation=recent, new=recent[-1:], shown=items, limit=limit, is_first=is_first)
+        items += packer.for_turn(kinds, turn, costs)
     return markup.sections(items)

@@ -196,14 +196,18 @@ class _Attempt:
             entries, base, delivered=snapshot.delivered, room=room, shares=shares, costs=self.costs
         )
         step = self._opening(layout)
+        frame = Frame([step], [entry for entry in entries if entry.id > layout.cut or entry.id in layout.kept])
         if layout.cut:
             calls = self.summariser.calls
-            cover = self.summariser.cover(snapshot.thread_id, layout.cut, store=not self.request.preview)
+            # The summary also gets what the recent entries leave of their share.
+            recent = empty.free - Prompt(frame, self.costs, self.request.budget).free
+            limit = shares["summary"] + min(max(int(room * planner.KEEP) - recent, 0), shares["summary"])
+            most = selection.most_sections(limit)
+            cover = self.summariser.cover(snapshot.thread_id, layout.cut, store=not self.request.preview, most=most)
             if self.summariser.calls > calls:
                 self.summariser.stop()
                 return None  # That took a while, and feedback may have come meanwhile.
-            step.items += selection.fit(cover, shares["summary"], self.costs, step.left_out)
-        frame = Frame([step], [entry for entry in entries if entry.id > layout.cut or entry.id in layout.kept])
+            step.items += selection.fit(cover, limit, self.costs, step.left_out)
         prompt = Prompt(frame, self.costs, self.request.budget)
         if prompt.free < 0:
             raise self._too_small()

@@ -68,12 +68,16 @@ def _note(shown: Shown, costs: TokenCosts) -> str:
     entry = shown.entry
     if entry.kind == "observation":
         unchanged = f"{shown.repeats + 1} checks in a row" if shown.repeats else None
-        tags = {"at": entry.at, "by": entry.speaker, "only_numbers_moved" if shown.wobbled else "unchanged": unchanged}
+        tags = {
+            "at": entry.local_at,
+            "by": entry.speaker,
+            "only_numbers_moved" if shown.wobbled else "unchanged": unchanged,
+        }
         return observations.note(entry, costs, tags, limit=shown.limit, whole=shown.whole, base=shown.base)
     text = entry.text
     if shown.limit is not None:
         text = costs.clip(markup.quote(text), max(shown.limit - 40, _SMALLEST_CLIP), _marker(entry.id))
-    attributes: dict[str, object] = {"at": entry.at}
+    attributes: dict[str, object] = {"at": entry.local_at}
     if entry.kind == "feedback":
         attributes |= {"from": entry.origin, "about": entry.about_id}
     elif entry.kind in ("decision", "approval", "alert"):

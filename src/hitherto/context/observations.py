@@ -112,7 +112,7 @@ def note(
         half = None if room is None else max((room - _FRAMING_TOKENS) // 2, 12)
         own, summed = clipped(changes or "Nothing.", half), clipped(_summed(base, entry) or "Nothing.", half)
         first = markup.tagged("observation", own, **shown, shows="what changed since the last one")
-        return f"{first}\n" + markup.tagged("changes", summed, shows=f"all that differs now from {when(base.at)}")
+        return f"{first}\n" + markup.tagged("changes", summed, shows=f"all that differs now from {when(base.local_at)}")
     latest = ""
     if changes and (room is None or room > 3 * _FRAMING_TOKENS):
         text = clipped(changes, min(_CHANGES_TOKENS, (room or 3 * _CHANGES_TOKENS) // 3))

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hitherto.context.summaries.gist import substance
 from hitherto.errors import ModelError
 from hitherto.recall import Index
 from hitherto.recall.index.vectors import Floats
-from hitherto.text.filler import could_answer, is_filler
+from hitherto.text.filler import is_filler
+from hitherto.text.sentences import sentences
 
 _ABOUT_TALK = (
     "What did we talk about last time?",
@@ -28,9 +30,13 @@ _GOODBYES = (
     "Good night, see you tomorrow.",
     "Cheers, catch you later.",
     "Sounds good, I will give it a try.",
+    "Perfect, much appreciated. Must dash, speak soon.",
+    "Take care, and have a great day.",
 )
-_ASKS, _LEAVES, _LEAVES_POLITELY = 0.58, 0.45, 0.33
-"""The cosines that are needed. A turn that has a clause such as "Thanks" needs less to count as a goodbye."""
+_ASKS, _LEAVES = 0.58, 0.45
+"""The cosines that are needed."""
+_BESIDES = 4
+"""The substance that a turn may have besides its goodbye, and still be only that."""
 _LONGEST = 160
 """A longer turn says more than the examples do, whatever its cosine."""
 _SPECIFIC = re.compile(r"[\d?？]")
@@ -47,10 +53,11 @@ class Cues:
     def is_goodbye(self, text: str) -> bool:
         if is_filler(text):
             return True
-        is_polite = any(
-            is_filler(clause) and not could_answer(clause) for clause in re.findall(r"\w[^,.!]*", text[:_LONGEST])
-        )
-        return not _SPECIFIC.search(text) and self._is_like(text, _GOODBYES, _LEAVES_POLITELY if is_polite else _LEAVES)
+        if len(text) > _LONGEST or _SPECIFIC.search(text):
+            return False
+        said = sentences(text)
+        rest = [each for each in said if not self._is_like(each, _GOODBYES, _LEAVES)]
+        return len(rest) < len(said) and substance(" ".join(rest)) < _BESIDES
 
     def _is_like(self, text: str, examples: Sequence[str], enough: float) -> bool:
         if len(text) > _LONGEST:

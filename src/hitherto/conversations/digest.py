@@ -23,7 +23,8 @@ CONVERSATIONS = section(
 )
 _ENOUGH = 4
 """The substance that an opening needs in order to say what the conversation was about."""
-_SLIGHT = 16
+_EMPTY, _SLIGHT = 8, 20
+"""An exchange with less substance is skipped if nobody replied, or else shown with the one before it."""
 
 
 @dataclass(frozen=True)
@@ -85,10 +86,12 @@ def _last_exchange(record: Record, is_goodbye: Callable[[str], bool]) -> list[It
     for number, (request, *rest) in reversed(list(enumerate(exchanges))):
         replies = [e for e in rest if not is_filler(e.text) and not any(isinstance(p, Call) for p in e.parts)][-1:]
         is_answer = could_answer(request.text) and number and _question(exchanges[number - 1][-1]) and replies
-        if is_goodbye(request.text) and not is_answer:
+        said = sum(substance(entry.text[:500]) for entry in (request, *replies))
+        asks = request.text.rstrip().endswith(("?", "？"))
+        if (is_goodbye(request.text) and not is_answer) or (said < _EMPTY and not replies and not asks):
             continue
         is_last, had_one = number == len(exchanges) - 1, bool(shown)
-        label = "  Unanswered" if is_last and not rest else "  Later"
+        label = "  Unanswered" if is_last and not rest and asks else "  Later"
         lines = [] if request.id == _opening(record.said).id else [_quoted(label, request, 130)]
         for reply in replies:
             question = _question(reply) if is_last else ""
@@ -97,7 +100,7 @@ def _last_exchange(record: Record, is_goodbye: Callable[[str], bool]) -> list[It
             lines += [_quoted("  Unanswered", reply, 110, question)] if question else []
         shown = lines + shown
         # A slight exchange says little alone, and may be a goodbye in a language that the embedder does not know.
-        if had_one or sum(substance(entry.text[:500]) for entry in (request, *replies)) >= _SLIGHT:
+        if had_one or said >= _SLIGHT:
             break
     return shown
 

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement
 
+from hitherto.context.summaries.tables import summaries
 from hitherto.log import Entry, entries
 from hitherto.log.tables import entries as log
 from hitherto.store import Tx
@@ -16,6 +17,8 @@ from hitherto.text.dates import Period
 from hitherto.text.filler import is_filler
 
 PAUSE = timedelta(hours=4)
+OVER_AFTER = timedelta(hours=1)
+"""How long the worker waits before it has a model sum a conversation up."""
 _MOST_MESSAGES = 200
 """Of the person's. A longer conversation is taken to begin there."""
 _MOST_TRIES = 12
@@ -45,9 +48,15 @@ class Conversation:
         return found + after[:next_request]
 
 
-def latest(tx: Tx, count: int, *, during: Period | None = None, skip: Collection[int] = ()) -> list[Conversation]:
-    """Newest first. One whose last message has an id in `skip` is left out, and so is one that says nothing."""
+def latest(
+    tx: Tx, count: int, *, asked_in: int = 0, during: Period | None = None, skip: Collection[int] = ()
+) -> list[Conversation]:
+    """Newest first. One whose last message has an id in `skip` is left out, and so is one that says nothing.
+
+    Where each thread is another person's, only those of the thread `asked_in` count.
+    """
     where: list[ColumnElement[bool]] = [log.c.at >= during.start, log.c.at < during.end] if during else []
+    where += [log.c.thread_id == asked_in] if tx.settings.get("many_people") else []
     found: list[Conversation] = []
     for _ in range(count + _MOST_TRIES):
         newest = tx.select(log, log.c.id, log.c.thread_id, log.c.at).where(*_SAID, *where)
@@ -60,6 +69,26 @@ def latest(tx: Tx, count: int, *, during: Period | None = None, skip: Collection
         if last.id not in skip and not all(is_filler(entry.text) for entry in said):
             found.append(Conversation(said))
     return found
+
+
+def around(tx: Tx, entry: Entry, each_side: int) -> list[Entry]:
+    """The messages of the same conversation just before and after an entry."""
+    if not entry.thread_id:
+        return []
+    near = (log.c.thread_id == entry.thread_id, log.c.kind == "message", log.c.recall, entries.LIVE)
+    before = entries.find(tx, *near, log.c.id < entry.id, limit=each_side, newest=True, payloads=False)
+    after = entries.find(tx, *near, log.c.id > entry.id, limit=each_side, payloads=False)
+    return [each for each in before + after if abs(each.at - entry.at) < PAUSE]
+
+
+def unsummarised(tx: Tx, count: int) -> list[int]:
+    """The threads of those of the latest conversations that are over, and that no summary covers yet."""
+    return [
+        each.thread_id
+        for each in latest(tx, count)
+        if tx.now - each.said[-1].at >= OVER_AFTER
+        and not tx.count(summaries, summaries.c.thread_id == each.thread_id, summaries.c.last_id >= each.said[-1].id)
+    ]
 
 
 def _ending_with(tx: Tx, thread_id: int, last_id: int, at: datetime) -> list[Entry]:

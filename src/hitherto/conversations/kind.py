@@ -16,6 +16,7 @@ from hitherto.recall import Index
 from hitherto.store import Tx
 from hitherto.text import dates
 from hitherto.text.dates import Period
+from hitherto.text.filler import is_filler
 from hitherto.text.terms import fold
 
 ON_FIRST_TURN, WHEN_ASKED = 3, 5
@@ -42,7 +43,10 @@ class Conversations(Kind):
             if not settings.read(tx).recent_conversations:
                 return []
             count, during = (WHEN_ASKED, period) if is_asked and period else (ON_FIRST_TURN, None)
-            found = [_read(tx, each) for each in finder.latest(tx, count, during=during, skip=turn.in_prompt)]
+            latest = finder.latest(tx, count + 1, asked_in=turn.thread_id, during=during, skip=turn.in_prompt)
+            found = [read(tx, each) for each in latest]
+        # A conversation that only asked about earlier ones is not where things were left.
+        found = [record for record in found if not self._only_looks_back(record)][:count]
         offers = []
         for age, record in enumerate(found):
             is_detailed = age == 0 or during is not None
@@ -50,8 +54,13 @@ class Conversations(Kind):
             details = digest.details(record, self._cues.is_goodbye) if is_detailed else ()
             worth = (0.9 if is_asked else 0.3) / (age + 1)
             # Each line comes with the heading, in case that is all that fits. The packer shows it once.
-            offers += [Offer(items, worth, order=(-age,)) for items in ([heading], *([heading, d] for d in details))]
+            each = ([], *([detail] for detail in details))
+            offers += [Offer([*turn.today, heading, *lines], worth, order=(-age,)) for lines in each]
         return offers
+
+    def _only_looks_back(self, record: Record) -> bool:
+        said = [entry for entry in record.said if not is_filler(entry.text)]
+        return len(said) == 1 and self._cues.asks_about_talk(_period_in(said[0])[1])
 
 
 def _period_in(request: Entry) -> tuple[Period | None, str]:
@@ -63,7 +72,7 @@ def _period_in(request: Entry) -> tuple[Period | None, str]:
     return None, request.text[:1000]
 
 
-def _read(tx: Tx, conversation: Conversation) -> Record:
+def read(tx: Tx, conversation: Conversation) -> Record:
     thread_id, said = conversation.thread_id, conversation.said
     # "+ 0" keeps the planner on the small index of what is open.
     waiting = entries.find(

@@ -8,15 +8,16 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from sqlalchemy import ColumnElement, Select, bindparam, true
+from sqlalchemy import ColumnElement, Select, bindparam, literal_column, true
 
 from hitherto.errors import InvalidInput, NotFound
-from hitherto.log import attachments, messages, packing, threads
+from hitherto.log import attachments, messages, packing, tables, threads
 from hitherto.log.origins import Origin
 from hitherto.log.parts import Part, Role, Text
 from hitherto.log.tables import entries as table
 from hitherto.store import Tx
 from hitherto.store.space import batches, prepared
+from hitherto.text.times import local
 from hitherto.values import glimpse
 
 Kind = Literal[
@@ -66,6 +67,10 @@ class Entry:
     due_at: datetime | None = field(default=None, repr=False, compare=False, metadata={"public": False})
     digest: str | None = field(default=None, repr=False, metadata={"public": False})
     difference: packing.Difference | None = field(default=None, repr=False, compare=False, metadata={"public": False})
+    utc_offset: int | None = field(default=None, repr=False)
+    """The minutes that `at` was ahead of UTC when it was given, if it was given with an offset."""
+    zone: str | None = field(default=None, repr=False, compare=False, metadata={"public": False})
+    """The name of the space's time zone."""
 
     def __post_init__(self) -> None:
         if not self.message:
@@ -74,6 +79,11 @@ class Entry:
     @cached_property
     def parts(self) -> tuple[Part, ...]:
         return messages.read(self.message)[1] if self.kind == "message" else (Text(self.text),)
+
+    @property
+    def local_at(self) -> datetime:
+        """`at` on the writer's own clock: with the offset that it was given with, or else in the space's time zone."""
+        return local(self.at, self.utc_offset, self.zone)
 
     @property
     def value(self) -> Any:
@@ -112,6 +122,8 @@ _STORED = [each.name for each in fields(Entry) if each.name in table.c]
 _COLUMNS = (table, threads.name_of(table))
 _POSITIONS = {name: table.c.keys().index(name) for name in _STORED} | {"thread": -1}
 LIVE = table.c.withdrawn.is_(False)
+BY_A_PERSON: ColumnElement[bool] = literal_column(f"({tables.BY_A_PERSON})")
+"""Spelled out, because a database uses a partial index only when it can see that the condition holds."""
 ALL = 2**31 - 1
 """For a prepared query's limit, which cannot be left out."""
 
@@ -121,7 +133,7 @@ def append(tx: Tx, drafts: Sequence[Entry]) -> list[Entry]:
     unnamed = {draft.thread_id for draft in drafts if draft.thread_id and not draft.thread}
     names = threads.names(tx, *unnamed) if unnamed else {}
     added = [
-        changed(draft, id=id_, thread=draft.thread or names.get(draft.thread_id or 0))
+        changed(draft, id=id_, zone=tx.zone, thread=draft.thread or names.get(draft.thread_id or 0))
         for draft, id_ in zip(drafts, tx.new_ids(len(drafts)), strict=True)
     ]
     tx.insert(table, [_row(tx, entry) for entry in added])
@@ -162,7 +174,7 @@ def last(tx: Tx, query: Select[*tuple[Any, ...]], most: int = ALL, **parameters:
 
 
 def _read(tx: Tx, rows: Sequence[Sequence[Any]], payloads: bool) -> list[Entry]:
-    found = [Entry(**{name: row[at] for name, at in _POSITIONS.items()}) for row in rows]
+    found = [Entry(**{name: row[at] for name, at in _POSITIONS.items()}, zone=tx.zone) for row in rows]
     found.sort(key=lambda entry: entry.id)
     if payloads:
         attachments.attach(tx, {e.id: e.message for e in found if not _is_bare_text(e.message)})
@@ -188,6 +200,15 @@ def scan(tx: Tx, *where: ColumnElement[bool], payloads: bool = False) -> Iterato
 
 def by_ids(tx: Tx, ids: Iterable[int], *, payloads: bool = True) -> list[Entry]:
     return [e for batch in batches(sorted(ids)) for e in find(tx, table.c.id.in_(batch), payloads=payloads)]
+
+
+_TIMES = prepared(table, *table.c["id", "at", "utc_offset"]).where(table.c.id.in_(bindparam("ids", expanding=True)))
+
+
+def local_times(tx: Tx, ids: Iterable[int]) -> dict[int, datetime]:
+    """Each entry's `local_at`, without reading its text."""
+    rows = (row for batch in batches(set(ids)) for row in tx.run(_TIMES, ids=batch))
+    return {row.id: local(row.at, row.utc_offset, tx.zone) for row in rows}
 
 
 def get(tx: Tx, entry_id: int, kind: Kind | None = None) -> Entry:

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 from hitherto.errors import InvalidInput
 from hitherto.log import digests, entries, messages, origins
 from hitherto.log.entries import Entry
 from hitherto.log.origins import Origin
 from hitherto.log.parts import Call, Part, Reasoning, Result, text_of
-from hitherto.values import checked_name, checked_text, checked_time, glimpse, plain, to_json
+from hitherto.values import checked_local_time, checked_name, checked_text, glimpse, minutes_ahead, plain, to_json
 
 MAX_MESSAGE_CHARS = 32_000_000
 MAX_KEY_CHARS = 500
@@ -56,6 +56,7 @@ def _drafts(given: object, now: datetime, authority: Origin) -> list[Entry]:
     if key is not None:
         key = checked_text(str(key) if isinstance(key, int) else key, "a key", MAX_KEY_CHARS)
     messages.check_content(message)
+    moment = now if at is None else checked_local_time(at, "at")
     made = []
     for number, piece in enumerate(messages.split(message)):
         role, parts = messages.read(piece)
@@ -65,7 +66,8 @@ def _drafts(given: object, now: datetime, authority: Origin) -> list[Entry]:
             role=role,
             origin=origin or origins.weakest(origins.OF_ROLE[role], authority),
             text=text_of(parts),
-            at=now if at is None else checked_time(at, "at"),
+            at=moment.astimezone(UTC),
+            utc_offset=minutes_ahead(moment),
             message=piece,
             speaker=checked_name(name, "a speaker's name") if name else None,
             key=f"{key}#{number}" if key and number else key,

@@ -4,6 +4,8 @@ from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer
 
 from hitherto.store.schema import Json, String, Time, id_column, partial_index, refers_to, space_table
 
+BY_A_PERSON = "kind = 'message' AND role = 'user'"
+
 threads = space_table(
     "threads",
     id_column(),
@@ -49,12 +51,15 @@ entries = space_table(
     Column("metadata", Json, nullable=False),
     Column("text", String, nullable=False),
     Column("message", Json),
+    # The minutes that `at` was ahead of UTC when it was given. Without them, the space's time zone applies.
+    Column("utc_offset", Integer),
     Index("entries_by_thread", "space_id", "thread_id", "id"),
     Index("entries_by_kind", "space_id", "kind", "thread_id", "id"),
     partial_index("entries_by_run", "run_id", "id", where="run_id IS NOT NULL"),
     partial_index("entries_by_subject", "about_id", "id", where="about_id IS NOT NULL"),
     partial_index("entries_by_key", "key", "thread_id", where="key IS NOT NULL"),
     partial_index("entries_by_due", "due_at", "thread_id", where="due_at IS NOT NULL"),
+    partial_index("entries_by_time", "at", "id", where=BY_A_PERSON),
 )
 
 # Large observations. Their entries' own text is empty. See `packing.py`.

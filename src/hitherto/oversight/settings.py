@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from hitherto.errors import InvalidInput
 from hitherto.models.llm import DAILY_TOKENS
@@ -38,6 +39,10 @@ class Settings:
     """A shared space that may learn from this one's outcomes and lessons. It must accept this one too."""
     accepts: tuple[str, ...] = ()
     """The spaces that may contribute to this one, by name or by a pattern such as `customer-*`."""
+    time_zone: str | None = None
+    """Where the person lives, such as `Europe/Lisbon`. It applies to entries that were given no UTC offset."""
+    recent_conversations: bool = True
+    """Tell a thread's first turn where the latest conversations left off."""
 
 
 _NAMES = [each.name for each in fields(Settings)]
@@ -74,6 +79,11 @@ def _checked(name: str, value: object) -> object:
         if not isinstance(names, list | tuple) or len(names) > _LISTS[name]:
             raise InvalidInput(f"{name} must be a list of at most {_LISTS[name]:,} spaces' names, not {glimpse(value)}")
         return list(dict.fromkeys(checked_name(each, "a space's name") for each in names))
+    if name == "time_zone":
+        try:
+            return ZoneInfo(checked_name(value, "time_zone")).key
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise InvalidInput(f"time_zone must be a name such as Europe/Lisbon, not {glimpse(value)}") from None
     if name in _RANGES:
         low, high = _RANGES[name]
         if not isinstance(value, int) or isinstance(value, bool) or not low <= value <= high:

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Any
 
 from hitherto.kinds import Item, Kind, Offer, Progress, Quote, Section, Turn, Withdrawal, section, tables_in
-from hitherto.log import Entry
+from hitherto.log import Entry, entries
 from hitherto.log.entries import changed, new_text
 from hitherto.recall import tables
 from hitherto.recall.engine import Index
@@ -56,10 +56,15 @@ class Passages(Kind):
         hits = self.index.relevant(turn.space, conversation, budget=turn.limit, exclude=held, llm=rewriter)
         if hits.degraded:
             turn.left_out.append(("recall by meaning", hits.degraded))
-        now = turn.space.now()
+        if not hits:
+            return []
+        with turn.space.read() as tx:
+            times, now = entries.local_times(tx, (hit.entry_id for hit in hits)), tx.now
+        for hit in hits:
+            hit.at = times.get(hit.entry_id, hit.at)
         return [
             Offer(
-                [*_question(hit, hits), _item(hit, now)],
+                [*turn.today, *_question(hit, hits), _item(hit, now)],
                 hit.worth,
                 Quote(hit.entry_id, hit.speaker, hit.origin, hit.text),
                 order=(hit.at.timestamp(), hit.entry_id, hit.passage_id),

@@ -90,6 +90,10 @@ class Tx:
     erasures: int
     settings: dict[str, Any]
 
+    @property
+    def zone(self) -> str | None:
+        return self.settings.get("time_zone")
+
     def new_ids(self, count: int) -> range:
         self.counter += count
         return range(self.counter - count + 1, self.counter + 1)

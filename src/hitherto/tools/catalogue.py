@@ -11,10 +11,12 @@ from hitherto.api import person
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run
 from hitherto.context.costs import TokenCosts
+from hitherto.conversations import digest, finder
+from hitherto.conversations.kind import read as read_conversation
 from hitherto.credentials import mask
 from hitherto.errors import Conflict, InvalidInput, NotFound
 from hitherto.facts import wording
-from hitherto.log import Entry
+from hitherto.log import Entry, entries, threads
 from hitherto.log.parts import Image, Part, Result
 from hitherto.oversight import decisions
 from hitherto.text.times import when
@@ -29,6 +31,9 @@ _MOST_THINGS = 100
 _FACTS_FOUND = 3
 _CHARS_PER_TOKEN = 4
 _MOST_DECISIONS = 200
+_MOST_CONVERSATIONS = 20
+_SCENE = 2
+"""How many messages on each side of an opened one are shown with it."""
 
 
 @dataclass
@@ -91,7 +96,7 @@ def _who(speaker: str | None, role: str, kind: str, origin: str) -> str:
 
 
 def _said(entry: Entry) -> str:
-    return f"{when(entry.at)} {_who(entry.speaker, entry.role, entry.kind, entry.origin)}: {entry.text}"
+    return f"{when(entry.local_at)} {_who(entry.speaker, entry.role, entry.kind, entry.origin)}: {entry.text}"
 
 
 def _images(parts: Iterable[Part]) -> Iterator[str]:
@@ -117,11 +122,13 @@ class Search(Tool):
     def act(self, scope: Scope) -> str:
         until = end_of_day(self.until) or self.until or None
         hits = scope.memory.recall(self.query, budget=scope.max_tokens * 2 // 3, since=self.since or None, until=until)
+        with scope.memory._view.space.read() as tx:
+            times = entries.local_times(tx, (hit.entry_id for hit in hits))
         lines = []
         for hit in hits:
             who = _who(hit.speaker, hit.role, hit.kind, hit.origin)
             asked = f", answering {hit.question!r}" if hit.question else ""
-            lines.append(scope.line(hit.entry_id, f"{when(hit.at)} {who}{asked}: {hit.text}"))
+            lines.append(scope.line(hit.entry_id, f"{when(times.get(hit.entry_id, hit.at))} {who}{asked}: {hit.text}"))
             if hit.question_id:
                 scope.quoted.append(hit.question_id)
         if not (self.since or self.until):
@@ -134,7 +141,7 @@ class Search(Tool):
 
 
 class Open(Tool):
-    """Read an entry in full, or what a summary stands for, by id."""
+    """Read an entry in full with its scene, or what a summary stands for, by id."""
 
     name = "memory_open"
     read_only = True
@@ -149,7 +156,10 @@ class Open(Tool):
                 scope.quoted.append(entry.id)
                 if not self.offset:
                     scope.images += _images(entry.parts)
-                return scope.page(mask(_said(entry)), self.offset)
+                with memory._view.space.read() as tx:
+                    scene = [scope.line(e.id, f"{_said(e):.400}") for e in finder.around(tx, entry, _SCENE)]
+                around = ["", "The messages around it:", *scene] if scene else []
+                return scope.page("\n".join([mask(_said(entry)), *around]), self.offset)
         try:
             summary = memory.summary(self.id)
         except NotFound:
@@ -181,7 +191,7 @@ class List(Tool):
     name = "memory_list"
     read_only = True
 
-    what: Literal["facts", "profile", "lessons", "decisions", "rules", "core"] = "facts"
+    what: Literal["facts", "profile", "lessons", "decisions", "rules", "core", "threads"] = "facts"
     subject: str = ""
     """Only the facts about this."""
     offset: int = Field(0, ge=0)
@@ -199,6 +209,7 @@ class List(Tool):
             ),
             "rules": ("Standing instructions for this thread:", "No standing instructions apply to this thread."),
             "core": ("Sections of core:", "No core."),
+            "threads": ("The latest conversations, newest first:", "No conversations."),
         }[self.what]
         return scope.page("\n".join([heading, *lines]) if lines else empty, self.offset)
 
@@ -220,6 +231,13 @@ class List(Tool):
             case "core":
                 latest = {edit.section: edit for edit in memory.core.history()}
                 return [(edit.id, f"{edit.section}: {edit.text}") for edit in latest.values() if edit.text]
+            case "threads":
+                with memory._view.space.read() as tx:
+                    talks = finder.latest(tx, _MOST_CONVERSATIONS, asked_in=threads.find(tx, thread))
+                    headings = [
+                        (each.said[-1].thread, digest.heading(read_conversation(tx, each), 150)) for each in talks
+                    ]
+                return [(item.source_id or 0, f"in {name}, {item.text.removeprefix('- ')}") for name, item in headings]
 
 
 class History(Tool):

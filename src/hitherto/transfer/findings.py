@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 from hitherto.errors import InvalidInput
 from hitherto.log import Origin
 from hitherto.transfer.json_stream import Broken, Document
-from hitherto.values import MAX_NAME_CHARS, checked_time
+from hitherto.values import MAX_NAME_CHARS, checked_local_time
 
 Message: TypeAlias = dict[str, Any]
 Record: TypeAlias = Mapping[str, Any]
@@ -122,7 +122,7 @@ def parse_time(value: object) -> datetime | None:
         with suppress(ValueError, OverflowError, OSError):
             number = float(value)
             return datetime.fromtimestamp(number / 1000 if number > _LAST_SECOND else number, UTC)
-    return checked_time(value, "a message's time")
+    return checked_local_time(value, "a message's time")
 
 
 def sort_time(value: object) -> datetime | None:

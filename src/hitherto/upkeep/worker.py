@@ -11,6 +11,8 @@ from hitherto.consolidation.passes import Consolidation
 from hitherto.context.costs import TokenCosts
 from hitherto.context.summaries.summariser import Summariser
 from hitherto.context.summaries.tables import summaries
+from hitherto.conversations import finder
+from hitherto.conversations.kind import ON_FIRST_TURN
 from hitherto.errors import Conflict, LeaseLost, ModelError
 from hitherto.forgetting import fading, retention
 from hitherto.kinds import Kind
@@ -74,8 +76,10 @@ def tend(space: Space, kinds: Sequence[Kind], index: Index, costs: TokenCosts, l
     done = Round(embedded=sum(kind.catch_up(space) for kind in kinds))
     with space.read() as tx:
         is_due, through = passes.is_due(tx, kinds, has_model=llm is not None) or fading.is_due(tx), tx.counter
-        salience_calls = _SALIENCE_CALLS if settings.read(tx).judge_salience else 0
-        threads = _threads_to_summarise(tx, has_model=llm is not None)
+        chosen = settings.read(tx)
+        salience_calls = _SALIENCE_CALLS if chosen.judge_salience else 0
+        over = finder.unsummarised(tx, ON_FIRST_TURN) if llm and chosen.recent_conversations else []
+        threads = {id_: id_ in over for id_ in [*over, *_threads_to_summarise(tx, has_model=llm is not None)]}
     try:
         if threads:
             with lease.held(space, wait=0) as token:
@@ -96,11 +100,12 @@ def tend(space: Space, kinds: Sequence[Kind], index: Index, costs: TokenCosts, l
     return done
 
 
-def _summarise(summariser: Summariser, threads: list[int], through: int, token: int, done: Round) -> None:
-    for thread_id in threads:
+def _summarise(summariser: Summariser, threads: dict[int, bool], through: int, token: int, done: Round) -> None:
+    """`threads` says of each whether its conversation is over, and so is summarised to its end."""
+    for thread_id, is_over in threads.items():
         calls = summariser.calls
         summariser.mend(thread_id)
-        summariser.extend(thread_id, through, whole_pieces=True)
+        summariser.extend(thread_id, through, whole_pieces=not is_over)
         done.summaries = summariser.written
         if summariser.calls > calls:
             with summariser.space.write() as tx:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from hitherto.context import markup
 from hitherto.context.costs import TokenCosts
 from hitherto.kinds import Item, Kind, Offer, Omissions, Turn
+from hitherto.log.entries import changed
 
 TURNS_IN_QUERY = 12
 """How many of the last entries a `Turn` holds as its conversation."""
@@ -16,6 +17,9 @@ Offers = Mapping[Kind, Sequence[Offer]]
 
 def for_turn(kinds: Sequence[Kind], turn: Turn, costs: TokenCosts) -> list[Item]:
     """What memory has for the turn, within its limit and new to the prompt."""
+    if not all(entry.id for entry in turn.conversation):
+        with turn.space.read() as tx:  # A message that was not stored does not know the space's time zone yet.
+            turn = replace(turn, conversation=[changed(entry, zone=tx.zone) for entry in turn.conversation])
     offers = {kind: offered for kind in kinds if (offered := kind.offer(turn))}
     quotes = [offer.quote for offered in offers.values() for offer in offered if offer.quote]
     for kind in kinds if quotes else ():

@@ -38,7 +38,7 @@ def transcript_line(entry: Entry, costs: TokenCosts) -> str:
 def transcript(said: Sequence[Entry], costs: TokenCosts) -> str:
     """With a line for each new day, so that the model can date what it writes."""
     days = []
-    for day, group in groupby(said, lambda entry: f"{entry.at:%A %Y-%m-%d}"):
+    for day, group in groupby(said, lambda entry: f"{entry.local_at:%A %Y-%m-%d}"):
         if lines := list(filter(None, (transcript_line(entry, costs) for entry in group))):
             days += [f"({day})", *lines]
     return "\n".join(days)

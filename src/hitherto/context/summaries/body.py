@@ -80,8 +80,8 @@ def merged(bodies: Sequence[Body]) -> Body:
     if not bodies:
         return Body()
     return Body(
-        start=min(body.start for body in bodies),
-        end=max(body.end for body in bodies),
+        start=min((body.start for body in bodies), key=datetime.fromisoformat),
+        end=max((body.end for body in bodies), key=datetime.fromisoformat),
         entries=sum(body.entries for body in bodies),
         idle_runs=sum(body.idle_runs for body in bodies),
         tools=dict(sum((Counter(body.tools) for body in bodies), Counter[str]()).most_common(20)),

@@ -50,8 +50,8 @@ def summarise(entries: Sequence[Entry]) -> Body:
     known = _commonplace(entries)
     lines = [line for group in groups if not is_idle(group) for line in _lines(group, known)]
     return Body(
-        start=min(entry.at for entry in entries).isoformat(),
-        end=max(entry.at for entry in entries).isoformat(),
+        start=min(entry.local_at for entry in entries).isoformat(),
+        end=max(entry.local_at for entry in entries).isoformat(),
         entries=len(entries),
         idle_runs=sum(map(is_idle, groups)),
         tools=dict(Counter(call.name[:64] for call in _calls(entries)).most_common(20)),
@@ -83,7 +83,7 @@ def _call(call: Call) -> str:
 
 
 def _label(entry: Entry) -> str:
-    return f"[{entry.id}] {entry.at:%b %d %H:%M}"
+    return f"[{entry.id}] {entry.local_at:%b %d %H:%M}"
 
 
 def _lines(exchange: Sequence[Entry], known: Collection[str]) -> Iterator[Line]:

@@ -53,7 +53,7 @@ class Conversation:
 
     def __str__(self) -> str:
         lines = (f"{line.writer}: {to_json(line.text)}" for line in self.lines)
-        return "\n".join([f"{self.said[0].entry.at:%A} {when(self.said[0].entry.at)}", *lines])
+        return "\n".join([when(self.said[0].entry.local_at), *lines])
 
 
 def has_many_speakers(tx: Tx) -> bool:

@@ -117,7 +117,10 @@ def answer(memory: Memory, event: Event, page: int) -> Answer:
         case "SessionStart":
             # The messages that Claude Code has just compacted are logged first, so that recall can bring it back.
             errors = log_transcript(finished=False) if event.source == "compact" and page == 1 else []
-            return Answer(injection.core_page(view, thread, page, fresh=event.source != "resume"), errors)
+            is_new = event.source in ("startup", "clear")
+            return Answer(
+                injection.core_page(view, thread, page, fresh=event.source != "resume", is_new=is_new), errors
+            )
         case "UserPromptSubmit" if event.prompt.strip():
             parent = forked_from(event.transcript) if event.transcript.is_file() else None
             return Answer(injection.for_prompt(view, thread, event.prompt, parent and thread_of(parent)))

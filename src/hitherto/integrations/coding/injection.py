@@ -15,6 +15,7 @@ from hitherto.context import markup, records
 from hitherto.context.frame import Frame, Layout, Step
 from hitherto.context.items import head, packer
 from hitherto.context.tables import prompts
+from hitherto.conversations.kind import Conversations
 from hitherto.integrations.coding.settings import CORE_PAGES
 from hitherto.kinds import Item, Turn
 from hitherto.log import entries, intake, threads
@@ -79,15 +80,23 @@ def _record(tx: Tx, thread: str, earlier: Sequence[Step], items: list[Item]) -> 
     records.restart(tx, thread_id)  # It shows no entries, so `thread.context` must not build on it.
 
 
-def core_page(view: View, thread: str, page: int, *, fresh: bool) -> str:
-    """A page of what is always loaded. A `fresh` context holds nothing that was injected before."""
+def core_page(view: View, thread: str, page: int, *, fresh: bool, is_new: bool = False) -> str:
+    """A page of what is always loaded. A `fresh` context holds nothing that was injected before.
+
+    A new session's first page also tells of the latest ones, if it has room. If not, its first prompt does.
+    """
     with view.space.read() as tx:
         thread_id = threads.find(tx, thread)
         items, erasures = [item for item in _always_loaded(view, tx, thread_id) if item.text], tx.erasures
+    shown, digest = paginate(items)[page - 1], []
+    if page == 1 and is_new:
+        turn = Turn(space=view.space, thread_id=thread_id, conversation=(), new=(), limit=RECALL_TOKENS, is_first=True)
+        digest = packer.for_turn([kind for kind in view.kinds if isinstance(kind, Conversations)], turn, view.costs)
+        digest = digest if fits([*shown, *digest]) else []
     if page == 1 and fresh:
         with view.space.write(read_at=erasures) as tx:
-            _record(tx, thread, [], [replace(item, frozen=True) for item in items])
-    return markup.sections(paginate(items)[page - 1])
+            _record(tx, thread, [], [*(replace(item, frozen=True) for item in items), *digest])
+    return markup.sections([*shown, *digest])
 
 
 def _inherited(tx: Tx, thread_id: int, parent: str, frame_id: int | None) -> set[int]:
@@ -127,6 +136,7 @@ def for_prompt(view: View, thread: str, prompt: str, parent: str | None = None) 
         shown=shown,
         in_prompt=in_context,
         limit=RECALL_TOKENS,
+        is_first=not recent and not parent and len(steps) <= 1,
     )
     return _inject(view, thread, steps, erasures, [*changes, *packer.for_turn(view.kinds, turn, view.costs)])
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 import struct
 import zlib
+from datetime import UTC
 from functools import lru_cache
 
 import numpy as np
@@ -49,8 +50,9 @@ _VARIABLE = re.compile(r"\b[a-f]*\d[\da-f]*|\d+")
 def card(passage_id: int, entry: Entry, text: str, *, bare_answer: bool, call: int) -> bytes:
     folded = fold(text)
     days = (0, 0)
-    if spoken_of := dates.mentions(folded, entry.at):
-        start, end = spoken_of[0].period
+    if spoken_of := dates.mentions(folded, entry.local_at):
+        # Days of the calendar, so that "the 11th" is the same day wherever it was said.
+        start, end = (moment.replace(tzinfo=UTC) for moment in spoken_of[0].period)
         days = int(start.timestamp() // DAY), -int(-end.timestamp() // DAY)
     flags = (
         ASKS * asks(text)

@@ -49,6 +49,8 @@ class Configure(Arguments):
     hold_out: float | None = None
     contributes_to: Text | None = Field(None, description="A shared space, which must accept this one too.")
     accepts: list[Text] | None = Field(None, description="The spaces that may contribute, such as `customer-*`.")
+    time_zone: Text | None = None
+    recent_conversations: bool | None = None
 
 
 @router.call("/consolidate", "operator")
