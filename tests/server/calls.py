@@ -20,6 +20,7 @@ class Call(NamedTuple):
     id: int | None = None
     thread: str = "main"
     query: dict | None = None
+    file: bytes | None = None
 
 
 def furnish(memory):
@@ -33,7 +34,8 @@ def furnish(memory):
     calls = [{"id": id_, "type": "function", "function": {"name": "unlock", "arguments": "{}"}} for id_ in "ab"]
     run.add([user(SECRET), assistant(None, tool_calls=calls)])
     run.context()
-    approval, alert = run.request_approval("a"), run.alert(SECRET)
+    memory.approve(run.request_approval("a").id)
+    alert, forgetting = run.alert(SECRET), memory.forget("Quentin")
     decision = run.decide("Wait", SECRET, "it opens", timedelta(hours=1))
     fact = {"subject": "vault", "attribute": "code"}
     memory.facts.set(**fact, value=SECRET)
@@ -46,7 +48,7 @@ def furnish(memory):
     proposals = [memory.core.propose(section, SECRET) for section in ("Door", "Gate")]
     reads = ["spaces", "threads", "thread_entries", "thread_runs", "thread_decisions", "thread_summaries"]
     reads += ["approvals", "alerts", "core_render", "core_history", "rules_list", "facts_list", "facts_history"]
-    reads += ["things_list", "numbers"]
+    reads += ["things_list", "numbers", "tools_list"]
     reads += ["profile", "lessons_list", "changesets_list", "settings", "stats"]
     return {
         **dict.fromkeys(reads, Call("reader")),
@@ -63,6 +65,9 @@ def furnish(memory):
         "facts_search": Call("reader", {"query": "vault"}),
         "recall": Call("reader", {"query": "vault"}),
         "brief": Call("reader", {"query": "vault"}),
+        "tools_call": Call("reader", {"name": "memory_search", "arguments": {"query": "vault"}}),
+        "tools_answer": Call("agent", {"reply": assistant(None, tool_calls=calls)}),
+        "import": Call("agent", query={"name": "notes.md"}, file=b"- The attic is dry"),
         "thread_context": Call("reader", {"preview": True}),
         "run_context": Call("reader", {"preview": True}, run.id),
         "thread_add": Call("agent", {"messages": [user("Hello")], "usage": {"input_tokens": 3, "output_tokens": 1}}),
@@ -75,7 +80,7 @@ def furnish(memory):
         "run_observe": Call("agent", {"seen": {"door": "shut"}}, run.id),
         "run_decide": Call("agent", {"what": "Knock", "because": "it is shut", "check_after": 60}, run.id),
         "run_request_approval": Call("agent", {"call_id": "b"}, run.id),
-        "approve": Call("operator", {"id": approval.id}),
+        "approve": Call("app", {"id": forgetting.id}),
         "run_take_approved": Call("agent", id=run.id),
         "run_alert": Call("agent", {"text": "The door is stuck"}, run.id),
         "acknowledge": Call("operator", {"id": alert.id, "note": "On it"}),
@@ -101,10 +106,10 @@ def furnish(memory):
         "changesets_reject": Call("operator", {"id": proposals[1].id}),
         "undo": Call("operator", {"id": proposals[0].id}),
         "consolidate": Call("operator"),
-        "configure": Call("operator", {"needs_approval": True}),
+        "configure": Call("app", {"retention_days": 3650}),
         "core_rollback": Call("operator", {"edit_id": memory.core.history()[0].id}),
         "thread_rewind": Call("agent", {"entry_id": said[2].id}),
-        "erase": Call("operator", {"matching": "marzipan"}),
+        "erase": Call("app", {"matching": "marzipan"}),
     }
 
 
@@ -121,7 +126,7 @@ def operations(app):
 def send(client, route, call, space="default", **options):
     method, path, _ = route
     url = "http://127.0.0.1" + path.format(space=space, thread=call.thread, id=call.id)
-    return client.request(method, url, json=call.body, params=call.query, **options)
+    return client.request(method, url, json=call.body, content=call.file, params=call.query, **options)
 
 
 def rows(memory):

@@ -21,8 +21,8 @@ def connect(app, keys):
     """Makes a client with a new key of that role, whose paths start at the key's first space."""
     with ExitStack() as stack:
 
-        def connect(role="operator", spaces=("default",), app=app):
-            headers = {"Authorization": f"Bearer {keys.create('test', role, spaces=spaces)[1]}"}
+        def connect(role="operator", spaces=("default",), app=app, shared=()):
+            headers = {"Authorization": f"Bearer {keys.create('test', role, spaces=spaces, shared=shared)[1]}"}
             base = f"http://127.0.0.1/v1/spaces/{(spaces or ['default'])[0]}"
             return stack.enter_context(TestClient(app, base, headers=headers, follow_redirects=False))
 

@@ -31,7 +31,7 @@ def test_no_route_serves_a_caller_without_a_credential(app, visitor, headers):
 @sqlite_only
 def test_only_the_operator_can_change_anything_through_a_page(app, connect):
     pages = [(m, p) for m, p in every_route(app) if m == "POST" and not p.startswith(("/v1", "/mcp", *OPEN_TO_ALL))]
-    for client in (connect("reader"), connect("agent")):
+    for client in (connect("reader"), connect("agent"), connect("app")):
         for method, path in pages:
             assert client.request(method, f"http://127.0.0.1{path}").status_code == 403, path
 

@@ -60,3 +60,10 @@ def test_a_key_opens_the_current_space_unless_told_otherwise(hitherto, monkeypat
     ]
     assert "either" in hitherto("keys", "create", "test", "--space", "a", "--all-spaces", status=1)
     assert "team one" in hitherto("keys", "list")
+
+
+def test_a_key_takes_a_prefix_and_shared_spaces(hitherto):
+    hitherto("keys", "create", "shop", "--role", "app", "--space", "user-*", "--shared", "help")
+    assert "user-*, sharing help" in hitherto("keys", "list", "--space", "user-42")
+    assert json.loads(hitherto("keys", "list", "--space", "help", "--json")) == []
+    assert "app role" in hitherto("keys", "create", "bot", "--shared", "help", status=1)

@@ -10,13 +10,14 @@ from tests.server.calls import furnish, operations, rows, send, sqlite_only
 from tests.support.scripted import user
 
 KEY = {"Idempotency-Key": "once"}
-REPEATABLE = {"thread_compact", "run_renew", "run_end", "consolidate", "erase"}
+REPEATABLE = {"thread_compact", "run_renew", "run_end", "consolidate", "erase", "import"}
 
 
 def test_every_write_can_be_retried_for_the_same_answer(app, memory, api):
     routes = operations(app)
     for name, call in furnish(memory).items():
-        if call.role != "reader":
+        method, _, operation = routes[name]
+        if method == "POST" and call.role != "reader" and operation.get("x-retry", True):
             headers = {"Idempotency-Key": name}
             first, stored = send(api, routes[name], call, headers=headers), rows(memory)
             again = send(api, routes[name], call, headers=headers)

@@ -14,7 +14,7 @@ from hitherto.log import Origin
 from hitherto.server.keys import ROLES, Key, Role
 
 # An agent logs its users' messages, so its key has their authority, but not the operator's.
-AUTHORITY: dict[Role, Origin] = {"reader": "external", "agent": "user", "operator": "operator"}
+AUTHORITY: dict[Role, Origin] = {"reader": "external", "agent": "user", "app": "user", "operator": "operator"}
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,11 @@ class Caller:
             raise NotAllowed(f"this key is not for the space {space!r:.210}")
         return self._store.space(space).acting_as(AUTHORITY[self.role])
 
+    def managed(self, space: str) -> Memory:
+        """The space with the operator's authority, which an app borrows to configure and to erase."""
+        self.require("app")
+        return self._store.space(self.memory(space).space_name)
+
 
 async def current_caller(request: Request) -> Caller:
     caller: Caller = request.state.caller
@@ -63,6 +68,13 @@ async def space_memory(space: Name, caller: CurrentCaller) -> Memory:
 
 
 SpaceMemory = Annotated[Memory, Depends(space_memory)]
+
+
+async def managed_memory(space: Name, caller: CurrentCaller) -> Memory:
+    return caller.managed(space)
+
+
+ManagedMemory = Annotated[Memory, Depends(managed_memory)]
 
 
 def needs(role: Role) -> Callable[[Caller], Awaitable[None]]:

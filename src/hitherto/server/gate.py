@@ -22,12 +22,15 @@ from hitherto.server.sessions import Sessions
 from hitherto.server.signin import cookie_name
 
 MAX_BODY_BYTES = 16 * 2**20
+MAX_IMPORT_BYTES = 2**30
+"""A file to import goes to disk as it arrives."""
 MAX_PUBLIC_BODY_BYTES = 4096
 
 PUBLIC = ("/healthz", "/readyz", "/openapi.json", "/login", "/logout")
 """The paths that need no credential, besides /static/. None of them shows stored data."""
 
 _PROXY = re.compile(r"/v1/spaces/[^/]+/proxy/")
+_IMPORT = re.compile(r"/v1/spaces/[^/]+/import")
 
 HEADERS = {
     "Cache-Control": "no-store",  # What is erased must not live on in a cache.
@@ -67,7 +70,8 @@ class Gate:
             self._check_source(request)
             if not (scope["path"] in PUBLIC or scope["path"].startswith("/static/")):
                 request.state.caller = await self._identify(request)
-            receive = _limited(request, receive, MAX_BODY_BYTES if request.state.caller else MAX_PUBLIC_BODY_BYTES)
+            limit = MAX_IMPORT_BYTES if _IMPORT.fullmatch(scope["path"]) else MAX_BODY_BYTES
+            receive = _limited(request, receive, limit if request.state.caller else MAX_PUBLIC_BODY_BYTES)
         except (HithertoError, HTTPException) as error:
             return await _refusal(request, error)(scope, receive, send_guarded)
         return await self._app(scope, receive, send_guarded)

@@ -77,6 +77,10 @@ class Attempt:
     _response: Response
     _digests: _Digests | None
 
+    def on(self, memory: Memory) -> "Attempt":
+        """The same attempt, on another view of its space."""
+        return replace(self, _memory=memory)
+
     def adds(self, write: Callable[[Memory], T], replay: Callable[[Memory, range], T]) -> T:
         """Do a write that returns what it created. On a retry, `replay` finds that again from its ids."""
         try:

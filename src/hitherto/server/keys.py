@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from datetime import datetime, timedelta
 from typing import Literal, get_args
 
@@ -14,7 +14,7 @@ from hitherto.errors import InvalidInput, NotFound
 from hitherto.store.access import credentials as table
 from hitherto.values import checked_name
 
-Role = Literal["reader", "agent", "operator"]
+Role = Literal["reader", "agent", "app", "operator"]
 ROLES: tuple[Role, ...] = get_args(Role)
 Kind = Literal["key", "link", "session"]
 
@@ -31,16 +31,26 @@ class Key:
     name: str
     role: Role
     spaces: list[str] | None
-    """None for every space, those made later included."""
+    """None for every space, those made later included. A name that ends in `*` stands for all that start like it."""
     created_at: datetime
     expires_at: datetime | None = None
     revoked_at: datetime | None = None
+    shared: list[str] = field(default_factory=list)
+    """Spaces that it may let its own spaces read, without opening them."""
 
     def opens(self, space: str) -> bool:
-        return self.spaces is None or space in self.spaces
+        return self.spaces is None or _covers(self.spaces, space)
 
 
-_KEYS = select(*(table.c[field.name] for field in fields(Key)))
+def _covers(names: Iterable[str], space: str) -> bool:
+    return any(space.startswith(name[:-1]) if name.endswith("*") else space == name for name in names)
+
+
+def may_share(key: Key, space: str) -> bool:
+    return key.opens(space) or _covers(key.shared, space)
+
+
+_KEYS = select(*(table.c[each.name] for each in fields(Key)))
 _VALID = _KEYS.where(
     table.c.digest == bindparam("digest"),
     table.c.kind == bindparam("kind"),
@@ -68,11 +78,15 @@ def issue(connection: Connection, key: Key, kind: Kind) -> str:
     return secret
 
 
+def _names(spaces: Iterable[str]) -> list[str]:
+    return sorted({checked_name(each, "a space's name") for each in ([spaces] if isinstance(spaces, str) else spaces)})
+
+
 def _checked(spaces: Iterable[str] | None) -> list[str] | None:
     if spaces is None:
         return None
-    if names := {checked_name(space, "a space's name") for space in ([spaces] if isinstance(spaces, str) else spaces)}:
-        return sorted(names)
+    if names := _names(spaces):
+        return names
     raise InvalidInput("a key needs at least one space")
 
 
@@ -84,16 +98,27 @@ class Keys:
         self._database, self._now = memory._view.space.database, memory._view.space.now
 
     def create(
-        self, name: str, role: Role, *, spaces: Iterable[str] | None, expires_in: timedelta | None = None
+        self,
+        name: str,
+        role: Role,
+        *,
+        spaces: Iterable[str] | None,
+        shared: Iterable[str] = (),
+        expires_in: timedelta | None = None,
     ) -> tuple[Key, str]:
-        """A new key, and its secret, which cannot be shown again. `spaces=None` opens every space."""
+        """A new key, and its secret, which cannot be shown again. `spaces=None` opens every space.
+
+        An app's or an operator's key may let its spaces read the `shared` ones, which it cannot open itself.
+        """
         if role not in ROLES:
             raise InvalidInput(f"a key's role is one of {', '.join(ROLES)}, not {role!r:.40}")
         if expires_in is not None and not (isinstance(expires_in, timedelta) and timedelta(0) < expires_in <= LONGEST):
             raise InvalidInput(f"expires_in is a timedelta above zero and up to 100 years, not {expires_in!r:.60}")
-        now = self._now()
+        if (shared := _names(shared)) and role not in ("app", "operator"):
+            raise InvalidInput(f"a key with the {role} role cannot share spaces: give it the app role")
+        name, now = checked_name(name, "a key's name"), self._now()
         expires_at = None if expires_in is None else now + expires_in
-        key = Key(secrets.token_hex(6), checked_name(name, "a key's name"), role, _checked(spaces), now, expires_at)
+        key = Key(secrets.token_hex(6), name, role, _checked(spaces), now, expires_at, shared=shared)
         with self._database.transaction(write=True) as connection:
             return key, issue(connection, key, "key")
 

@@ -40,6 +40,6 @@ def _space(request: Request, caller: Caller) -> str:
         return request.query_params["space"]
     if caller.key.spaces is None:
         return str(request.app.state.space)
-    if len(caller.key.spaces) > 1:
+    if len(caller.key.spaces) > 1 or caller.key.spaces[0].endswith("*"):
         raise InvalidInput("this key opens several spaces: name one, as in /mcp?space=NAME")
     return caller.key.spaces[0]

@@ -11,8 +11,9 @@ from fastapi.openapi.utils import get_openapi
 from hitherto.server.problems import Problem
 
 _ABOUT = """A route is named for its Python call, and its JSON body holds that call's arguments. `x-role` is the least \
-role that may call it. Times are ISO 8601, durations are seconds, and ids count within a space. Later releases may \
-add fields, and values of `kind`, `status` and `error.type`."""
+role that may call it. A request can be retried with the same Idempotency-Key, unless its `x-retry` is false. Times \
+are ISO 8601, durations are seconds, and ids count within a space. Later releases may add fields, and values of \
+`kind`, `status` and `error.type`."""
 
 
 def document(app: FastAPI) -> dict[str, Any]:

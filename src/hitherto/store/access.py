@@ -19,6 +19,7 @@ credentials = Table(
     Column("created_at", Time, nullable=False),
     Column("expires_at", Time),
     Column("revoked_at", Time),
+    Column("shared", Json, nullable=False, server_default="[]"),
 )
 
 # The ids that a write with an idempotency key gave out. It holds no text, so erasure has nothing to find here.

@@ -30,9 +30,9 @@ class AsyncMemoryTools(Offer):
         held = None if run is None else checked_type(run, AsyncRun, "for a Run, use MemoryTools").sync
         return await asyncio.to_thread(self._sync.call, name, arguments, run=held)
 
-    async def answer(self, reply: object, run: AsyncRun) -> list[dict[str, Any]]:
+    async def answer(self, reply: object, run: AsyncRun | None) -> list[dict[str, Any]]:
         """Run a reply's calls to memory tools, and return their results for `run.add`. Other calls are left."""
-        held = checked_type(run, AsyncRun, "for a Run, use MemoryTools").sync
+        held = None if run is None else checked_type(run, AsyncRun, "for a Run, use MemoryTools").sync
         return await asyncio.to_thread(self._sync.answer, reply, held)
 
 

@@ -98,10 +98,11 @@ class MemoryTools(Offer):
         text = scope.costs.clip(f"{QUOTED}\n{text}" if is_quotation else text, self._max_tokens)
         return ToolResult(text, images=tuple(scope.images), _quotes=tuple(dict.fromkeys(scope.quoted)))
 
-    def answer(self, reply: object, run: Run) -> list[dict[str, Any]]:
+    def answer(self, reply: object, run: Run | None) -> list[dict[str, Any]]:
         """Run a reply's calls to memory tools, and return their results for `run.add`. Other calls are left.
 
         `reply` is what `run.add` takes: a message of any protocol, or a list of Responses items.
+        Outside a run, `run` is None.
         """
         drafts = intake.drafts(reply, now=self._memory.now(), authority="operator")
         calls = [part for draft in drafts for part in draft.parts if isinstance(part, Call) and part.name in self]

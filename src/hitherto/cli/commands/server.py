@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated
 from urllib.parse import quote
 
 import typer
@@ -17,7 +17,8 @@ from hitherto.cli.options import IgnoredSpaceOption, JsonOption, StoreOption, wi
 from hitherto.cli.output import attributes, print_json, print_list, say, warn
 from hitherto.errors import needs_extra
 from hitherto.proxy import DEFAULT_BUDGET
-from hitherto.server import Keys
+from hitherto.server import Key, Keys
+from hitherto.server.keys import Role
 
 group = typer.Typer(help="Make, list and revoke the server's API keys.")
 app = typer.Typer()
@@ -27,9 +28,15 @@ app.add_typer(group, name="keys")
 @group.command()
 def create(
     name: Annotated[str, typer.Argument(help="Who or what it is for.")],
-    role: Annotated[Literal["reader", "agent", "operator"], typer.Option(help="What it may do.")] = "agent",
+    role: Annotated[Role, typer.Option(help="What it may do.")] = "agent",
     space: Annotated[
-        list[str] | None, typer.Option(help="A space that it opens. Repeatable; the current one if none is given.")
+        list[str] | None,
+        typer.Option(
+            help="A space that it opens, or a prefix such as 'user-*'. Repeatable; by default the current one."
+        ),
+    ] = None,
+    shared: Annotated[
+        list[str] | None, typer.Option(help="A space that it may let its spaces read, but cannot open. Repeatable.")
     ] = None,
     all_spaces: Annotated[bool, typer.Option("--all-spaces", help="Open every space, later ones too.")] = False,
     days: Annotated[int | None, typer.Option(min=1, max=36_500, help="Expire after this many days.")] = None,
@@ -42,16 +49,21 @@ def create(
     chosen = settings(store=store, space=os.environ.get("HITHERTO_SPACE") or None)
     spaces = None if all_spaces else space or [chosen["space"]]
     with Memory(chosen["store"]) as memory:
-        key, secret = Keys(memory).create(name, role, spaces=spaces, expires_in=timedelta(days) if days else None)
+        lasts = timedelta(days) if days else None
+        key, secret = Keys(memory).create(name, role, spaces=spaces, shared=shared or (), expires_in=lasts)
+    for each in [*(key.spaces or ()), *key.shared]:
+        if "*" in each[:-1]:
+            warn(f"in {each!r}, a * that is not at the end stands only for itself")
     if as_json:
         print_json({**asdict(key), "secret": secret})
     else:
-        warn(f"key {key.id}: {key.role} of {_listed(key.spaces)}. Keep this secret now; it cannot be shown again.")
+        warn(f"key {key.id}: {key.role} of {_listed(key)}. Keep this secret now; it cannot be shown again.")
         say(secret)
 
 
-def _listed(spaces: list[str] | None) -> str:
-    return "every space" if spaces is None else ", ".join(spaces)
+def _listed(key: Key) -> str:
+    opened = "every space" if key.spaces is None else ", ".join(key.spaces)
+    return f"{opened}, sharing {', '.join(key.shared)}" if key.shared else opened
 
 
 @contextmanager
@@ -70,7 +82,7 @@ def list_keys(
     with _keys(store) as keys:
         found = [key for key in keys.list() if space is None or key.opens(space)]
     columns = attributes("id", "name", "role") | {
-        "spaces": lambda key: _listed(key.spaces),
+        "spaces": _listed,
         "made (UTC)": lambda key: key.created_at,
         "expires": lambda key: key.expires_at,
         "revoked": lambda key: key.revoked_at,

@@ -4,6 +4,7 @@ from hitherto.server.routes import (
     approvals,
     core,
     facts,
+    imports,
     lessons,
     recall,
     runs,
@@ -11,8 +12,9 @@ from hitherto.server.routes import (
     spaces,
     things,
     threads,
+    tools,
     upkeep,
 )
 
-_MODULES = (spaces, threads, runs, approvals, recall, core, facts, things, series, lessons, upkeep)
+_MODULES = (spaces, threads, runs, approvals, recall, core, facts, things, series, lessons, tools, imports, upkeep)
 ROUTES = [route for module in _MODULES for route in module.router.routes]

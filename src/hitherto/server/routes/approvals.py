@@ -1,10 +1,13 @@
 """Approvals and alerts."""
 
+from contextlib import suppress
+
+from hitherto.errors import NotAllowed, NotFound
 from hitherto.log import Entry
-from hitherto.server.access import SpaceMemory
+from hitherto.server.access import CurrentCaller, ManagedMemory, SpaceMemory
 from hitherto.server.idempotency import Once, first_logged
 from hitherto.server.routes import schemas
-from hitherto.server.routes.common import Arguments, Id, PathId, Routes, Text
+from hitherto.server.routes.common import NO_RETRY, Arguments, Id, PathId, Routes, Text
 from hitherto.server.routes.pagination import Cursor, Page, Paging
 
 router = Routes("operating")
@@ -54,7 +57,7 @@ def run_request_approval(id: PathId, given: RequestApproval, once: Once) -> Entr
     return once.adds(lambda memory: memory.run(id).request_approval(given.call_id), first_logged)
 
 
-@router.call("/forget", "agent", response_model=Forgetting)
+@router.call("/forget", "agent", extra=NO_RETRY, response_model=Forgetting)
 def forget(given: Forget, memory: SpaceMemory) -> object:
     """Find the entries and facts about a subject, and ask to erase them. Nothing goes until `approve`."""
     return memory.forget(**dict(given))
@@ -66,10 +69,16 @@ def approvals(memory: SpaceMemory, page: Paging, thread: str | None = None, afte
     return page.forwards(memory.approvals(thread), after)
 
 
-@router.call("/approve", "operator", response_model=schemas.Entry)
-def approve(given: Approve, once: Once) -> Entry:
-    """Answer a request for approval, once."""
-    return once.adds(lambda memory: memory.approve(**dict(given)), first_logged)
+@router.call("/approve", "app", response_model=schemas.Entry)
+def approve(given: Approve, caller: CurrentCaller, memory: ManagedMemory, once: Once) -> Entry:
+    """Answer a request for approval, once. An app may answer only requests to forget, and without a note."""
+    if not caller.has("operator"):
+        if given.note:
+            raise NotAllowed("a note counts as the operator's word, so it takes a key with the operator role")
+        with suppress(NotFound):  # A yes erases the request, and its retry must still reach the receipt.
+            if (asked := memory.entry(given.id)).kind == "approval" and "forget" not in asked.data:
+                raise NotAllowed(f"request {given.id} is for a tool call, which takes a key with the operator role")
+    return once.on(memory).adds(lambda memory: memory.approve(**dict(given)), first_logged)
 
 
 @router.call("/runs/{id}/take_approved", "agent", response_model=schemas.Entry | None)

@@ -25,6 +25,9 @@ Text = Annotated[str, Field(min_length=1)]
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 """Parsed by the library, so that HTTP takes the same times as Python."""
 
+NO_RETRY = {"x-retry": False}
+"""Marks a write that takes no Idempotency-Key, and would happen again if it were retried."""
+
 # The gate has already checked the key. This only puts the scheme into the OpenAPI document.
 _BEARER = HTTPBearer(auto_error=False, scheme_name="key", description="A key from `hitherto keys create`.")
 _ERRORS: dict[int | str, dict[str, Any]] = {
@@ -54,14 +57,15 @@ class Routes(APIRouter):
     def read(self, path: str, **options: Any) -> Callable[[F], F]:
         return self.get(path, **_for("reader"), **options)
 
-    def call(self, path: str, role: Role, **options: Any) -> Callable[[F], F]:
-        return self.post(path, **_for(role), **options)
+    def call(self, path: str, role: Role, *, extra: dict[str, Any] | None = None, **options: Any) -> Callable[[F], F]:
+        """`extra` goes into the route's part of the OpenAPI document."""
+        return self.post(path, **_for(role, extra), **options)
 
 
-def _for(role: Role) -> dict[str, Any]:
+def _for(role: Role, extra: dict[str, Any] | None = None) -> dict[str, Any]:
     return {
         "dependencies": [Depends(_BEARER), Depends(needs(role)), Depends(_check_query)],
-        "openapi_extra": {"x-role": role},
+        "openapi_extra": {"x-role": role, **(extra or {})},
     }
 
 

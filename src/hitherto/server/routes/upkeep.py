@@ -7,14 +7,19 @@ from pydantic import Field
 
 from hitherto.api.upkeep import Receipt
 from hitherto.consolidation.changesets import Changeset, Status
+from hitherto.errors import NotAllowed
 from hitherto.oversight.settings import Settings
-from hitherto.server.access import CurrentCaller, SpaceMemory
+from hitherto.server.access import CurrentCaller, ManagedMemory, SpaceMemory
 from hitherto.server.idempotency import Once
+from hitherto.server.keys import may_share
 from hitherto.server.routes.common import Arguments, ById, Id, PathId, Routes, Text
 from hitherto.server.routes.pagination import Cursor, Page, Paging
 from hitherto.upkeep.stats import Stats
 
 router = Routes("upkeep")
+
+# The others decide what is spent on models, or what the operator gets to review.
+_APP_SETTINGS = ("reads", "time_zone", "recent_conversations", "retention_days", "mask_credentials", "many_people")
 
 
 class Consolidate(Arguments):
@@ -39,7 +44,7 @@ class Configure(Arguments):
 
     daily_tokens: Id | None = None
     retention_days: Id | None = None
-    reads: list[Text] | None = Field(None, description="Shared spaces. The key must open each one that it adds.")
+    reads: list[Text] | None = Field(None, description="Shared spaces. The key must open or share each new one.")
     mask_credentials: bool | None = None
     needs_approval: bool | None = None
     many_people: bool | None = None
@@ -91,8 +96,8 @@ def undo(given: ById, once: Once) -> Changeset:
     return once.changes(lambda memory: memory.undo(given.id)).changesets.get(given.id)
 
 
-@router.call("/erase", "operator")
-def erase(given: Erase, memory: SpaceMemory) -> Receipt:
+@router.call("/erase", "app")
+def erase(given: Erase, memory: ManagedMemory) -> Receipt:
     """Delete for good, with all that was derived."""
     return memory.erase(**dict(given))
 
@@ -109,10 +114,18 @@ def settings(memory: SpaceMemory) -> Settings:
     return memory.settings()
 
 
-@router.call("/configure", "operator")
-def configure(given: Configure, caller: CurrentCaller, memory: SpaceMemory, once: Once) -> Settings:
-    """Change the space's settings, for every process."""
-    # A shared space shows in this one's prompts, so the key must open it too.
+@router.call("/configure", "app")
+def configure(given: Configure, caller: CurrentCaller, memory: ManagedMemory, once: Once) -> Settings:
+    """Change the space's settings, for every process.
+
+    An app may set only `reads`, `time_zone`, `recent_conversations`, `retention_days`, `mask_credentials` and
+    `many_people`.
+    """
+    changes = given.model_dump(exclude_unset=True)
+    if (others := changes.keys() - set(_APP_SETTINGS)) and not caller.has("operator"):
+        raise NotAllowed(f"setting {min(others)} takes a key with the operator role; this one has the app role")
+    # A shared space shows in this one's prompts, so the key must be allowed to see it.
     for shared in set(given.reads or ()) - set(memory.settings().reads):
-        caller.memory(shared)
-    return once.changes(lambda memory: memory.configure(**given.model_dump(exclude_unset=True))).settings()
+        if not may_share(caller.key, shared):
+            raise NotAllowed(f"this key may not share the space {shared!r:.210}: name it with --shared")
+    return once.on(memory).changes(lambda memory: memory.configure(**changes)).settings()
