@@ -11,7 +11,7 @@ from statistics import mean, median
 from matplotlib.figure import Figure
 
 AGENTS = ["stateless", "window", "full history", "hitherto"]
-NEEDS = ["failed", "failed, notes aside", "booting", "rule"]
+NEEDS = ["failed", "booting", "rule"]
 
 
 def table(header, rows):

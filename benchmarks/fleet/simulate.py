@@ -4,6 +4,7 @@
 
 The policy is told the truth by the simulator, so the history is the same whatever a prompt holds. Each
 prompt is then searched for what that decision needed, as are the prompts of three agents without hitherto.
+Unlike the example's, this agent takes no notes of the hosts that fail.
 """
 
 import argparse
@@ -41,7 +42,7 @@ class Trial:
         def respond(messages, info):
             self.prompts.append(fleet_script.text_of(messages, info))
             self.tools = [tool for tool in info.function_tools if not tool.name.startswith("memory_")]
-            return fleet_script.respond(messages, info, self.truth)
+            return fleet_script.respond(messages, info, self.truth, takes_notes=False)
 
         return FunctionModel(respond)
 
@@ -55,8 +56,7 @@ class Trial:
         needed = [("booting", [self.reasons[host]]) for host in world.booting]
         if world.demand // market.DEMAND_A_MACHINE > len(world.ready) + len(world.booting):
             for host in self.failed & world.offers.keys():
-                needed.append(("failed", [f"{host} failed to boot", f"{host} would not boot"]))
-                needed.append(("failed, notes aside", [f"{host} failed to boot"]))
+                needed.append(("failed", [f"{host} failed to boot"]))
             needed += [("rule", [RULE])] if any("eu-3" in offer for offer in world.offers.values()) else []
         return needed
 

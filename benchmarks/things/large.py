@@ -3,14 +3,16 @@
     python benchmarks/things/large.py results/large [--days 30] [--minutes 5] [--ids 20]
 
 Every wake-up observes. Every twelfth also builds a prompt and replies. With --ids, each status also lists that many
-requests whose ids never come back. Day 2's store is kept, and the two are timed in turn at the end.
+requests whose ids never come back. A stopped run carries on from its last whole day. Day 2's store is kept, and
+it and the last are timed in turn at the end.
 """
 
 import argparse
-import copy
 import json
+import pickle
 import shutil
 import statistics
+import tempfile
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -25,6 +27,7 @@ class World:
     def __init__(self, minutes, ids):
         self.step = timedelta(minutes=minutes)
         self.dice, self.ids, self.now, self.down = Random(1), ids, datetime(2026, 3, 2, tzinfo=UTC), []
+        self.raw = 0
         self.hosts = [
             {
                 "name": f"gpu-{self.dice.getrandbits(24):06x}",
@@ -74,27 +77,37 @@ def compare(copies):
         print(f"after day {day}, {'with a prompt' if with_prompt else 'observing'}: {statistics.median(spent):.0f} ms")
 
 
+def live_a_day(path, world):
+    largest = 0
+    with Memory(path, clock=lambda: world.now) as memory:
+        for n in range(timedelta(days=1) // world.step):
+            status = world.status()
+            world.raw += len(json.dumps(status))
+            largest = max(largest, wake(memory, status, n % 12 == 0)[1])
+        memory.consolidate()
+        things = memory.stats().sizes["things"]
+    size = path.stat().st_size
+    return f"{size / 1e6:.1f} MB, 1/{world.raw / size:.0f} of raw; {things:,} things; prompt {largest:,}"
+
+
+def restored(folder, day, path):
+    shutil.copy(folder / f"{day}.db", path)
+    return path, pickle.loads((folder / f"{day}.pickle").read_bytes())
+
+
 def main(folder, days, minutes, ids):
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    world, path, raw, copies = World(minutes, ids), folder / "store.db", 0, {}
-    for day in range(1, days + 1):
-        with Memory(path, clock=lambda: world.now) as memory:
-            largest = 0
-            for n in range(24 * 60 // minutes):
-                status = world.status()
-                raw += len(json.dumps(status))
-                largest = max(largest, wake(memory, status, n % 12 == 0)[1])
-            memory.consolidate()
-            things = memory.stats().sizes["things"]
-        size = path.stat().st_size
-        print(
-            f"day {day}: {size / 1e6:.1f} MB, 1/{raw / size:.0f} of raw; {things:,} things; prompt {largest:,}",
-            flush=True,
-        )
-        if day == 2:
-            copies[2] = shutil.copy(path, folder / "day-2.db"), copy.deepcopy(world)
-    compare(copies | {days: (path, world)})
+    folder.mkdir(parents=True, exist_ok=True)
+    done = max((int(file.stem) for file in folder.glob("*.pickle")), default=0)
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "store.db")
+        world = restored(folder, done, path)[1] if done else World(minutes, ids)
+        for day in range(done + 1, days + 1):
+            print(f"day {day}: {live_a_day(path, world)}", flush=True)
+            shutil.copy(path, folder / f"{day}.db")
+            (folder / f"{day}.pickle").write_bytes(pickle.dumps(world))
+            if day != 3:
+                (folder / f"{day - 1}.db").unlink(missing_ok=True)
+        compare({day: restored(folder, day, Path(scratch, f"{day}.db")) for day in (2, days)})
 
 
 if __name__ == "__main__":

@@ -49,14 +49,18 @@ def act(seen, known):
     return calls
 
 
-def take_notes(seen, due):
+def take_notes(seen):
     calls = []
     for event in seen.get("events", []):
         host, fault = event.split(" failed to boot: ")
         note = {"subject": host, "attribute": "health", "value": f"{host} would not boot ({fault})"}
         calls.append(ToolCallPart("memory_set_fact", note))
+    return calls
+
+
+def resolve(seen, due):
     verdict = {"met": seen["queue"] == 0, "evidence": f'"queue": {seen["queue"]}'}
-    return calls + [ToolCallPart("memory_resolve", {"id": int(id_), **verdict}) for id_ in due]
+    return [ToolCallPart("memory_resolve", {"id": int(id_), **verdict}) for id_ in due]
 
 
 def conclude(messages, prompt):
@@ -71,7 +75,7 @@ def conclude(messages, prompt):
     return " ".join(said) or NOTHING
 
 
-def respond(messages, info, know=read):
+def respond(messages, info, know=read, takes_notes=True):
     turn = "\n".join(part.content for part in messages[-1].parts if isinstance(part, UserPromptPart))
     prompt = text_of(messages, info)
     if "Your operator is talking to you" in turn:
@@ -82,7 +86,7 @@ def respond(messages, info, know=read):
     if observed := re.findall(r'<mem:observation at="(.{16})Z".*\n(.*)', turn):
         now, seen = observed[-1][0], json.loads(observed[-1][1])
         due = re.findall(r"(?m)^- Decision (\d+)", "".join(re.findall(r"(?s)<mem:due>(.*?)</mem:due>", turn)))
-        calls = take_notes(seen, due) + act(seen, know(prompt, now))
+        calls = (take_notes(seen) if takes_notes else []) + resolve(seen, due) + act(seen, know(prompt, now))
     return ModelResponse(calls or [TextPart(conclude(messages, prompt))])
 
 

@@ -52,6 +52,29 @@ SHAPES = {
     "log": lambda down, hosts: "\n".join(
         f"2026-03-02T09:00:0{len(w) % 9}Z ERROR {h} went down: {w}" for h, w in down.items()
     ),
+    "node list": lambda down, hosts: {
+        "items": [
+            {
+                "metadata": {"name": h, "uid": f"{len(w):032x}"},
+                "status": {"conditions": [{"type": "Ready", "status": "False", "message": w}]},
+            }
+            for h, w in down.items()
+        ]
+    },
+    "active alerts": lambda down, hosts: [
+        {"labels": {"alertname": "Probe", "instance": h}, "summary": w, "status": {"state": "active"}}
+        for h, w in down.items()
+    ],
+    "members": lambda down, hosts: {"groups": [{"cause": w, "hosts": [h]} for h, w in down.items()][::-1]},
+    "incidents": lambda down, hosts: [{"id": f"INC-{len(w)}", "title": w, "hosts": [h]} for h, w in down.items()],
+    "columns": lambda down, hosts: {"hosts": list(down), "reasons": list(down.values())},
+    "headings": lambda down, hosts: "".join(f"## {w}\n- {h}\n" for h, w in down.items()),
+    "scontrol": lambda down, hosts: "\n".join(
+        f'NodeName="{h}" Arch=x86_64\n   State=DOWN+DRAIN Weight=1\n   Reason={w}\n' for h, w in down.items()
+    ),
+    "syslog": lambda down, hosts: "\n".join(
+        f"Mar  2 09:00:0{len(w) % 9} mgmt01 probe[22]: marking {h} unhealthy, reason: {w}" for h, w in down.items()
+    ),
     "prose": lambda down, hosts: "Out of service: " + ", ".join(f"{h} ({w})" for h, w in down.items()) + ".",
 }
 HOSTS = [

@@ -158,6 +158,15 @@ def test_a_question_an_alias_an_ignored_key_and_a_tools_result_each_bring_a_reco
 
 
 @on_sqlite
+def test_what_is_named_beside_every_trouble_gets_no_record(memory, watch):
+    for n in range(30):
+        watch([{"host": f"gpu-{n}", "error": "GPU Lost", "switch": "sw-1"}])
+    with memory.thread("later").run() as run:
+        run.observe({"down": [{"host": "gpu-3", "error": "Link Down", "switch": "sw-1"}]})
+        assert {line.partition(":")[0] for line in told(run.context())} == {"gpu-3"}
+    assert len(memory.things.get("sw-1").history) == 31
+
+
 def test_files_and_tests_are_things(memory):
     edit = '{"file_path": "/repo/src/billing.py", "old_string": "round(x)", "new_string": "round(x, 2)"}'
     with memory.thread("monday").run() as run:

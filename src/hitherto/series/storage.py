@@ -124,8 +124,9 @@ def delete(tx: Tx, head: Head, kinds: Sequence[BlockKind], *where: ColumnElement
 
 def sizes(tx: Tx, head: Head, kind: BlockKind) -> list[tuple[int, int]]:
     """The start and the bytes of each block, newest first."""
-    query = tx.select(blocks, blocks.c.start, func.length(blocks.c.data)).where(*_owned(head), blocks.c.kind == kind)
-    return [(row[0], row[1]) for row in tx.execute(query.order_by(blocks.c.start.desc()))]
+    size = func.length(blocks.c.data).label("size")
+    query = tx.select(blocks, blocks.c.start, size).where(*_owned(head), blocks.c.kind == kind)
+    return [(row.start, row.size) for row in tx.execute(query.order_by(blocks.c.start.desc()))]
 
 
 def forget(tx: Tx, head: Head) -> None:

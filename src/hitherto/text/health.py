@@ -21,6 +21,7 @@ _TROUBLE = re.compile(
     r"\b(?:down|fail\w*|err|errors?|fault\w*|crash\w*|lost|dead|broken|bad|critical|fatal|panic|offline|degraded"
     r"|drain\w*|evicted|killed|oom\w*|time ?out|timed out|refused|denied|rejected|missing|stuck|blocked|overdue|red"
     r"|corrupt\w*|exception|warn\w*|firing|problems?|outage|flaky|back ?off|out of \w+"
+    r"|alert(?:s|ing|name)?|alarms?|incidents?|cordoned|quarantined"
     rf"|(?:not |un|in)(?:{_WELL}))\b"
 )
 _IS_WELL = re.compile(rf"\b(?:{_WELL})\b")

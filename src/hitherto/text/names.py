@@ -11,6 +11,7 @@ MAX_CHARS = 200
 NOUNS = (
     "host|hostname|node|nodelist|server|machine|instance|vm|device|worker|runner|pod|container|service|deployment"
     "|job|task|build|pipeline|ticket|issue|incident|pr|order|invoice|file|test|disk|volume|sensor|target|rack"
+    "|asset|member"
 )
 """Kinds of thing. A key or a word among these says that what follows is a name."""
 
@@ -112,7 +113,8 @@ def candidates(text: str, *, words: bool) -> list[str]:
     keys += [key(token) for token in tokens if not token.isalpha() and (not token.isdigit() or len(token) > 4)]
     if words:
         said = [key(word) for word in re.findall(r"\w+(?:[-./@]\w+)*", text)]
-        keys += [word for word in said if not word.isdigit() or len(word) > 3]
+        spaced = [key(word.strip("\"'`()[],.:;!?")) for word in text.split()]
+        keys += [word for word in said + spaced if word and (not word.isdigit() or len(word) > 3)]
         sizes = range(2, _LONGEST_NAME + 1)
         keys += [" ".join(said[at : at + size]) for size in sizes for at in range(len(said) - size + 1)]
     return [each for each in dict.fromkeys(keys) if len(each) <= MAX_CHARS]

@@ -18,6 +18,7 @@ THING = section("thing", Section(120, "things", "Earlier history. These are reco
 MOST_THINGS = 12
 _MOST_READ = 400
 _MOST_NAMESAKES = 3
+_MOST_ASIDES = 25
 _TOKENS_A_THING = 40
 _ALIKE = 200
 _REQUEST_CHARS = 140
@@ -82,9 +83,15 @@ def _candidates(tx: Tx, turn: Turn, aliases: Mapping[str, str]) -> Iterator[Cand
     for key in keys:
         matching = [each for each in alike.get(names.short(key), ()) if names.agree(key, names.key(each[0]))]
         for name, history in sorted(matching, key=lambda each: -each[1][-1].entry_id)[:_MOST_NAMESAKES]:
-            if name not in done:
+            if name not in done and not _is_bystander(history, cued[key]):
                 done.add(name)
                 yield _candidate(name, history, cued[key], turn)
+
+
+def _is_bystander(history: Sequence[Event], cue: Cue) -> bool:
+    """Such as the log's own host: it is named beside one trouble after another, and none is its own."""
+    is_aside = cue.reason not in (Reason.ASKED, Reason.TOUCHED) and not (cue.event and cue.event.is_subject)
+    return is_aside and sum(not event.is_subject for event in history) > _MOST_ASIDES
 
 
 def _candidate(name: str, history: Sequence[Event], cue: Cue, turn: Turn) -> Candidate:

@@ -19,6 +19,7 @@ _BULLET = re.compile(r"[-*•] +")
 _HEADING = re.compile(r"#{1,6} +([^:]{1,60}):?|\[([\w .-]{1,60})\]|([^:]{1,60}):")
 _PAIR = re.compile(r"([^\W\d][\w./-]{0,60}(?: [^\W\d]+){0,2})(?:: +| ?= ?)(\S.*)")
 _ASSIGNMENT = re.compile(r'([\w.-]+)=("(?:[^"\\]|\\.)*"|[^\s",]*)[\s,]*')
+_KEY = re.compile(r"(?:^| )([\w/:.-]{1,60})=")
 _SAMPLE = re.compile(r"([a-zA-Z_:][\w:]*)(?:\{(.*)\})? ([-+]?\d[\d.eE+-]*)")
 _LONGEST_LINE = 4_000
 _DEEPEST_HEADING = 16
@@ -69,6 +70,9 @@ def blocks(text: str) -> Iterator[Block]:
         elif pairs:
             stanza, stanza_path = stanza | pairs, path
         elif found := _record(line):
+            while at < len(lines) and (more := _continued(lines[at], indent)) and not more.keys() & found[1].keys():
+                found[1].update(more)
+                at += 1
             records.setdefault((*path, *found[0]), []).append(found[1])
         elif heading := _HEADING.fullmatch(line):
             del headings[_DEEPEST_HEADING:]
@@ -105,6 +109,14 @@ def _assignments(text: str) -> dict[str, str]:
     while pair := _ASSIGNMENT.match(text, at):
         found[pair[1]], at = pair[2].strip('"'), pair.end()
     return found if at == len(text) else {}
+
+
+def _continued(line: str, indent: int) -> dict[str, str]:
+    """The pairs of a line that is indented under a record, as `scontrol` prints them. A value may hold spaces."""
+    if len(line) > _LONGEST_LINE or len(line) - len(line.lstrip()) <= indent:
+        return {}
+    before, *pieces = _KEY.split(line.strip())
+    return {} if before else dict(zip(pieces[::2], pieces[1::2], strict=True))
 
 
 def _record(line: str) -> tuple[tuple[str, ...], dict[str, Any]] | None:

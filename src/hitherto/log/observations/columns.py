@@ -35,7 +35,9 @@ def table(lines: Sequence[str], start: int) -> tuple[list[Row], int]:
                 break
             rows.append(dict(zip(titles, cells, strict=True)))
         end += 1
-    return rows, end
+    # The first row of a table without a header can look like one, until another row repeats a cell of it.
+    is_a_row = any(0 < sum(title == cell for title, cell in row.items()) < len(row) for row in rows[:_SAMPLE])
+    return ([], start) if is_a_row else (rows, end)
 
 
 def _are_titles(cells: Sequence[str]) -> bool:

@@ -17,7 +17,10 @@ _STATE = (
     "|err|problem|failure|message|msg|summary|title|description|desc|detail|note|event|alert|alertname|text"
 )
 _CODE = "code|status|state|level|severity|priority|version|revision|port|pid|uid|id|xid|errno|signal"
-_OTHER = "type|kind|class|category|mode|value|user|owner|region|zone|role|label|tag|name|count|total|data|info|log"
+_OTHER = (
+    "type|kind|class|category|mode|value|user|owner|role|label|tag|name|count|total|data|info|log|logger|caller|check"
+    "|region|zone|dc|datacenter|site|namespace"
+)
 _IS_STATE = re.compile(rf"(?:{_STATE})s?")
 _IS_CODE = re.compile(_CODE)
 _IS_ATTRIBUTE = re.compile(rf"(?:{_STATE}|{_CODE}|{_OTHER})s?")
@@ -125,7 +128,7 @@ def _score(path: Path, values: Sequence[str]) -> float:
     word = head(path[-1])
     if share(scalars.is_time(value) for value in values) > 0.5:
         return 0
-    by_key = 4 if word == "name" else 3.5 if _IS_ID.fullmatch(word) else 3 if is_noun(word) else 0
+    by_key = 4.75 if word in ("name", "hostname") else 3.5 if _IS_ID.fullmatch(word) else 3 if is_noun(word) else 0
     if share(scalars.number(value) is not None for value in values) > 0.5:
         by_look = 0.0 if _IS_ID.fullmatch(word) else -1.0 if by_key and not word.endswith("s") else -9.0
     else:

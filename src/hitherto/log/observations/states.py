@@ -20,12 +20,14 @@ _PROSE_KEYS = ("title", "summary", "description", "desc", "note", "text")
 _CONTAINERS = ("items", "results", "records", "rows", "list", "entries", "observation")
 _CLAUSE_END = re.compile(r"(?:[;,]|\.(?= )| and(?= ))(?![^()]{0,200}\))\s*")
 _WORD = r"([^\W\d][\w-]*\w)"
+_HOW = "failed|recovered|crashed|down|up|offline|online|(?:un)?(?:healthy|available|reachable|responsive)|drained"
+_SYSLOG = re.compile(r"([\w.-]+) [\w./-]+(?:\[\d+\])?: ")
 # A plain word is a name where a sentence says how it is, or where it follows "host" or the like.
 _SUBJECTS = (
     re.compile(rf"\b(?i:{names.NOUNS})(?:=\"?|:? [\"'`]?){_WORD}"),
-    re.compile(rf"(?<![\w-]){_WORD} (?:is|was|has|went|came|became|marked|failed|recovered|crashed|down|up|DOWN|UP)\b"),
+    re.compile(rf"(?<![\w-]){_WORD} (?:is|was|has|went|came|became|marked|returned|{_HOW}|{_HOW.upper()})\b"),
     re.compile(rf"(?<![\w-]){_WORD}(?: \(|: | - )"),
-    re.compile(rf"\bon {_WORD}\W*$"),
+    re.compile(rf"(?:\bon|@) {_WORD}\W*$"),
 )
 
 
@@ -82,7 +84,7 @@ def _of_record(item: Item, snapshot: Snapshot, is_event: bool) -> Iterator[State
     prose: list[str] = []
     rest: list[str] = []
     others: dict[str, str] = {}
-    stamp = ""
+    stamp = flag = ""
     for field, value in item.fields.items():
         role = item.role(field)
         stamp += str(value) if role is Role.TIME and is_event and item.path else ""
@@ -91,15 +93,23 @@ def _of_record(item: Item, snapshot: Snapshot, is_event: bool) -> Iterator[State
         key = next((each for each in reversed(field) if isinstance(each, str)), "")
         text = fields.masked(item.key(field), str(value)[:_LONGEST_LINE])[:MAX_CHARS]
         if names.is_opaque(text) and not fields.is_noun(key):
+            # It says nothing of this record, but `i-0af3…` may be what the record is about.
+            others |= {text: ""} if names.family(text) and fields.head(key) != "id" else {}
             continue
-        if value is False and health(key) is Health.TROUBLED:
+        if value is False and (health(key) is Health.TROUBLED or key.endswith("Pressure")):
             continue
+        if fields.is_state(key) and health(fields.head(key)) is Health.TROUBLED and health(text) is not Health.WELL:
+            flag = fields.head(key)
         part = _part(key, value if isinstance(value, bool) else text)
         (prose if fields.head(key) in _PROSE_KEYS else how if not key or fields.is_state(key) else rest).append(part)
         if isinstance(value, str):
             others |= _named_in(key, text, part, is_prose=bool(item.name) and fields.head(key) in _PROSE_KEYS)
     rest.sort(key=lambda part: (health(part) is not Health.TROUBLED, part.count(" ") < 2))
-    verdict = _verdict([*group, *how]) or _verdict([*prose, *rest]) or [Health.UNKNOWN]
+    # An alert that is "active" is trouble, and one that is "resolved" is not.
+    verdict = _verdict([" ".join([flag, *how])] if flag else [*group, *how])
+    if not verdict:
+        # That its power is "ok" does not answer a reason whose words are unknown.
+        verdict = [each for each in _verdict([*prose, *rest]) if each is Health.TROUBLED or not how] or [Health.UNKNOWN]
     parts = [*group, *how, *prose, *rest]
     if item.name:
         yield State(item.name, _fitted(parts), verdict[0], is_event, stamp)
@@ -141,14 +151,24 @@ def _fitted(parts: list[str]) -> tuple[str, ...]:
 def _of_line(line: str, path: Path, is_event: bool) -> Iterator[State]:
     stamp = found[0] if (found := blocks.STAMP.match(line)) else ""
     group = _group(path)
-    clauses = list(_clauses(line[len(stamp) :]))
+    clauses = list(_logged(line[len(stamp) :]) if stamp else _clauses(line))
     if not clauses and group and path[-1] == group[-1] and health(group[-1]) is Health.UNKNOWN and " " not in group[-1]:
         clauses = [(group.pop(), line[len(stamp) :], True)]  # As in {"athena": ["disk full"]}.
     for name, text, is_subject in clauses:
         parts = _fitted([_around(name, text), *group])
         verdict = _verdict([text.replace(name, "")]) or _verdict(group) or [Health.UNKNOWN]
-        if is_subject or verdict[0] is Health.TROUBLED:
+        if is_subject or verdict[0] is Health.TROUBLED or (stamp and verdict[0] is Health.UNKNOWN):
             yield State(name, parts, verdict[0], is_event or bool(stamp), stamp, is_subject)
+
+
+def _logged(text: str) -> Iterator[tuple[str, str, bool]]:
+    """A line of syslog begins with the host that wrote it, which is its subject only if it names no other."""
+    header = _SYSLOG.match(text)
+    if header and "[" in header[0] and (named := list(_clauses(message := text[header.end() :]))):
+        yield from named
+        yield from [(header[1], message, False)] * all(name != header[1] for name, _, _ in named)
+    else:
+        yield from _clauses(text)
 
 
 def _around(name: str, text: str) -> str:
@@ -174,7 +194,8 @@ def _subjects(text: str) -> list[names.Mention]:
 
 def _could_name(word: str) -> bool:
     is_common = word.lower() in STOP_WORDS or health(word) is not Health.UNKNOWN or fields.is_attribute(word)
-    return not is_common and not word.isupper() and not word.endswith(("ed", "ing")) and len(word) <= names.MAX_CHARS
+    is_other = word.isalpha() and (word.isupper() or word.endswith(("ed", "ing")))
+    return not is_common and not is_other and len(word) <= names.MAX_CHARS
 
 
 def _clauses(text: str) -> Iterator[tuple[str, str, bool]]:

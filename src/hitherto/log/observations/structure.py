@@ -1,6 +1,7 @@
 """An observation as a flat set of items that can be compared: named records, other values, and lines."""
 
 import keyword
+import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -120,6 +121,42 @@ def _are_names(keys: Collection[Any]) -> bool:
     return 2 * sum(isinstance(key, str) and names.is_name(key) for key in keys) > len(keys)
 
 
+def _is_word(value: Any) -> bool:
+    """Whether it is a name if it is listed on its own."""
+    if not isinstance(value, str) or not re.fullmatch(r"\w[\w.:/@-]*", value) or not fields.as_name(value):
+        return False
+    return not scalars.is_time(value) and health(value) is Health.UNKNOWN
+
+
+def _is_plural(key: str | int) -> bool:
+    return fields.is_noun(key) and fields.head(key).endswith("s")
+
+
+def _are_members(key: str | int, item: Any) -> bool:
+    is_listed = isinstance(item, list) and bool(item) and all(isinstance(each, str) for each in item)
+    return is_listed and _is_plural(key) and all(map(fields.as_name, item))
+
+
+def _as_rows(value: dict[str, Any]) -> list[dict[str, Any]]:
+    """A table given by its columns, as in `{"hosts": [...], "reasons": [...]}`."""
+    lists = {key: each for key, each in value.items() if isinstance(each, list)}
+    is_table = (
+        sum(map(fields.is_noun, lists)) == 1
+        and any(map(fields.is_state, lists))
+        and all(health(key) is Health.UNKNOWN and fields.is_attribute(key) for key in lists)
+        and len({len(each) for each in lists.values()}) == 1
+        and all(_CONTAINERS.isdisjoint(map(type, each)) for each in lists.values())
+    )
+    return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)] if is_table else []
+
+
+def _as_condition(item: dict[Any, Any]) -> dict[Any, Any]:
+    """`{"type": "Ready", "status": "False"}` says `{"Ready": false}`."""
+    if not isinstance(kind := item.get("type"), str) or item.get("status") not in ("True", "False"):
+        return item
+    return {kind: item["status"] == "True"} | {key: item[key] for key in item if key not in ("type", "status")}
+
+
 class _Reader:
     def __init__(self, identify: Collection[str]) -> None:
         self.identify = identify
@@ -158,7 +195,7 @@ class _Reader:
                 self.mapping(block, where)
 
     def line(self, line: str, path: Path) -> None:
-        if names.is_name(line):
+        if names.is_name(line) or (path and _is_word(line)):
             self.record({}, (*path, line), line)
         else:
             self.add(Item("line", path, {(): line}), (path, line))
@@ -168,6 +205,10 @@ class _Reader:
             own = {key: item for key, item in value.items() if not isinstance(item, dict | list)}
             self.record(own, path, str(value[str(field[0])]), field)
             value = {key: item for key, item in value.items() if key not in own}
+        if rows := _as_rows(value):
+            self.records(rows, path)
+            self.sizes |= {(*path, key): len(rows) for key in rows[0]}
+            value = {key: item for key, item in value.items() if key not in rows[0]}
         are_names = _are_names(value)
         shapes = Counter(tuple(item) for item in value.values() if isinstance(item, dict))
         for key, item in value.items():
@@ -231,14 +272,17 @@ class _Reader:
         if isinstance(value, dict) and _CONTAINERS.isdisjoint(map(type, value.values())):
             return {(key,): each for key, each in value.items() if (key,) != skipped}
         own: Fields = {}
+        members: dict[Path, list[str]] = {}
 
         def gather(item: Any, within: Path) -> None:
             if not isinstance(item, dict | list):
                 own[within] = item
+            elif within and _are_members(within[-1], item):
+                members[within] = list(item)
             elif self._holds_things(item, (*path, *within)):
                 self.visit(item, (*path, *within))
             else:
-                for key, each in item.items() if isinstance(item, dict) else enumerate(item):
+                for key, each in _as_condition(item).items() if isinstance(item, dict) else enumerate(item):
                     gather(each, (*within, key))
 
         if isinstance(value, dict) and skipped:
@@ -247,11 +291,19 @@ class _Reader:
             own.pop(skipped, None)
         else:
             gather(value, ())
+        # What an incident says is said of the hosts that it lists.
+        said = {field: each for field, each in own.items() if members and field and fields.is_state(field[-1])}
+        for within, listed in members.items():
+            self.sizes[*path, *within] = len(listed)
+            for name in listed:
+                where = (*path, *within, name)
+                # A record without a name has only its place in the list, which moves.
+                self.add(Item("record", where, said, name), (*(key for key in where if isinstance(key, str)),))
         return own
 
     def _holds_things(self, item: dict[Any, Any] | list[Any], path: Path) -> bool:
         key = path[-1] if path else ""
-        is_plural = fields.is_noun(key) and fields.head(key).endswith("s")
+        is_plural = _is_plural(key)
         if isinstance(item, dict):
             is_numbers = all(scalars.number(each) is not None for each in item.values())
             return not is_numbers and (is_plural or _are_names(item))
@@ -259,5 +311,8 @@ class _Reader:
             return is_plural and _are_names(item)
         field = fields.identifying(item, self.identify)
         return field is not None and (
-            is_plural or fields.is_noun(field[-1]) or _are_names([fields.at(row, field) for row in item])
+            is_plural
+            or fields.is_noun(field[-1])
+            or health(str(key)) is Health.TROUBLED
+            or _are_names([fields.at(row, field) for row in item])
         )
