@@ -1,11 +1,14 @@
 """The official SDKs, through the server's proxy and through `wrap`."""
 
 import asyncio
+import base64
+import io
 import time
 
 import anthropic
 import openai
 import pytest
+from PIL import Image
 from starlette.responses import JSONResponse
 
 from hitherto.models.usage import spent_today
@@ -173,3 +176,55 @@ def test_cache_marks_stay_within_anthropics_limit(connect, provider):
         reply = client.messages.create(model="m", max_tokens=9, messages=[*history, asked], **request)
         history += [user(text), {"role": "assistant", "content": reply.content}]
     assert provider.seen[-1].text.count("cache_control") == 3
+
+
+def test_the_clients_cache_lifetime_is_kept(connect, provider):
+    system = [{"type": "text", "text": SYSTEM, "cache_control": {"type": "ephemeral", "ttl": "1h"}}]
+    connect(anthropic.Anthropic).messages.create(model="m", max_tokens=9, system=system, messages=[user("Hi")])
+    assert provider.seen[0].text.count("cache_control") == provider.seen[0].text.count('"ttl": "1h"') == 2
+
+
+def test_memory_can_be_left_out_of_a_request(connect, provider, memory):
+    client, asked = connect(openai.OpenAI), [user([{"type": "text", "text": "Hi"}])]
+    off = {"Hitherto-Memory": "off"}
+    provider.script = ["Hello there."]
+    with client.chat.completions.stream(model="m", messages=asked, extra_headers=off) as stream:
+        assert stream.get_final_completion().choices[0].message.content == "Hello there."
+    assert provider.seen[0].body["messages"] == asked and "hitherto-memory" not in provider.seen[0].headers
+    with pytest.raises(openai.APIStatusError, match=r"Hitherto-Memory header is .*'no'"):
+        client.chat.completions.create(model="m", messages=asked, extra_headers={"Hitherto-Memory": "no"})
+    assert not memory.threads()
+
+
+def test_images_and_files_reach_the_model_as_they_were_sent(connect, provider, memory):
+    picture = io.BytesIO()
+    Image.new("RGB", (4, 4)).save(picture, "png")
+    url = f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"
+    parts = [
+        {"type": "text", "text": "What are these?"},
+        {"type": "image_url", "image_url": {"url": url, "detail": "low"}},
+    ]
+    history = [user([*parts, {"type": "file", "file": {"file_id": "file-1"}}])]
+    client = connect(openai.OpenAI)
+    provider.script = [Says("", CALLS[:1]), "A square and a file.", "Black."]
+    chat(client, history)
+    history.append(user("Which colour?"))
+    chat(client, history)
+    sent = provider.seen[-1].body["messages"]
+    assert sent[1] == history[0]
+    call = {"id": "call_a", "type": "function", "function": {"name": "weather", "arguments": CALLS[0][2]}}
+    assert sent[2]["tool_calls"] == [call]
+    assert [len(thread) for thread in logged(memory)] == [6]
+
+
+def test_of_several_choices_the_one_that_the_client_goes_on_with_is_kept(connect, provider, memory):
+    choices = [
+        {"index": n, "message": {"role": "assistant", "content": text}} for n, text in enumerate(["Rex", "Fido"])
+    ]
+    provider.script = [JSONResponse({"choices": choices}), "Good choice."]
+    client, asked = connect(openai.OpenAI), user("Name my dog")
+    second = client.chat.completions.create(model="m", messages=[asked], n=2).choices[1].message
+    client.chat.completions.create(model="m", messages=[asked, second, user("That one")])
+    [name] = memory.threads()
+    kept = [entry.text for entry in memory.thread(name).entries() if not entry.withdrawn]
+    assert kept == ["Name my dog", "Fido", "That one", "Good choice."]

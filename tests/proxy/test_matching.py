@@ -5,7 +5,7 @@ import json
 import pytest
 
 from hitherto import ThreadBusy
-from hitherto.proxy.exchange import Exchange
+from hitherto.proxy import exchange as exchanges
 from tests.support.provider import PROTOCOLS, Says
 from tests.support.scripted import user
 
@@ -17,7 +17,9 @@ def history(*texts):
 
 
 def begin(memory, messages, thread=None):
-    return Exchange(memory, "openai", json.dumps({"messages": messages}).encode(), {}, budget=8000, thread=thread)
+    return exchanges.begin(
+        memory, "openai", json.dumps({"messages": messages}).encode(), {}, budget=8000, thread=thread
+    )
 
 
 def answer(exchange, says, path="chat/completions", number=1):
@@ -149,7 +151,7 @@ def test_the_clients_history_brings_back_nothing_that_was_erased(memory, earlier
 @both_databases
 def test_a_responses_client_may_refer_to_replies_by_id(memory):
     def respond(number, **body):
-        exchange = Exchange(memory, "responses", json.dumps(body).encode(), {}, budget=8000)
+        exchange = exchanges.begin(memory, "responses", json.dumps(body).encode(), {}, budget=8000)
         return json.loads(answer(exchange, f"a{number}", "responses", number))
 
     respond(1, input="u1")
@@ -168,3 +170,84 @@ def test_a_run_holds_its_thread(memory):
             talk(memory, "u1", "a1", thread="main")
         talk(memory, "u1", "a1", thread=run)
     assert [entry.text for entry in run.entries()] == ["u1", "a1"] and len(run.prompts()) == 1
+
+
+def test_a_responses_client_may_return_to_a_branch_that_it_left(memory):
+    def respond(number, text, previous=None):
+        body = {"input": text, "previous_response_id": previous and f"resp_{previous}"}
+        exchange = exchanges.begin(memory, "responses", json.dumps(body).encode(), {}, budget=8000)
+        return json.loads(answer(exchange, f"a{number}", "responses", number))["input"]
+
+    respond(1, "u1")
+    respond(2, "typo", 1)
+    respond(3, "left", 1)
+    respond(4, "right", 1)
+    assert respond(5, "on", 3) == history("u1", "a1", "left", "a3", "on")
+    assert respond(6, "back", 4) == history("u1", "a1", "right", "a4", "back")
+    assert memory.check() == []
+
+
+@pytest.mark.parametrize("thread", [None, "main"])
+@pytest.mark.parametrize("window", [3, 99])
+def test_text_that_an_app_adds_to_the_newest_message_only_does_not_stay(memory, thread, window):
+    texts = []
+    for n in range(4):
+        sent = talk(memory, *[*texts, f"Found: page{n}\n\nu{n}"][-window:], f"a{n}", thread=thread)
+        texts += [f"u{n}", f"a{n}"]
+    assert sent.count("page") == 1
+    assert live(memory) == [[*texts[:6], "Found: page3\n\nu3", "a3"]]
+    if window > len(texts):
+        talk(memory, *texts[:6], "Found: page9\n\nedited", "b3", thread=thread)
+        assert live(memory) == [[*texts[:6], "Found: page9\n\nedited", "b3"]]
+    assert memory.check() == []
+
+
+def test_the_same_message_under_other_instructions_is_no_regeneration(memory):
+    def ask(instructions):
+        return begin(memory, [{"role": "system", "content": instructions}, user("u1")])
+
+    chat, title = ask("Be kind. It is 09:15."), ask("Write a title.")
+    answer(title, "A title")
+    answer(chat, "a1")
+    answer(ask("Be kind. It is 09:16."), "a1 again")
+    assert live(memory) == [["u1", "a1 again"], ["u1", "A title"]]
+
+
+@both_databases
+def test_a_request_about_a_conversation_is_no_part_of_memory(memory, clock):
+    asked, reply = "Plan a week in Rome.\nNo museums.", "Start at the Forum on Monday.\nThen walk to Trastevere."
+    talk(memory, asked, reply)
+    quoted = (f"USER: {asked}\nASSISTANT: {reply}", json.dumps(history(asked, reply)))
+    assert [begin(memory, history(f"Give this chat a title.\n{each}")) for each in quoted] == [None, None]
+    assert begin(memory, [{"role": "system", "content": "Write a greeting."}]) is None
+    assert live(memory) == [[asked, reply]]
+
+    assert begin(memory, history(f"{asked}\nAI: {reply}\nHuman: And Tuesday?"))
+    assert begin(memory, history(f"Is this good advice? {reply}"))
+    assert begin(memory, history(f"Thanks!\n> {quoted[0]}"), "mail")
+    clock.advance(minutes=3)
+    assert begin(memory, history(f"What do you make of this?\n{quoted[0]}"))
+
+
+def test_a_title_that_is_asked_for_in_the_conversation_goes_at_the_next_turn(memory):
+    talk(memory, "u1", "a1")
+    talk(memory, "u1", "a1", "Title this chat.", "A title")
+    assert "title" not in talk(memory, "u1", "a1", "u2", "a2").lower()
+    assert live(memory) == [["u1", "a1", "u2", "a2"]]
+
+
+def test_reasoning_is_known_by_its_id_and_goes_back_whole(memory):
+    def respond(items, output):
+        exchange = exchanges.begin(memory, "responses", json.dumps({"input": items}).encode(), {}, budget=8000)
+        exchange.start(200, "application/json")
+        exchange.take(json.dumps({"id": f"resp_{len(items)}", "output": output}).encode())
+        exchange.finish()
+        return json.loads(exchange.content)["input"]
+
+    thought = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}
+    call = {"type": "function_call", "call_id": "c1", "name": "find", "arguments": "{}"}
+    respond([user("u1")], [thought | {"content": []}, call | {"id": "fc_1"}])
+    result = {"type": "function_call_output", "call_id": "c1", "output": "found"}
+    sent = respond([user("u1"), thought | {"status": None}, call, result], [])
+    assert sent[1:] == [thought | {"content": []}, call | {"id": "fc_1"}, result]
+    assert [len(thread) for thread in live(memory)] == [4] and not withdrawn(memory)

@@ -80,3 +80,9 @@ def test_an_upstream_that_is_down_or_was_never_named(memory, key):
 def test_a_mistyped_upstream_is_refused_at_the_start(memory, url):
     with pytest.raises(InvalidInput, match="upstream"):
         create_app(memory, upstream=url)
+
+
+def test_an_upload_passes_through_with_its_type(client, provider):
+    assert client.post("audio/transcriptions", files={"file": ("a.wav", b"RIFF\xff")}).is_success
+    [seen] = provider.seen
+    assert seen.headers["content-type"].startswith("multipart/form-data; boundary=") and b"RIFF\xff" in seen.body

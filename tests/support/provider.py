@@ -29,7 +29,7 @@ class Seen:
     path: str
     query: str
     headers: dict
-    body: dict
+    body: dict | bytes
 
     @property
     def text(self):
@@ -46,7 +46,8 @@ class Provider:
         self.app = Starlette(routes=[Route("/{path:path}", self._answer, methods=["GET", "POST"])])
 
     async def _answer(self, request):
-        body = json.loads(await request.body() or "{}")
+        body = await request.body()
+        body = json.loads(body) if request.headers.get("content-type") == "application/json" else body
         self.seen.append(Seen(request.url.path, request.url.query, dict(request.headers), body))
         kind = re.search(r"/v1/(chat/completions|responses|messages)$|$", request.url.path)[1]
         if not kind:

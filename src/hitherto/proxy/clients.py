@@ -14,10 +14,10 @@ import anyio
 import httpx2
 
 from hitherto.errors import HithertoError, StoreError
-from hitherto.proxy.exchange import BUDGET_HEADER, THREAD_HEADER, Exchange
+from hitherto.proxy.exchange import BUDGET_HEADER, MEMORY_HEADER, THREAD_HEADER, Exchange
 from hitherto.proxy.protocols import PATHS, Protocol
 
-Begin = Callable[[Protocol, bytes, httpx2.Headers], Exchange]
+Begin = Callable[[Protocol, bytes, httpx2.Headers], Exchange | None]
 
 # OpenAI has other paths that end in /messages.
 _PATH = re.compile(r"/(chat/completions|responses|(?<=/v1/)messages)$")
@@ -41,7 +41,10 @@ class Client(httpx2.Client):
             exchange = self._begin(protocol, request.read(), request.headers)
         except HithertoError as error:
             return _refusal(request, error)
-        answer = self.inner.send(_rewritten(request, exchange), stream=True, **options)
+        if exchange is None:
+            return self.inner.send(_rewritten(request, request.content), stream=stream, **options)
+        with exchange.sending():
+            answer = self.inner.send(_rewritten(request, exchange.content), stream=True, **options)
         response = _relayed(request, answer, exchange, _Stream(answer, exchange))
         if not stream:
             response.read()
@@ -69,7 +72,10 @@ class AsyncClient(httpx2.AsyncClient):
             exchange = await asyncio.to_thread(self._begin, protocol, await request.aread(), request.headers)
         except HithertoError as error:
             return _refusal(request, error)
-        answer = await self.inner.send(_rewritten(request, exchange), stream=True, **options)
+        if exchange is None:
+            return await self.inner.send(_rewritten(request, request.content), stream=stream, **options)
+        with exchange.sending():
+            answer = await self.inner.send(_rewritten(request, exchange.content), stream=True, **options)
         response = _relayed(request, answer, exchange, AsyncStream(answer, exchange))
         if not stream:
             await response.aread()
@@ -103,12 +109,12 @@ class _Stream(httpx2.SyncByteStream):
 class AsyncStream(httpx2.AsyncByteStream):
     """A response's body, whose reply is logged when it ends or is closed. The server's proxy uses it too."""
 
-    def __init__(self, answer: httpx2.Response, exchange: Exchange) -> None:
+    def __init__(self, answer: httpx2.Response, exchange: Exchange | None) -> None:
         self._answer, self._exchange = answer, exchange
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         async for chunk in self._answer.aiter_bytes():
-            if self._exchange.take(chunk):
+            if self._exchange and self._exchange.take(chunk):
                 await self._finish()
             yield chunk
         await self._finish()
@@ -119,7 +125,7 @@ class AsyncStream(httpx2.AsyncByteStream):
             await self._finish()
 
     async def _finish(self) -> None:
-        if self._exchange.is_open:
+        if self._exchange and self._exchange.is_open:
             await anyio.to_thread.run_sync(self._exchange.finish)
 
 
@@ -135,9 +141,10 @@ def _without(headers: httpx2.Headers, *names: str) -> httpx2.Headers:
     return kept
 
 
-def _rewritten(request: httpx2.Request, exchange: Exchange) -> httpx2.Request:
-    headers = _without(request.headers, "content-length", "transfer-encoding", THREAD_HEADER, BUDGET_HEADER)
-    return httpx2.Request("POST", request.url, headers=headers, content=exchange.content, extensions=request.extensions)
+def _rewritten(request: httpx2.Request, content: bytes) -> httpx2.Request:
+    own = (THREAD_HEADER, BUDGET_HEADER, MEMORY_HEADER)
+    headers = _without(request.headers, "content-length", "transfer-encoding", *own)
+    return httpx2.Request("POST", request.url, headers=headers, content=content, extensions=request.extensions)
 
 
 def _relayed(

@@ -6,15 +6,15 @@ that repeats some messages, while a wrong match would withdraw another conversat
 """
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import count, takewhile
 
-from sqlalchemy import ColumnElement, String, bindparam, cast
+from sqlalchemy import ColumnElement, bindparam
 
-from hitherto.errors import NotFound
 from hitherto.log import Entry, entries, history, threads, tombstones
 from hitherto.log.digests import hashed
 from hitherto.log.entries import LIVE
@@ -28,8 +28,9 @@ REGENERATION_WINDOW = timedelta(minutes=10)
 """A first message that is sent again within this time asks for another reply. Later, it starts a conversation."""
 MAX_CANDIDATES = 8
 MAX_ERASED_NAMESAKES = 50
-RESPONSE_IDS = "response_ids"
-"""The metadata that holds the ids by which a Responses request can refer to a reply."""
+MAX_TURN_MESSAGES = 200
+PURPOSE = "instructions_digest"
+"""The metadata of a thread's first message that tells which instructions it came with."""
 
 _REPLIES = prepared(log, *log.c["thread_id", "key", "digest", "withdrawn"]).where(
     log.c.key.in_(bindparam("keys", expanding=True))
@@ -55,6 +56,7 @@ class Match:
     agreed: list[Entry] = field(default_factory=list)
     """The part of the history that the thread holds."""
     known: KnownReplies = field(default_factory=KnownReplies)
+    is_certain: bool = False
 
     @property
     def replies(self) -> int:
@@ -73,7 +75,15 @@ def reply_key(draft: Entry) -> str | None:
         return None
     words = "".join(word for part in draft.parts if isinstance(part, Text) for word in part.text.split())
     calls = [[part.id, part.name, _value(part.arguments)] for part in draft.parts if isinstance(part, Call)]
-    return f"reply:{hashed([words, calls])}" if words or calls else None
+    if words or calls:
+        return f"reply:{hashed([words, calls])}"
+    # Reasoning, and the steps of a provider's own tools. Clients drop and add fields, but keep the id.
+    return f"reply:{hashed(item_id)}" if (item_id := draft.message.get("id")) else None
+
+
+def purpose(instructions: str) -> str:
+    """Numbers are left out, since instructions often hold the time."""
+    return hashed(re.sub(r"\d+", "", instructions))[:8]
 
 
 def _value(arguments: str) -> object:
@@ -85,8 +95,8 @@ def _value(arguments: str) -> object:
 
 def is_plausible(match: Match, now: datetime) -> bool:
     """Whether the history is this thread's, going by what they share and by what the thread would lose."""
-    if not match.agreed or not match.replaced:
-        return bool(match.agreed)
+    if match.is_certain or not match.agreed or not match.replaced:
+        return match.is_certain or bool(match.agreed)
     own = [draft.key for draft in match.agreed if draft.key in match.known.live]
     # A first reply that the model gave twice may belong to two conversations that began alike.
     if len(own) > 1 or (own and own[0] not in match.known.withdrawn):
@@ -98,7 +108,7 @@ def is_plausible(match: Match, now: datetime) -> bool:
 def choose(matches: Sequence[Match], now: datetime) -> Match | None:
     """Of the threads that agree furthest: one that the history continues, or else the only one that it can edit."""
     furthest = max((match.replies for match in matches), default=0)
-    best = [match for match in matches if match.replies == furthest and match.agreed]
+    best = [match for match in matches if match.replies == furthest and (match.agreed or match.is_certain)]
     plausible = sorted((match for match in best if is_plausible(match, now)), key=lambda match: len(match.replaced))
     return next((match for match in plausible if match.replaces_only_words or len(best) == 1), None)
 
@@ -115,7 +125,7 @@ def known_replies(tx: Tx, keys: Iterable[str | None]) -> defaultdict[int, KnownR
     return found
 
 
-def find(tx: Tx, said: Sequence[Entry], now: datetime, thread: str | None) -> Match:
+def find(tx: Tx, said: Sequence[Entry], now: datetime, thread: str | None, instructions: str) -> Match:
     """The match with `thread`, or with whichever thread the history belongs to, which may be a new one."""
     said = [entries.changed(draft, key=reply_key(draft)) for draft in said]
     known = known_replies(tx, (draft.key for draft in said))
@@ -130,14 +140,23 @@ def find(tx: Tx, said: Sequence[Entry], now: datetime, thread: str | None) -> Ma
         if match.replies and not match.replaced and not any(draft.role == "assistant" for draft in match.new):
             return match
     stem = f"chat-{next((draft for draft in said if draft.role == 'user'), said[0]).digest:.8}"
-    namesakes = _named_after(tx, stem)
+    namesakes, own_purpose = _named_after(tx, stem), purpose(instructions)
     for name, thread_id in list(namesakes.items())[:MAX_CANDIDATES]:
         if thread_id not in names:
-            matches.append(_compare(tx, thread_id, name, said, known[thread_id], now))
+            match = _compare(tx, thread_id, name, said, known[thread_id], now)
+            # The same message under other instructions is another task, such as to classify it or give it a title.
+            if match.new or _purpose_of(tx, thread_id) in (None, own_purpose):
+                matches.append(match)
     if chosen := choose(matches, now):
         return chosen
     name = _erased_from(tx, stem, len(namesakes), said) or next(n for n in _names(stem) if n not in namesakes)
+    said[0] = entries.changed(said[0], metadata=said[0].metadata | {PURPOSE: own_purpose})
     return _compare(tx, namesakes.get(name, 0), name, said, KnownReplies(), now)
+
+
+def _purpose_of(tx: Tx, thread_id: int) -> str | None:
+    first = entries.find(tx, log.c.thread_id == thread_id, limit=1, payloads=False)
+    return first[0].metadata.get(PURPOSE) if first else None
 
 
 def _compare(tx: Tx, thread_id: int, name: str, said: Sequence[Entry], known: KnownReplies, now: datetime) -> Match:
@@ -145,7 +164,27 @@ def _compare(tx: Tx, thread_id: int, name: str, said: Sequence[Entry], known: Kn
         entries.changed(draft, digest=known.live[draft.key]) if draft.key in known.live else draft
         for draft in _without_erased_replies(tx, thread_id, name, said)
     ]
+    if not thread_id:
+        return Match(name, history.compare(tx, thread_id, name, said, now).new)
+    match = _aligned(tx, thread_id, name, said, known, now)
+    if known.live and not is_plausible(match, now):
+        return _without_padding(tx, thread_id, name, said, known) or match
+    return match
 
+
+def _without_padding(tx: Tx, thread_id: int, name: str, said: Sequence[Entry], known: KnownReplies) -> Match | None:
+    """Many apps add retrieved text or the time to the newest message only, and send it bare in later histories."""
+    last = live_messages(tx, thread_id, last=MAX_TURN_MESSAGES)
+    turn = last[max((i for i, entry in enumerate(last) if entry.role == "user"), default=len(last)) :]
+    replies = {entry.key for entry in turn if entry.key}
+    answer = next((i for i, draft in enumerate(said) if draft.key in replies), 0)
+    start = max((i for i in range(answer) if said[i].role == "user"), default=None)
+    if start is None or said[start].text == turn[0].text or said[start].text not in turn[0].text:
+        return None
+    return Match(name, list(said[start:]), turn, list(said[:start]), known, is_certain=True)
+
+
+def _aligned(tx: Tx, thread_id: int, name: str, said: Sequence[Entry], known: KnownReplies, now: datetime) -> Match:
     def matched(new: list[Entry], replaced: list[Entry]) -> Match:
         fresh = set(map(id, new))
         return Match(name, new, replaced, [draft for draft in said if id(draft) not in fresh], known)
@@ -161,7 +200,7 @@ def _compare(tx: Tx, thread_id: int, name: str, said: Sequence[Entry], known: Kn
     if found.new or found.replaced or not said:
         return matched(found.new, found.replaced)
     # A history that stops short of the thread's last tool calls asks for them to be made afresh.
-    newest_first = reversed(live_messages(tx, thread_id, last=200))
+    newest_first = reversed(live_messages(tx, thread_id, last=MAX_TURN_MESSAGES))
     steps = takewhile(lambda entry: entry.digest != said[-1].digest and entry.role != "user", newest_first)
     return matched([], list(steps)[::-1] if said[-1].role != "tool" else _after_last_result(list(steps)[::-1]))
 
@@ -202,37 +241,3 @@ def _erased_from(tx: Tx, stem: str, existing: int, said: Sequence[Entry]) -> str
     names = [name for name, _ in zip(_names(stem), range(existing + MAX_ERASED_NAMESAKES), strict=False)]
     buried = tombstones.among(tx, (tombstones.of_key(name, key) for name in names for key in keys))
     return next((name for name in names for key in keys if buried and tombstones.of_key(name, key) in buried), None)
-
-
-def referred_to(tx: Tx, reference: str) -> Entry | None:
-    """The last entry of the response with this id, or the entry of the item with it."""
-    holds_it = cast(log.c.metadata, String).contains(json.dumps(reference), autoescape=True)
-    found = entries.find(tx, log.c.role == "assistant", holds_it, limit=1, newest=True, payloads=False)
-    return next((entry for entry in found if reference in entry.metadata.get(RESPONSE_IDS, ())), None)
-
-
-def after_response(tx: Tx, response_id: str, said: Sequence[Entry]) -> Match:
-    """For a Responses request that names the reply it follows, and holds only what comes after that."""
-    reply = referred_to(tx, response_id)
-    if reply is None or reply.withdrawn or reply.thread is None or reply.thread_id is None:
-        raise NotFound(f"this space holds no response {response_id!r:.100}: send the conversation itself as 'input'")
-    later = live_messages(tx, reply.thread_id, log.c.id > reply.id)
-    same = len(list(takewhile(lambda pair: pair[0].digest == pair[1].digest, zip(said, later, strict=False))))
-    return Match(reply.thread, list(said[same:]), later[same:])
-
-
-def with_references_resolved(tx: Tx, said: Sequence[Entry], now: datetime) -> list[Entry]:
-    """A Responses client may send an item's id in place of the item."""
-    ids = [str(draft.message.get("id")) if draft.message.get("type") == "item_reference" else "" for draft in said]
-    references = [each for each in ids if each]
-    last = next(filter(None, (referred_to(tx, each) for each in references[:-4:-1])), None)
-    if last is None:
-        return list(said)
-    replies = entries.find(tx, log.c.thread_id == last.thread_id, log.c.role == "assistant")
-    items = {entry.message.get("id"): entry for entry in replies if RESPONSE_IDS in entry.metadata}
-    # A reference to an item that was erased is dropped, or the provider would put the item back.
-    return [
-        entries.changed(items[each], id=0, at=now, withdrawn=False) if each else draft
-        for draft, each in zip(said, ids, strict=True)
-        if not each or each in items
-    ]

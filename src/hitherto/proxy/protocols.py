@@ -1,6 +1,7 @@
 """Takes the conversation out of a request to a model, and puts a prompt in its place."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -37,8 +38,10 @@ def read(protocol: Protocol, content: bytes) -> Request:
     messages = body.get(name)
     if protocol == "responses":
         for option in filter(body.get, ("conversation", "background")):
-            raise InvalidInput(f"hitherto cannot follow a request that sets {option!r}: the provider keeps its reply")
+            raise InvalidInput(f"memory cannot follow a request that sets {option!r}: the provider keeps its reply")
         messages = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+    if protocol == "responses" and not messages and body.get("prompt"):
+        return Request(protocol, body, [])
     if not isinstance(messages, list) or not messages:
         raise InvalidInput(f"{name!r} must be a list of at least one message, not {glimpse(messages)}")
     if not isinstance(previous := body.get("previous_response_id"), str | None):
@@ -62,7 +65,11 @@ def write(request: Request, context: Context) -> bytes:
             body["instructions"] = items.pop(0)["content"]
     else:
         # A request may have four cache marks, and the prompt brings three, of which the first covers the tools.
-        body = _unmarked(body) | context.to_anthropic()
+        prompt = context.to_anthropic()
+        if ttl := next((mark["ttl"] for mark in _cache_marks(body) if "ttl" in mark), None):
+            for mark in _cache_marks(prompt):
+                mark["ttl"] = ttl
+        body = _unmarked(body) | prompt
         body["messages"] += request.prefill
         if isinstance(body.get("tools"), list):
             body["tools"] = list(map(_unmarked, body["tools"]))
@@ -87,6 +94,16 @@ def _is_prefill(message: Any) -> bool:
     if not isinstance(message, dict) or message.get("role") != "assistant":
         return False
     return all(isinstance(part, Text) for part in log_messages.read(message)[1])
+
+
+def _cache_marks(value: Any) -> Iterator[Json]:
+    """Those of an Anthropic request, or of any part of one."""
+    if isinstance(value, dict):
+        if isinstance(mark := value.get("cache_control"), dict):
+            yield mark
+        value = [value.get(key) for key in ("tools", "system", "messages", "content")]
+    for item in value if isinstance(value, list) else ():
+        yield from _cache_marks(item)
 
 
 def _without_cache_marks(message: Any) -> Any:

@@ -32,12 +32,11 @@ def wrap(
     """
     import httpx2
 
-    from hitherto.proxy import clients
-    from hitherto.proxy.exchange import Exchange
+    from hitherto.proxy import clients, exchange
 
     place = History(memory, "default" if thread is None else thread)
     own_thread = None if thread is None else place.run or place.name
-    begin = partial(Exchange, place.memory, budget=checked_budget(budget), thread=own_thread)
+    begin = partial(exchange.begin, place.memory, budget=checked_budget(budget), thread=own_thread)
     sdk: Any = client
     # Neither SDK has a public name for its HTTP client.
     inner = getattr(sdk, "_client", None)

@@ -3,8 +3,7 @@
 import logging
 import re
 from collections.abc import AsyncIterable, AsyncIterator
-from contextlib import asynccontextmanager
-from functools import partial
+from contextlib import asynccontextmanager, nullcontext
 from urllib.parse import quote, unquote
 
 import anyio
@@ -17,14 +16,18 @@ from starlette.types import Receive, Scope, Send
 from hitherto.api.view import checked_budget
 from hitherto.errors import InvalidInput, ModelError, NotFound
 from hitherto.proxy.clients import AsyncStream
-from hitherto.proxy.exchange import Exchange
+from hitherto.proxy.exchange import Exchange, begin
 from hitherto.proxy.protocols import PATHS
 from hitherto.server.keys import PREFIX
 
 PATH = "/v1/spaces/{space}/proxy/{path:path}"
 
 # The upstream's key can do more than a caller's should, such as list files, so only these paths go through.
-_UNCHANGED = re.compile(r"GET models(/(?!\.+(/|$))[\w.:@%-]+)*|POST (embeddings|messages/count_tokens)", re.ASCII)
+_STATELESS = (
+    *("completions", "embeddings", "moderations", "messages/count_tokens", "responses/input_tokens"),
+    *("audio/speech", "audio/transcriptions", "audio/translations", "images/generations", "images/edits"),
+)
+_MODELS = re.compile(r"models(/(?!\.+(/|$))[\w.:@%-]+)*", re.ASCII)
 _REQUEST_HEADERS = ("accept", "user-agent", "anthropic-version", "anthropic-beta", "openai-beta")
 _RESPONSE_HEADERS = re.compile(r"content-type|retry-after(-ms)?|x-should-retry|(x-)?request-id|\w+-ratelimit-.+")
 _TIMEOUT = httpx2.Timeout(600, connect=10)
@@ -60,16 +63,17 @@ class Proxy:
         path = request.path_params["path"].removeprefix("v1/")
         content, exchange = await request.body(), None
         if request.method == "POST" and path in PATHS:
-            begin = partial(Exchange, memory, PATHS[path], content, request.headers, budget=self._budget)
-            exchange = await run_in_threadpool(begin)
-            content = exchange.content
-        elif not _UNCHANGED.fullmatch(f"{request.method} {path}") or ".." in unquote(path):
-            served = ", ".join([*PATHS, "messages/count_tokens", "embeddings"])
-            raise NotFound(f"the proxy takes a POST to {served}, and a GET of models")
+            exchange = await run_in_threadpool(
+                begin, memory, PATHS[path], content, request.headers, budget=self._budget
+            )
+            content = exchange.content if exchange else content
+        elif not (path in _STATELESS if request.method == "POST" else _MODELS.fullmatch(path)) or ".." in unquote(path):
+            raise NotFound(f"the proxy takes a POST to {', '.join([*PATHS, *_STATELESS])}, and a GET of models")
         # Made on first use, so that it belongs to the server's event loop.
         self._client = self._client or httpx2.AsyncClient(timeout=_TIMEOUT, limits=httpx2.Limits())
         try:
-            answer = await self._client.send(self._request(self._upstream, request, path, content), stream=True)
+            with exchange.sending() if exchange else nullcontext():
+                answer = await self._client.send(self._request(self._upstream, request, path, content), stream=True)
             return await self._relayed(answer, exchange)
         except httpx2.RequestError as error:
             logger.warning("the upstream failed: %r", error)
@@ -85,7 +89,9 @@ class Proxy:
             name: request.headers[name].encode("latin-1") for name in _REQUEST_HEADERS if name in request.headers
         }
         if content:
-            headers["content-type"] = b"application/json"
+            given = request.headers.get("content-type", "")
+            is_upload = path not in PATHS and given.startswith("multipart/")
+            headers["content-type"] = given.encode("latin-1") if is_upload else b"application/json"
         if self._key:
             name, value = ("x-api-key", self._key) if is_anthropic else ("authorization", f"Bearer {self._key}")
             headers[name] = value.encode()
@@ -94,15 +100,17 @@ class Proxy:
 
     async def _relayed(self, answer: httpx2.Response, exchange: Exchange | None) -> Response:
         headers = {name: value for name, value in answer.headers.items() if _RESPONSE_HEADERS.fullmatch(name)}
-        headers |= exchange.headers if exchange else {}
-        if exchange is None or not answer.is_success:
+        content_type = answer.headers.get("content-type", "")
+        if exchange:
+            headers |= exchange.headers
+            exchange.start(answer.status_code, content_type)
+        if not answer.is_success:
             content = await answer.aread()
             # Some providers quote the key that they refuse.
             hidden = content.replace(self._key.encode(), b"[key]") if self._key and answer.is_error else content
             return Response(hidden, answer.status_code, headers)
-        exchange.start(answer.status_code, content_type := answer.headers.get("content-type", ""))
         stream = AsyncStream(answer, exchange)
-        if content_type.startswith("text/event-stream"):
+        if content_type.lower().startswith("text/event-stream"):
             return _Relay(stream, answer.status_code, headers | {"X-Accel-Buffering": "no"})
         return Response(b"".join([chunk async for chunk in stream]), answer.status_code, headers)
 
