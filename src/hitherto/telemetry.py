@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -22,6 +22,11 @@ _CONVENTIONAL_NAMES = {
     "brief": "search_memory",
     "recall": "search_memory",
     "consolidate": "upsert_memory",
+}
+_TOKENS = {
+    "gen_ai.usage.input_tokens": "input_tokens",
+    "gen_ai.usage.cache_read.input_tokens": "cached_tokens",
+    "gen_ai.usage.output_tokens": "output_tokens",
 }
 
 tracer = trace.get_tracer("hitherto")
@@ -56,8 +61,7 @@ class Span:
 
     def content(self, name: str, make: Callable[[], object]) -> None:
         """Set an attribute that holds text, if the application has asked for those."""
-        asked = (os.environ.get(variable, "").lower() for variable in CONTENT_VARIABLES)
-        if self._span.is_recording() and any(value in ("true", "span_only", "span_and_event") for value in asked):
+        if self._span.is_recording() and wants_content():
             value = _masked(make())
             self._span.set_attribute(name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
@@ -72,9 +76,16 @@ class Span:
         """A model's input or output: each message's role and text."""
         self.content(name, lambda: [{"role": r, "parts": [{"type": "text", "content": text}]} for r, text in make()])
 
-    def usage(self, input_tokens: int, cached_tokens: int, output_tokens: int) -> None:
-        counts = {"input": input_tokens, "cache_read.input": cached_tokens, "output": output_tokens}
-        self.set({f"gen_ai.usage.{name}_tokens": count for name, count in counts.items()})
+    def usage(self, spent: Sequence[Any]) -> None:
+        """The sum of some `Usage` records, if there are any."""
+        for name, own in _TOKENS.items() if spent else ():
+            self._span.set_attribute(name, sum(getattr(used, own) for used in spent))
+
+
+def wants_content() -> bool:
+    return any(
+        os.environ.get(name, "").lower() in ("true", "span_only", "span_and_event") for name in CONTENT_VARIABLES
+    )
 
 
 def operation(call: str, space: str, thread: str | None = None) -> AbstractContextManager[Span]:

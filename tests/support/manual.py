@@ -3,7 +3,10 @@
 import functools
 import os
 import re
+import subprocess
+import sys
 from datetime import UTC, datetime
+from pathlib import Path
 
 from hitherto import Memory
 
@@ -24,6 +27,14 @@ def stop_the_clock(monkeypatch):
 
 def printed(capsys):
     return re.sub(r" +$", "", capsys.readouterr().out, flags=re.MULTILINE)
+
+
+def run_program(page, name, folder, **environment):
+    """Run the page's `py` block whose first line gives that name, in a process of its own. Returns what it printed."""
+    text = (Path(__file__).parents[2] / page).read_text("utf-8")
+    [code] = re.findall(rf"^```py\n(# {re.escape(name)}.*?)^```$", text, re.MULTILINE | re.DOTALL)
+    command = [sys.executable, "-c", code]
+    return subprocess.check_output(command, cwd=folder, env=os.environ | environment, text=True, timeout=120)
 
 
 def check_or_rewrite(page, current):

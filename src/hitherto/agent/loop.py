@@ -12,6 +12,7 @@ from pydantic_ai.capabilities import AbstractCapability, UseThreadExecutor
 from pydantic_ai.exceptions import ModelQuotaExceededError, ModelRequestRejectedError
 from pydantic_ai.models import Model, ModelRequestContext, infer_model
 
+from hitherto import telemetry
 from hitherto.agent.config import Config, PythonModel
 from hitherto.agent.dry_run import DryRun
 from hitherto.agent.executor import DaemonThreads, Executor
@@ -120,6 +121,7 @@ class Loop:
             model_settings=settings,
             retries=_RETRIES,
         )
+        agent.instrument = ai.InstrumentationSettings(include_content=telemetry.wants_content())
 
         async def in_time() -> None:
             async with asyncio.timeout(self.executor.seconds_left + _GRACE_SECONDS), agent:

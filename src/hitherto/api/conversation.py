@@ -1,10 +1,11 @@
 """What a thread and a run both do: take messages, and build the next prompt."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import get_args
 
+from hitherto import telemetry
 from hitherto.api.context import Context
 from hitherto.api.view import Facet, View, checked_budget
 from hitherto.context import records
@@ -32,6 +33,9 @@ class Conversation(Facet):
             runs.admit(tx, thread_id, self._run_id)
             yield tx, thread_id
 
+    def _traced(self, call: str) -> AbstractContextManager[telemetry.Span]:
+        return telemetry.operation(call, self._view.space.name, self._thread)
+
     def _append(self, tx: Tx, thread_id: int, drafts: Sequence[Entry]) -> list[Entry]:
         place = {"thread": self._thread, "thread_id": thread_id, "run_id": self._run_id}
         return self._view.append(tx, [entries.changed(draft, **place) for draft in drafts])
@@ -55,12 +59,13 @@ class Conversation(Facet):
         drafts = intake.drafts(messages, now=now, authority=view.authority)
         usage = reported if usage is None else usage
         used = None if usage is None else meter.read_usage(usage)
-        with self._fenced(progress) as (tx, thread_id):
+        with self._traced("add") as span, self._fenced(progress) as (tx, thread_id):
             prompt = partial(self._latest_prompt, tx, thread_id)
             difference = history.reconcile(tx, thread_id, self._thread, view.masked(tx, drafts), now, mode, prompt)
             rewind.withdraw(tx, view.kinds, difference.replaced)
             kept = difference.new
             added = self._append(tx, thread_id, [entry for entry in kept if not entry.id])
+            span.records((entry.id, entry.text) for entry in added)
             if used and (added or not kept):
                 meter.record(tx, meter.AGENT, used, run_id=self._run_id)
         fresh = iter(added)
@@ -102,4 +107,9 @@ class Conversation(Facet):
             live=storable(live),
             preview=preview,
         )
-        return Context(view, build(view.space, view.kinds, view.costs, view.llm, request))
+        with self._traced("context") as span:
+            prompt = build(view.space, view.kinds, view.costs, view.llm, request)
+            span.set({"hitherto.budget": prompt.budget, "hitherto.tokens": prompt.tokens})
+            offered = (item for item in prompt.frame.steps[-1].items if item.is_offered and item.text)
+            span.records((item.source_id, item.text) for item in offered)
+            return Context(view, prompt)

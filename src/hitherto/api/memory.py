@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Self
 
+from hitherto import telemetry
 from hitherto.api import kinds
 from hitherto.api.approvals import Approvals
 from hitherto.api.collections.changesets import Changesets
@@ -174,7 +175,7 @@ class Memory(Recall, Outcomes, Upkeep, Approvals, Person, Transfer, Numbers):
         """Keep a note outside any conversation, for recall to find."""
         text = checked_text(text, "a note", intake.MAX_MESSAGE_CHARS)
         origin = origins.weakest(self._view.authority, "user")
-        with self._view.write_transaction() as tx:
+        with telemetry.operation("remember", self.space_name), self._view.write_transaction() as tx:
             moment = tx.now if at is None else checked_local_time(at, "at")
             at, offset = moment.astimezone(UTC), minutes_ahead(moment)
             note = Entry(kind="note", role="user", origin=origin, text=text, at=at, utc_offset=offset)
@@ -191,7 +192,8 @@ class Memory(Recall, Outcomes, Upkeep, Approvals, Person, Transfer, Numbers):
         drafts = intake.drafts(messages, now=view.space.now(), authority=view.authority)
         said = [draft for draft in drafts if draft.role != "system" and draft.text.strip()]
         is_first = not isinstance(query, str) and len(said) == 1
-        return brief(view.space, view.kinds, view.costs, said, checked_budget(budget), core=core, is_first=is_first)
+        with telemetry.operation("brief", self.space_name):
+            return brief(view.space, view.kinds, view.costs, said, checked_budget(budget), core=core, is_first=is_first)
 
     def check(self, *, repair: bool = False, progress: Progress | None = None) -> list[str]:
         """What is wrong with this space, if anything. `repair` first rebuilds its search index.

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from hitherto import telemetry
 from hitherto.api.view import Facet
 from hitherto.kinds import Progress
 from hitherto.recall import Episode, Hit, Hits
@@ -31,7 +32,11 @@ class Recall(Facet):
         is not, unless both are the same date. Each key of `metadata` must have that value in the entry's.
         """
         filters = Filters.checked(since, until, thread, speaker, role, metadata)
-        return self._view.index.search(self._view.space, query, filters, limit=limit, budget=budget)
+        with telemetry.operation("recall", self._view.space.name) as span:
+            hits = self._view.index.search(self._view.space, query, filters, limit=limit, budget=budget)
+            span.content("gen_ai.memory.query.text", lambda: query)
+            span.records((hit.entry_id, hit.text) for hit in hits)
+        return hits
 
     def episode(self, entry: Hit | int, *, turns: int | None = None) -> Episode:
         """The scene of a hit or an entry id: its run and the outcome, or `turns` on each side of it."""

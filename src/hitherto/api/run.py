@@ -75,7 +75,7 @@ class Run(Conversation):
         """
         draft = observations.draft(seen, self._view.space.now(), ignore=ignore, identify=identify, observer=observer)
         observations.snapshot(draft)  # Parsed now, and cached, so that the space's lock does not wait for it.
-        with self._fenced() as (tx, thread_id):
+        with self._traced("observe"), self._fenced() as (tx, thread_id):
             [draft] = self._view.masked(tx, [changed(draft, thread_id=thread_id, at=tx.now)])
             [entry] = self._append(tx, thread_id, [observations.compared(draft, observations.previous(tx, draft))])
             if verdicts := decisions.check_conditions(tx, thread_id, entry):

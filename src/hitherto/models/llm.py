@@ -11,6 +11,7 @@ import time
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
+from hitherto import telemetry
 from hitherto.credentials import mask
 from hitherto.errors import InvalidInput, ModelError, needs_extra
 from hitherto.models import usage
@@ -94,21 +95,33 @@ class Llm:
             raise OverCap(f"the daily cap of {cap:,} tokens is spent ({spent:,} used); it renews at 00:00 UTC")
         responses: list[ModelResponse] = []
         failure = None
-        call = self._loop().start_task_soon(
-            self._ask_with_room, instructions, prompt, output, max_tokens, seconds, responses
-        )
-        try:
-            answer: T = call.result()
-            return answer
-        except ModelError as error:
-            # Only the kind is kept: a provider's message may quote text that is later erased.
-            failure = type(error.__cause__ or error).__name__
-            raise
-        finally:
-            call.cancel()  # After Ctrl-C, `close` would otherwise wait for the model.
-            with space.write() as tx:
-                for used in [usage_of(response) for response in responses] or [usage.Usage()]:
-                    usage.record(tx, purpose, used, error=failure)
+        with telemetry.model_call(*self._names(), purpose).current() as span:
+            span.messages("gen_ai.input.messages", lambda: [("system", instructions), ("user", prompt)])
+            call = self._loop().start_task_soon(
+                self._ask_with_room, instructions, prompt, output, max_tokens, seconds, responses
+            )
+            try:
+                answer: T = call.result()
+                span.messages("gen_ai.output.messages", lambda: [("assistant", str(answer))])
+                return answer
+            except ModelError as error:
+                # Only the kind is kept: a provider's message may quote text that is later erased.
+                failure = type(error.__cause__ or error).__name__
+                raise
+            finally:
+                call.cancel()  # After Ctrl-C, `close` would otherwise wait for the model.
+                spent = [usage_of(response) for response in responses]
+                span.usage(spent)
+                with space.write() as tx:
+                    for used in spent or [usage.Usage()]:
+                        usage.record(tx, purpose, used, error=failure)
+
+    def _names(self) -> tuple[str, str]:
+        """The provider's and the model's."""
+        if isinstance(self._model, str):
+            provider, _, name = self._model.partition(":")
+            return provider, name
+        return self._model.system, self._model.model_name
 
     def _loop(self) -> BlockingPortal:
         # A provider's client is bound to one event loop, and the caller's thread may be running another.
@@ -178,6 +191,7 @@ class Llm:
                     retries=0,
                     model_settings=settings,
                 )
+                agent.instrument = False  # `ask` makes the span. An app's own settings would put stored text in one.
                 with anyio.fail_after(seconds):
                     result = await agent.run(prompt)
             except TimeoutError as error:

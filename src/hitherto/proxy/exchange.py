@@ -153,7 +153,7 @@ class Exchange:
             with self._span.current():
                 reply = body.reply()
                 drafts, used = self._read(reply)
-            with telemetry.operation("add", self._view.space.name, self._conversation._thread) as span:
+            with self._conversation._traced("add") as span:
                 span.records((entry.id, entry.text) for entry in self._log_reply(reply, drafts, used))
         except Exception:
             # The reply is paid for, so the client still gets it. It is logged from the client's next request.
@@ -169,7 +169,7 @@ class Exchange:
         if not reply.is_complete:
             self._span.fail(INCOMPLETE)
         if used := meter.read_usage(reply.usage) if reply.usage else None:
-            self._span.usage(used.input_tokens, used.cached_tokens, used.output_tokens)
+            self._span.usage([used])
         return drafts, used
 
     def _log_reply(self, reply: Reply, drafts: Sequence[Entry], used: meter.Usage | None) -> list[Entry]:

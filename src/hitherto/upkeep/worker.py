@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 
+from hitherto import telemetry
 from hitherto.consolidation import changesets, lease, passes, state
 from hitherto.consolidation.changesets import Changeset
 from hitherto.consolidation.passes import Consolidation
@@ -56,13 +57,16 @@ def consolidate(
     most_calls: float = math.inf,
 ) -> Changeset:
     """A consolidation, and then fading and retention, which must come after it has read the entries."""
-    with nullcontext(0) if dry_run else lease.held(space, wait=wait) as token:
+    held = nullcontext(0) if dry_run else lease.held(space, wait=wait)
+    with telemetry.operation("consolidate", space.name) as span, held as token:
         consolidation = Consolidation(space, kinds, llm, token)
         try:
             consolidation.examine(most_calls)
             report = consolidation.commit()
         except LeaseLost as error:
+            span.fail(type(error).__name__)
             return Changeset(0, "consolidation", space.now(), "rejected", [], failure=str(error))
+        span.records((None, str(change)) for change in report.changes)
         if dry_run:
             return report
         fading.fade(space, consolidation.current.cursor)
