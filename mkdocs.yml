@@ -77,6 +77,8 @@ nav:
       - lessons.md
       - consolidation.md
   - Integrations:
+      - integrations/wrap.md
+      - integrations/proxy.md
       - integrations/openai-agents.md
       - integrations/pydantic-ai.md
       - integrations/langchain.md
@@ -90,6 +92,7 @@ nav:
       - import-export.md
       - export-format.md
       - operations.md
+      - tracing.md
       - security.md
   - Python reference:
       - reference/memory.md

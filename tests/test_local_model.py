@@ -14,7 +14,9 @@ from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from hitherto import Memory
+from hitherto.server import Keys, create_app
 from tests.support.scripted import chatter, user
+from tests.support.serving import serving
 
 pytestmark = pytest.mark.local_model
 
@@ -81,3 +83,33 @@ def test_the_three_clients_share_a_thread_across_a_compaction(sqlite_store, monk
                 assert reply.role == "assistant"
                 assert reply.text.strip()
                 print(ask.__name__, reply.text)
+
+
+def test_a_streamed_conversation_through_the_proxy_is_recalled_in_the_next(sqlite_store):
+    with Memory(sqlite_store) as memory, serving(create_app(memory, upstream=URL)) as url:
+        place = {"base_url": f"{url}/v1/spaces/default/proxy", "api_key": Keys(memory).create("app", "agent")[1]}
+        gpt, claude = openai.OpenAI(**place), anthropic.Anthropic(**place)
+        tools = [{"type": "function", "function": WEATHER | {"parameters": SCHEMA}}]
+        history = [user("Call get_weather for Oslo.")]
+
+        def turn(**options):
+            with gpt.chat.completions.stream(model=MODEL, messages=history, temperature=0, **options) as stream:
+                history.append(stream.get_final_completion().choices[0].message)
+            return history[-1]
+
+        [call] = turn(tools=tools).tool_calls
+        history.append({"role": "tool", "tool_call_id": call.id, "content": ANSWER})
+        print(turn().content)
+        assert [len(memory.thread(name).entries()) for name in memory.threads()] == [4]
+
+        asked = [user("How many degrees was it in Oslo? Answer in one sentence.")]
+        with claude.messages.stream(
+            model=MODEL, messages=asked, max_tokens=40, extra_body={"temperature": 0}
+        ) as stream:
+            from_claude = stream.get_final_text()
+        asked = [user("What temperature did Oslo have? Answer in one sentence.")]
+        with gpt.responses.stream(model=MODEL, input=asked, temperature=0) as stream:
+            from_gpt = stream.get_final_response().output_text
+        print(from_claude, from_gpt, sep="\n")
+        assert "17" in from_claude and "17" in from_gpt
+        assert [len(memory.thread(name).entries()) for name in memory.threads()] == [4, 2, 2]
