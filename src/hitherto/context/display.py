@@ -133,7 +133,14 @@ def _is_sendable(part: Other, shown: Shown) -> bool:
 def _is_replayed(reasoning: Source, shown: Shown) -> bool:
     if reasoning.protocol == "pydantic_ai":  # It can hold what a provider's own search found.
         return _is_inert(reasoning.item)
-    return reasoning.protocol != "vercel" and (shown.thinking or reasoning.protocol != "anthropic")
+    return shown.thinking or not _is_thinking(reasoning)
+
+
+def _is_thinking(reasoning: Source) -> bool:
+    """Whether it is Claude's, which is refused once anything before it has changed."""
+    if reasoning.protocol == "vercel" and isinstance(options := reasoning.item.get("providerOptions"), dict):
+        return any(isinstance(each, dict) and each.keys() & {"signature", "redactedData"} for each in options.values())
+    return reasoning.protocol == "anthropic"
 
 
 def _reworded(part: Text, text: str) -> Text:
@@ -194,7 +201,7 @@ def _clipped(parts: list[Part], limit: int, entry_id: int, costs: TokenCosts) ->
     if costs.parts(part for part in parts if isinstance(part, Reasoning)) > limit // 2:
         shorter = (_shorter(p, limit // 4, costs) if isinstance(p, Reasoning) else p for p in parts)
         parts = [part for part in shorter if part]
-    parts = [part for part in parts if not (isinstance(part, Reasoning) and part.source.protocol == "anthropic")]
+    parts = [part for part in parts if not (isinstance(part, Reasoning) and _is_thinking(part.source))]
     parts = _joined(_rewritten(parts, without_bulk))
     sizes = sorted(costs.parts([part]) for part in flatten(parts) if isinstance(part, Text | Call))
     share = max(fair_share(sizes, limit - costs.parts(parts) + sum(sizes)), _SMALLEST_CLIP)

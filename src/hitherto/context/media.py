@@ -144,7 +144,7 @@ def tokens(part: Part, count: Callable[[str], int]) -> int:
     if not isinstance(part, Other) or not part.source or part.label in _MADE:
         return IMAGE_TOKENS
     match part.source.item:
-        case {"source": {"type": "text", "data": str()}}:
+        case {"source": {"type": "text", "data": str()}} | {"data": {"type": "text"}}:
             return count(to_json(part.source.item))
     if not (file := _file(part.source)):
         return max(IMAGE_TOKENS, media_chars(part) // 4)

@@ -9,7 +9,7 @@ from hitherto.context import records, turns
 from hitherto.context.costs import MESSAGE_TOKENS, TokenCosts, usable
 from hitherto.context.frame import Frame
 from hitherto.context.planner import too_much_media
-from hitherto.context.render import anthropic, openai, responses, results_and_rest
+from hitherto.context.render import anthropic, openai, responses, results_and_rest, vercel
 from hitherto.kinds import SECTIONS
 from hitherto.log.parts import text_of
 
@@ -75,6 +75,9 @@ class Prompt:
 
     def to_anthropic(self) -> dict[str, Any]:
         return anthropic.render(self.system, self.turns)
+
+    def to_vercel(self) -> dict[str, Any]:
+        return vercel.render(self.system, self.turns)
 
     def explain(self) -> Explanation:
         shown = [item for item in self.frame.items if item.section in SECTIONS and item.text]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hitherto.log import messages
-from hitherto.log.parts import Call, Image, Other, Part, Reasoning, Result, Text, flatten
+from hitherto.log.parts import Call, Image, Other, Part, Reasoning, Result, Source, Text, flatten
 
 
 def hashed(value: object) -> str:
@@ -44,6 +44,11 @@ def _content(parts: Sequence[Part]) -> list[Any]:
                 said.append(part.text)
             case Image():
                 said.append(["image", part.url])
+            # The Vercel SDK's copy of a reply is not as the model gave it: a tool's schema can add or drop arguments.
+            case Call(source=Source("vercel")):
+                said.append(["call", part.id, part.name])
+            case Other(source=Source("vercel", {"toolCallId": call_id})):
+                said.append([part.label, call_id])
             case Call():
                 said.append(["call", part.id, part.name, part.arguments])
             case Result():

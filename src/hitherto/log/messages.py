@@ -200,6 +200,8 @@ def _text(block: Item, role: Role) -> Text:
         return Text(text, Source("anthropic", {}, (block,)))
     if block.get("annotations") or block.get("logprobs") or block["type"] == "refusal":
         return Text(text, Source("responses", {}, (block,)))
+    if block.get("providerOptions"):
+        return Text(text, Source("vercel", block))
     return Text(text, Source("pydantic_ai", block) if "pydantic_ai" in block else None)
 
 
@@ -212,12 +214,21 @@ def _other(block: Item, role: Role, protocol: Protocol | None) -> Other:
         protocol = "responses"
     elif block.get("source") or "cache_control" in block or kind == "container_upload":
         protocol = "anthropic"
+    elif isinstance(block.get("data"), dict) or (role == "assistant" and _is_vercel_step(block)):
+        protocol = "vercel"
     elif "toolCallId" in block or "approvalId" in block or kind in ("file", "image", "document"):
         protocol = None
     is_media = kind in ("file", "image", "document") or kind.startswith("input_")
     # No provider takes a file in the assistant's turn, or a part that holds nothing.
     is_sendable = len(block) > 1 and not (is_media and role == "assistant")
     return Other(kind, Source(protocol, block) if protocol and is_sendable else None)
+
+
+def _is_vercel_step(block: Item) -> bool:
+    """Something that a provider did by itself. A request for approval is the SDK's own affair."""
+    return block["type"] in ("tool-call", "tool-result", "reasoning-file") or (
+        block["type"] == "custom" and "kind" in block
+    )
 
 
 def _vercel_part(block: Item, role: Role) -> Part | None:
@@ -237,21 +248,19 @@ def _vercel_part(block: Item, role: Role) -> Part | None:
             return Result(_string(call_id), parts, block.get("isError") is True, source)
         case (
             {"type": "image", "image": str(data)}
-            | {"data": str(data), "mediaType": str()}
-            | {
-                "type": "image-url",
-                "url": str(data),
-            }
-        ):
+            | {"data": str(data) | {"data": str(data)} | {"url": str(data)}, "mediaType": str()}
+            | {"type": "image-url", "url": str(data)}
+        ) if block["type"] != "reasoning-file":
             media_type = _string(block.get("mediaType") or block.get("mimeType") or "image/png")
             is_linked = data.startswith(("http://", "https://"))
             url = data if is_linked or data.startswith("data:") else f"data:{media_type};base64,{data}"
-            if media_type.startswith("image/"):
+            if media_type.partition("/")[0] == "image":
                 return Image(url, source=source)
             if is_linked:
-                return Other("input_file", Source("responses", {"type": "input_file", "file_url": url}))
+                link = {"type": "file", "mediaType": media_type, "data": url}
+                return Other("input_file", Source("responses", {"type": "input_file", "file_url": url}, (link,)))
             file = {"file_data": url, "filename": block.get("filename") or "file"}
-            return Other("file", Source("openai", {"type": "file", "file": file}) if role == "user" else None)
+            return Other("file", Source("openai", {"type": "file", "file": file}, (block,)) if role == "user" else None)
     return None
 
 

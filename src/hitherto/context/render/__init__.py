@@ -62,6 +62,8 @@ def _half(part: Part) -> tuple[str, str]:
             return "first", str(item.get("id"))
         if part.label.endswith(("_tool_result", "_approval_response")):
             return "second", str(item.get("tool_use_id", item.get("approval_request_id")))
+        if part.label in ("tool-call", "tool-result"):
+            return "first" if part.label == "tool-call" else "second", str(item.get("toolCallId"))
         if part.label in ("program", "program_output"):
             return "first" if part.label == "program" else "second", str(item.get("call_id"))
     return "", ""

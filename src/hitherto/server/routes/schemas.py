@@ -18,11 +18,11 @@ from hitherto.log.parts import Role
 from hitherto.server.routes.common import Arguments
 
 Budget = Annotated[int, Field(ge=1, le=MAX_BUDGET)]
-Format = Literal["openai", "responses", "anthropic"]
+Format = Literal["openai", "responses", "anthropic", "vercel"]
 # For the OpenAPI document only. The library validates messages itself, and keeps the fields that it does not know.
 _MESSAGE = {
     "type": "object",
-    "description": "A Chat Completions or Anthropic message, or a Responses item.",
+    "description": "A Chat Completions, Anthropic or Vercel AI SDK message, or a Responses item.",
     "properties": {
         "role": {"enum": [*get_args(Role), "developer"]},
         "content": {"type": ["string", "array", "null"], "items": {"type": "object"}},
@@ -86,7 +86,8 @@ class Context(Answer):
     """A prompt."""
 
     request: dict[str, Any]
-    """Fields for the provider's request: `messages`; `input` for Responses; `system` and `messages` for Anthropic."""
+    """Fields for the provider's request: `messages`; `input` for Responses; `system` and `messages` for Anthropic;
+    `instructions` and `messages` for the Vercel AI SDK."""
     tokens: int
     lesson_ids: list[int]
     """The lessons chosen for this turn, best first. An outcome's `used` can name some of them."""
@@ -122,6 +123,8 @@ def rendered(context: hitherto.Context, format: Format, explain: bool) -> Contex
             request = {"input": context.to_responses()}
         case "anthropic":
             request = context.to_anthropic()
+        case "vercel":
+            request = context._prompt.to_vercel()
     return Context(
         request=request,
         tokens=context.tokens,
