@@ -167,6 +167,19 @@ def test_what_is_named_beside_every_trouble_gets_no_record(memory, watch):
     assert len(memory.things.get("sw-1").history) == 31
 
 
+def test_a_question_about_one_host_recalls_no_status_of_the_others(open_memory):
+    memory = open_memory(space="real embedder")
+    for n, why in enumerate(["GPU Lost", "Link Down", "Kernel Panic", "Disk Failed"]):
+        with memory.thread("watch").run() as run:
+            run.observe(f"2026-03-0{n + 1} 09:00 gpu-{n} went down, reason: {why}, cables taken offline")
+    memory.thread("chat").add(user("Why did gpu-2 go down?"))
+    prompt = memory.thread("chat").context().to_openai()[-1]["content"]
+
+    assert set(re.findall(r"gpu-\d", prompt)) == {"gpu-2"} and "<mem:recall>" in prompt
+    assert {thing.name for thing in memory.things.list()} == {"gpu-0", "gpu-1", "gpu-2", "gpu-3"}
+
+
+@on_sqlite
 def test_files_and_tests_are_things(memory):
     edit = '{"file_path": "/repo/src/billing.py", "old_string": "round(x)", "new_string": "round(x, 2)"}'
     with memory.thread("monday").run() as run:

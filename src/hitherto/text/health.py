@@ -11,7 +11,9 @@ class Health(IntEnum):
     TROUBLED = 2
 
 
-_OVER = re.compile(r"\b(?:recovered|resolved|restored|repaired|fixed|cleared|back (?:up|in|on|online|to))\b")
+_OVER = re.compile(
+    r"\b(?:recovered|resolved|restored|repaired|fixed|cleared|back (?:up|in|on|online|to)|returned to)\b"
+)
 _DENIED = re.compile(r"\b(?:no|not|0|without) (?:\w+ )?(?:errors?|faults?|fail\w+|problems?|issues?|alerts?)\b")
 _WELL = (
     "ok|okay|up|ready|running|healthy|active|online|available|normal|fine|good|green|idle|alloc|allocated|mixed"

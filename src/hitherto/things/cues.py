@@ -102,6 +102,8 @@ def _observed(tx: Tx, new: list[Entry], unanswered: list[Entry]) -> Iterator[tup
     yield from ((event.key, Cue(Reason.ENDED)) for event in storage.ended_by(tx, last))
     for entry in newest:
         if len((snapshot := observations.snapshot(entry)).items) <= _FEW_ITEMS:
-            listed = [state.name for item in snapshot.items.values() for state in states(item, snapshot)]
+            # An old line of a log was a cue when it came.
+            said = [state for item in snapshot.items.values() for state in states(item, snapshot)]
+            listed = [state.name for state in said if not state.stamp]
             listed += [key for item in snapshot.items.values() for key in map(str, item.path) if names.is_name(key)]
             yield from ((names.key(name), Cue(Reason.LISTED)) for name in listed)

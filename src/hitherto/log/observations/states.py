@@ -21,6 +21,7 @@ _CONTAINERS = ("items", "results", "records", "rows", "list", "entries", "observ
 _CLAUSE_END = re.compile(r"(?:[;,]|\.(?= )| and(?= ))(?![^()]{0,200}\))\s*")
 _WORD = r"([^\W\d][\w-]*\w)"
 _HOW = "failed|recovered|crashed|down|up|offline|online|(?:un)?(?:healthy|available|reachable|responsive)|drained"
+_REASON = re.compile(r"\b(?:reason|cause|fault|because)\b", re.IGNORECASE)
 _SYSLOG = re.compile(r"([\w.-]+) [\w./-]+(?:\[\d+\])?: ")
 # A plain word is a name where a sentence says how it is, or where it follows "host" or the like.
 _SUBJECTS = (
@@ -179,6 +180,7 @@ def _around(name: str, text: str) -> str:
 def _subjects(text: str) -> list[names.Mention]:
     """The names in the text, with any plain word that stands where only a name would."""
     found = names.mentions(text)
+    text = _REASON.split(text, 1)[0]  # In "reason: cables taken offline", nothing is called "taken".
     for rank, pattern in enumerate(_SUBJECTS):
         plain = [
             names.Mention(each[1], *each.span(1))
@@ -201,6 +203,9 @@ def _could_name(word: str) -> bool:
 def _clauses(text: str) -> Iterator[tuple[str, str, bool]]:
     """Each name with what is said of it, and whether it is the subject. A list of like names is cut apart."""
     pieces = [(piece, _subjects(piece)) for piece in _CLAUSE_END.split(text) if piece]
+    if next((names.is_name(found[0].name) for _, found in pieces if found), False):
+        # After a name that looks like one, a plain word is part of what is said of it.
+        pieces = [(piece, names.mentions(piece)) for piece, _ in pieces]
     firsts = [found[0].name for _, found in pieces if found]
     if len(firsts) < 2 or (
         len({names.family(name) for name in firsts}) > max(1, len(firsts) // 2) and all(map(names.is_name, firsts))
