@@ -35,6 +35,15 @@ def test_a_correction_outweighs_passing_tests_and_reaches_the_next_similar_task(
     assert memory.check() == []
 
 
+def test_work_that_was_objected_to_is_recalled_with_a_warning(memory):
+    corrected(memory)
+    [said] = memory.thread("work").add(user(SAID))
+    asked, warning = "What code did write_file get?", f"work that a person objected to, in [{said.id}]"
+    assert "sum(x)*0.9" in memory.brief(asked) and warning in memory.brief(asked)
+    memory.thread("work").rewind(said.id)
+    assert "sum(x)*0.9" in memory.brief(asked) and "objected" not in memory.brief(asked)
+
+
 @pytest.mark.parametrize("how", ["rewind", "erase"])
 def test_a_withdrawn_correction_takes_its_lesson_and_its_outcome_along(memory, how):
     taught = memory.lessons.add("Write the file in one go.", when=TASK)

@@ -26,7 +26,7 @@ def after(memory, *messages):
 
 
 def test_an_error_brings_the_steps_that_fixed_it_in_any_thread(memory):
-    failing, looking = shell("a", "make migrate", REFUSED), shell("b", "cat compose.yml", "db: ...")
+    failing, looking = shell("a", "make migrate", REFUSED), shell("b", "docker ps", "CONTAINER ID")
     fixing, passing = shell("c", "docker compose up -d db", "Started"), shell("d", "make migrate", "done")
     ask(memory, "Run the migrations", *failing, *looking, *fixing, *passing, thread="first")
     context = after(memory, *shell("e", "pytest", "OperationalError: Connection refused on 5433"))
@@ -37,6 +37,9 @@ def test_an_error_brings_the_steps_that_fixed_it_in_any_thread(memory):
     )
     assert "docker compose up -d db" in text_of(context)
     assert after(memory, *shell("f", "pytest", "ModuleNotFoundError: No module named 'yaml'")).lessons == []
+    for told in ("Connection refused on 5433", f"The app won't start. What now?\n{'  at pool.js:12' * 80}\n{REFUSED}"):
+        assert ask(memory, told)[1].lessons == [fix] and "docker compose up -d db" in memory.brief(told)
+    assert ask(memory, "Which port does the database use, 5433?")[1].lessons == []
     memory.erase(thread="first")
     assert memory.lessons.list() == [] and memory.check() == []
 
@@ -49,6 +52,16 @@ def test_a_changed_argument_is_a_fix_and_keeps_no_id(quick):
     [fix] = after(quick, *pay("c", "gift card", "Error: not enough balance on the gift card")).lessons
     assert 'method changed from "gift card" to "visa"' in fix.text and "10442" not in fix.text
     assert after(quick, *pay("d", "visa", "Error: payment amount does not add up")).lessons == []
+
+
+def test_the_edit_that_mended_a_test_is_shown_for_that_failure_alone(quick):
+    def failing(id_, test, values):
+        return shell(id_, "pytest", f"FAILED tests/test_cart.py::{test} - AssertionError: assert {values}")
+
+    edit = calls("b", name="edit", path="cart.py", old="0.9", new="1"), result("b", "ok")
+    ask(quick, "Mend it", *failing("a", "test_total", "90 == 100"), *edit, *shell("c", "pytest", "3 passed"))
+    assert after(quick, *failing("d", "test_empty", "None == 0")).lessons == []
+    assert "cart.py" in after(quick, *failing("e", "test_total", "90 == 100")).lessons[0].text
 
 
 def test_an_error_that_nothing_fixed_teaches_nothing(quick):

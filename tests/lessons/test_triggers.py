@@ -2,6 +2,7 @@ import pytest
 
 from hitherto import InvalidInput
 from tests.learning.helpers import Proposing, ask, lesson, shown
+from tests.recall.test_upkeep import Picky
 from tests.support.scripted import assistant, calls, result, text_of, user
 
 
@@ -49,6 +50,19 @@ def test_an_error_trigger_is_met_by_errors_alone(quick):
         assert shown(run.context()) == []
         run.add([calls("a"), result("a", "Error: 429, too many requests: rate limit reached")])
         assert shown(run.context()) == ["Wait a minute."]
+
+
+def test_a_situation_that_the_embedder_rejects_is_met_by_its_words_and_holds_up_no_other(open_memory):
+    taught = open_memory().lessons
+    visa = taught.add("Mention the visa.", when="a ferry trip to zanzibar")
+    taught.add("Quote the fee.", when="add checked bags")
+    memory = open_memory(embedder=Picky())
+    memory.reindex()
+    ask(memory, "Send a postcard from zanzibar", calls("a", name="send"), result("a", "ok"))[0].outcome(1)
+    assert memory.consolidate().failure is None
+    context = ask(memory, "add checked bags")[1]
+    assert shown(context) == ["Quote the fee."] and "by meaning" not in str(context.explain())
+    assert shown(ask(memory, "a ferry trip")[1]) == [visa.text]
 
 
 POLICY = "You are an airline's agent. Basic economy fares cannot be refunded."

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from weakref import WeakKeyDictionary
 
@@ -48,6 +48,8 @@ class LessonCache:
     def _clear_vectors(self) -> None:
         self._ids: list[int] = []
         self._places: dict[str, list[int]] = {}
+        self.rejected: list[int] = []
+        """The situations that the embedder gave no vector."""
         self._matrix: Floats = np.zeros((0, 0), np.float32)
         self._missing = [row.id for row in self.catalogue.rows.values() if not self.catalogue.is_retired(row)]
 
@@ -87,6 +89,7 @@ class LessonCache:
             self._matrix = np.resize(self._matrix, (end + end // 4 + 16, vectors.shape[1]))
         self._matrix[start:end] = vectors
         self._ids += ids
+        self.rejected += [ids[place] for place in np.flatnonzero(~vectors.any(axis=1))]
         for place, id_ in enumerate(ids, start):
             kind = self.catalogue.wordings[self.catalogue.rows[id_].lesson_id].kind
             self._places.setdefault(kind, []).append(place)
@@ -115,11 +118,11 @@ class LessonCache:
             found += [(float(similarity[at]), self.catalogue.rows[self._ids[at]]) for at in best]
         return found
 
-    def by_words(self, cue: str) -> list[tuple[float, Row]]:
-        """For when the embedder fails."""
+    def by_words(self, cue: str, among: Iterable[int]) -> list[tuple[float, Row]]:
+        """For situations that cannot be compared by their vectors."""
         asked = set(analyse(cue))
         scored = []
-        for row in self.catalogue.rows.values():
+        for row in (self.catalogue.rows[id_] for id_ in among):
             if not self.catalogue.is_retired(row) and (shared := asked & (terms := set(analyse(row.text)))):
                 scored.append((len(shared) / math.sqrt(len(asked) * len(terms)), row))
         return sorted(scored, reverse=True)[: selection.NEIGHBOURS]

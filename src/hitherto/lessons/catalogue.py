@@ -21,6 +21,7 @@ class Catalogue:
         self.rows: dict[int, Row] = {}
         self.exact: dict[int, Row] = {}
         """The situations that are a tool's name or a condition, which are checked without a vector."""
+        self.triggers: set[str] = set()
         self._taught = {row.lesson_id for row in rows if row.trial is None}
         self._merged: dict[int, int] = {}
         self._retired: dict[int, int] = {}
@@ -58,6 +59,7 @@ class Catalogue:
                 self._taught.add(row.lesson_id)
             if row.id not in self._dropped and row.lesson_id in self._taught:
                 self.rows[row.id] = row
+                self.triggers.add(row.trigger)
                 if row.trigger in ("tool", "state"):
                     self.exact[row.id] = row
                 self._members[self.root(row.lesson_id)][row.id] = None

@@ -9,9 +9,10 @@ from hitherto.consolidation import state
 from hitherto.context.items.sharing import borrowed
 from hitherto.context.markup import CORE
 from hitherto.errors import ModelError
-from hitherto.kinds import Item, Offer, Section, Turn, section
+from hitherto.kinds import Item, Offer, Quote, Section, Turn, section
 from hitherto.lessons import cache, core_sections, lift, triggers
 from hitherto.lessons.credit import DRAWN, LESSON, SITUATION, STEP, TURN, WITHHELD
+from hitherto.lessons.experience import corrections
 from hitherto.lessons.experience.attempts import Record
 from hitherto.lessons.matching import Matcher
 from hitherto.lessons.selection import MOST, Choice
@@ -21,6 +22,7 @@ from hitherto.text.times import when
 
 section(LESSON, Section(160, "lessons", "Lessons from earlier outcomes. Use those that apply."))
 ACTION = section("action", Section(161, "tried", "How actions have turned out in situations like this one.", "lessons"))
+OBJECTED = section("objected", Section(162, "objections", "", "lessons"))
 
 _MOST_RECORDS = 3
 _MOST_AT_ONCE = 6
@@ -55,6 +57,18 @@ def offers(turn: Turn, matcher: Matcher) -> list[Offer]:
                 continue
         found.append(Offer([start, item, *marks], 1 if choice.lesson.kind == "correction" else choice.similarity))
     return found + [Offer([Item(ACTION, str(each), each.action.id, "tried here before")], 0.8) for each in records]
+
+
+def objections(turn: Turn, quotes: Sequence[Quote]) -> dict[int, list[Item]]:
+    """A warning for each quoted act that a person objected to, so that it is not copied."""
+    if not (own := {quote.entry_id for quote in quotes if quote.origin == "agent"}):
+        return {}
+    with turn.space.read() as tx:
+        found = corrections.objected_to(tx, own) if state.read(tx).stamp else {}
+    return {
+        id_: [Item(OBJECTED, f"[{id_}] is from work that a person objected to, in [{said}].", said, "objected to")]
+        for id_, said in found.items()
+    }
 
 
 def _occasion(turn: Turn) -> object:

@@ -9,7 +9,7 @@ from hitherto.consolidation import state
 from hitherto.consolidation.learner import Event, LearningKind, Pass
 from hitherto.context import records
 from hitherto.errors import ModelError, NotFound
-from hitherto.kinds import Change, Offer, Progress, Turn, Withdrawal, blank_text, tables_in
+from hitherto.kinds import Change, Item, Offer, Progress, Quote, Turn, Withdrawal, blank_text, tables_in
 from hitherto.lessons import cache, changes, core_sections, credit, items, storage, tables, writer
 from hitherto.lessons.catalogue import Catalogue
 from hitherto.lessons.experience import corrections, fixes
@@ -68,6 +68,9 @@ class Lessons(LearningKind):
 
     def offer(self, turn: Turn) -> list[Offer]:
         return items.offers(turn, self.matcher)
+
+    def corrections(self, turn: Turn, quotes: Sequence[Quote]) -> dict[int, list[Item]]:
+        return items.objections(turn, quotes)
 
     def withdraw(self, tx: Tx, withdrawal: Withdrawal) -> None:
         """A lesson goes when the last situation that taught it does."""

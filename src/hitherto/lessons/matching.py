@@ -21,7 +21,7 @@ from hitherto.recall.index.vectors import Floats
 from hitherto.text.terms import analyse
 
 BY_WORDS = 0.3
-"""The similarity that a situation needs when the embedder fails."""
+"""The similarity that a situation needs when the embedder fails, or rejects it."""
 _MOST_FITTED = 8
 """How many situations one cue is compared with word by word, since each may need embedding again."""
 
@@ -43,17 +43,17 @@ class Matcher:
     def match(self, held: LessonCache, cues: Sequence[Cue], new: Sequence[Entry], left_out: Omissions) -> Matches:
         """Hold the cache's lock."""
         found = Matches(_exact(held, new))
-        has_tools = any(row.trigger == "tool" for row in held.catalogue.exact.values())
-        for cue in (cue for cue in cues if has_tools or cue.source != "agent"):
+        for cue in (cue for cue in cues if triggers.can_meet(cue, held.catalogue.triggers)):
             try:
                 [embedding] = self.index.encoder.embed([cue.text])
                 near = held.nearest(self.index, embedding.vector)
                 chosen = selection.choose(_neighbours(held, near), partial(self._is_met, cue, embedding, set()))
+                by_words = held.by_words(cue.text, held.rejected) if held.rejected else []
             except ModelError as error:
                 left_out += {("lessons by meaning", str(error))} - set(left_out)
-                near = held.by_words(cue.text)
-                chosen = selection.choose(_neighbours(held, near), partial(_is_met_by_words, cue))
-            found.choices += chosen
+                near = by_words = held.by_words(cue.text, held.catalogue.rows)
+                chosen = []
+            found.choices += chosen + selection.choose(_neighbours(held, by_words), partial(_is_met_by_words, cue))
             if cue.source in ("request", "observation") and not found.records:
                 found.records = _records(held, cue, near)
         return found

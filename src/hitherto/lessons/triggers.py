@@ -4,14 +4,15 @@ In one trade most turns are alike in meaning, so a cosine alone lets in too much
 each of its words answered by something in the turn.
 """
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from hitherto.kinds import Turn
-from hitherto.lessons.experience import steps
+from hitherto.lessons.experience import fixes, steps
 from hitherto.lessons.storage import Lesson, Row, situation_text
 from hitherto.log import Entry
 from hitherto.models.embedder import Embedding
@@ -19,14 +20,16 @@ from hitherto.recall.index.vectors import Floats, unit
 from hitherto.text.person import is_first_person
 from hitherto.text.terms import STOP_WORDS, analyse, fold
 
-Source = Literal["request", "observation", "error", "agent"]
+Source = Literal["request", "observation", "error", "report", "agent"]
+"""A report is an error that a request pastes or tells of."""
 
 ON_TOPIC = 0.25
 """No situation is met below this cosine."""
 _MET_BY: dict[str, tuple[Source, ...]] = {
     "request": ("request", "observation", "error"),
     "tool": ("request", "observation", "agent"),
-    "error": ("error",),
+    "error": ("error", "report"),
+    "attempt": ("request", "observation"),
 }
 # These say who speaks or how the situation is known, so no turn is expected to repeat them.
 _FRAMING = frozenset(
@@ -53,6 +56,7 @@ def cues(turn: Turn) -> list[Cue]:
     found = []
     if not turn.is_mid_run and (request := turn.request):
         found.append(Cue("observation" if request.kind == "observation" else "request", situation_text(request.text)))
+        found.append(Cue("report", steps.error_told(request.text) if request.kind == "message" else ""))
     new = latest(turn)
     errors = dict.fromkeys(filter(None, map(steps.error_in, new)))
     found += [Cue("error", error) for error in list(errors)[-_MOST_ERRORS:]]
@@ -72,12 +76,21 @@ def embedded_as(trigger: str, text: str) -> str:
     return (steps.spelled(text) or text) if trigger == "tool" else text
 
 
+def can_meet(cue: Cue, triggers: Collection[str]) -> bool:
+    return any(cue.source in _MET_BY.get(trigger, ()) for trigger in triggers)
+
+
 def bars(cue: Cue, row: Row, lesson: Lesson) -> Bars | None:
     """None if such a cue cannot meet such a trigger."""
     if cue.source not in _MET_BY.get(row.trigger, ()):
         return None
     if row.trigger == "tool":
         return Bars(0.7, 0.42)
+    if lesson.kind == "fix" and fixes.edits_code(lesson.text):
+        # Test failures all read alike, and the edit that mended one is of no use for the next.
+        return Bars(0.92, math.inf)
+    if cue.source == "report":
+        return Bars(0.62, 0.42)
     if cue.source == "error":
         # Errors are rare, so a loose match costs little. But one error's fix is of no use for another.
         is_learned = lesson.kind == "fix" or (row.trigger == "request" and _is_sample(row, lesson))

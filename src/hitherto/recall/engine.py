@@ -59,10 +59,12 @@ class Index:
         return self.encoder.floor
 
     def vectors(self, texts: Sequence[str]) -> Floats:
-        """A unit vector for each text, or a `ModelError`."""
+        """A unit vector for each text, and zeros for one that the embedder rejects. May raise `ModelError`."""
         if not texts:
             return np.zeros((0, 0), np.float32)
-        return np.array([each.vector for each in self.encoder.embed(texts)])
+        found = self.encoder.accepted(texts)
+        blank = np.zeros_like((next(iter(found.values()), None) or self.encoder.probe()).vector)
+        return np.array([found[text].vector if text in found else blank for text in texts])
 
     def add(self, tx: Tx, entries: Iterable[Entry]) -> None:
         """Make entries findable by keyword, in the transaction that appends them."""

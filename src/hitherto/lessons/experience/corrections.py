@@ -1,6 +1,6 @@
 """A person's objection becomes an outcome against what the agent did, and their words become a lesson."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from hitherto.kinds import Evidence
@@ -56,6 +56,16 @@ def from_note(tx: Tx, outcome: Entry, record: Sequence[Entry]) -> None:
             acts = [entry for entry in record if _is_act(entry)]
             named = [act for act in acts if attribution.names_act(words, act)]
             _teach(tx, outcome, words, record, (named or acts)[-1] if acts else None, is_aimed=bool(named))
+
+
+def objected_to(tx: Tx, entry_ids: Collection[int]) -> dict[int, int]:
+    """For those of the agent's entries that are in a run or reply which a person objected to, the objection's id."""
+    acts = entries.by_ids(tx, entry_ids, payloads=False)
+    in_threads = log.c.thread_id.in_({act.thread_id for act in acts})
+    about = log.c.about_id.in_({act.run_id or act.id for act in acts})
+    judged = entries.find(tx, log.c.kind == "outcome", in_threads, about, entries.LIVE, payloads=False)
+    said = {each.about_id: each.data.get("correction_id", 0) for each in outcomes.standing(judged)}
+    return {act.id: id_ for act in acts if (id_ := said.get(act.run_id or act.id, 0)) > act.id}
 
 
 def _said(entry: Entry) -> str:

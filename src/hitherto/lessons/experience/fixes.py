@@ -1,5 +1,6 @@
 """Learns from a call that failed and later succeeded: the steps in between, and what changed, are the error's fix."""
 
+import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
@@ -108,6 +109,11 @@ def outline(failed: Step, between: Sequence[Step], success: Step) -> str:
     again = f"{success.call.name} again, " + (f"with another {changed}" if changed else "unchanged")
     lines = [*(step.call.name for step in between[-MOST_STEPS:]), again]
     return _numbered(failed.call.name, lines)
+
+
+def edits_code(fix: str) -> bool:
+    """Whether a command was made to pass by a tool that runs no command, such as an editor."""
+    return fix.startswith("`") and bool(re.search(r"^\d+\. [^\s`(]+\(", fix, re.MULTILINE))
 
 
 def _numbered(name: str, lines: Sequence[str]) -> str:

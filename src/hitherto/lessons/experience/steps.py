@@ -26,7 +26,8 @@ _BOILERPLATE = re.compile(r"(?:Error: )?exit (?:code|status):? \d+$|Traceback |r
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _READS = re.compile(
     r"(?:get|list|read|search|find|look|fetch|view|show|describe|think|calculate|todo|memory|grep|rg|glob|ls|cat|head"
-    r"|tail|pwd|which|echo|git (?:status|diff|log|show))(?:up|write)?\b"
+    r"|tail|pwd|which|echo|ps|(?:git|docker|kubectl|systemctl) (?:status|diff|logs?|show|ps|get|describe))"
+    r"(?:up|write)?\b"
 )
 
 
@@ -81,13 +82,23 @@ def error_in(entry: Entry) -> str:
             return ""
         values = fields.values() if isinstance(fields, dict) else [text]
         is_marked, text = True, "\n".join(str(value) for value in values if isinstance(value, str | dict)) or text
-    ends = text if len(text) <= 2 * _UNMARKED_CHARS else f"{text[:_UNMARKED_CHARS]}\n{text[-_UNMARKED_CHARS:]}"
-    lines = [line.strip() for line in _COLOUR.sub("", ends).splitlines() if line.strip()]
+    lines = _lines(text)
     if not is_marked and not any(map(_TROUBLE.search, lines[:1] + lines[-1:])):
         return ""
     telling = [line for line in dict.fromkeys(lines) if not _BOILERPLATE.match(line)] or lines
     named = [line for line in telling if _TROUBLE.search(line)]
     return clipped(" ".join(named[:2] or telling[-2:]), ERROR_CHARS) or "Error"
+
+
+def error_told(text: str) -> str:
+    """The lines of a person's turn that paste or speak of an error. Empty if none does."""
+    named = [line for line in dict.fromkeys(_lines(text)) if _TROUBLE.search(line) and not _BOILERPLATE.match(line)]
+    return clipped(" ".join(named[-2:]), ERROR_CHARS)
+
+
+def _lines(text: str) -> list[str]:
+    ends = text if len(text) <= 2 * _UNMARKED_CHARS else f"{text[:_UNMARKED_CHARS]}\n{text[-_UNMARKED_CHARS:]}"
+    return [line.strip() for line in _COLOUR.sub("", ends).splitlines() if line.strip()]
 
 
 def _parsed(text: str) -> dict[str, Any] | list[Any] | None:

@@ -3,15 +3,12 @@
 Each step commits with a mark of how far it got, so any of them can be killed and run again.
 """
 
-import logging
-
 from sqlalchemy import ColumnElement, Table, bindparam, exists, func
 
 from hitherto.errors import ModelError
 from hitherto.kinds import Progress
 from hitherto.log import entries
 from hitherto.log.tables import entries as log
-from hitherto.models.embedder import Embedding
 from hitherto.recall.index import cards, state, vectors, writer
 from hitherto.recall.index.state import State
 from hitherto.recall.index.vectors import Encoder
@@ -23,7 +20,6 @@ from hitherto.text import filler
 
 STEP = 256
 _STEP_WHILE_REINDEXING = 16
-_PROBE = "Any embedder that works accepts this sentence."
 
 _PENDING = prepared(passages, *passages.c["id", "speaker", "text"]).where(
     passages.c.has_vectors, passages.c.id > bindparam("after"), passages.c.id <= bindparam("upto")
@@ -57,23 +53,9 @@ def _pending(tx: Tx, after: int, upto: int) -> dict[int, str]:
     return {row.id: cards.spoken(row.speaker, row.text) for row in rows}
 
 
-def _accepted(encoder: Encoder, texts: list[str]) -> dict[str, Embedding]:
-    """The embeddings of the texts that the embedder does not reject. Raises if it fails whatever the text."""
-    for _ in range(2 if len(texts) == 1 else 1):  # One failure may be the endpoint's rather than the text's.
-        try:
-            return dict(zip(texts, encoder.embed(texts), strict=True))
-        except ModelError as error:
-            failure = error
-        encoder.embed([_PROBE])
-    if len(texts) > 1:
-        return _accepted(encoder, texts[: len(texts) // 2]) | _accepted(encoder, texts[len(texts) // 2 :])
-    logging.getLogger("hitherto").warning("the embedder rejects a passage, so only keywords find it: %s", failure)
-    return {}
-
-
 def _embed(space: Space, encoder: Encoder, before: State, upto: int, texts: dict[int, str]) -> int:
     distinct = list(dict.fromkeys(texts.values()))
-    embedded = _accepted(encoder, distinct) if distinct else {}
+    embedded = encoder.accepted(distinct) if distinct else {}
     dimensions = next((len(each.vector) for each in embedded.values()), before.dimensions)
     if before.dimensions not in (0, dimensions):
         raise ModelError(resized(before.dimensions, dimensions))
@@ -110,7 +92,7 @@ def reindex(space: Space, encoder: Encoder, progress: Progress | None) -> int:
     if current.rebuilt is not None:
         _read_log(space)
     if current.embedder is not None and current.embedder != encoder.id:
-        encoder.embed([_PROBE])  # The old vectors stay until the new embedder is seen to work.
+        encoder.probe()  # The old vectors stay until the new embedder is seen to work.
         with space.write() as tx:
             if state.read(tx).embedder != encoder.id:
                 tx.delete(passage_sketches)

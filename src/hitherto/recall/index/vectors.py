@@ -1,5 +1,6 @@
 """Vectors in the compact forms that are stored, and the arithmetic on those forms."""
 
+import logging
 import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
@@ -62,6 +63,23 @@ class Encoder:
         if query:
             self._last_query = texts[-1], found[-1]
         return found
+
+    def probe(self) -> Embedding:
+        """Raises if the embedder fails whatever the text."""
+        return self.embed(["Any embedder that works accepts this sentence."])[0]
+
+    def accepted(self, texts: Sequence[str]) -> dict[str, Embedding]:
+        """The embeddings of the texts that the embedder does not reject. Raises if it fails whatever the text."""
+        for _ in range(2 if len(texts) == 1 else 1):  # One failure may be the endpoint's rather than the text's.
+            try:
+                return dict(zip(texts, self.embed(texts), strict=True))
+            except ModelError as error:
+                failure = error
+            self.probe()
+        if len(texts) > 1:
+            return self.accepted(texts[: len(texts) // 2]) | self.accepted(texts[len(texts) // 2 :])
+        logging.getLogger("hitherto").warning("the embedder rejects a text, so only keywords find it: %s", failure)
+        return {}
 
     def embed_query(self, text: str) -> Embedding:
         """Several kinds of memory ask about the same turn, so the last query is not embedded again."""
