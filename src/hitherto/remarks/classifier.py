@@ -23,7 +23,8 @@ _SHARPNESS = 10
 
 class Example(NamedTuple):
     text: str
-    is_turn: bool
+    side: str
+    """`self`, `taste` or `turn`."""
     areas: list[str]
     """Its own area first. Empty if it is not personal."""
 
@@ -35,6 +36,7 @@ class Classifier(NamedTuple):
     """What requests have in common, such as "can you recommend", which says nothing about their subject."""
     telling: Floats
     lasting: Floats
+    circumstance: Floats
     asking: Floats
     recalling: Floats
     areas: Floats
@@ -54,6 +56,10 @@ class Classifier(NamedTuple):
     def lasts(self, sentences: Floats) -> Floats:
         """How likely each is to say something that will still hold in months, as a diet does and a meal does not."""
         return _probability(self.centred(sentences), self.lasting)
+
+    def is_circumstance(self, sentences: Floats) -> Floats:
+        """How likely each is to tell of its writer's situation, as an injury does and a dislike of jazz does not."""
+        return _probability(self.centred(sentences), self.circumstance)
 
     def is_personal(self, turns: Floats) -> Floats:
         """How likely the reply to each turn is to depend on who is asking."""
@@ -85,17 +91,18 @@ def examples() -> Iterator[Example]:
         if line.startswith("["):
             side, *areas = line.strip("[]").split()
         elif line and not line.startswith("#"):
-            yield Example(line, side == "turn", [] if areas == ["-"] else areas)
+            yield Example(line, side, [] if areas == ["-"] else areas)
 
 
 def fit(encoder: Encoder) -> Classifier:
     """Embeds every example, so it takes a few seconds. May raise `ModelError`."""
     found = list(examples())
     vectors = np.array([each.vector for each in encoder.embed([example.text for example in found])])
-    is_turn = np.array([example.is_turn for example in found])
+    is_turn = np.array([example.side == "turn" for example in found])
     personal = np.array([bool(example.areas) for example in found])
     past = np.array([example.areas == ["past"] for example in found])
     passing = np.array([example.areas == ["passing"] for example in found])
+    taste = np.array([example.side == "taste" for example in found])
     centre = vectors.mean(axis=0)
     centred = unit(vectors - centre)
 
@@ -113,6 +120,7 @@ def fit(encoder: Encoder) -> Classifier:
         vectors[is_turn & personal].mean(axis=0),
         _logistic(centred[told], (personal & ~is_turn)[told]),
         _logistic(centred[told], (personal & ~is_turn & ~passing)[told], penalty=0.3),
+        _logistic(centred[told], (personal & ~is_turn & ~passing & ~taste)[told], penalty=0.3),
         _logistic(centred[is_turn & ~past], personal[is_turn & ~past]),
         _logistic(centred[is_turn], past[is_turn]),
         areas,

@@ -1,19 +1,22 @@
 """Remarks as a kind of memory."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hitherto.errors import ModelError, StoreError
 from hitherto.kinds import Item, Kind, Offer, Progress, Quote, Section, Turn, Withdrawal, section, tables_in
 from hitherto.log import Entry, entries
 from hitherto.recall import Index
 from hitherto.recall.index import cards, legibility
+from hitherto.recall.kind import RECALL
 from hitherto.recall.search.query import embedded_text
 from hitherto.recall.search.requests import requests_in
 from hitherto.remarks import selection, storage, tables
 from hitherto.remarks.records import Records
+from hitherto.remarks.selection import Choice, Query
 from hitherto.store import Space, Tx
 from hitherto.text import dates, scripts
 from hitherto.text.person import is_first_person
@@ -74,34 +77,27 @@ class Remarks(Kind):
             state = storage.read_state(tx)
             records = self._cache.records(tx, state) if state.batch else None
             many_people = tx.settings.get("many_people")
-        if records is None or not len(records) or state.embedder != self._encoder.id:
+        if records is None or not len(records) or state.embedder != storage.version(self._encoder):
             return []
-        query = embedded_text(text, background)
-        embedding = self._encoder.embed_query(query)
+        embedded = embedded_text(text, background)
+        embedding = self._encoder.embed_query(embedded)
         if len(embedding.vector) != len(state.fitted().centre):
             return []  # Recall reports that the embedder has changed.
-        asker = turn.request
-        records = records[records["entry"] != asker.id] if asker else records
-        records = records[(records["thread"] == turn.thread_id) & (turn.thread_id != 0)] if many_people else records
-        records = _of_whom(records, text, asker.speaker if asker else None)
-        known = legibility.known_share([legibility.letters_known(query, embedding.tokens)])
+        records = records[_of_the_person(records, turn, text, many_people=bool(many_people))]
+        known = legibility.known_share([legibility.letters_known(embedded, embedding.tokens)])
         periods = [mention.period for mention in dates.mentions(fold(embedded_text(text)), turn.space.now())]
-        choices = selection.choose(records, state.fitted(), embedding.vector, known, periods)
+        sources = _Sources(turn.space, records)
+        choices = selection.choose(
+            records, state.fitted(), Query(text, embedding.vector, known, periods), sources.texts
+        )
 
         # What the prompt holds took its place among the choices, so a second turn on a subject adds nothing weaker.
-        places = {place for choice in choices for place in (choice.place, choice.later) if place is not None}
-        wanted = {int(records["entry"][place]) for place in places} - set(turn.in_prompt)
-        with turn.space.read() as tx:
-            found = {entry.id: entry for entry in entries.by_ids(tx, wanted, payloads=False) if not entry.withdrawn}
-        offers: dict[int, Offer] = {}
-        for choice in choices:
-            # The later remark is offered first, so that a tight budget never keeps the earlier one alone.
-            for place, why in ((choice.later, "said later on the same subject"), (choice.place, choice.why)):
-                if place is not None and (entry := found.get(int(records["entry"][place]))):
-                    offers.setdefault(place, _offer(entry, records[place], choice.worth, why))
-        held = [text, *(item.text for item in turn.shown)]
+        held = [*(entry.text for entry in turn.conversation), *(item.text for item in turn.shown)]
         return [
-            offer for offer in offers.values() if offer.quote and not any(offer.quote.text in each for each in held)
+            _offer(entry, sentence, int(records["start"][choice.place]), choice)
+            for choice, sentence in zip(choices, sources.texts([choice.place for choice in choices]), strict=True)
+            if (entry := sources.entry(choice.place)) and entry.id not in turn.in_prompt
+            if not any(sentence in each for each in held)
         ]
 
     def _read_backlog(self, turn: Turn) -> None:
@@ -126,18 +122,43 @@ class Remarks(Kind):
         return [f"{count:,} messages' remarks are unreadable"] if (count := storage.damaged(tx)) else []
 
 
-def _of_whom(records: Records, text: str, speaker: str | None) -> Records:
-    """The remarks of the one who is speaking. If the turn has no speaker, that may be anybody."""
-    if speaker:
-        return records[np.isin(records["speaker"], [0, cards.speaker_code(speaker)])]
-    # A question about someone by name is a search, which passages answer with more of the context.
-    named = [cards.speaker_code(word) for word in scripts.words(text)]
-    return records[:0] if not is_first_person(text) and np.isin(records["speaker"], named).any() else records
+class _Sources:
+    """The messages behind some records, read when they are first needed."""
+
+    def __init__(self, space: Space, records: Records) -> None:
+        self._space, self._records = space, records
+        self._entries: dict[int, Entry] = {}
+
+    def entry(self, place: int) -> Entry | None:
+        """None if it has been withdrawn since the records were read."""
+        return self._entries.get(int(self._records["entry"][place]))
+
+    def texts(self, places: Sequence[int]) -> list[str]:
+        if missing := set(self._records["entry"][list(places)].tolist()) - self._entries.keys():
+            with self._space.read() as tx:
+                self._entries |= {e.id: e for e in entries.by_ids(tx, missing, payloads=False) if not e.withdrawn}
+        starts, ends = self._records["start"], self._records["end"]
+        return [entry.text[starts[place] : ends[place]] if (entry := self.entry(place)) else "" for place in places]
 
 
-def _offer(entry: Entry, record: np.void, worth: float, why: str) -> Offer:
-    sentence = entry.text[record["start"] : record["end"]]
-    who = f"{' '.join(entry.speaker.split())}: " if entry.speaker else ""
-    item = Item(SAID, f"[{entry.id}] {who}{sentence}", entry.id, why, heading=day(entry.at))
-    order = (entry.at.timestamp(), entry.id, int(record["start"]))
-    return Offer([item], worth, Quote(entry.id, entry.speaker, entry.origin, sentence), order)
+def _of_the_person(records: Records, turn: Turn, text: str, *, many_people: bool) -> NDArray[np.bool_]:
+    """The earlier remarks of whoever is speaking. If the turn has no speaker, that may be anybody."""
+    asker = turn.request
+    theirs: NDArray[np.bool_] = records["entry"] != (asker.id if asker else 0)
+    if many_people:
+        theirs &= (records["thread"] == turn.thread_id) & (turn.thread_id != 0)
+    if asker and asker.speaker:
+        theirs &= np.isin(records["speaker"], [0, cards.speaker_code(asker.speaker)])
+    elif not is_first_person(text):
+        # A question about someone by name is a search, which passages answer with more of the context.
+        theirs &= not np.isin(records["speaker"], list(map(cards.speaker_code, scripts.words(text)))).any()
+    return theirs
+
+
+def _offer(entry: Entry, sentence: str, start: int, choice: Choice) -> Offer:
+    """An instance joins the passages, so that a question about the past is given one list in order of time."""
+    who = " ".join((entry.speaker or (entry.role if choice.is_instance else "")).split())
+    text = f"[{entry.id}] {who}: {sentence}" if who else f"[{entry.id}] {sentence}"
+    item = Item(RECALL if choice.is_instance else SAID, text, entry.id, choice.why, heading=day(entry.at))
+    quote = Quote(entry.id, entry.speaker, entry.origin, sentence)
+    return Offer([item], choice.worth, quote, order=(entry.at.timestamp(), entry.id, start))

@@ -25,7 +25,7 @@ MOST_SENTENCES = 24
 """Of one message. A longer one is mostly pasted text, so only its sentences in the first person are read."""
 LONGEST = 500
 TELLING = 0.25
-"""A sentence is kept if it is at least this likely to be about its writer."""
+"""A question, or a sentence with no "I", is kept if it is at least this likely to be about its writer."""
 TERSE_WORDS = 10
 
 
@@ -47,6 +47,7 @@ def record_type(dimensions: int) -> np.dtype[Any]:
             ("end", "<u2"),
             ("telling", "<f2"),
             ("lasting", "<f2"),
+            ("circumstance", "<f2"),
             ("known", "<f2"),
             ("areas", "<f2", (len(AREAS),)),
             # The centred unit vector is `vector` times `scale`.
@@ -95,6 +96,7 @@ def remarks_among(found: Sequence[Sentence], embeddings: Sequence[Embedding], cl
     form = [_form(each.text) for each in found]
     records["telling"] = classifier.tells_of_self(vectors) * form
     records["lasting"] = classifier.lasts(vectors) * form
+    records["circumstance"] = classifier.is_circumstance(vectors) * form
     records["known"] = [
         legibility.known_share([legibility.letters_known(sentence.text, embedding.tokens)])
         for sentence, embedding in zip(found, embeddings, strict=True)
@@ -102,7 +104,8 @@ def remarks_among(found: Sequence[Sentence], embeddings: Sequence[Embedding], cl
     records["areas"] = classifier.bears_on(vectors)
     records["scale"] = scale = np.maximum(np.abs(centred).max(axis=1), 1e-9) / 127
     records["vector"] = np.rint(centred / scale[:, None])
-    return records[(records["telling"] >= TELLING) & (records["known"] >= legibility.UNREAD / 2)]
+    is_own = np.array([is_first_person(each.text) and not _is_question(each.text) for each in found])
+    return records[(is_own | (records["telling"] >= TELLING)) & (records["known"] >= legibility.UNREAD / 2)]
 
 
 def cosines(records: Records, vector: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -1,19 +1,23 @@
 """Choosing the remarks that bear on a turn. Pure functions over records."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hitherto.recall.index import legibility
 from hitherto.recall.index.vectors import Floats
 from hitherto.recall.search.signals import written_in
+from hitherto.remarks import instances
 from hitherto.remarks.classifier import Classifier
 from hitherto.remarks.records import Records, cosines, vector_of
 from hitherto.text.dates import Period
 
-LASTING_WEIGHT = 0.5
+Places = NDArray[np.intp]
+
 AREA_WEIGHT = 0.3
+LASTING_WEIGHT = 0.5
 PERSONAL = (0.3, 0.8)
 """Up to the first likelihood a turn counts as impersonal, and from the second as personal."""
 BARS = (0.8, 0.5)
@@ -22,69 +26,109 @@ MOST = (3, 12)
 """How many remarks each of those turns may get."""
 WITHIN = 0.4
 """A remark must score within this of the best."""
-RECALLING = 0.55
-"""A turn that is at least this likely to ask about the person's own past gets every instance of its subject."""
-RECALLING_BAR, MOST_RECALLED = 0.45, 14
-TELLING_WEIGHT = 0.2
-DATE_WEIGHT = 0.25
+MOST_CIRCUMSTANCES = (0, 6)
+"""How many more each may get. An injury or a debt bears on turns that are little like it, so tastes outrank it."""
+CIRCUMSTANCE = 0.55
+"""How likely such a remark must be to tell of a circumstance."""
+RELATED = 0.05
+"""What its meaning and area must add up to."""
+LEAST_WORTH = 0.05
+REPEAT = 0.97
 SAME_SUBJECT = 0.5
 FOLLOWED = 3
 """The best few bring along the latest remark on their subject, which may take them back."""
-REPEAT = 0.97
+
+RECALLING = 0.45
+"""A turn that is at least this likely to ask about the person's own past is given instances instead."""
+TELLING_WEIGHT = 0.15
+DATE_WEIGHT = 0.3
+BEST_INSTANCE, LEAST_INSTANCE = 0.52, 0.33
+"""The score that the best instance needs, and that the others then need."""
+CONSIDERED = 48
+
+
+class Query(NamedTuple):
+    text: str
+    vector: Floats
+    known: float
+    """The share of the text that the embedder knew."""
+    periods: Sequence[Period]
 
 
 class Choice(NamedTuple):
     place: int
     worth: float
     why: str
-    later: int | None
-    """The place of a later remark by the same person on the same subject."""
+    is_instance: bool = False
 
 
 def choose(
-    records: Records, classifier: Classifier, turn: Floats, known: float, periods: Sequence[Period]
+    records: Records, classifier: Classifier, query: Query, texts_of: Callable[[Sequence[int]], Sequence[str]]
 ) -> list[Choice]:
-    """Best first. `turn` is the turn's vector, and `known` the share of it that the embedder knew."""
+    """Best first."""
     if not len(records):
         return []
-    turns = turn[None]
-    meaning = cosines(records, classifier.subjects(turns)[0])
-    area = np.einsum("ij,j->i", records["areas"], classifier.area_shares(turns)[0])
+    turn = query.vector[None]
+    meaning = cosines(records, classifier.subjects(turn)[0])
+    area = np.einsum("ij,j->i", records["areas"], classifier.area_shares(turn)[0])
     parts = {"meaning": meaning, "area": AREA_WEIGHT * area}
-    if is_recalling := bool(classifier.asks_of_past(turns)[0] >= RECALLING):
+    if is_recalling := classifier.asks_of_past(turn)[0] >= RECALLING:
         parts["about themselves"] = TELLING_WEIGHT * records["telling"]
-        parts["date"] = DATE_WEIGHT * written_in(records["at"], periods)
+        parts["date"] = DATE_WEIGHT * written_in(records["at"], query.periods) * (meaning > 0)
     else:
         parts["lasting"] = LASTING_WEIGHT * records["lasting"]
     # Sentences in a language that the embedder cannot read are all alike, to each other and to the turn.
-    nearest = np.argsort(-meaning)[: legibility.NEAREST]
-    scores = np.sum(list(parts.values()), axis=0) * legibility.trust(
-        min(known, float(records["known"][nearest].mean()))
-    )
+    nearby = float(records["known"][np.argsort(-meaning)[: legibility.NEAREST]].mean())
+    trust = legibility.trust(min(query.known, nearby))
+    scores = np.sum(list(parts.values()), axis=0) * trust
 
-    personal = classifier.is_personal(turns)[0]
-    bar, most = (float(np.interp(personal, PERSONAL, ends)) for ends in (BARS, MOST))
-    bar, most = (RECALLING_BAR, MOST_RECALLED) if is_recalling else (max(bar, scores.max() - WITHIN), most)
+    def why(place: int) -> str:
+        return ", ".join(f"{signal} {part[place]:+.2f}" for signal, part in parts.items())
+
+    if is_recalling:
+        places = _ranked(records, scores, LEAST_INSTANCE)[: CONSIDERED if scores.max() >= BEST_INSTANCE else 0]
+        if not len(places):
+            return []
+        order = instances.spread(query.text, records[places], texts_of(places.tolist()), scores[places])
+        return [Choice(place, 1 / (2 + n), why(place), True) for n, place in enumerate(places[order].tolist())]
+
+    personal = classifier.is_personal(turn)[0]
+    bar, most, more = (float(np.interp(personal, PERSONAL, ends)) for ends in (BARS, MOST, MOST_CIRCUMSTANCES))
+    bar = max(bar, float(scores.max()) - WITHIN)
+    places = _distinct(records, _ranked(records, scores, bar), round(most))
+    related = meaning + parts["area"]
+    is_wanted = (related >= RELATED) & (records["circumstance"] >= CIRCUMSTANCE)
+    circumstances = _ranked(records, (related + records["circumstance"]) * is_wanted * trust, CIRCUMSTANCE)
+    places = _distinct(records, np.array([*places, *circumstances], np.intp), len(places) + round(more))
+    chosen: dict[int, Choice] = {}
+    for rank, place in enumerate(places):
+        worth = float(np.clip(LEAST_WORTH + scores[place] - bar, LEAST_WORTH, 1))
+        # The later remark goes first, so that a tight budget never keeps the earlier one alone.
+        if rank < FOLLOWED and (later := _latest_like(records, place)) is not None:
+            chosen.setdefault(later, Choice(later, worth, "said later on the same subject"))
+        chosen.setdefault(place, Choice(place, worth, why(place)))
+    return list(chosen.values())
+
+
+def _ranked(records: Records, scores: Floats, bar: float) -> Places:
     passing = np.flatnonzero(scores >= bar)
-    ranked = passing[np.lexsort((-records["at"][passing], -scores[passing].round(3)))]
-    chosen: list[Choice] = []
-    while len(ranked) and len(chosen) < round(most):
-        best = records[ranked[0]]
-        repeats = (cosines(records[ranked], vector_of(best)) >= REPEAT) & (
-            records["speaker"][ranked] == best["speaker"]
-        )
+    return passing[np.lexsort((-records["entry"][passing], -scores[passing].round(3)))]
+
+
+def _distinct(records: Records, ranked: Places, most: int) -> list[int]:
+    """Of a remark that was made several times, only the latest."""
+    places: list[int] = []
+    while len(ranked) and len(places) < most:
+        rest = records[ranked]
+        repeats = (cosines(rest, vector_of(rest[0])) >= REPEAT) & (rest["speaker"] == rest["speaker"][0])
         repeats[0] = True
-        place = int(ranked[repeats][records["at"][ranked[repeats]].argmax()])
+        places.append(int(ranked[repeats][rest["at"][repeats].argmax()]))
         ranked = ranked[~repeats]
-        why = ", ".join(f"{signal} {part[place]:+.2f}" for signal, part in parts.items())
-        worth = float(np.clip(0.05 + scores[place] - bar, 0, 1))
-        chosen.append(Choice(place, worth, why, _latest_like(records, place) if len(chosen) < FOLLOWED else None))
-    return chosen
+    return places
 
 
 def _latest_like(records: Records, place: int) -> int | None:
     record = records[place]
-    alike = cosines(records, vector_of(record)) >= SAME_SUBJECT
-    later = alike & (records["at"] > record["at"]) & (records["speaker"] == record["speaker"])
-    places = np.flatnonzero(later & (records["telling"] >= 0.5))
+    later = (records["at"] > record["at"]) & (records["speaker"] == record["speaker"]) & (records["telling"] >= 0.5)
+    places = np.flatnonzero(later & (cosines(records, vector_of(record)) >= SAME_SUBJECT))
     return int(places[records["at"][places].argmax()]) if len(places) else None

@@ -1,6 +1,7 @@
 """Reading a space's messages for remarks, the newest first, and keeping the records in memory."""
 
 import threading
+import zlib
 from collections import OrderedDict
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
@@ -64,13 +65,17 @@ def read_state(tx: Tx) -> State:
     return State(*tx.run(_STATE).first() or ())
 
 
+def version(encoder: Encoder) -> str:
+    return f"{encoder.id} {zlib.crc32(classifiers.shipped()[1]):08x}"
+
+
 def unread(tx: Tx, encoder: Encoder, most: int) -> list[int]:
     """The ids of up to `most` messages that this embedder has yet to read. None, if the space uses another."""
     embedder_id = index_state.read(tx).embedder
     if embedder_id is None or embedder_id != encoder.id:
         return []
     state = read_state(tx)
-    if state.embedder != embedder_id:
+    if state.embedder != version(encoder):
         return list(tx.run(_UNLISTED, after=0, most=most).scalars())
     waiting = tx.run(_WAITING, most=most).scalars().all()
     return [*waiting, *tx.run(_UNLISTED, after=state.listed, most=most - len(waiting)).scalars()]
@@ -101,7 +106,7 @@ class Reader:
                 state = read_state(tx)
                 ids = list(tx.run(_WAITING, most=STEP).scalars())
                 found = {entry.id: entry for entry in entries.by_ids(tx, ids, payloads=False)}
-            if not ids or state.embedder != self._encoder.id:
+            if not ids or state.embedder != version(self._encoder):
                 break
             batch: dict[int, list[Sentence]] = {}
             for id_ in ids:
@@ -122,12 +127,12 @@ class Reader:
             if not unread(tx, self._encoder, 1):
                 return 0
             state = read_state(tx)
-        embedder_id = self._encoder.id
-        fitted = state.classifier if state.embedder == embedder_id else self._classifier()
+        current = version(self._encoder)
+        fitted = state.classifier if state.embedder == current else self._classifier()
         with space.write() as tx:
-            if (state := read_state(tx)).embedder != embedder_id:
+            if (state := read_state(tx)).embedder != current:
                 clear(tx)
-                state = State(index_state.new_epoch(), embedder=embedder_id, classifier=fitted)
+                state = State(index_state.new_epoch(), embedder=current, classifier=fitted)
                 tx.insert(remark_state, [state._asdict()])
             new = tx.select(log, log.c.space_id, log.c.id, literal(0)).where(log.c.id > state.listed, *_BY_A_PERSON)
             tx.execute(remarks.insert().from_select(["space_id", "entry_id", "batch"], new))
@@ -148,10 +153,10 @@ class Reader:
         return records.remarks_among(sentences, embeddings, classifier)
 
 
-def _save(tx: Tx, embedder_id: str, entry_ids: Collection[int], kept: Records) -> None:
+def _save(tx: Tx, read_with: str, entry_ids: Collection[int], kept: Records) -> None:
     """Only rows that still wait are touched, so a message that was erased meanwhile stays erased."""
     state = read_state(tx)
-    if state.embedder != embedder_id:
+    if state.embedder != read_with:
         return
     rows = [{"entry": id_, "kept": kept[kept["entry"] == id_].tobytes()} for id_ in set(kept["entry"].tolist())]
     waiting = remarks.c.batch == 0

@@ -11,6 +11,7 @@ remark_state = space_table(
     # Every message of a person's up to this entry has been read, or has a row that says that it is waiting.
     Column("listed", BigInteger, nullable=False),
     Column("batch", Integer, nullable=False),
+    # The embedder's id and a checksum of the package's classifier. When either changes, all is read again.
     Column("embedder", Text, nullable=False),
     # Fitted for that embedder. Empty for the default one, whose classifier is in the package.
     Column("classifier", LargeBinary, nullable=False),

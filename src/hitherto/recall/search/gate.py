@@ -21,15 +21,15 @@ PER_DOUBLING = 0.008
 """The more passages there are past a thousand, the better the best chance match among them."""
 PER_HALVING = 0.015
 """Among under 256 there is seldom a chance match, and little to inject wrongly."""
-BY_SPELLING = 1.35
-"""Relevance that rests on spelling alone is this much lower, since no other word for the same thing counts."""
-ALONGSIDE = 0.15
+BY_SPELLING = 0.45
+"""By spelling alone, one word of two matches by chance and four of eight do not, so the query's size counts."""
+ALONGSIDE = 0.2
 """Beside such a passage, another may be this much less relevant."""
-SURE_FROM = 0.25
+SURE_FROM = 0.2
 """How far past the bar the best passage must be for the turn to be surely about something in memory."""
-ODDS_PER_SCORE = 8.5
-"""How fast the log odds that a passage is needed fall with its score's distance from the best. Fitted on LoCoMo."""
-LEAST_WORTH, LEAST_WORTH_ASKED = 0.04, 0.008
+ODDS_PER_SCORE, ODDS_PER_CONTEXT = 8, 2
+"""How the log odds that a passage is needed follow its score, and what its neighbours add. Fitted on LoCoMo."""
+LEAST_WORTH, LEAST_WORTH_ASKED = 0.04, 0.0095
 """A question is worth many more passages than a remark or an observation: its answer may be spread over them."""
 MOST_HITS, MOST_HITS_ASKED = 12, 40
 COPY = 0.95
@@ -41,12 +41,16 @@ GATE_WEIGHTS = WEIGHTS._replace(speaker=WEIGHTS.speaker * 2 / 3)
 def relevance(evidence: Evidence) -> Floats:
     """Unlike a score, which only orders passages, this is comparable from one query to the next."""
     found = 0.5 * (evidence.of("meaning") + evidence.of("words") + evidence.of("exact")) + 0.1 * evidence.of("date")
-    return (found * (1 + (BY_SPELLING - 1) * (1 - evidence.trust))).astype(np.float32)
+    by_spelling = BY_SPELLING * min(evidence.size, 9) ** 0.8
+    return (found * (evidence.trust + (1 - evidence.trust) * by_spelling)).astype(np.float32)
 
 
-def worth(scores: Floats, sureness: float) -> Floats:
+def worth(ranking: Ranking, sureness: float) -> Floats:
     """About how likely each passage of a ranking is to be needed. Where many score alike, many are."""
-    odds = sureness * np.exp(ODDS_PER_SCORE * (scores - scores[0])) / np.arange(1, len(scores) + 1)
+    evidence, scores = ranking
+    context = evidence.of("answer") + evidence.of("nearby") - 2 * evidence.of("words")
+    log_odds = ODDS_PER_SCORE * (scores - scores[0]) + ODDS_PER_CONTEXT * context
+    odds = sureness * np.exp(log_odds) / np.arange(1, len(scores) + 1)
     likely: Floats = odds / (1 + odds)
     return likely
 
@@ -56,11 +60,11 @@ def admit(catalog: Catalog, ranking: Ranking, shown: NDArray[np.bool_], request:
     evidence, scores = ranking
     relevant = relevance(evidence)
     enough = ON_TOPIC + PER_DOUBLING * math.log2(max(catalog.count / 1000, 1))
-    leeway = PER_HALVING * max(math.log2(256 / max(catalog.count, 4)), 0)
+    leeway = evidence.trust * PER_HALVING * max(math.log2(256 / max(catalog.count, 4)), 0)
     if not len(scores) or relevant.max() < enough - leeway:
         return {}
-    sureness = float(np.clip((relevant.max() - enough + leeway) / SURE_FROM, 0.3, 1)) ** 2
-    worths = worth(scores, sureness)
+    sureness = float(np.clip((relevant.max() - enough + leeway) / SURE_FROM, 0.25, 1)) ** 2
+    worths = worth(ranking, sureness)
     is_asked = not request.observed and cards.asks(request.text)
     least, most = (LEAST_WORTH_ASKED, MOST_HITS_ASKED) if is_asked else (LEAST_WORTH, MOST_HITS)
     ids, pooled = evidence.ids, evidence.pooled

@@ -43,16 +43,24 @@ class Search:
         tx, catalog = self.tx, self.catalog
         allowed = filters.allowed(tx, catalog)
         words = keywords.weigh(tx, catalog, self.query)
-        ids = candidates.choose(tx, catalog, self.query, words, allowed, max(candidates.SEEDS, wanted))
+        known = self._known()
+        # Neither sketches nor whole words find an inflected word in a language that the embedder cannot read.
+        seeds = candidates.SEEDS * (1 if known > legibility.UNREAD else 3)
+        ids = candidates.choose(tx, catalog, self.query, words, allowed, max(seeds, wanted))
         if ignored:
             ids = ids[~np.isin(catalog["entry"][ids], list(ignored))]
         packed = catalog.packed(tx, ids.tolist()) if self.query.embedding else []
-        trust = self._trust(ids, packed)
+        trust = self._trust(known, ids, packed)
         texts = [cards.spoken(row.speaker, row.text) for row in catalog.rows(tx, ids.tolist())] if trust < 1 else ()
         found = signals.gather(catalog, self.query, words, ids, packed, trust, texts)
         return found if allowed is None else found.take(np.flatnonzero(allowed[ids]))
 
-    def _trust(self, ids: signals.Rows, packed: Sequence[bytes]) -> float:
+    def _known(self) -> float:
+        """The share of the query that the embedder knew."""
+        tokens = self.query.embedding.tokens if self.query.embedding else ()
+        return legibility.known_share([legibility.letters_known(query.embedded_text(self.query.text), tokens)])
+
+    def _trust(self, known: float, ids: signals.Rows, packed: Sequence[bytes]) -> float:
         """A few short foreign words may all be in the embedder's vocabulary, so the nearest passages count too."""
         embedding, text = self.query.embedding, query.embedded_text(self.query.text)
         if embedding is None or not len(ids) or legibility.is_plain(text):
@@ -60,8 +68,7 @@ class Search:
         cosines = np.vecdot(vectors.unpack_pooled(packed, len(embedding.vector)), embedding.vector)
         nearest = self.catalog.rows(self.tx, ids[np.argsort(-cosines)[: legibility.NEAREST]].tolist())
         prose = [row.text for row in nearest if row.role != "tool" and row.kind != "observation"]
-        asked = legibility.known_share([legibility.letters_known(text, embedding.tokens)])
-        return legibility.trust(min(asked, legibility.known_share(map(self._letters_known, prose))))
+        return legibility.trust(min(known, legibility.known_share(map(self._letters_known, prose))))
 
     def _were_read(self, ids: signals.Rows) -> candidates.Mask:
         """Any ASCII text is at least spelt out, so two that differ get different vectors."""

@@ -60,12 +60,14 @@ class Evidence(NamedTuple):
     pooled: Floats
     trust: float = 1.0
     """How far the vectors were believed. The rest of the evidence came from spelling."""
+    size: float = 0.0
+    """How many rare words the query amounts to, if `trust` is not full."""
 
     def of(self, signal: str) -> Floats:
         return self.signals[:, Weights._fields.index(signal)]
 
     def take(self, rows: Rows) -> "Evidence":
-        return Evidence(self.ids[rows], self.signals[rows], self.coverage[rows], self.pooled[rows], self.trust)
+        return Evidence(self.ids[rows], self.signals[rows], self.coverage[rows], self.pooled[rows], *self[4:])
 
 
 def gather(
@@ -126,7 +128,8 @@ def gather(
         (weights * identifiers) @ whole,
         catalog["fade"][ids],
     )
-    return Evidence(ids, np.array(columns, np.float32).T, coverage, pooled, trust)
+    size = spelling.size(keywords.words, weights) if trust < 1 else 0.0
+    return Evidence(ids, np.array(columns, np.float32).T, coverage, pooled, trust, size)
 
 
 def _word_matches(

@@ -13,7 +13,8 @@ from hitherto.text.terms import fold
 _PIECE = 4
 _SHARED = (0.4, 0.85)
 """The shares of a word's pieces at which a text starts to count as holding it, and counts in full."""
-_LONG_WORD = 6
+_LENGTHS = (3, 7)
+"""The lengths up to which a word counts for little, and from which it counts in full."""
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
@@ -28,13 +29,24 @@ def held(words: Sequence[Word], texts: Sequence[str], by_keyword: Floats) -> Flo
             spelt = f" {word.text}"
             pieces = [spelt[at : at + _PIECE] for at in range(len(spelt) - _PIECE + 1)]
             shares = np.mean([[piece in text for text in folded] for piece in pieces], axis=0)
-            np.maximum(row, np.interp(shares, _SHARED, (0, 1)), out=row)
+            # A short word is the start of many others.
+            np.maximum(row, np.interp(shares, _SHARED, (0, min(len(pieces) / 5, 1))), out=row)
     return found
 
 
 def weights(words: Sequence[Word], by_rarity: Floats, trust: float) -> Floats:
     """There are no stop words for the language, but in every language they are the short ones."""
-    lengths = np.array([_LONG_WORD if _IS_UNSPACED.match(word.text) else len(word.text) for word in words])
-    weighted = by_rarity * (trust + (1 - trust) * np.minimum(lengths / _LONG_WORD, 1) ** 2)
+    lengths = np.array([len(word.text) if _is_spelt(word) else _LENGTHS[1] for word in words])
+    weighted = by_rarity * (trust + (1 - trust) * np.interp(lengths, _LENGTHS, (0.1, 1)))
     scaled: Floats = (weighted / max(weighted.sum(), 1e-9)).astype(np.float32)
     return scaled
+
+
+def _is_spelt(word: Word) -> bool:
+    return word.text.isalpha() and not _IS_UNSPACED.match(word.text)
+
+
+def size(words: Sequence[Word], weights: Floats) -> float:
+    """How many rare words the query amounts to. It takes two Han characters, or four Thai letters, to make one."""
+    parts = np.array([0.25 if word.run else 0.5 if _IS_UNSPACED.match(word.text) else 1 for word in words])
+    return float(weights @ parts / weights.max()) if len(words) else 0.0
