@@ -5,12 +5,13 @@ Each line is an item of its own, with the id of the entry or summary that it quo
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from hitherto.context.summaries import extractive
 from hitherto.context.summaries.gist import gist, shortened, substance
 from hitherto.context.summaries.tree import Node
 from hitherto.credentials import mask
-from hitherto.kinds import Item, Section, section
+from hitherto.kinds import Item, Quote, Section, section
 from hitherto.log import Entry
 from hitherto.log.parts import Call
 from hitherto.text.filler import could_answer, is_filler
@@ -39,13 +40,20 @@ class Record:
     """A model's summary that reaches to its end."""
 
 
-def _item(text: str, source_id: int) -> Item:
-    return Item(CONVERSATIONS, text, source_id, "a recent conversation")
+class Line(NamedTuple):
+    item: Item
+    quote: Quote | None = None
+    """With it, the packer leaves the line out when recall shows the same words."""
 
 
-def _quoted(label: str, entry: Entry, limit: int, text: str = "") -> Item:
-    who = " ".join((entry.speaker or entry.role).split())
-    return _item(f'{label} [{entry.id}] {who}: "{gist(text or entry.text, limit)}"', entry.id)
+def _line(text: str, source_id: int, quote: Quote | None = None) -> Line:
+    return Line(Item(CONVERSATIONS, text, source_id, "a recent conversation"), quote)
+
+
+def _quoted(label: str, entry: Entry, limit: int, text: str = "") -> Line:
+    who, words = " ".join((entry.speaker or entry.role).split()), gist(text or entry.text, limit)
+    quote = Quote(entry.id, entry.speaker, entry.origin, words.removesuffix("…"))
+    return _line(f'{label} [{entry.id}] {who}: "{words}"', entry.id, quote)
 
 
 def _opening(said: Sequence[Entry]) -> Entry:
@@ -53,36 +61,36 @@ def _opening(said: Sequence[Entry]) -> Entry:
     return next((entry for entry in spoken if substance(entry.text[:500]) >= _ENOUGH), spoken[0])
 
 
-def heading(record: Record, limit: int) -> Item:
+def heading(record: Record, limit: int) -> Line:
     """The one line that an older conversation gets."""
     time = when(record.said[-1].local_at)
     if record.summary and (goals := [line.text for line in record.summary.body.lines if line.label == "Goal"]):
-        return _item(f"- {time}, summary {record.summary.id}: {shortened(goals[0], limit)}", record.summary.id)
+        return _line(f"- {time}, summary {record.summary.id}: {shortened(goals[0], limit)}", record.summary.id)
     return _quoted(f"- {time}, began with", _opening(record.said), limit)
 
 
-def details(record: Record, is_goodbye: Callable[[str], bool]) -> Iterator[Item]:
+def details(record: Record, is_goodbye: Callable[[str], bool]) -> Iterator[Line]:
     """How the conversation ended, and what it left open."""
     for entry in record.waiting[-2:]:
-        yield _item(f"  Still open [{entry.id}]: {shortened(' '.join(mask(entry.text).split()), 140)}", entry.id)
+        yield _line(f"  Still open [{entry.id}]: {shortened(' '.join(mask(entry.text).split()), 140)}", entry.id)
     if node := record.summary:
         settled = [
             line.text for label in ("Decisions", "Progress") for line in node.body.lines[::-1] if line.label == label
         ]
         yield from (
-            _item(f"  Still open: {shortened(text, 140)}", node.id) for text in (node.body.still_open or ())[:2]
+            _line(f"  Still open: {shortened(text, 140)}", node.id) for text in (node.body.still_open or ())[:2]
         )
-        yield from (_item(f"  Settled: {shortened(text, 160)}", node.id) for text in settled[:2])
+        yield from (_line(f"  Settled: {shortened(text, 160)}", node.id) for text in settled[:2])
         return
     yield from _last_exchange(record, is_goodbye)
     for entry in [e for e in record.ending if e.kind == "decision" and e not in record.waiting][-1:]:
-        yield _item(f"  Settled [{entry.id}]: {shortened(' '.join(mask(entry.text).split()), 140)}", entry.id)
+        yield _line(f"  Settled [{entry.id}]: {shortened(' '.join(mask(entry.text).split()), 140)}", entry.id)
 
 
-def _last_exchange(record: Record, is_goodbye: Callable[[str], bool]) -> list[Item]:
+def _last_exchange(record: Record, is_goodbye: Callable[[str], bool]) -> list[Line]:
     """The last exchange that says something, and the question that it leaves unanswered."""
     exchanges = list(extractive.exchanges(entry for entry in record.ending if entry.kind == "message"))
-    shown: list[Item] = []
+    shown: list[Line] = []
     for number, (request, *rest) in reversed(list(enumerate(exchanges))):
         replies = [e for e in rest if not is_filler(e.text) and not any(isinstance(p, Call) for p in e.parts)][-1:]
         is_answer = could_answer(request.text) and number and _question(exchanges[number - 1][-1]) and replies

@@ -54,8 +54,8 @@ class Conversations(Kind):
             details = digest.details(record, self._cues.is_goodbye) if is_detailed else ()
             worth = (0.9 if is_asked else 0.3) / (age + 1)
             # Each line comes with the heading, in case that is all that fits. The packer shows it once.
-            each = ([], *([detail] for detail in details))
-            offers += [Offer([*turn.today, heading, *lines], worth, order=(-age,)) for lines in each]
+            offers.append(Offer([*turn.today, heading.item], worth, heading.quote, (-age,)))
+            offers += [Offer([*turn.today, heading.item, line.item], worth, line.quote, (-age,)) for line in details]
         return offers
 
     def _only_looks_back(self, record: Record) -> bool:

@@ -235,7 +235,7 @@ class List(Tool):
                 with memory._view.space.read() as tx:
                     talks = finder.latest(tx, _MOST_CONVERSATIONS, asked_in=threads.find(tx, thread))
                     headings = [
-                        (each.said[-1].thread, digest.heading(read_conversation(tx, each), 150)) for each in talks
+                        (each.said[-1].thread, digest.heading(read_conversation(tx, each), 150).item) for each in talks
                     ]
                 return [(item.source_id or 0, f"in {name}, {item.text.removeprefix('- ')}") for name, item in headings]
 
