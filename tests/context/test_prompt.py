@@ -28,7 +28,17 @@ def test_the_tiers_come_in_order(memory, thread, clock):
     order = [last.index(text) for text in ("overheated and crashed", "queue at 412", "It is 10:00.", "Did host")]
     assert order == sorted(order)
     bill = context.explain()
-    assert set(bill.tiers) == {"instructions", "core", "rules", "summary", "recall", "decisions", "live", "recent"}
+    assert set(bill.tiers) == {
+        "instructions",
+        "core",
+        "rules",
+        "summary",
+        "today",
+        "recall",
+        "decisions",
+        "live",
+        "recent",
+    }
     assert sum(bill.tiers.values()) == context.tokens
     assert "summarised" in bill.left_out[0].why
 
@@ -131,7 +141,7 @@ def test_feedback_while_the_model_answers_comes_after_that_answer(thread):
 def test_feedback_behind_a_long_backlog_is_still_delivered(thread):
     thread.feedback("Stop using the courier Zipzap.")
     thread.add(chatter(150))
-    assert '<mem:feedback at="2026-03-02 09:00Z" from="operator">\nStop using' in str(thread.context(1500))
+    assert '<mem:feedback at="Mon 2026-03-02 09:00Z" from="operator">\nStop using' in str(thread.context(1500))
 
 
 def test_a_prompt_handed_back_is_not_logged_as_if_it_were_said(memory, thread):

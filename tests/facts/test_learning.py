@@ -89,7 +89,7 @@ def test_a_model_that_cannot_judge_changes_nothing(verdict, numbers):
 def test_a_short_answer_is_read_with_its_question_and_erased_with_it(local, model, tell):
     said = [user("Plan a picnic."), assistant("Gladly. Are you vegan?"), user("Yes")]
     tell(said, fact("Yes", "diet", "vegan", sentence="The user is vegan."), fact("Are you vegan", "diet", "vegan"))
-    assert 'Tuesday 2026-03-03 09:00Z\nuser: "Plan a picnic."\nassistant: "Gladly. Are you vegan?"' in model.prompts[0]
+    assert 'Tue 2026-03-03 09:00Z\nuser: "Plan a picnic."\nassistant: "Gladly. Are you vegan?"' in model.prompts[0]
     [known] = local.facts.list()
     assert [each.quote for each in known.sources] == ["Yes"]
     local.erase(entries=local.thread("t").entries()[1].id)

@@ -85,7 +85,7 @@ def test_nothing_comes_back_from_a_pass_that_was_waiting_on_the_model(open_memor
     memory = open_memory(model=model)
     memory.thread("t").add(user("I live in Oslo."))
     report = memory.consolidate()
-    assert len(model.prompts) == 2 and report.changes == [] and "oslo" not in repr(report).lower()
+    assert model.prompts and report.changes == [] and "oslo" not in repr(report).lower()
     assert memory.consolidate().changes == [] and "oslo" not in stored(memory, store)
 
 

@@ -65,6 +65,7 @@ def test_a_change_of_subject_leaves_the_earlier_turns_out_of_the_query(memory):
 
 def test_nothing_in_the_prompt_is_injected_again(memory, thread):
     fill(memory)
+    memory.configure(recent_conversations=False)
     memory.thread("earlier").add(user("Where does the staging database run?"))
     thread.add(user("The staging database was resized on Monday."))
     for _ in range(2):
@@ -101,7 +102,7 @@ def relevant(memory, turns):
     memory.configure(rewrite_queries=True)
     with memory.thread(f"asked {len(memory.threads())}").run() as run:
         run.add([turn | {"recall": False} for turn in turns])
-        return [memory.entry(each.source_id) for each in run.context().explain().included]
+        return [memory.entry(each.source_id) for each in run.context().explain().included if each.tier == "recall"]
 
 
 def test_a_model_rewrites_only_a_turn_that_leans_on_its_context(open_memory):

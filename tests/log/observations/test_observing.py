@@ -178,7 +178,7 @@ def test_a_frame_shows_a_large_observation_whole_once_and_keeps_the_chain_short(
 
     assert all(later.startswith(earlier) for earlier, later in pairwise(prompts))
     assert prompts[-1].count('"h-79"') == 1
-    summed = prompts[-1].rpartition('shows="all that differs now from 2026-03-02 09:05Z"')[2]
+    summed = prompts[-1].rpartition('shows="all that differs now from Mon 2026-03-02 09:05Z"')[2]
     assert set(re.findall(r"now: h-(\d+)", summed)) == set(map(str, range(11)))
     assert summed.count("<mem:observation") < 5
 
