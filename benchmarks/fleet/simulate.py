@@ -81,6 +81,7 @@ def simulate(seed, days, folder):
                 runner.thread.feedback(RULE, standing=True)
                 trial.others = Baselines(runner._config.instructions, runner._config.budget, RULE)
             trial.days.append(live_a_day(runner, trial))
+            assert trial.reasons, "the scripted agent launched nothing, so it cannot read its prompts"
             runner.memory.consolidate()
         market.save()
         (today / "draft").write_bytes(pickle.dumps(trial))

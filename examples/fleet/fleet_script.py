@@ -83,7 +83,7 @@ def respond(messages, info, know=read, takes_notes=True):
         answer = "My last decision was {}, because {}.".format(*latest[-1]) if latest else "I have decided nothing yet."
         return ModelResponse([TextPart(answer)])
     calls = []
-    if observed := re.findall(r'<mem:observation at="(.{16})Z".*\n(.*)', turn):
+    if observed := re.findall(r'<mem:observation at="\w+ (.{16})Z".*\n(.*)', turn):
         now, seen = observed[-1][0], json.loads(observed[-1][1])
         due = re.findall(r"(?m)^- Decision (\d+)", "".join(re.findall(r"(?s)<mem:due>(.*?)</mem:due>", turn)))
         calls = (take_notes(seen) if takes_notes else []) + resolve(seen, due) + act(seen, know(prompt, now))

@@ -74,6 +74,11 @@ def test_a_counters_periods_add_up_to_its_whole_rise(lite, clock):
     assert [point.increase for point in lite.series("spent", since=start + DAY, every="day")] == [24, 24]
 
 
+def test_a_number_that_goes_up_and_comes_back_is_no_counter(lite, clock):
+    watched(lite, clock, [{"down": int(n in (10, 11, 30))} for n in range(48)], step=HOUR)
+    assert [(point.high, point.increase) for point in lite.series("down", every="all")] == [(1, None)]
+
+
 def test_nothing_is_unusual_until_there_is_history_and_another_process_knows_it(open_memory, clock):
     memory = open_memory()
     watched(memory, clock, queues(8))

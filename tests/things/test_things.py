@@ -179,6 +179,19 @@ def test_a_question_about_one_host_recalls_no_status_of_the_others(open_memory):
     assert {thing.name for thing in memory.things.list()} == {"gpu-0", "gpu-1", "gpu-2", "gpu-3"}
 
 
+def test_a_question_about_trouble_that_names_nothing_gets_the_things_of_its_period(memory, watch):
+    for down in ({"h-1": "GPU Lost"}, {"h-2": "Link Down"}, {"h-3": "Kernel Panic"}, {"h-3": "Kernel Panic"}):
+        watch(down)
+
+    def answer(question):
+        memory.thread(question).add(user(question))
+        return [line.partition(":")[0] for line in told(memory.thread(question).context())]
+
+    assert answer("Which hosts are down?") == ["h-3"]
+    assert answer("What went wrong on 4 March?") == ["h-2", "h-1"]
+    assert answer("What is the error in my recipe?") == answer("Which hosts are cheapest?") == []
+
+
 @on_sqlite
 def test_files_and_tests_are_things(memory):
     edit = '{"file_path": "/repo/src/billing.py", "old_string": "round(x)", "new_string": "round(x, 2)"}'

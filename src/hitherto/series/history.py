@@ -169,7 +169,9 @@ def points(rolled: Block, since: datetime | None, until: datetime | None, every:
         return []
     step, count = rollup.steps(rolled), rolled["count"]
     falls = np.where(np.isnan(rolled["falls"]), count, rolled["falls"] + step.fell)
-    is_counter = 8 * falls.sum() <= count.sum() and np.nansum(rolled["rise"]) + np.nansum(step.rise) > 0
+    # A number that rests at one level seldom falls either, but it falls as often as it rises.
+    most_rises = np.where(rolled["rise"] > 0, count - 1, 0).sum() + (step.rise > 0).sum()
+    is_counter = 8 * falls.sum() <= count.sum() and most_rises > 2 * falls.sum()
     increase = (rolled["rise"] + np.nan_to_num(step.rise))[:, 0] if is_counter else np.full(len(rolled), np.nan)
     if not (chosen := within(rolled, since, until)).any():
         return []

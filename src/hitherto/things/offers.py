@@ -7,7 +7,7 @@ from hitherto.credentials import mask
 from hitherto.kinds import Item, Offer, Section, Turn, section
 from hitherto.store import Tx
 from hitherto.text import names
-from hitherto.things import cues, storage, wording
+from hitherto.things import cues, storage, survey, wording
 from hitherto.things.cues import Cue, Reason
 from hitherto.things.events import Event, by_thing
 from hitherto.things.judgements import Judgements, request_behind, went_well
@@ -22,6 +22,7 @@ _MOST_ASIDES = 25
 _TOKENS_A_THING = 40
 _ALIKE = 200
 _REQUEST_CHARS = 140
+_SURVEYED = 0.7
 _ELSEWHERE = "the same trouble elsewhere"
 
 
@@ -66,6 +67,9 @@ def for_turn(tx: Tx, turn: Turn, aliases: Mapping[str, str]) -> list[Offer]:
     if untold:
         count = Item(THING, f"And {untold:,} more with a history.", why="the rest are counted")
         offers.append(Offer([count], max(offer.worth for offer in offers) * 0.7, order=(told,)))
+    if not any(each.is_asked_about for each in found) and not turn.is_mid_run:
+        for entry in turn.conversation[-1:]:
+            offers += writer.surveyed(survey.troubles(tx, entry), room)
     return sorted(offers, key=lambda offer: -offer.worth)
 
 
@@ -137,6 +141,21 @@ class _Writer:
                 offers.append(Offer([*_items(name, line), *self._request(name, line.event)], thing.worth * line.weight))
         if (event := thing.cue.event) and thing.cue.reason is Reason.CHANGED and event.is_subject:
             offers += self._elsewhere(name, event, thing.worth)
+        return offers
+
+    def surveyed(self, troubles: Sequence[Event], room: int) -> list[Offer]:
+        """The latest trouble of each thing, and a count if there is no room for all."""
+        latest = list({event.key: event for event in reversed(troubles)}.values())
+        latest.sort(key=lambda event: -event.entry_id)
+        offers = [
+            Offer(_items(event.name, wording.trouble(event, self.tx.now)), _SURVEYED, order=(MOST_THINGS + 1, at))
+            for at, event in enumerate(latest[:room])
+            if not self.is_told(event.name, event)
+        ]
+        if offers and len(latest) > room:
+            text = f"{'At least ' * (len(troubles) == survey.MOST)}{len(latest):,} things were in trouble in all."
+            count = Item(THING, text, why="the rest are counted")
+            offers.insert(0, Offer([count], _SURVEYED, order=(MOST_THINGS + 2,)))
         return offers
 
     def _request(self, name: str, event: Event) -> list[Item]:

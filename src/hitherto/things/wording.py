@@ -92,6 +92,10 @@ def present(name: str, history: Sequence[Event], now: datetime) -> list[Line]:
     return [Line(event, f"{name}: last seen {period(event, now)}: {_state(event)}", 0.7) for event in last]
 
 
+def trouble(event: Event, now: datetime) -> Line:
+    return Line(event, f"{event.name}: {period(event, now)}: {_state(event)}", 1)
+
+
 def past(name: str, history: Sequence[Event], earlier: Sequence[Event], now: datetime) -> list[Line]:
     """Of its `earlier` states the last, then the latest of each other kind, trouble first."""
     if not earlier:

@@ -1,0 +1,37 @@
+"""Answers a question about trouble that names no thing, such as "Which hosts were down last week?"."""
+
+import re
+
+from hitherto.log import Entry
+from hitherto.store import Tx
+from hitherto.text import dates, names
+from hitherto.text.health import Health, health
+from hitherto.text.terms import fold
+from hitherto.things.events import Event
+from hitherto.things.tables import thing_events as table
+
+MOST = 500
+_LONGEST_QUESTION = 300
+_ASKS = re.compile(r"\b(?:which|what|any|anything|how many|list)\b")
+_OF_THINGS = re.compile(rf"\b(?:(?:{names.NOUNS})s|anything)\b")
+_C = table.c
+
+
+def troubles(tx: Tx, request: Entry) -> list[Event]:
+    """Those of the period that it names, or else the present ones, newest first."""
+    is_said = request.role == "user" and request.kind in ("message", "feedback")
+    if not is_said or len(request.text) > _LONGEST_QUESTION or names.mentions(request.text):
+        return []
+    text = fold(request.text)
+    if not _ASKS.search(text) or not ("wrong" in text or health(text) is Health.TROUBLED):
+        return []
+    lasts = (_C.kind == "state") & _C.ended_id.is_(None)
+    if periods := dates.mentions(text, request.at):
+        start, end = periods[0].period
+        when = (_C.at < end) & ((_C.at >= start) | lasts | ((_C.kind == "state") & (_C.ended_at > start)))
+    elif _OF_THINGS.search(text):
+        when = lasts
+    else:
+        return []
+    query = tx.select(table).where(_C.signature.is_not(None), _C.is_subject, when)
+    return list(map(Event.of_row, tx.execute(query.order_by(_C.entry_id.desc(), _C.position).limit(MOST)).mappings()))
