@@ -25,7 +25,7 @@ def test_no_route_serves_a_caller_without_a_credential(app, visitor, headers):
     assert {("POST", "/mcp"), ("GET", "/metrics"), ("GET", "/v1/spaces")} <= set(closed)
     for method, path in closed:
         response = visitor.request(method, path, headers=headers | {"Origin": "http://127.0.0.1"})
-        assert response.status_code == 401 or response.headers.get("location") == "/login", (method, path)
+        assert response.status_code == 401 or response.headers["location"].split("?")[0] == "/login", (method, path)
 
 
 @sqlite_only

@@ -5,7 +5,7 @@ import pytest
 
 from hitherto import InvalidInput, NotAllowed, NotFound
 from hitherto.server import create_app, guards, rate
-from hitherto.server.gate import MAX_BODY_BYTES
+from hitherto.server.gate import MAX_BODY_BYTES, MAX_PUBLIC_BODY_BYTES
 from hitherto.server.keys import Keys
 from hitherto.server.sessions import Sessions
 from tests.server.calls import sqlite_only
@@ -115,7 +115,7 @@ def test_a_body_past_the_limit_is_refused_however_it_is_sent(api, visitor):
     chunked = api.post("/remember", content=(b" " * 2**20 for _ in range(17)))
     for response in (declared, chunked):
         assert (response.status_code, response.json()["error"]["type"]) == (413, "TooLarge")
-    assert visitor.post("/login", data={"key": "k" * 5000}).status_code == 413
+    assert visitor.post("/login", data={"key": "k" * MAX_PUBLIC_BODY_BYTES}).status_code == 413
 
 
 @sqlite_only

@@ -30,8 +30,8 @@ class Log(Kind):
 def registered(index: Index) -> tuple[Kind, ...]:
     """Earlier kinds get their floor first.
 
-    Observations come before the kinds that copy their changes. Prompts come last, because they must lose whatever the
-    others withdraw.
+    Observations come before the kinds that copy their changes, and consolidations read a proposal before core loses
+    its lines. Prompts come last, because they must lose whatever the others withdraw.
     """
     return (
         Log(),
@@ -43,8 +43,8 @@ def registered(index: Index) -> tuple[Kind, ...]:
         Passages(index),
         Remarks(index),
         Conversations(index),
+        Consolidations(),
         Oversight(),
         Summaries(),
-        Consolidations(),
         Prompts(),
     )

@@ -19,7 +19,7 @@ from hitherto.oversight.tables import core_edits
 from hitherto.store import Tx
 
 Purpose = Literal["consolidation", "proposal"]
-Status = Literal["pending", "applied", "rejected", "undone", "dry run"]
+Status = Literal["pending", "applied", "rejected", "undone", "withdrawn", "dry run"]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 What that reaches is in each kind's `withdraw`. `api/kinds.py` lists the kinds.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Text, cast
@@ -42,6 +43,13 @@ def erase(space: Space, kinds: Sequence[Kind], chosen: Selection, *, dry_run: bo
         _abandon_restore(space)
         space.database.dialect.purge()
     return done.removed
+
+
+@contextmanager
+def trial(space: Space, kinds: Sequence[Kind], chosen: Selection) -> Iterator[tuple[Tx, Mapping[str, set[int]]]]:
+    """The space as the erasure would leave it, and what went. It is rolled back afterwards."""
+    with space.write(dry_run=True) as tx:
+        yield tx, _erase(tx, kinds, chosen).removed
 
 
 def _abandon_restore(space: Space) -> None:

@@ -60,6 +60,15 @@ def in_force(tx: Tx, thread_id: int | None = None) -> list[Entry]:
     return [rule for rule in rules if thread_id is None or rule.thread_id in (None, thread_id)]
 
 
+def earlier_wordings(tx: Tx, entry_id: int) -> list[int]:
+    """The rules that this entry replaced one after another, if it is a rule."""
+    replaced = {each.id: each.about_id for each in entries.last(tx, _GIVEN) if each.kind == "rule"}
+    found = [entry_id]
+    while (earlier := replaced.get(found[-1])) in replaced and earlier not in found:
+        found.append(earlier or 0)
+    return found[1:]
+
+
 def _until(rule: Entry) -> datetime | None:
     return datetime.fromisoformat(rule.data["until"]) if "until" in rule.data else None
 

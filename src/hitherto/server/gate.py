@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterable
 
 from fastapi import Request, Response
-from fastapi.responses import RedirectResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
@@ -14,17 +13,17 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hitherto.api.memory import Memory
 from hitherto.errors import HithertoError, NotAllowed
-from hitherto.server import guards, problems
+from hitherto.server import guards, problems, signin
 from hitherto.server.access import Caller
 from hitherto.server.keys import PREFIX, Keys, digest_of
 from hitherto.server.rate import RateLimit
 from hitherto.server.sessions import Sessions
-from hitherto.server.signin import cookie_name
 
 MAX_BODY_BYTES = 16 * 2**20
 MAX_IMPORT_BYTES = 2**30
 """A file to import goes to disk as it arrives."""
-MAX_PUBLIC_BODY_BYTES = 4096
+MAX_PUBLIC_BODY_BYTES = 2**20
+"""Enough to hand back a form that was sent after its sign-in had ended."""
 
 PUBLIC = ("/healthz", "/readyz", "/openapi.json", "/login", "/logout")
 """The paths that need no credential, besides /static/. None of them shows stored data."""
@@ -73,7 +72,8 @@ class Gate:
             limit = MAX_IMPORT_BYTES if _IMPORT.fullmatch(scope["path"]) else MAX_BODY_BYTES
             receive = _limited(request, receive, limit if request.state.caller else MAX_PUBLIC_BODY_BYTES)
         except (HithertoError, HTTPException) as error:
-            return await _refusal(request, error)(scope, receive, send_guarded)
+            response = await _refusal(request, receive, error)
+            return await response(scope, receive, send_guarded)
         return await self._app(scope, receive, send_guarded)
 
     def _check_source(self, request: Request) -> None:
@@ -81,7 +81,7 @@ class Gate:
             raise HTTPException(421, f"this server does not answer to {host!r:.100}: name it with --allow-host")
         if request.method not in ("GET", "HEAD"):
             same_origin = guards.is_same_origin(request.headers)
-            by_cookie = cookie_name(request) in request.cookies and "authorization" not in request.headers
+            by_cookie = signin.cookie_name(request) in request.cookies and "authorization" not in request.headers
             if same_origin is False or (same_origin is None and by_cookie and not problems.is_for_programs(request)):
                 raise NotAllowed("this request did not come from one of this server's own pages")
 
@@ -93,7 +93,7 @@ class Gate:
         elif scheme.lower() != "bearer":
             # Only pages take the cookie, so that nothing can drive the API through a signed-in browser.
             is_page = not problems.is_for_programs(request)
-            find, secret = self._sessions.find, request.cookies.get(cookie_name(request), "") if is_page else ""
+            find, secret = self._sessions.find, request.cookies.get(signin.cookie_name(request), "") if is_page else ""
         if not (secret := secret.strip()):
             raise _unauthenticated("send a key as `Authorization: Bearer ...`; `hitherto keys create` makes one")
         if self._rate and (wait := self._rate.wait(digest_of(secret), time.monotonic())):
@@ -108,10 +108,13 @@ def _unauthenticated(message: str) -> HTTPException:
     return HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
 
-def _refusal(request: Request, error: Exception) -> Response:
-    is_visitor = request.method == "GET" and not problems.is_for_programs(request)
+async def _refusal(request: Request, receive: Receive, error: Exception) -> Response:
+    is_visitor = not problems.is_for_programs(request) and "authorization" not in request.headers
     if is_visitor and isinstance(error, HTTPException) and error.status_code == 401:
-        return RedirectResponse("/login", 303)
+        try:
+            return await signin.ask(Request(request.scope, _limited(request, receive, MAX_PUBLIC_BODY_BYTES)))
+        except HTTPException as unreadable:
+            error = unreadable
     return problems.respond(request, error)
 
 

@@ -129,8 +129,17 @@ async def _attempt(
     # Keyed with the caller's secret, which is not stored, so a digest cannot confirm a guess at erased text.
     secret = request.headers["authorization"].partition(" ")[2].strip().encode()
     asked = request.scope["path"].encode() + b"\n" + await request.body()
-    digests = (hmac.digest(secret, each, "sha256")[:16].hex() for each in (key.encode(), asked))
-    return Attempt(memory, response, _Digests(*digests))
+    return Attempt(memory, response, _Digests(_digest(secret, key.encode()), _digest(secret, asked)))
+
+
+def _digest(secret: bytes, message: bytes) -> str:
+    return hmac.digest(secret, message, "sha256")[:16].hex()
+
+
+def of_form(memory: Memory, token: str, content: bytes) -> Attempt:
+    """For a page's form, which carries a random token. Sent again with other content, it is another request."""
+    digest = _digest(token.encode(), content)
+    return Attempt(memory, Response(), _Digests(digest, digest) if token else None)
 
 
 Once = Annotated[Attempt, Depends(_attempt)]

@@ -62,7 +62,7 @@ def respond(request: Request, error: Exception) -> Response:
     if is_for_programs(request):
         response: Response = JSONResponse(Error(error=problem).model_dump(exclude_none=True), status)
     else:
-        response = inspector.error_page(request, status, problem.message)
+        response = inspector.error_page(request, error, status, problem.message)
     response.headers.update(headers)
     return response
 

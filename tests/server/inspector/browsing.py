@@ -13,6 +13,11 @@ def press(within, name):
     _navigate(within.get_by_role("button", name=name, exact=True))
 
 
+def confirm(within, label, button):
+    within.locator("summary", has_text=label).click()
+    press(within, button)
+
+
 def _navigate(control):
     with control.page.expect_navigation():
         control.click()

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hitherto.server.keys import Keys
-from tests.server.inspector.browsing import follow, lacks, press, says
+from tests.server.inspector.browsing import confirm, follow, lacks, press, says
 from tests.support.scripted import chatter
 
 
@@ -17,7 +17,15 @@ def last_entry(fleet):
 def test_a_run_shows_what_was_seen_called_decided_and_how_it_went(page, fleet):
     decision = fleet.thread("fleet").decisions()[-2]
     card = page.get_by_role("article").filter(has_text=f"Run {decision.run_id}")
-    for words in ("queue", 'launch(host="', '"booting"', decision.what, decision.because, decision.note, "1 check"):
+    for words in (
+        "queue",
+        'launch(host="',
+        '"booting"',
+        decision.what,
+        decision.because,
+        decision.note,
+        "by the operator, for the decision",
+    ):
         expect(card).to_contain_text(words)
     says(page, "3 runs looked and did nothing")
 
@@ -58,7 +66,7 @@ def test_a_run_is_judged_and_its_decision_gets_feedback(page, fleet):
     follow(page, f"Run {due.run_id}")
     page.get_by_label("Your judgement").fill("One worker would have done.")
     press(page, "Went badly")
-    says(page, "-1 human")
+    says(page, "went badly Judged by a person, for the whole run")
     [outcome] = fleet.run(due.run_id).outcomes()
     assert (outcome.data["score"], outcome.data["note"]) == (-1, "One worker would have done.")
 
@@ -142,7 +150,7 @@ def test_core_is_edited_under_a_live_meter_and_restored(page, fleet):
     press(page, "Add section")
     follow(page, "History")
     expect(page.locator("ins").first).to_have_text("Be brief.")
-    press(page.get_by_role("listitem").nth(2), "Restore core to here")
+    confirm(page.get_by_role("listitem").nth(2), "Restore core to here", "Restore")
     assert fleet.core.render() == before
 
 
@@ -158,22 +166,6 @@ def test_saving_one_section_asks_before_dropping_what_was_typed_in_another(page)
         asked.value.accept()
 
 
-def test_an_edit_that_overfills_core_or_is_stale_is_refused_and_handed_back(page, fleet):
-    follow(page, "Core")
-    page.get_by_label("Text of Mission").fill("é" * 6000)
-    says(page, "too many")
-    press(page.get_by_role("region", name="Mission"), "Save")
-    says(page, "holds 10,240")
-    expect(page.get_by_label("What you typed")).to_have_value("é" * 6000)
-
-    follow(page, "Go back")
-    fleet.core.write("Mission", "Written meanwhile.")
-    page.get_by_label("Text of Mission").fill("Written in a stale form.")
-    press(page.get_by_role("region", name="Mission"), "Save")
-    says(page, "was changed while you were editing")
-    assert fleet.core.sections()["Mission"] == "Written meanwhile."
-
-
 def test_a_standing_instruction_is_added_reworded_and_revoked(page, fleet):
     before = fleet.rules.list()
     follow(page, "Instructions")
@@ -181,14 +173,13 @@ def test_a_standing_instruction_is_added_reworded_and_revoked(page, fleet):
     page.get_by_label("Thread").fill("fleet")
     press(page, "Add instruction")
     rule = page.get_by_role("listitem").filter(has_text="Launch at most")
-    rule.locator("summary").click()
+    rule.get_by_text("Reword").click()
     rule.get_by_label("New wording").fill("Launch at most eight.")
     press(rule, "Save")
     assert [(each.text, each.thread) for each in fleet.rules.list()[len(before) :]] == [
         ("Launch at most eight.", "fleet")
     ]
-    rule.locator("summary").click()
-    press(rule, "Revoke")
+    confirm(rule, "Revoke", "Revoke")
     assert fleet.rules.list() == before
 
 

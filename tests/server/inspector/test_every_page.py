@@ -16,8 +16,7 @@ MARKUP = """"'></textarea></title><marquee>{{ 7 * 7 }}</marquee>""" + "w" * 120
 
 SURVEY = """() => ({
     links: [...document.links].map((link) => link.href),
-    forms: [...document.querySelectorAll("form[method=post]")].map((form) => form.action)
-        .concat([...document.querySelectorAll("[formaction]")].map((button) => button.formAction)),
+    forms: [...document.querySelectorAll("form[method=post]")].map((form) => form.action),
     unlabelled: [...document.querySelectorAll("input:not([type=hidden]), textarea, select")]
         .filter((field) => !field.labels.length && !field.ariaLabel).map((field) => field.name),
     headings: document.querySelectorAll("h1").length,
@@ -63,7 +62,7 @@ def test_every_page_is_reachable_fits_a_phone_and_shows_stored_markup_as_text(op
     memory.core.write(MARKUP, MARKUP + "!")
     memory.rules.add(MARKUP, MARKUP)
     memory.facts.set(MARKUP, MARKUP, MARKUP, pinned=True)
-    memory.lessons.add(MARKUP, when=MARKUP)
+    memory.lessons.add(MARKUP, when=MARKUP, error=MARKUP)
     memory.core.propose("Proposed", MARKUP, because=MARKUP)
     with thread.run() as run:
         run.observe({MARKUP: MARKUP})

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.server.inspector.browsing import follow, lacks, press, says
+from tests.server.inspector.browsing import confirm, follow, lacks, press, says
 
 
 def test_a_fact_is_stated_corrected_and_retracted_and_keeps_its_past(page, fleet):
@@ -15,15 +15,16 @@ def test_a_fact_is_stated_corrected_and_retracted_and_keeps_its_past(page, fleet
     press(page, "Add fact")
     stated = fleet.facts.get("graz-3", "postcode")
     assert (stated.value, stated.pinned) == ("08010", True)
-    press(page, "No longer true")
+    confirm(page, "No longer true", "End it")
     says(page, "retracted")
     assert fleet.facts.get("graz-3", "postcode") is None
 
     follow(page, "Facts")
     follow(page, "daily budget")
-    page.get_by_role("textbox", name="Value").fill("500")
+    page.get_by_role("textbox", name="New value").fill("500")
     press(page, "Save")
     assert [fact.value for fact in fleet.facts.history("fleet", "daily budget")] == [400, 450, 500]
+    assert fleet.facts.get("fleet", "daily budget").pinned
 
 
 def test_a_consolidation_links_what_it_learned_to_its_source_and_counts_what_was_refused(page, fleet):
@@ -88,7 +89,7 @@ def test_a_change_is_read_as_a_diff_then_approved_and_undone_or_rejected(page, f
     expect(page.locator("ins")).to_have_text("Alert at once.")
     press(page, "Approve")
     assert fleet.core.sections()["Escalation"] == "Alert at once."
-    press(page, "Undo these changes")
+    confirm(page, "Undo these changes", "Undo")
     assert fleet.core.sections()["Escalation"] == before
 
     follow(page, "Consolidations")

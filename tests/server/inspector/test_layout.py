@@ -6,8 +6,9 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from hitherto.log import Entry
+from hitherto.log.runs import RunRecord
 from hitherto.recall.search.signals import Weights
-from hitherto.server.inspector import charts, html, timeline
+from hitherto.server.inspector import charts, health, html, timeline
 from hitherto.server.inspector.pages.search import SIGNALS
 from tests.support.scripted import calls, result
 
@@ -24,23 +25,34 @@ def ids(moments):
 
 
 def test_feedback_given_during_a_run_stays_inside_it():
-    log = [entry(1, run=9), entry(2, "feedback"), entry(3, "feedback", minutes=60), entry(4, run=9), entry(5)]
-    assert ids(timeline.moments(log)) == [[1, 2, 3, 4], [5]]
+    log = [entry(2, "feedback"), entry(3, run=1), entry(4, "feedback", minutes=60), entry(5, run=1), entry(6)]
+    assert ids(timeline.moments(log, [RunRecord(1, "main", NOON, None, "running", 1)])) == [[2, 3, 4, 5], [6]]
 
 
 def test_a_conversation_without_runs_breaks_at_pauses():
-    assert ids(timeline.moments([entry(1), entry(2, minutes=5), entry(3, minutes=50)])) == [[1, 2], [3]]
+    assert ids(timeline.moments([entry(1), entry(2, minutes=5), entry(3, minutes=50)], [])) == [[1, 2], [3]]
 
 
-def test_runs_that_only_looked_fold_within_a_day_unless_notable():
-    looks = [entry(n, "observation", run=n, minutes=0 if n < 6 else 24 * 60) for n in range(1, 7)]
-    folded = timeline.fold_idle(timeline.moments(looks), notable={3})
-    assert [(moment.run_id, moment.idle_runs) for moment in folded] == [(2, 2), (3, 0), (5, 2), (6, 1)]
+@pytest.mark.parametrize(
+    ("minutes", "now", "every"),
+    [
+        (range(0, 100, 5), 100, None),
+        (range(0, 100, 5), 120, 5),
+        ([*range(0, 50, 5), *range(5000, 5050, 5)], 5100, 5),
+        ([day * 1440 + hour * 60 for day in range(3) for hour in range(9, 18)], 3 * 1440 + 8 * 60, None),
+        ([0, 3, 40, 47, 300, 1000], 90_000, None),
+        ([0, 5, 10], 90_000, None),
+    ],
+    ids=["on time", "stopped", "stopped after an outage", "rests at night", "no rhythm", "too new"],
+)
+def test_only_an_agent_with_a_rhythm_can_miss_it(minutes, now, every):
+    starts = [NOON + timedelta(minutes=each) for each in minutes]
+    assert health.missed_rhythm(starts, NOON + timedelta(minutes=now)) == (every and timedelta(minutes=every))
 
 
 def test_results_find_their_calls_in_any_order_and_a_stray_one_stands_alone():
     said = [calls("a", "b", city="Oslo"), result("b", "second"), result("a", "first"), result("c", "stray")]
-    steps = timeline.steps([entry(n, message=message) for n, message in enumerate(said)])
+    steps = timeline.steps([entry(n, message=message) for n, message in enumerate(said)], {})
     call = 'lookup(city="Oslo")'
     assert [(step.text, step.result) for step in steps] == [(call, "first"), (call, "second"), ("stray", None)]
 
@@ -48,13 +60,13 @@ def test_results_find_their_calls_in_any_order_and_a_stray_one_stands_alone():
 def test_a_reason_that_became_a_decision_is_not_repeated_in_its_call():
     call = entry(1, message=calls("a", name="launch", host="h-1", because="demand", expect="more"))
     decision = replace(entry(2, "decision"), data={"because": "demand"})
-    assert timeline.steps([call, decision])[0].text == 'launch(host="h-1")'
-    assert timeline.steps([call])[0].text == 'launch(host="h-1", because="demand", expect="more")'
+    assert timeline.steps([call, decision], {})[0].text == 'launch(host="h-1")'
+    assert timeline.steps([call], {})[0].text == 'launch(host="h-1", because="demand", expect="more")'
 
 
 @pytest.mark.parametrize("text", ["plain words", "[1, 2]", "[" * 3000, '{"a": 1', "{}"])
 def test_an_observation_that_is_no_small_object_is_shown_as_it_is(text):
-    [step] = timeline.steps([entry(1, "observation", text=text)])
+    [step] = timeline.steps([entry(1, "observation", text=text)], {})
     assert (step.text, step.fields) == (text, {})
 
 

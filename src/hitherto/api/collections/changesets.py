@@ -16,7 +16,7 @@ class Changesets(Facet):
     def list(self, status: Status | None = None, *, before: int | None = None, limit: int = 50) -> list[Changeset]:
         """Newest first."""
         if status not in (None, *get_args(Status)):
-            raise InvalidInput(f"a changeset's status is pending, applied, rejected or undone, not {glimpse(status)}")
+            raise InvalidInput(f"a changeset's status is one of {', '.join(get_args(Status))}, not {glimpse(status)}")
         where = [is_before(table.c.id, before)]
         where += [] if status is None else [table.c.status == status]
         with self._view.space.read() as tx:

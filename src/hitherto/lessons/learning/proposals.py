@@ -49,5 +49,5 @@ def drop_empty(tx: Tx) -> None:
     """Close the proposals whose lessons were erased."""
     proposing = tx.select(verdicts, verdicts.c.changeset_id).where(verdicts.c.verdict == "standing")
     tx.update(
-        table, table.c.status == "pending", table.c.reason == REASON, table.c.id.not_in(proposing), status="rejected"
+        table, table.c.status == "pending", table.c.reason == REASON, table.c.id.not_in(proposing), status="withdrawn"
     )

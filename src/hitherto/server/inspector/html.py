@@ -1,10 +1,12 @@
 """The templates, and the filters that turn stored values into something to read."""
 
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import datetime, timedelta
 from difflib import SequenceMatcher
 
 from fastapi.responses import HTMLResponse, Response
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 
 from hitherto.server.inspector.charts import compact
 
@@ -21,11 +23,29 @@ _TIME_FORMATS = {
     "date": "{0.day} {0:%b %Y}",
     "day": "{0:%A} {0.day} {0:%B %Y}",
     "clock": "{0:%H:%M}",
+    "exact": "{0.day} {0:%b %Y, %H:%M:%S %Z}",
+    "zone": "{0:%Z}",
+    "iso": "{0:%Y-%m-%d}",
 }
+_UNITS = {"day": 86_400, "hour": 3_600, "minute": 60}
 
 
-def when(moment: datetime, style: str = "full") -> str:
-    return _TIME_FORMATS[style].format(moment.astimezone(UTC))
+@pass_context
+def when(context: Context, moment: datetime, style: str = "full") -> str:
+    """In the visitor's time zone."""
+    with suppress(OverflowError):  # The first and the last day of the calendar exist only in some zones.
+        moment = moment.astimezone(context["visit"].zone)
+    return _TIME_FORMATS[style].format(moment)
+
+
+def duration(length: timedelta) -> str:
+    seconds = length.total_seconds()
+    unit, size = next((each for each in _UNITS.items() if seconds >= 2 * each[1]), ("second", 1))
+    return count(round(seconds / size), unit)
+
+
+def sentence(message: str) -> str:
+    return message[:1].upper() + message[1:].removesuffix(".") + "."
 
 
 def number(value: float) -> str:
@@ -62,7 +82,7 @@ _environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_environment.filters |= {each.__name__: each for each in (when, number, count, clip, diff, compact)}
+_environment.filters |= {each.__name__: each for each in (when, duration, sentence, number, count, clip, diff, compact)}
 
 
 def render(template: str, status: int = 200, /, **values: object) -> Response:

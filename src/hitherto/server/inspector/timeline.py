@@ -1,12 +1,13 @@
 """Groups a thread's entries into runs and conversations, and each of those into steps, for the timeline."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from datetime import datetime
 
 from hitherto.log import Entry
 from hitherto.log.parts import Call, Image, Other, Result, Text, text_of
+from hitherto.log.runs import RunRecord
 from hitherto.values import to_json
 
 _LABELS = {
@@ -37,23 +38,23 @@ class Step:
     is_code: bool = False
     fields: dict[str, str] = field(default_factory=dict)
     result: str | None = None
+    result_id: int = 0
     failed: bool = False
 
 
 @dataclass
 class Moment:
-    """One item of the timeline: a run, a conversation outside any run, or a sequence of idle runs."""
+    """One item of the timeline: a run, or a conversation outside any run."""
 
-    entries: list[Entry]
+    id: int
+    """The run's, or the conversation's first entry's."""
+    at: datetime
     run_id: int | None
-    idle_runs: int = 0
-
-    @property
-    def steps(self) -> list[Step]:
-        return steps(self.entries)
+    entries: list[Entry] = field(default_factory=list)
 
 
-def steps(entries: Sequence[Entry]) -> list[Step]:
+def steps(entries: Sequence[Entry], requests: Mapping[tuple[int, str], str]) -> list[Step]:
+    """`requests` has the label of each call that needed approval, by its entry's id and its own."""
     found: list[Step] = []
     unanswered: dict[str, Step] = {}
     reasons = {to_json(entry.data.get("because")) for entry in entries if entry.kind == "decision"}
@@ -67,12 +68,13 @@ def steps(entries: Sequence[Entry]) -> list[Step]:
             found.append(Step(entry, entry.speaker or entry.role.capitalize(), said))
         for part in entry.parts:
             if isinstance(part, Call):
-                unanswered[part.id] = Step(entry, "Called", _call(part, reasons), is_code=True)
+                label = requests.get((entry.id, part.id), "Called")
+                unanswered[part.id] = Step(entry, label, _call(part, reasons), is_code=True)
                 found.append(unanswered[part.id])
             elif isinstance(part, Result) and (call := unanswered.pop(part.call_id, None)):
-                call.result, call.failed = text_of(part.parts), part.is_error
+                call.result, call.result_id, call.failed = text_of(part.parts), entry.id, part.is_error
             elif isinstance(part, Result):
-                found.append(Step(entry, "Result", text_of(part.parts), is_code=True))
+                found.append(Step(entry, "Failed" if part.is_error else "Result", text_of(part.parts), is_code=True))
     return found
 
 
@@ -109,43 +111,29 @@ def _call(call: Call, reasons: Collection[str]) -> str:
     return f"{call.name}({', '.join(f'{key}={value}' for key, value in given.items() if key not in repeated)})"
 
 
-def moments(entries: Sequence[Entry]) -> list[Moment]:
+def moments(entries: Sequence[Entry], runs: Sequence[RunRecord]) -> list[Moment]:
     """Group the entries, oldest first. Outcomes and resolutions are left out: they are shown with their run."""
     found: list[Moment] = []
-    latest_run, place = None, 0
-    for entry in entries:
-        if entry.kind in _VERDICTS and not entry.data.get("reply"):
+    places: dict[int, int] = {}
+    events: list[Entry | RunRecord] = [*entries, *runs]
+    for each in sorted(events, key=lambda each: each.id):
+        if isinstance(each, RunRecord):
+            places[each.id] = len(found)
+            found.append(Moment(each.id, each.started_at, each.id))
+        elif each.kind in _VERDICTS and not each.data.get("reply"):
             continue
-        # Only one run holds a thread at a time, so whatever came since its last entry came during it.
-        if entry.run_id and entry.run_id == latest_run:
-            found, during = found[: place + 1], found[place + 1 :]
-            found[-1].entries += [each for moment in during for each in moment.entries]
-        if found and _continues(found[-1], entry):
-            found[-1].entries.append(entry)
+        elif each.run_id in places:
+            # Only one run holds a thread at a time, so whatever came since its last entry came during it.
+            found, during = found[: places[each.run_id] + 1], found[places[each.run_id] + 1 :]
+            found[-1].entries += [*(entry for moment in during for entry in moment.entries), each]
+        elif found and not found[-1].run_id and _continues(found[-1], each):
+            found[-1].entries.append(each)
         else:
-            if entry.run_id:
-                latest_run, place = entry.run_id, len(found)
-            found.append(Moment([entry], entry.run_id))
+            found.append(Moment(each.id, each.at, None, [each]))
     return found
 
 
 def _continues(moment: Moment, entry: Entry) -> bool:
-    if entry.run_id or moment.run_id:
-        return entry.run_id == moment.run_id
     pause = abs((entry.at - moment.entries[-1].at).total_seconds())
     is_full = len(moment.entries) >= _MOST_IN_A_CHAT and entry.role == "user"
     return pause < _PAUSE_SECONDS and not is_full
-
-
-def fold_idle(found: Sequence[Moment], notable: Collection[int]) -> list[Moment]:
-    """Merge each day's consecutive runs that hold only observations, except those in `notable`."""
-
-    def is_idle(moment: Moment) -> bool:
-        return moment.run_id not in notable and all(entry.kind == "observation" for entry in moment.entries)
-
-    folded: list[Moment] = []
-    for (idle, _), group in groupby(found, lambda moment: (is_idle(moment), moment.entries[0].at.date())):
-        alike = list(group)
-        entries = [entry for moment in alike for entry in moment.entries]
-        folded += [Moment(entries, alike[-1].run_id, len(alike))] if idle else alike
-    return folded

@@ -1,6 +1,5 @@
-"""The timeline of a thread, and what waits for the operator."""
+"""The timeline of a thread."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Form
@@ -8,83 +7,64 @@ from fastapi.responses import Response
 
 from hitherto.api.memory import Memory
 from hitherto.errors import NotFound
-from hitherto.log import Entry
-from hitherto.log.runs import RunRecord
-from hitherto.oversight.decisions import Decision
-from hitherto.oversight.outcomes import score_of, standing
-from hitherto.server.inspector import timeline
+from hitherto.log import threads as stored_threads
+from hitherto.server.inspector import health, history, timeline
+from hitherto.server.inspector.forms import Ticked, Typed
+from hitherto.server.inspector.pages import waiting
+from hitherto.server.inspector.pages.rules import require_new
 from hitherto.server.inspector.pagination import page_of
-from hitherto.server.inspector.visit import CurrentVisit, Typed
+from hitherto.server.inspector.timeline import Moment
+from hitherto.server.inspector.verdicts import Verdicts, decisions_among, requests_among
+from hitherto.server.inspector.visit import CurrentVisit, once, spaces_of
 
-ENTRIES_READ = 400
-MOMENTS_SHOWN = 20
 TABS_SHOWN = 5
 
 router = APIRouter()
-
-
-@dataclass(frozen=True)
-class Verdicts:
-    """How a run ended, and the outcomes recorded for it."""
-
-    record: RunRecord
-    outcomes: list[Entry]
-    score: float | None
-
-    @classmethod
-    def of(cls, memory: Memory, run_id: int) -> "Verdicts":
-        run = memory.run(run_id)
-        judged = run.outcomes()
-        return cls(run.record(), standing(judged), score_of(judged))
-
-
-def decisions_among(memory: Memory, entries: list[Entry]) -> dict[int, Decision]:
-    return {each.id: memory.decision(each.id) for each in entries if each.kind == "decision" and not each.withdrawn}
 
 
 def _most_active(memory: Memory, names: list[str]) -> list[str]:
     """The threads written to most recently. Only the ten oldest (long-lived agents) and ten newest are looked at."""
 
     def last_id(name: str) -> int:
-        return max((entry.id for entry in memory.thread(name).entries(limit=1, latest=True)), default=0)
+        thread = memory.thread(name)
+        last = [entry.id for entry in thread.entries(limit=1, latest=True)] + [run.id for run in thread.runs(limit=1)]
+        return max(last, default=0)
 
     return sorted({*names[:10], *names[-10:]}, key=last_id, reverse=True)[:TABS_SHOWN]
 
 
 @router.get("/")
-def activity(visit: CurrentVisit, thread: str = "", before: int | None = None) -> Response:
+def activity(
+    visit: CurrentVisit, thread: str = "", before: int | None = None, after: int | None = None, on: str = ""
+) -> Response:
     memory = visit.memory
-    names = memory.threads()
-    waiting = {"approvals": memory.approvals(), "alerts": memory.alerts(), "pending": memory.changesets.list("pending")}
-    if not names:
-        return visit.page("no_activity.html", due=[], **waiting)
+    if not (names := memory.threads()):
+        return visit.page("no_activity.html", waiting=waiting.find(memory))
     if thread and thread not in names:
         raise NotFound(f"this space has no thread named {thread!r}")
     tabs = _most_active(memory, names)
-    chosen = memory.thread(thread or tabs[0])
-    entries = chosen.entries(before=before or None, limit=ENTRIES_READ, latest=True)
-    found = timeline.moments(entries)
-    may_go_on = len(entries) == ENTRIES_READ
-    notable = {run.id for run in chosen.runs(before=before, limit=ENTRIES_READ) if run.status != "completed"}
-    notable |= {entry.about_id for entry in entries if entry.kind == "outcome" and entry.about_id}
-    # The limit may have cut the oldest group in two, so it is left for the next page.
-    found = timeline.fold_idle(found[1:] if may_go_on and len(found) > 1 else found, notable)
-    shown = found[-MOMENTS_SHOWN:]
-    oldest = shown[0].entries if shown else entries
+    thread = thread or tabs[0]
+    with memory._view.space.read() as tx:
+        thread_id = stored_threads.find(tx, thread)
+        before = history.first_id_after(tx, thread_id, visit.day(on)[1]) if on else before
+        stretch = history.read(tx, thread_id, before, after)
+        moments = [item for item in stretch.items if isinstance(item, Moment)]
+        shown = [entry for moment in moments for entry in moment.entries]
+        requests, decisions = requests_among(tx, shown), decisions_among(tx, shown)
+        verdicts = {each.run_id: Verdicts.of(tx, each.run_id) for each in moments if each.run_id}
+        concerns = list(health.concerns(tx, thread_id))
     return visit.page(
         "activity.html",
         threads=len(names),
-        tabs=[name for name in names if name in tabs or name == chosen.name],
-        thread=chosen.name,
-        moments=shown[::-1],
-        verdicts={
-            each.run_id: Verdicts.of(memory, each.run_id) for each in shown if each.run_id and not each.idle_runs
-        },
-        decisions=decisions_among(memory, [entry for each in shown for entry in each.entries]),
-        older=oldest[0].id if may_go_on or len(found) > len(shown) else None,
-        is_latest=not before,
-        due=chosen.decisions("due"),
-        **waiting,
+        tabs=[name for name in names if name in tabs or name == thread],
+        thread=thread,
+        on=on,
+        stretch=stretch,
+        steps={moment.id: timeline.steps(moment.entries, requests) for moment in moments},
+        verdicts=verdicts,
+        decisions=decisions,
+        concerns=concerns,
+        waiting=waiting.find(memory),
     )
 
 
@@ -96,35 +76,22 @@ def threads(visit: CurrentVisit, q: str = "", page: int = 1) -> Response:
 
 @router.get("/spaces")
 def spaces(visit: CurrentVisit, q: str = "", page: int = 1) -> Response:
-    names = [name for name in visit.caller.spaces() if q.strip().casefold() in name.casefold()]
+    names = [name for name in spaces_of(visit.caller) if q.strip().casefold() in name.casefold()]
     return visit.page("choose.html", kind="space", q=q, page=page_of(names, page))
 
 
 @router.post("/feedback")
+@once
 def give_feedback(
     visit: CurrentVisit,
     thread: str,
     text: Typed = "",
-    standing: Annotated[bool, Form()] = False,
+    standing: Ticked = False,
     about: Annotated[int | None, Form()] = None,
 ) -> Response:
+    if thread not in visit.memory.threads():
+        raise NotFound(f"this space has no thread named {thread!r}")
+    if standing:
+        require_new(visit.memory, text, thread)
     visit.memory.thread(thread).feedback(text, standing=standing, about=about)
-    return visit.done("feedback")
-
-
-@router.post("/approvals/{id}")
-def answer(visit: CurrentVisit, id: int, approved: Annotated[bool, Form()], note: Typed = "") -> Response:
-    visit.memory.approve(id, approved, note=note)
-    return visit.done("approved" if approved else "refused")
-
-
-@router.post("/alerts/{id}")
-def acknowledge(visit: CurrentVisit, id: int, note: Typed = "") -> Response:
-    visit.memory.acknowledge(id, note)
-    return visit.done("acknowledged")
-
-
-@router.post("/decisions/{id}")
-def resolve(visit: CurrentVisit, id: int, met: Annotated[bool, Form()], note: Typed = "") -> Response:
-    visit.memory.resolve(id, met=met, note=note)
-    return visit.done("resolved")
+    return visit.done("standing" if standing else "feedback")

@@ -1,12 +1,13 @@
-"""What the operator keeps in every prompt: core, and the standing instructions."""
+"""Core, and its history."""
 
 from fastapi import APIRouter
 from fastapi.responses import Response
 
-from hitherto.errors import Conflict, NotFound
+from hitherto.errors import Conflict, InvalidInput, NotFound
 from hitherto.server.inspector import charts
+from hitherto.server.inspector.forms import Typed
 from hitherto.server.inspector.pagination import page_of
-from hitherto.server.inspector.visit import CurrentVisit, Typed
+from hitherto.server.inspector.visit import CurrentVisit, once
 
 router = APIRouter()
 
@@ -26,15 +27,20 @@ def core(visit: CurrentVisit) -> Response:
 
 
 @router.post("/core")
-def write(visit: CurrentVisit, section: str = "", seen: int = 0, name: Typed = "", text: Typed = "") -> Response:
-    """`seen` is the edit that the form showed, so that a stale form cannot overwrite a newer one."""
-    section = section or name
-    edits = visit.memory.core.history(section)
-    if edits and edits[-1].text and edits[-1].id != seen:
-        state = "was changed while you were editing it" if seen else "already exists"
-        raise Conflict(f"the section {section!r} {state}: open it again and add your changes")
-    visit.memory.core.write(section, text)
-    return visit.done("saved")
+@once
+def write(visit: CurrentVisit, section: str = "", name: Typed = "", text: Typed = "") -> Response:
+    """Change a `section`, or add one with that `name`."""
+    now = visit.memory.core.sections().get(section or name, "")
+    if section:
+        visit.require_unchanged(now, f"the section {section!r}")
+    elif now:
+        raise Conflict(f"the section {name!r} already exists: add to it, or choose another name")
+    elif not text:
+        raise InvalidInput("a new section needs some text")
+    if text == now:
+        return visit.done("unchanged")
+    visit.memory.core.write(section or name, text)
+    return visit.done("saved" if text else "removed")
 
 
 @router.get("/core/history")
@@ -44,41 +50,15 @@ def history(visit: CurrentVisit, page: int = 1) -> Response:
     for edit in visit.memory.core.history():
         changes.append((edit, texts.get(edit.section, "")))
         texts[edit.section] = edit.text
-    return visit.page("core_history.html", page=page_of(changes[::-1], page, 20))
+    return visit.page("core_history.html", page=page_of(changes[::-1], page, 20), core=visit.memory.core.render())
 
 
 @router.post("/core/history/{id}")
+@once
 def restore(visit: CurrentVisit, id: int) -> Response:
-    visit.memory.core.rollback(id)
-    return visit.done("restored", "/core")
-
-
-@router.get("/rules")
-def rules(visit: CurrentVisit) -> Response:
-    return visit.page("rules.html", rules=visit.memory.rules.list(), threads=visit.memory.threads())
-
-
-@router.post("/rules")
-def add_rule(visit: CurrentVisit, text: Typed = "", thread: Typed = "") -> Response:
-    if thread and thread not in visit.memory.threads():
-        raise NotFound(f"this space has no thread named {thread!r}")
-    visit.memory.rules.add(text, thread or None)
-    return visit.done("saved")
-
-
-@router.post("/rules/{id}")
-def reword(visit: CurrentVisit, id: int, text: Typed = "") -> Response:
-    rules = visit.memory.rules
-    old = next((rule for rule in rules.list() if rule.id == id), None)
-    if old is None:
-        raise NotFound(f"standing instruction {id} is no longer in force")
-    # Add before revoking, so that every prompt holds at least one of the two.
-    rules.add(text, old.thread, until=old.until)
-    rules.revoke(id)
-    return visit.done("saved")
-
-
-@router.post("/rules/{id}/revoke")
-def revoke(visit: CurrentVisit, id: int) -> Response:
-    visit.memory.rules.revoke(id)
-    return visit.done("revoked")
+    core = visit.memory.core
+    if all(edit.id != id for edit in core.history()):
+        raise NotFound(f"core has no edit with id {id}")
+    visit.require_unchanged(before := core.render(), "core")
+    core.rollback(id)
+    return visit.done("unchanged" if core.render() == before else "restored", "/core")

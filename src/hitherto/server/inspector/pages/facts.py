@@ -5,20 +5,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import Annotated
 
-from fastapi import APIRouter, Form
+from fastapi import APIRouter
 from fastapi.responses import Response
 
 from hitherto.api.memory import Memory
-from hitherto.errors import NotFound
+from hitherto.errors import Conflict, NotFound
 from hitherto.facts.storage import by_id
 from hitherto.facts.timeline import Fact, Value, key
 from hitherto.log.entries import checked_id
 from hitherto.server.inspector import charts
+from hitherto.server.inspector.forms import Ticked, Typed
 from hitherto.server.inspector.pagination import page_of
-from hitherto.server.inspector.visit import CurrentVisit, Typed
-from hitherto.values import checked_time
+from hitherto.server.inspector.visit import CurrentVisit, Visit, once
+from hitherto.values import glimpse
 
 router = APIRouter()
 
@@ -26,7 +26,7 @@ router = APIRouter()
 @router.get("/facts")
 def facts(visit: CurrentVisit, q: str = "", on: str = "", page: int = 1) -> Response:
     now = visit.memory.now()
-    moment = checked_time(f"{on}T23:59:59", "the day") if on else now
+    moment = visit.day(on)[1] if on else now
     histories: dict[tuple[str, str], list[Fact]] = defaultdict(list)
     for fact in visit.memory.facts.history():
         histories[key(fact.subject), key(fact.attribute)].append(fact)
@@ -46,30 +46,87 @@ def fact(visit: CurrentVisit, id: int, page: int = 1) -> Response:
     history = visit.memory.facts.history(found.subject, found.attribute)
     began = min(each.valid_from for each in history)
     rows = list(zip(history, _spans(history, began, now, now), strict=True))
-    return visit.page("fact.html", fact=found, page=page_of(rows[::-1], page), began=began, now=now)
+    return visit.page("fact.html", fact=found, page=page_of(rows[::-1], page), now=now, shown=_state(history))
 
 
 @router.post("/facts")
+@once
 def state(
     visit: CurrentVisit,
     subject: Typed = "",
     attribute: Typed = "",
     value: Typed = "",
-    since: Typed = "",
-    pinned: Annotated[bool, Form()] = False,
-    many: Annotated[bool, Form()] = False,
+    pinned: Ticked = False,
+    many: Ticked = False,
 ) -> Response:
-    facts = visit.memory.facts
-    like = facts.get(subject, attribute)
-    stated = (facts.add if many else facts.set)(subject, attribute, _typed_like(value, like), since or None, pinned)
-    return visit.done("saved", f"/facts/{stated.id}")
+    return _stated(visit, subject, attribute, value, None, pinned=pinned, many=many)
+
+
+@router.post("/facts/{id}/change")
+@once
+def change(visit: CurrentVisit, id: int, value: Typed = "", since: Typed = "") -> Response:
+    """A new value, after one that was right in its time."""
+    fact = _as_shown(visit, id)
+    first, last = visit.day(since) if since else (None, None)
+    is_today = first and last and first <= visit.memory.now() <= last
+    start = None if is_today else first
+    latest = visit.memory.facts.get(fact.subject, fact.attribute)
+    if start and latest and start < latest.valid_from and not fact.many:
+        raise Conflict(
+            f"{glimpse(latest.value)} began to hold later than that, so it would stay in force. "
+            "If it was a mistake, correct it instead"
+        )
+    return _stated(visit, fact.subject, fact.attribute, value, start, pinned=False, many=fact.many)
+
+
+@router.post("/facts/{id}")
+@once
+def correct(visit: CurrentVisit, id: int, value: Typed = "", since: Typed = "") -> Response:
+    """The right value or date, in place of one that was never right."""
+    wrong = _as_shown(visit, id)
+    first, last = visit.day(since) if since else (wrong.valid_from, wrong.valid_from)
+    start = None if first <= wrong.valid_from <= last else first
+    if (right := _typed_like(value, wrong)) == wrong.value and start is None:
+        return visit.done("unchanged")
+    return visit.done("corrected", f"/facts/{visit.memory.facts.correct(id, right, valid_from=start).id}")
+
+
+@router.post("/facts/{id}/pin")
+@once
+def pin(visit: CurrentVisit, id: int, pinned: Ticked) -> Response:
+    visit.memory.facts.correct(_as_shown(visit, id).id, pinned=pinned)
+    return visit.done("pinned" if pinned else "unpinned")
 
 
 @router.post("/facts/{id}/retract")
+@once
 def retract(visit: CurrentVisit, id: int) -> Response:
-    found = _find(visit.memory, id)
+    found = _as_shown(visit, id)
     visit.memory.facts.retract(found.subject, found.attribute, found.value)
     return visit.done("ended")
+
+
+def _stated(
+    visit: Visit, subject: str, attribute: str, text: str, start: datetime | None, *, pinned: bool, many: bool
+) -> Response:
+    """A value that takes the place of a pinned one, or repeats it, is pinned too."""
+    facts, now = visit.memory.facts, visit.memory.now()
+    holding = [each for each in facts.history(subject, attribute) if each.holds_at(now)]
+    value = _typed_like(text, holding[-1] if holding else None)
+    pinned = pinned or any(each.pinned for each in holding if not many or each.value == value)
+    stated = (facts.add if many else facts.set)(subject, attribute, value, start, pinned)
+    return visit.done("saved", f"/facts/{stated.id}")
+
+
+def _state(history: Sequence[Fact]) -> object:
+    """What a form about one of these values depends on."""
+    return [(each.value, each.valid_from, each.valid_until, each.pinned) for each in history]
+
+
+def _as_shown(visit: Visit, id: int) -> Fact:
+    found = _find(visit.memory, id)
+    visit.require_unchanged(_state(visit.memory.facts.history(found.subject, found.attribute)), "this fact")
+    return found
 
 
 def _find(memory: Memory, id: int) -> Fact:

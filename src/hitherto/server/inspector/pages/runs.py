@@ -1,16 +1,25 @@
 """One run: what happened in it, and exactly what the model saw."""
 
+import json
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form
 from fastapi.responses import Response
 
 from hitherto.api.context import Context
+from hitherto.api.memory import Memory
+from hitherto.context import records
+from hitherto.context.frame import Frame
+from hitherto.errors import BudgetTooSmall, NotFound
+from hitherto.log import threads
 from hitherto.server.inspector import charts, timeline
-from hitherto.server.inspector.pages.activity import Verdicts, decisions_among
+from hitherto.server.inspector.forms import Typed
 from hitherto.server.inspector.pagination import page_of
-from hitherto.server.inspector.visit import CurrentVisit, Typed
+from hitherto.server.inspector.verdicts import Verdicts, decisions_among, requests_among
+from hitherto.server.inspector.visit import CurrentVisit, once
 
+DEFAULT_BUDGET = 8000
 TIER_HUES = {
     "instructions": "slate",
     "tools": "fog",
@@ -32,17 +41,17 @@ router = APIRouter()
 def run(visit: CurrentVisit, id: int, page: int = 1) -> Response:
     found = visit.memory.run(id)
     entries = found.entries()
-    return visit.page(
-        "run.html",
-        run=found,
-        verdicts=Verdicts.of(visit.memory, id),
-        page=page_of(timeline.steps(entries), page, 100),
-        decisions=decisions_among(visit.memory, entries),
-    )
+    with visit.memory._view.space.read() as tx:
+        steps, decisions = timeline.steps(entries, requests_among(tx, entries)), decisions_among(tx, entries)
+    verdicts = _verdicts(visit.memory, id)
+    return visit.page("run.html", run=found, verdicts=verdicts, page=page_of(steps, page, 100), decisions=decisions)
 
 
 @router.post("/runs/{id}/outcome")
+@once
 def judge(visit: CurrentVisit, id: int, score: Annotated[float, Form()], note: Typed = "") -> Response:
+    earlier = _verdicts(visit.memory, id).by_person
+    visit.require_unchanged(earlier and earlier.id, "the judgement of this run")
     visit.memory.outcome(id, score, source="human", note=note)
     return visit.done("judged")
 
@@ -52,13 +61,32 @@ def prompt(visit: CurrentVisit, id: int, page: int = 1) -> Response:
     found = visit.memory.run(id)
     calls = page_of(found.prompts(), page, 1)
     shown = _described(calls.rows[0]) if calls.rows else None
-    return visit.page("run_prompt.html", run=found, verdicts=Verdicts.of(visit.memory, id), calls=calls, prompt=shown)
+    return visit.page("run_prompt.html", run=found, verdicts=_verdicts(visit.memory, id), calls=calls, prompt=shown)
 
 
 @router.get("/preview")
-def preview(visit: CurrentVisit, thread: str, budget: int = 8000) -> Response:
-    context = visit.memory.thread(thread).context(budget, preview=True)
-    return visit.page("preview.html", thread=thread, prompt=_described(context))
+def preview(visit: CurrentVisit, thread: str, budget: int | None = None) -> Response:
+    """With the budget, instructions and tools of the thread's last prompt."""
+    with visit.memory._view.space.read() as tx:
+        if not (thread_id := threads.find(tx, thread)):
+            raise NotFound(f"this space has no thread named {thread!r}")
+        last = Frame(records.steps(tx, records.latest_id(tx, thread_id)))
+    usual = last.steps[-1].budget if last.steps else None
+    settings = {"instructions": last.latest("instructions"), "tools": json.loads(last.latest("tools") or "[]")}
+    build = partial(visit.memory.thread(thread).context, **settings, preview=True)
+    shortfall = ""
+    try:
+        context = build((usual or DEFAULT_BUDGET) if budget is None else budget)
+    except BudgetTooSmall as error:
+        if budget is not None:
+            raise
+        context, shortfall = build(2 * error.needed), str(error)
+    return visit.page("preview.html", thread=thread, usual=usual, shortfall=shortfall, prompt=_described(context))
+
+
+def _verdicts(memory: Memory, run_id: int) -> Verdicts:
+    with memory._view.space.read() as tx:
+        return Verdicts.of(tx, run_id)
 
 
 def _described(context: Context) -> dict[str, object]:

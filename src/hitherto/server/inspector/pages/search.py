@@ -1,12 +1,23 @@
 """Search, and the entries and summaries that everything else links to."""
 
+import re
+from collections.abc import Iterator
+
 from fastapi import APIRouter
 from fastapi.responses import Response
 
+from hitherto.consolidation.tables import changesets
+from hitherto.context.summaries.tables import summaries
+from hitherto.facts.tables import statements
+from hitherto.lessons.tables import lessons
+from hitherto.log import tables as log
+from hitherto.recall import Hit, Hits
+from hitherto.recall.search import gate
+from hitherto.recall.search.signals import WEIGHTS
 from hitherto.server.inspector import charts, timeline
-from hitherto.server.inspector.pages.activity import decisions_among
 from hitherto.server.inspector.pagination import page_of
-from hitherto.server.inspector.visit import CurrentVisit
+from hitherto.server.inspector.verdicts import decisions_among, requests_among
+from hitherto.server.inspector.visit import CurrentVisit, Visit
 
 HITS_SHOWN = 20
 CHARS_PER_PAGE = 50_000
@@ -24,19 +35,33 @@ SIGNALS = {
     "crowded": ("slate", "It gave way to a hit that says the same, or a newer one."),
     "faded": ("slate", "It has long gone unused."),
 }
+_ID = re.compile(r"(?:run|entry|fact|lesson|summary|consolidation|proposal)?\s*[#\[]?(\d{1,18})]?", re.IGNORECASE)
+_PAGES = {
+    "Run": (log.runs, "/runs"),
+    "Entry": (log.entries, "/entries"),
+    "Fact": (statements, "/facts"),
+    "Lesson": (lessons, "/lessons"),
+    "Summary": (summaries, "/summaries"),
+    "Changeset": (changesets, "/consolidations"),
+}
+_MOST_NAME_CHARS = 200
 
 router = APIRouter()
 
 
 @router.get("/search")
-def search(visit: CurrentVisit, q: str = "") -> Response:
-    hits = visit.memory.recall(q, limit=HITS_SHOWN) if q.strip() else None
+def search(visit: CurrentVisit, q: str = "", nearest: bool = False) -> Response:
+    """`recall` returns the best passages however weak they are. Only with `nearest` does the page show them all."""
+    found = visit.memory.recall(q, limit=HITS_SHOWN) if q.strip() else None
+    hits = found if nearest or found is None else Hits(_matching(found), found.degraded)
     hues = {name: hue for name, (hue, _) in SIGNALS.items()}
     best = max((hit.score for hit in hits or ()), default=1)
     return visit.page(
         "search.html",
         q=q,
         hits=hits,
+        weak=len(found or ()) - len(hits or ()),
+        named=list(_named(visit, q.strip())),
         bars=[
             charts.segments({name: part for name, part in hit.why.items() if round(part, 2)}, hues, best)
             for hit in hits or ()
@@ -45,18 +70,44 @@ def search(visit: CurrentVisit, q: str = "") -> Response:
     )
 
 
+def _matching(hits: Hits) -> list[Hit]:
+    """By the same measure that keeps unrelated passages out of prompts."""
+
+    def relevance(hit: Hit) -> float:
+        return sum(hit.why.get(name, 0) / getattr(WEIGHTS, name) for name in ("meaning", "words", "exact", "date")) / 2
+
+    if max(map(relevance, hits), default=0) < gate.ON_TOPIC:
+        return []
+    return [hit for hit in hits if hit.question or relevance(hit) >= gate.ON_TOPIC - gate.ALONGSIDE]
+
+
+def _named(visit: Visit, query: str) -> Iterator[tuple[str, str]]:
+    """The pages of whatever has the query as its id or its name."""
+    if found := _ID.fullmatch(query):
+        with visit.memory._view.space.read() as tx:
+            for label, (table, path) in _PAGES.items():
+                if tx.count(table, table.c.id == int(found[1])):
+                    yield f"{label} {found[1]}", visit.url(f"{path}/{found[1]}")
+    if query in visit.memory.threads():
+        yield f"The thread {query}", visit.url("/", thread=query)
+    if 0 < len(query) <= _MOST_NAME_CHARS and (thing := visit.memory.things.get(query)):
+        yield f"The history of {thing.name}", visit.url("/things/history", name=thing.name)
+
+
 @router.get("/entries/{id}")
 def entry(visit: CurrentVisit, id: int, page: int = 1) -> Response:
     found = visit.memory.entry(id)
     scene = None if found.withdrawn else visit.memory.episode(id, turns=3)
     around = scene.entries if scene and len(scene.entries) > 1 else []
+    with visit.memory._view.space.read() as tx:
+        steps, decisions = timeline.steps(around, requests_among(tx, around)), decisions_among(tx, around)
     return visit.page(
         "entry.html",
         entry=found,
         text=page_of(found.text, page, CHARS_PER_PAGE),
         thread=scene and scene.thread,
-        around=timeline.steps(around),
-        decisions=decisions_among(visit.memory, around),
+        around=steps,
+        decisions=decisions,
     )
 
 

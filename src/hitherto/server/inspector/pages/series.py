@@ -51,7 +51,7 @@ def series(
         now=now,
         days=days,
         usual=usual,
-        plot=plots.plot(points, since, until, usual) if points else None,
+        plot=plots.plot(points, since.astimezone(visit.zone), until.astimezone(visit.zone), usual) if points else None,
         decisions=[(each, _HUES.get(each.status, "blue")) for each in _decisions(memory, thread, since, until)],
         wording=wording,
     )

@@ -5,11 +5,14 @@ from datetime import datetime
 from fastapi import APIRouter
 from fastapi.responses import Response
 
+from hitherto.api.memory import Memory
 from hitherto.errors import NotFound
 from hitherto.server.inspector import charts
+from hitherto.server.inspector.forms import Typed
 from hitherto.server.inspector.pagination import Page, page_of
-from hitherto.server.inspector.visit import CurrentVisit
+from hitherto.server.inspector.visit import CurrentVisit, once
 from hitherto.things.history import Thing
+from hitherto.values import checked_text
 
 router = APIRouter()
 
@@ -29,11 +32,31 @@ def things(visit: CurrentVisit, q: str = "", troubled: bool = False, page: int =
 
 @router.get("/things/history")
 def thing(visit: CurrentVisit, name: str = "", page: int = 1) -> Response:
-    if (found := visit.memory.things.get(name)) is None:
-        raise NotFound(f"nothing is known of {name!r:.200}")
+    found = _find(visit.memory, name)
     began, now = min(step.at for step in found.history), visit.memory.now()
     steps = page_of(found.history[::-1], page)
     return visit.page("thing.html", thing=found, spans=_spans(found, began, now), began=began, page=steps)
+
+
+@router.post("/things/note")
+@once
+def add_note(visit: CurrentVisit, name: str = "", note: Typed = "") -> Response:
+    found = _find(visit.memory, name)
+    visit.memory.remember(f"{found.name}: {checked_text(note, 'a note')}")
+    return visit.done("saved")
+
+
+@router.post("/things/alias")
+@once
+def add_alias(visit: CurrentVisit, name: str = "", alias: Typed = "") -> Response:
+    visit.memory.facts.alias(_find(visit.memory, name).name, alias)
+    return visit.done("saved")
+
+
+def _find(memory: Memory, name: str) -> Thing:
+    if (found := memory.things.get(name)) is None:
+        raise NotFound(f"nothing is known of {name!r:.200}")
+    return found
 
 
 def _spans(thing: Thing, began: datetime, now: datetime) -> list[charts.Segment]:
