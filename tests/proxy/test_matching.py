@@ -102,7 +102,7 @@ def test_a_named_thread_takes_new_messages_alone_and_a_retry_once(memory):
 
 def test_a_reply_that_the_client_reformats_is_still_that_reply(memory):
     answer(begin(memory, history("u1")), Says("Looking. \n", [("c1", "find", '{"a": 1, "b": 2}')]))
-    call = {"id": "c1", "type": "function", "function": {"name": "find", "arguments": '{"b":2,"a":1}'}}
+    call = {"id": "c1", "type": "function", "function": {"name": "find", "arguments": '{"b":2,"a":1,"limit":10}'}}
     sent = [user("u1"), {"role": "assistant", "content": "Looking.", "tool_calls": [call]}]
     sent.append({"role": "tool", "tool_call_id": "c1", "content": "found"})
     answer(begin(memory, sent), "a1\n")

@@ -75,7 +75,8 @@ class Conversation(Facet):
         """Each rendering of the thread's latest prompt, as the drafts of a caller who hands it back."""
         if prompt_id := records.latest_id(tx, thread_id):
             prompt = Prompt(records.replay(tx, prompt_id), self._view.costs)
-            for messages in (prompt.to_openai(), prompt.to_responses(), prompt.to_anthropic()["messages"]):
+            requests = (prompt.to_anthropic(), prompt.to_vercel())
+            for messages in (prompt.to_openai(), prompt.to_responses(), *(each["messages"] for each in requests)):
                 yield intake.drafts(messages, now=tx.now, authority="operator")
 
     def context(

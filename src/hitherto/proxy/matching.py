@@ -5,7 +5,6 @@ after its opening message, which finds it before it has a reply. When in doubt a
 that repeats some messages, while a wrong match would withdraw another conversation's.
 """
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -70,11 +69,14 @@ class Match:
 
 
 def reply_key(draft: Entry) -> str | None:
-    """The same for a reply and for a client's copy of it, which may be trimmed or have its arguments reformatted."""
+    """The same for a reply and for a client's copy of it, which may be trimmed.
+
+    Arguments are left out: the Vercel AI SDK sends them back as a tool's schema parsed them, with its defaults.
+    """
     if draft.role != "assistant":
         return None
     words = "".join(word for part in draft.parts if isinstance(part, Text) for word in part.text.split())
-    calls = [[part.id, part.name, _value(part.arguments)] for part in draft.parts if isinstance(part, Call)]
+    calls = [[part.id, part.name] for part in draft.parts if isinstance(part, Call)]
     if words or calls:
         return f"reply:{hashed([words, calls])}"
     # Reasoning, and the steps of a provider's own tools. Clients drop and add fields, but keep the id.
@@ -84,13 +86,6 @@ def reply_key(draft: Entry) -> str | None:
 def purpose(instructions: str) -> str:
     """Numbers are left out, since instructions often hold the time."""
     return hashed(re.sub(r"\d+", "", instructions))[:8]
-
-
-def _value(arguments: str) -> object:
-    try:
-        return json.loads(arguments or "{}")
-    except (ValueError, RecursionError):
-        return arguments
 
 
 def is_plausible(match: Match, now: datetime) -> bool:
