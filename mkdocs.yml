@@ -62,6 +62,7 @@ nav:
       - observations.md
       - things.md
       - series.md
+      - documents.md
       - context.md
       - summaries.md
       - conversations.md

@@ -8,6 +8,8 @@ from hitherto.api.thread import Compaction, Summary, Thread
 from hitherto.api.upkeep import Receipt
 from hitherto.consolidation.changesets import Changeset
 from hitherto.context.prompt import Explanation
+from hitherto.documents.folders import SyncReport
+from hitherto.documents.storage import Document
 from hitherto.errors import (
     BudgetTooSmall,
     Conflict,
@@ -53,6 +55,7 @@ __all__ = [
     "CoreEdit",
     "CoreFull",
     "Decision",
+    "Document",
     "Embedder",
     "Embedding",
     "Entry",
@@ -86,6 +89,7 @@ __all__ = [
     "Stats",
     "StoreError",
     "Summary",
+    "SyncReport",
     "Thing",
     "ThingEvent",
     "Thread",

@@ -45,10 +45,11 @@ def furnish(memory):
     memory.space("customer").configure(contributes_to=memory.space_name)
     memory.space("customer").lessons.add("Wipe your feet")
     [candidate] = memory.lessons.candidates()
+    memory.acting_as("user").documents.put("vault.md", SECRET)
     proposals = [memory.core.propose(section, SECRET) for section in ("Door", "Gate")]
     reads = ["spaces", "threads", "thread_entries", "thread_runs", "thread_decisions", "thread_summaries"]
     reads += ["approvals", "alerts", "core_render", "core_history", "rules_list", "facts_list", "facts_history"]
-    reads += ["things_list", "numbers", "tools_list"]
+    reads += ["things_list", "documents_list", "numbers", "tools_list"]
     reads += ["profile", "lessons_list", "changesets_list", "settings", "stats"]
     return {
         **dict.fromkeys(reads, Call("reader")),
@@ -61,6 +62,10 @@ def furnish(memory):
         "lessons_get": Call("reader", id=lessons[0].id),
         "changesets_get": Call("reader", id=proposals[0].id),
         "things_get": Call("reader", query={"name": "h-17"}),
+        "documents_get": Call("reader", query={"name": "vault.md"}),
+        "documents_search": Call("reader", {"query": "vault"}),
+        "documents_put": Call("agent", {"name": "cellar.md", "text": "The cellar is locked at night."}),
+        "documents_delete": Call("agent", {"name": "vault.md"}),
         "facts_get": Call("reader", query=fact),
         "facts_search": Call("reader", {"query": "vault"}),
         "recall": Call("reader", {"query": "vault"}),

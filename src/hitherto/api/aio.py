@@ -10,6 +10,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from hitherto.api.collections.changesets import Changesets
 from hitherto.api.collections.core import Core
+from hitherto.api.collections.documents import Documents
 from hitherto.api.collections.facts import Facts
 from hitherto.api.collections.lessons import Lessons
 from hitherto.api.collections.rules import Rules
@@ -150,6 +151,15 @@ class AsyncThings(Mirror[Things]):
     list = threaded(Things.list)
 
 
+class AsyncDocuments(Mirror[Documents]):
+    delete = threaded(Documents.delete)
+    get = threaded(Documents.get)
+    list = threaded(Documents.list)
+    put = threaded(Documents.put)
+    search = threaded(Documents.search)
+    sync_folder = threaded(Documents.sync_folder)
+
+
 class AsyncLessons(Mirror[Lessons]):
     add = threaded(Lessons.add)
     adopt = threaded(Lessons.adopt)
@@ -224,6 +234,10 @@ class AsyncMemory(Mirror[Memory]):
     @property
     def things(self) -> AsyncThings:
         return AsyncThings(self.sync.things)
+
+    @property
+    def documents(self) -> AsyncDocuments:
+        return AsyncDocuments(self.sync.documents)
 
     @property
     def lessons(self) -> AsyncLessons:

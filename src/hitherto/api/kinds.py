@@ -4,6 +4,7 @@ from hitherto.consolidation.kind import Consolidations
 from hitherto.context.kind import Prompts
 from hitherto.context.summaries.kind import Summaries
 from hitherto.conversations.kind import Conversations
+from hitherto.documents.kind import Documents
 from hitherto.facts import storage as facts
 from hitherto.facts.kind import Facts
 from hitherto.kinds import Kind, tables_in
@@ -44,6 +45,7 @@ def registered(index: Index) -> tuple[Kind, ...]:
         Remarks(index),
         Conversations(index),
         Consolidations(),
+        Documents(index),
         Oversight(),
         Summaries(),
         Prompts(),

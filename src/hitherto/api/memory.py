@@ -12,6 +12,7 @@ from hitherto.api import kinds
 from hitherto.api.approvals import Approvals
 from hitherto.api.collections.changesets import Changesets
 from hitherto.api.collections.core import Core
+from hitherto.api.collections.documents import Documents
 from hitherto.api.collections.facts import Facts
 from hitherto.api.collections.lessons import Lessons
 from hitherto.api.collections.rules import Rules
@@ -142,6 +143,10 @@ class Memory(Recall, Outcomes, Upkeep, Approvals, Person, Transfer, Numbers):
     @property
     def things(self) -> Things:
         return Things(self._view)
+
+    @property
+    def documents(self) -> Documents:
+        return Documents(self._view)
 
     @property
     def lessons(self) -> Lessons:

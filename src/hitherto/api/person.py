@@ -26,7 +26,13 @@ from hitherto.values import checked_text
 MAX_SUBJECT_CHARS = 1_000
 MOST_REMARKS = 40
 _PREVIEWED_CHARS, _MOST_REQUEST_LINES = 120, 50
-_OTHERS = {"lessons": "lessons", "summaries": "summaries", "core_edits": "versions of core", "threads": "thread names"}
+_OTHERS = {
+    "lessons": "lessons",
+    "summaries": "summaries",
+    "core_edits": "versions of core",
+    "threads": "thread names",
+    "documents": "documents",
+}
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,7 @@ class Forgetting:
     kept: list[Fact]
     """Facts from those entries that are about something else. They stay, without their quotes."""
     others: dict[str, int]
-    """How many lessons, summaries, versions of core and thread names would be removed or rewritten."""
+    """How many lessons, summaries, documents, versions of core and thread names would be removed or rewritten."""
     degraded: str | None = None
     """Why the search may have missed something."""
 

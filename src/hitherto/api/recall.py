@@ -5,7 +5,10 @@ from datetime import datetime
 from typing import Any
 
 from hitherto import telemetry
+from hitherto.api.collections.documents import merged, search
 from hitherto.api.view import Facet
+from hitherto.documents.search import Scope
+from hitherto.errors import InvalidInput
 from hitherto.kinds import Progress
 from hitherto.recall import Episode, Hit, Hits
 from hitherto.recall.search import episodes
@@ -25,21 +28,28 @@ class Recall(Facet):
         speaker: str | None = None,
         role: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        documents: bool = True,
     ) -> Hits:
         """The passages that best answer the query, best first. Writes nothing.
 
         `budget` caps the tokens of their texts, and `limit=None` fills it. `since` is inclusive and `until`
         is not, unless both are the same date. Each key of `metadata` must have that value in the entry's.
+        Documents are searched too, unless `documents` is false or there is any filter but `metadata`.
         """
         filters = Filters.checked(since, until, thread, speaker, role, metadata)
         with telemetry.operation("recall", self._view.space.name) as span:
             hits = self._view.index.search(self._view.space, query, filters, limit=limit, budget=budget)
+            if documents and filters == Filters(metadata=filters.metadata):
+                written = search(self._view, query, Scope(metadata=filters.metadata), limit, budget)
+                hits = merged(self._view, hits, written, limit, budget)
             span.content("gen_ai.memory.query.text", lambda: query)
-            span.records((hit.entry_id, hit.text) for hit in hits)
+            span.records((hit.document or hit.entry_id, hit.text) for hit in hits)
         return hits
 
     def episode(self, entry: Hit | int, *, turns: int | None = None) -> Episode:
         """The scene of a hit or an entry id: its run and the outcome, or `turns` on each side of it."""
+        if isinstance(entry, Hit) and entry.document:
+            raise InvalidInput(f"this hit is from a document, which `documents.get({entry.document!r})` opens")
         with self._view.space.read() as tx:
             return episodes.around(tx, entry.entry_id if isinstance(entry, Hit) else entry, turns)
 

@@ -1,7 +1,7 @@
 """Settings, consolidation, statistics and erasure."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -40,9 +40,20 @@ class Receipt:
     core_edits: list[int]
     prompts: list[int]
     threads: list[int]
+    documents: list[int] = field(default_factory=list)
 
 
-_RECEIPT_TABLES = ("entries", "statements", "lessons", "situations", "summaries", "core_edits", "prompts", "threads")
+_RECEIPT_TABLES = (
+    "entries",
+    "statements",
+    "lessons",
+    "situations",
+    "summaries",
+    "core_edits",
+    "prompts",
+    "threads",
+    "documents",
+)
 
 
 def checked_ids(given: int | Iterable[int] | None) -> list[int]:
@@ -113,6 +124,7 @@ class Upkeep(Facet):
         entries: int | Iterable[int] | None = None,
         facts: int | Iterable[int] | None = None,
         lessons: int | Iterable[int] | None = None,
+        documents: int | Iterable[int] | None = None,
         thread: str | None = None,
         everything: bool = False,
         dry_run: bool = False,
@@ -122,13 +134,15 @@ class Upkeep(Facet):
         view.require("operator", "erase")
         if not isinstance(everything, bool) or not isinstance(dry_run, bool):
             raise InvalidInput("everything and dry_run must be True or False")
-        by_id = any(ids is not None for ids in (entries, facts, lessons))
+        by_id = any(ids is not None for ids in (entries, facts, lessons, documents))
         if sum([matching is not None, by_id, thread is not None, everything]) != 1:
-            raise InvalidInput("erase takes one of: matching, ids (entries, facts, lessons), thread, or everything")
+            raise InvalidInput(
+                "erase takes one of: matching, ids (entries, facts, lessons, documents), thread, or everything"
+            )
         chosen = Selection(
             None if matching is None else Needle(checked_text(matching, "matching", MAX_MATCHING_CHARS)),
             checked_ids(entries),
-            {"facts": checked_ids(facts), "lessons": checked_ids(lessons)},
+            {"facts": checked_ids(facts), "lessons": checked_ids(lessons), "documents": checked_ids(documents)},
             None if thread is None else checked_name(thread, "a thread's name"),
             everything,
         )

@@ -13,6 +13,7 @@ from hitherto.cli.commands import (
     consolidation,
     conversation,
     core,
+    documents,
     erasure,
     facts,
     lessons,
@@ -29,14 +30,16 @@ from hitherto.cli.output import WarningFormatter, say, warn
 from hitherto.errors import HithertoError
 
 _PANELS = {
-    "Give an agent memory": [conversation, recall, coding],
+    "Give an agent memory": [conversation, recall, documents, coding],
     "Run an agent on a timer": [agent],
     "Steer it": [oversight],
     "See and correct what it knows": [log, erasure, consolidation, core, facts, things, series, lessons],
     "Look after the store": [upkeep, transfer, server],
 }
 # The subcommand that runs when a group is given without one, as in `hitherto facts`.
-_DEFAULTS = {"core": "show"} | dict.fromkeys(("rules", "facts", "things", "lessons", "changesets", "keys"), "list")
+_DEFAULTS = {"core": "show"} | dict.fromkeys(
+    ("rules", "facts", "things", "documents", "lessons", "changesets", "keys"), "list"
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _panel, _modules in _PANELS.items():

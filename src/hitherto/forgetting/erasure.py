@@ -17,6 +17,7 @@ from hitherto.log import Entry, entries, threads, tombstones
 from hitherto.log import tables as log
 from hitherto.log.needle import Needle
 from hitherto.store import Space, Tx, staging
+from hitherto.store.annex import annex_of
 from hitherto.store.space import batches
 
 _ENTRIES = log.entries.c
@@ -130,5 +131,6 @@ def _erase_everything(tx: Tx, kinds: Sequence[Kind]) -> Withdrawal:
         if "id" in table.c and table.info["exported"]:
             done.removed[table.name].update(tx.execute(tx.select(table, table.c.id)).scalars())
         tx.delete(table)
+        annex_of(tx).delete(table)
     tx.erasures += 1
     return done

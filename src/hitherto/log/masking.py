@@ -11,11 +11,11 @@ from hitherto.log.entries import Entry
 _OPAQUE = ("signature", "encrypted_content", "data", "file_data")
 
 
-def _masked(value: Any, name: str = "") -> Any:
+def masked_data(value: Any, name: str = "") -> Any:
     if isinstance(value, dict):
-        return {key: _masked(item, key) for key, item in value.items()}
+        return {key: masked_data(item, key) for key, item in value.items()}
     if isinstance(value, list):
-        return [_masked(item, name) for item in value]
+        return [masked_data(item, name) for item in value]
     if not isinstance(value, str) or value.startswith("data:") or (name in _OPAQUE and len(value) > 500):
         return value
     # With its name in front, so that the value of a field called "password" is recognised.
@@ -23,12 +23,12 @@ def _masked(value: Any, name: str = "") -> Any:
 
 
 def masked(entry: Entry) -> Entry:
-    message = _masked(entry.message)
+    message = masked_data(entry.message)
     return replace(
         entry,
         text=mask(entry.text),
         message=message,
-        data=_masked(entry.data),
-        metadata=_masked(entry.metadata),
+        data=masked_data(entry.data),
+        metadata=masked_data(entry.metadata),
         digest=entry.digest and digest_of(message),
     )

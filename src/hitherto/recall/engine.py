@@ -114,14 +114,14 @@ class Index:
     def search(self, space: Space, query: str, filters: Filters, *, limit: int | None, budget: int | None) -> Hits:
         """The best passages, however weak, within `limit` hits and `budget` tokens of text."""
         text = mask(checked_text(query, "a query", MAX_QUERY_CHARS))
-        most = _checked_limit(limit, budget)
+        most = checked_limit(limit, budget)
         with searching(space, self._catalogs, self.encoder, text) as search:
             if self._reranker is None:
                 return Hits(search.best(filters, most, budget, self._tokenizer), search.degraded)
             found = search.best(filters, RERANKED, None, self._tokenizer)
             if most > RERANKED:
                 found = max(found, search.best(filters, most, budget, self._tokenizer), key=len)
-        hits = self._within(self._reranked(text, Hits(found, search.degraded)), budget, 0)
+        hits = self.within(self.reranked(text, Hits(found, search.degraded)), budget)
         return Hits(hits[:most], hits.degraded)
 
     def relevant(
@@ -139,12 +139,12 @@ class Index:
             asked = rewritten(space, llm, conversation, request) if llm and request.background else request
             with searching(space, self._catalogs, self.encoder, asked.text, asked.background) as search:
                 found = search.worth_injecting(request, shown, said)
-            more = self._reranked(asked.text, Hits(found, search.degraded))
+            more = self.reranked(asked.text, Hits(found, search.degraded))
             hits = Hits([*hits, *more], more.degraded)
             shown.update(hit.entry_id for hit in found)
-        return self._within(hits, budget, LABEL_TOKENS)
+        return self.within(hits, budget, LABEL_TOKENS)
 
-    def _reranked(self, text: str, hits: Hits) -> Hits:
+    def reranked(self, text: str, hits: Hits) -> Hits:
         if self._reranker is None or not hits:
             return hits
         try:
@@ -152,14 +152,14 @@ class Index:
         except ModelError as error:
             return Hits(hits, "; ".join(filter(None, [hits.degraded, f"not reranked: {error}"])))
 
-    def _within(self, hits: Hits, budget: int | None, label: int) -> Hits:
+    def within(self, hits: Hits, budget: int | None, label: int = 0) -> Hits:
         if budget is None or not hits:
             return hits
         costs = self._tokenizer.count([f"{hit.question} {hit.text}" if hit.question else hit.text for hit in hits])
         return Hits((hits[place] for place in within((cost + label for cost in costs), budget)[0]), hits.degraded)
 
 
-def _checked_limit(limit: int | None, budget: int | None) -> int:
+def checked_limit(limit: int | None, budget: int | None) -> int:
     for name, value in (("limit", limit), ("budget", budget)):
         if value is not None and (not isinstance(value, int) or isinstance(value, bool) or value < 0):
             raise InvalidInput(f"{name} must be a whole number from 0 up, or None, not {glimpse(value)}")

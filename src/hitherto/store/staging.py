@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sqlalchemy import select
 
+from hitherto.store.annex import annex_of
 from hitherto.store.schema import STAGING, metadata, spaces
 from hitherto.store.space import Space, Tx
 
@@ -18,6 +19,7 @@ def empty(tx: Tx) -> None:
     for table in metadata.tables.values():
         if "space_id" in table.c:
             tx.delete(table)
+            annex_of(tx).delete(table)
 
 
 def discard(tx: Tx) -> None:

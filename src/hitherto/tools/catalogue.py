@@ -73,6 +73,13 @@ class Scope:
         more = f"\n[{len(text) - end} more characters: call again with offset={end}]" if end < len(text) else ""
         return text[offset:end] + more
 
+    def document(self, name: str) -> str | None:
+        """Its text, noted as quoted. A shared space's id is negated, as in prompts."""
+        if (found := self.memory.documents.get(name)) is None or not found.recall:
+            return None
+        self.quoted.append(-found.id if found.space else found.id)
+        return found.text
+
     def line(self, id: int, text: str) -> str:
         self.quoted.append(id)
         # Indented, so that one item's text cannot pass for the next item.
@@ -108,7 +115,7 @@ def _images(parts: Iterable[Part]) -> Iterator[str]:
 
 
 class Search(Tool):
-    """Search everything said, seen, decided or noted before."""
+    """Search everything said, seen, decided or noted before, and documents."""
 
     name = "memory_search"
     read_only = True
@@ -126,11 +133,16 @@ class Search(Tool):
             times = entries.local_times(tx, (hit.entry_id for hit in hits))
         lines = []
         for hit in hits:
+            if hit.document:
+                lines.append(f"[{hit.document}] document: " + "\n  ".join(hit.text.splitlines()))
+                continue
             who = _who(hit.speaker, hit.role, hit.kind, hit.origin)
             asked = f", answering {hit.question!r}" if hit.question else ""
             lines.append(scope.line(hit.entry_id, f"{when(times.get(hit.entry_id, hit.at))} {who}{asked}: {hit.text}"))
             if hit.question_id:
                 scope.quoted.append(hit.question_id)
+        for name in dict.fromkeys(hit.document for hit in hits if hit.document):
+            scope.document(name)
         if not (self.since or self.until):
             lines += [
                 scope.line(f.id, f"fact: {wording.line(f)}")
@@ -141,18 +153,27 @@ class Search(Tool):
 
 
 class Open(Tool):
-    """Read an entry in full with its scene, or what a summary stands for, by id."""
+    """Read an entry with its scene or what a summary stands for, by id, or a document, by name."""
 
     name = "memory_open"
     read_only = True
 
-    id: int
+    id: int | str
     offset: int = Field(0, ge=0)
 
     def act(self, scope: Scope) -> str:
+        if isinstance(self.id, int):
+            return self._open(scope, self.id)
+        if (text := scope.document(self.id)) is not None:
+            return scope.page(mask(text), self.offset)
+        if self.id.isdecimal():
+            return self._open(scope, int(self.id))
+        raise NotFound(f"there is no document {self.id!r}")
+
+    def _open(self, scope: Scope, id: int) -> str:
         memory = scope.memory
         with suppress(NotFound):  # Entries and summaries share one sequence of ids.
-            if not (entry := memory.entry(self.id)).withdrawn:
+            if not (entry := memory.entry(id)).withdrawn:
                 scope.quoted.append(entry.id)
                 if not self.offset:
                     scope.images += _images(entry.parts)
@@ -161,9 +182,9 @@ class Open(Tool):
                 around = ["", "The messages around it:", *scene] if scene else []
                 return scope.page("\n".join([mask(_said(entry)), *around]), self.offset)
         try:
-            summary = memory.summary(self.id)
+            summary = memory.summary(id)
         except NotFound:
-            raise NotFound(f"there is no entry or summary with id {self.id}") from None
+            raise NotFound(f"there is no entry or summary with id {id}") from None
         lines = [scope.line(id_, f"summary: {memory.summary(id_).text}") for id_ in summary.children] or [
             scope.line(entry.id, f"{_said(entry):.2000}")
             for entry in memory.expand(summary.id)
@@ -191,12 +212,14 @@ class List(Tool):
     name = "memory_list"
     read_only = True
 
-    what: Literal["facts", "profile", "lessons", "decisions", "rules", "core", "threads"] = "facts"
+    what: Literal["facts", "profile", "lessons", "decisions", "rules", "core", "threads", "documents"] = "facts"
     subject: str = ""
-    """Only the facts about this."""
+    """Only facts about this, or documents named so."""
     offset: int = Field(0, ge=0)
 
     def act(self, scope: Scope) -> str:
+        if self.what == "documents":
+            return self._documents(scope)
         lines = [scope.line(id_, text) for id_, text in self._known(scope.memory, scope.thread)]
         about = f" about {self.subject!r}" if self.subject else ""
         heading, empty = {
@@ -212,6 +235,12 @@ class List(Tool):
             "threads": ("The latest conversations, newest first:", "No conversations."),
         }[self.what]
         return scope.page("\n".join([heading, *lines]) if lines else empty, self.offset)
+
+    def _documents(self, scope: Scope) -> str:
+        found = [each for each in scope.memory.documents.list(self.subject, shared=True) if each.recall]
+        scope.quoted += [-each.id if each.space else each.id for each in found]
+        lines = [f"[{each.name}] {each.title.removeprefix(each.name)}".rstrip() for each in found]
+        return scope.page("\n".join(lines) or "No documents.", self.offset)
 
     def _known(self, memory: Memory, thread: str) -> list[tuple[int, str]]:
         match self.what:
@@ -231,7 +260,7 @@ class List(Tool):
             case "core":
                 latest = {edit.section: edit for edit in memory.core.history()}
                 return [(edit.id, f"{edit.section}: {edit.text}") for edit in latest.values() if edit.text]
-            case "threads":
+            case _:
                 with memory._view.space.read() as tx:
                     talks = finder.latest(tx, _MOST_CONVERSATIONS, asked_in=threads.find(tx, thread))
                     headings = [

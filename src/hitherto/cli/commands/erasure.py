@@ -38,6 +38,7 @@ def erase(
     entry: Annotated[list[int] | None, typer.Option(help="An entry's id. Can be repeated.")] = None,
     fact: Annotated[list[int] | None, typer.Option(help="A fact's id. Can be repeated.")] = None,
     lesson: Annotated[list[int] | None, typer.Option(help="A lesson's id. Can be repeated.")] = None,
+    document: Annotated[list[int] | None, typer.Option(help="A document's id. Can be repeated.")] = None,
     thread: Annotated[str | None, typer.Option(help="A whole thread.")] = None,
     everything: Annotated[bool, typer.Option("--everything", help="The whole space.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
@@ -45,11 +46,18 @@ def erase(
     as_json: JsonOption = False,
 ) -> None:
     """Delete for good, with everything that was derived. It cannot be undone."""
-    if sum([matching is not None, bool(entry or fact or lesson), thread is not None, everything]) != 1:
-        raise InvalidInput("give one of --matching, --thread, --everything, or ids (--entry, --fact, --lesson)")
+    if sum([matching is not None, bool(entry or fact or lesson or document), thread is not None, everything]) != 1:
+        raise InvalidInput(
+            "give one of --matching, --thread, --everything, or ids (--entry, --fact, --lesson, --document)"
+        )
 
     def run(*, dry_run: bool) -> Receipt:
-        ids = {"entries": entry or None, "facts": fact or None, "lessons": lesson or None}
+        ids = {
+            "entries": entry or None,
+            "facts": fact or None,
+            "lessons": lesson or None,
+            "documents": document or None,
+        }
         return memory.erase(matching, **ids, thread=thread, everything=everything, dry_run=dry_run)
 
     if dry_run:

@@ -31,6 +31,7 @@ def recall(
     speaker: Annotated[str | None, _filter("Said by this speaker.")] = None,
     role: Annotated[str | None, _filter("user, assistant or tool.")] = None,
     metadata: Annotated[list[str] | None, _filter("With this metadata. Repeatable.", metavar="KEY=VALUE")] = None,
+    documents: Annotated[bool, _filter("Whether documents are searched too.")] = True,
     as_json: JsonOption = False,
 ) -> None:
     """Find the passages that best answer a query."""
@@ -43,15 +44,20 @@ def recall(
         thread=None if thread is None else existing_thread(memory, thread),
         speaker=speaker,
         role=role,
-        metadata=dict(map(_key_and_value, metadata or ())),
+        metadata=dict(map(key_and_value, metadata or ())),
+        documents=documents,
     )
     if hits.degraded:
         warn(hits.degraded)
-    columns = attributes("score", "entry_id", "at", "thread") | {"from": author, "text": lambda hit: _text(hit, why)}
+    columns = attributes("score", "entry_id", "at", "thread") | {
+        "id": lambda hit: hit.entry_id or None,
+        "from": lambda hit: hit.document or author(hit),
+        "text": lambda hit: _text(hit, why),
+    }
     print_list(list(hits), as_json, columns, empty="Nothing found.")
 
 
-def _key_and_value(pair: str) -> tuple[str, object]:
+def key_and_value(pair: str) -> tuple[str, object]:
     """The value is JSON if it reads as JSON, and otherwise text."""
     key, equals, value = pair.partition("=")
     if not key or not equals:

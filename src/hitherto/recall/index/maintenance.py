@@ -3,6 +3,8 @@
 Each step commits with a mark of how far it got, so any of them can be killed and run again.
 """
 
+from functools import partial
+
 from sqlalchemy import ColumnElement, Table, bindparam, exists, func
 
 from hitherto.errors import ModelError
@@ -123,16 +125,11 @@ def _read_log(space: Space) -> None:
 
 def check(tx: Tx) -> list[str]:
     """Where the index and the log disagree. A rebuild repairs all of it."""
-    current = state.read(tx)
-    if current.rebuilt is not None:
+    if state.read(tx).rebuilt is not None:
         return ["a rebuild of the recall index is unfinished"]
-
-    def has(table: Table, *where: ColumnElement[bool]) -> ColumnElement[bool]:
-        return exists().where(in_space(table, tx.space_id), *where)
-
+    has = partial(_has, tx)
     indexable = (log.c.recall, entries.LIVE)
     unindexed = entries.scan(tx, *indexable, ~has(passages, passages.c.entry_id == log.c.id))
-    embedded = (passages.c.has_vectors, passages.c.id <= current.embedded)
     counts = {
         "entries are missing from the recall index": sum(
             bool(entries.new_text(entry).strip()) and not filler.is_filler(entries.new_text(entry))
@@ -141,6 +138,19 @@ def check(tx: Tx) -> list[str]:
         "passages have outlived their entries": tx.count(
             passages, ~has(log, log.c.id == passages.c.entry_id, *indexable)
         ),
+    }
+    return [f"{number:,} {problem}" for problem, number in (counts | damage(tx)).items() if number]
+
+
+def _has(tx: Tx, table: Table, *where: ColumnElement[bool]) -> ColumnElement[bool]:
+    return exists().where(in_space(table, tx.space_id), *where)
+
+
+def damage(tx: Tx) -> dict[str, int]:
+    """By the problem, how many of the index's own rows disagree with each other."""
+    current, has = state.read(tx), partial(_has, tx)
+    embedded = (passages.c.has_vectors, passages.c.id <= current.embedded)
+    counts = {
         "passages' cards are unreadable": tx.count(
             passage_cards, func.length(passage_cards.c.card) != cards.CARD.itemsize
         ),
@@ -153,4 +163,4 @@ def check(tx: Tx) -> list[str]:
         linked = table.c.id == passages.c.id
         counts[f"passages lack their row in {table.name}"] = tx.count(passages, *where, ~has(table, linked))
         counts[f"rows of {table.name} have no passage"] = tx.count(table, ~has(passages, linked))
-    return [f"{number:,} {problem}" for problem, number in counts.items() if number]
+    return counts

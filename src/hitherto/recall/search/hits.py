@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import compress
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,15 +21,16 @@ CALL_CHARS = 160
 
 @dataclass(slots=True)
 class Hit:
-    """A passage of one entry, word for word but for masked credentials."""
+    """A passage of one entry or document, word for word but for masked credentials."""
 
     text: str
     speaker: str | None
     role: str
     origin: Origin
-    kind: Kind
+    kind: Kind | Literal["document"]
     at: datetime
     entry_id: int
+    """0 for a passage of a document."""
     run_id: int | None
     thread: str | None
     """None for a note."""
@@ -38,6 +39,8 @@ class Hit:
     """What each signal added to the score. One that counted for none of the hits is left out."""
     question: str | None = None
     """What a bare "Yes" or "No" answered, or the call behind a tool's result."""
+    document: str | None = None
+    """The name of the document that it is from."""
     question_id: int | None = field(default=None, repr=False, metadata={"public": False})
     """The entry that `question` is quoted from."""
     passage_id: int = field(default=0, repr=False, compare=False, metadata={"public": False})

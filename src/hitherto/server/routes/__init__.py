@@ -3,6 +3,7 @@
 from hitherto.server.routes import (
     approvals,
     core,
+    documents,
     facts,
     imports,
     lessons,
@@ -16,5 +17,20 @@ from hitherto.server.routes import (
     upkeep,
 )
 
-_MODULES = (spaces, threads, runs, approvals, recall, core, facts, things, series, lessons, tools, imports, upkeep)
+_MODULES = (
+    spaces,
+    threads,
+    runs,
+    approvals,
+    recall,
+    core,
+    facts,
+    things,
+    series,
+    documents,
+    lessons,
+    tools,
+    imports,
+    upkeep,
+)
 ROUTES = [route for module in _MODULES for route in module.router.routes]

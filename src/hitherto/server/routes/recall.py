@@ -37,6 +37,8 @@ class Recall(Arguments):
     role: Role | None = None
     metadata: dict[str, Any] | None = None
     """Each key must have that value in the entry's metadata."""
+    documents: bool = True
+    """Documents are searched too, unless this is false or there is any filter but `metadata`."""
 
 
 class Hits(schemas.Answer):

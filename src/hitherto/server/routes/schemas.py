@@ -68,7 +68,7 @@ class Fact(_public(hitherto.Fact)):  # type: ignore[misc]
 
 
 class Hit(_public(hitherto.Hit)):  # type: ignore[misc]
-    """A passage of one entry, word for word but for masked credentials."""
+    """A passage of one entry or document, word for word but for masked credentials."""
 
     role: Role
 

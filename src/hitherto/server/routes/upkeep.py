@@ -34,6 +34,7 @@ class Erase(Arguments):
     entries: list[Id] | None = None
     facts: list[Id] | None = None
     lessons: list[Id] | None = None
+    documents: list[Id] | None = None
     thread: Text | None = None
     everything: bool = False
     dry_run: bool = False
