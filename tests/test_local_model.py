@@ -87,13 +87,18 @@ def test_the_three_clients_share_a_thread_across_a_compaction(sqlite_store, monk
 
 def test_a_streamed_conversation_through_the_proxy_is_recalled_in_the_next(sqlite_store):
     with Memory(sqlite_store) as memory, serving(create_app(memory, upstream=URL)) as url:
-        place = {"base_url": f"{url}/v1/spaces/default/proxy", "api_key": Keys(memory).create("app", "agent")[1]}
+        place = {
+            "base_url": f"{url}/v1/spaces/default/proxy",
+            "api_key": Keys(memory).create("app", "agent", spaces=["default"])[1],
+        }
         gpt, claude = openai.OpenAI(**place), anthropic.Anthropic(**place)
         tools = [{"type": "function", "function": WEATHER | {"parameters": SCHEMA}}]
         history = [user("Call get_weather for Oslo.")]
 
         def turn(**options):
-            with gpt.chat.completions.stream(model=MODEL, messages=history, temperature=0, **options) as stream:
+            with gpt.chat.completions.stream(
+                model=MODEL, messages=history, temperature=0, max_tokens=40, **options
+            ) as stream:
                 history.append(stream.get_final_completion().choices[0].message)
             return history[-1]
 
@@ -108,7 +113,7 @@ def test_a_streamed_conversation_through_the_proxy_is_recalled_in_the_next(sqlit
         ) as stream:
             from_claude = stream.get_final_text()
         asked = [user("What temperature did Oslo have? Answer in one sentence.")]
-        with gpt.responses.stream(model=MODEL, input=asked, temperature=0) as stream:
+        with gpt.responses.stream(model=MODEL, input=asked, temperature=0, max_output_tokens=40) as stream:
             from_gpt = stream.get_final_response().output_text
         print(from_claude, from_gpt, sep="\n")
         assert "17" in from_claude and "17" in from_gpt

@@ -61,7 +61,7 @@ class Direct:
 
 def replay(runs, memory, direct):
     provider, seconds, threads = Provider(), defaultdict(list), []
-    headers = {"Authorization": f"Bearer {Keys(memory).create('app', 'agent')[1]}"}
+    headers = {"Authorization": f"Bearer {Keys(memory).create('app', 'agent', spaces=['default'])[1]}"}
     with (
         serving(provider.app) as upstream,
         serving(create_app(memory, rate=0, upstream=upstream)) as server,

@@ -101,6 +101,8 @@ def _chat(says, number):
 def _chat_events(reply):
     [choice] = reply["choices"]
     deltas = [{"role": "assistant"}, *({"content": word} for word in _words(choice["message"]["content"] or ""))]
+    if choice["message"].get("tool_calls"):
+        deltas.append({"role": "assistant"})  # Ollama repeats it.
     for index, call in enumerate(choice["message"].get("tool_calls", [])):
         first, rest = _halves(call["function"]["arguments"])
         deltas.append({"tool_calls": [call | {"index": index, "function": call["function"] | {"arguments": first}}]})

@@ -1,6 +1,7 @@
 """Takes the conversation out of a request to a model, and puts a prompt in its place."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -46,7 +47,7 @@ def read(protocol: Protocol, content: bytes) -> Request:
         raise InvalidInput(f"{name!r} must be a list of at least one message, not {glimpse(messages)}")
     if not isinstance(previous := body.get("previous_response_id"), str | None):
         raise InvalidInput(f"'previous_response_id' must be text, not {glimpse(previous)}")
-    messages = [_without_cache_marks(message) for message in messages]
+    messages = [_without_cache_marks(_with_one_role(message)) for message in messages]
     prefill = [messages.pop()] if len(messages) > 1 and _is_prefill(messages[-1]) else []
     if protocol != "openai" and (system := body.get("system" if protocol == "anthropic" else "instructions")):
         messages.insert(0, {"role": "system", "content": system})
@@ -104,6 +105,12 @@ def _cache_marks(value: Any) -> Iterator[Json]:
         value = [value.get(key) for key in ("tools", "system", "messages", "content")]
     for item in value if isinstance(value, list) else ():
         yield from _cache_marks(item)
+
+
+def _with_one_role(message: Any) -> Any:
+    """Some servers repeat the role in every chunk of a stream, and OpenAI's SDK joins them all."""
+    is_joined = isinstance(message, dict) and re.fullmatch(r"(assistant){2,}", str(message.get("role")))
+    return message | {"role": "assistant"} if is_joined else message
 
 
 def _without_cache_marks(message: Any) -> Any:
