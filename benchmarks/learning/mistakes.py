@@ -13,6 +13,7 @@ import argparse
 import gzip
 import hashlib
 import json
+import re
 from pathlib import Path
 from statistics import fmean
 
@@ -54,7 +55,18 @@ class Answers:
         if not prompt.startswith("The run that went badly"):
             return ModelResponse(parts=[TextPart('{"facts": []}')])
         name = hashlib.sha256(prompt.partition("\n\n")[0].encode()).hexdigest()[:10]
-        return ModelResponse(parts=[TextPart(self.to(f"lessons-{name}", reflection.INSTRUCTIONS + SHAPE, prompt))])
+        answer = json.loads(self.to(f"lessons-{name}", reflection.INSTRUCTIONS + SHAPE, prompt))
+        if (request := self.folder / "requests" / f"lessons-{name}.txt").exists():
+            # Answers that came later may have changed the list, so an edit follows its lesson's words.
+            then, now = known_in(request.read_text()), {text: number for number, text in known_in(prompt).items()}
+            for lesson in answer["lessons"]:
+                lesson["edits"] = now.get(then.get(lesson.get("edits")))
+        return ModelResponse(parts=[TextPart(json.dumps(answer))])
+
+
+def known_in(prompt):
+    listed = re.findall(r"^(\d+)\. (.*)", prompt.partition("\n\nKnown lessons:\n")[2], re.MULTILINE)
+    return {int(number): text for number, text in listed}
 
 
 def written(run):
@@ -124,9 +136,9 @@ def main():
                 own[name_of(run)] = {entry.id for entry in logged.add(run["messages"])}
             logged.outcome(1 if run["reward"] else -1)
         report = memory.consolidate()
+        print(*(f"refused, as {each.why}: {each.proposal}" for each in report.rejections), sep="\n")
         if answers.missing:
             return print(f"{answers.missing} requests in {given.folder / 'requests'} have no answer yet")
-        print(*(f"refused, as {each.why}: {each.proposal}" for each in report.rejections), sep="\n")
         advice = [lesson for lesson in memory.lessons.list() if lesson.kind in ("rule", "correction")]
         drawn, hits, sizes = drawn_from(memory, advice), [], []
         for run, earlier, step in repeated:
