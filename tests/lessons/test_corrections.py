@@ -68,6 +68,11 @@ def test_a_withdrawn_correction_takes_its_lesson_and_its_outcome_along(memory, h
         "I told you to keep the replies short.",
         "Don't use floats for money.",
         "We use pnpm here, not npm.",
+        "Please don't email customers directly, go through the support queue.",
+        "Actually, we use tabs in this repo, not spaces.",
+        "Nope. Prices must include VAT.",
+        "Not like that. Put the tests next to the module.",
+        "You used npm again. It's pnpm here.",
         "Ugh. Too long, keep it to three bullets.",
     ],
 )

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from tests.learning.helpers import ask, shown
-from tests.support.scripted import assistant, calls, result, text_of
+from tests.support.scripted import assistant, calls, result, text_of, user
 
 
 def wake(memory, queue, thread="fleet", *, restart=True):
@@ -52,6 +52,34 @@ def test_an_overruled_verdict_stops_counting(quick):
     quick.resolve(decision.id, met=False, note="The jobs were cancelled.")
     found = quick.lessons.get(lesson.id)
     assert (found.wins, found.losses) == (0, 0.5)
+
+
+def test_a_later_turn_of_a_run_brings_no_loose_example_and_no_second_record(quick):
+    for number, score in enumerate((1, -1, -1, -1)):
+        asked = f"Please cancel my flight, I am {number + 2} days late"
+        ask(quick, asked, calls("a", name="cancel_flight"), result("a", "ok"))[0].outcome(score)
+    insured = "The insurance for my flight is not showing online"
+    ask(quick, insured, calls("a", name="get_policy"), result("a", "ok"))[0].outcome(1)
+    quick.consolidate()
+    later = "I don't want any travel insurance on the new flight"
+    assert insured in ask(quick, later)[1].lessons[0].text
+    with quick.thread("long").run() as run:
+        for turn in ("Please cancel my flight", later, "I am 3 days late, so cancel the flight"):
+            run.add(user(turn))
+            context = run.context()
+            run.add(assistant("Tell me more."))
+            assert context.lessons == []
+    assert text_of(context).count("cancel_flight: tried") == 1
+
+
+def test_a_worked_example_keeps_no_name_that_a_tool_returned_and_no_thought(quick):
+    found = calls("a", name="find"), result("a", '{"name": {"first_name": "Yara"}}')
+    thought = calls("b", name="think", thought="She is a gold member"), result("b", "")
+    ask(quick, "Move my trip", *found, *thought, calls("c", name="note", text="Yara flies"), result("c", "ok"))[
+        0
+    ].outcome(1)
+    quick.consolidate()
+    assert quick.lessons.list()[0].text == 'Asked: Move my trip\n1. find({})\n2. note({"text": "<id> flies"})'
 
 
 def test_a_worked_example_keeps_no_id(quick):

@@ -54,6 +54,12 @@ def test_a_changed_argument_is_a_fix_and_keeps_no_id(quick):
     assert after(quick, *pay("d", "visa", "Error: payment amount does not add up")).lessons == []
 
 
+def test_a_fix_that_only_changed_an_id_says_so(quick):
+    tries = calls("a", name="pay", amount=30, card_id="gift_1001"), result("a", "Error: the balance is too low")
+    ask(quick, "Pay it", *tries, calls("b", name="pay", amount=30, card_id="visa_2002"), result("b", "paid"))
+    assert quick.lessons.list()[0].text.endswith("pay again, with another card_id")
+
+
 def test_the_edit_that_mended_a_test_is_shown_for_that_failure_alone(quick):
     def failing(id_, test, values):
         return shell(id_, "pytest", f"FAILED tests/test_cart.py::{test} - AssertionError: assert {values}")

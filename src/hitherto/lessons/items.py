@@ -152,6 +152,9 @@ def _worth_showing(records: Sequence[Record], turn: Turn) -> list[Record]:
     if not is_watching and not any(each.is_poor for each in records):
         return []
     shown = {item.source_id: item.text for item in turn.shown if item.section == ACTION}
+    if not is_watching and not triggers.is_opening(turn):
+        # Each turn is like other tries, and several counts for one action would contradict each other.
+        return [each for each in records[:_MOST_RECORDS] if each.is_poor and each.action.id not in shown]
     return [each for each in records[:_MOST_RECORDS] if not each.repeats(shown.get(each.action.id, ""))]
 
 

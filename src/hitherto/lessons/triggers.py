@@ -11,12 +11,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from hitherto.kinds import Turn
+from hitherto.kinds import Turn, is_request
 from hitherto.lessons.experience import fixes, steps
 from hitherto.lessons.storage import Lesson, Row, situation_text
 from hitherto.log import Entry
 from hitherto.models.embedder import Embedding
 from hitherto.recall.index.vectors import Floats, unit
+from hitherto.text.filler import is_filler
 from hitherto.text.person import is_first_person
 from hitherto.text.terms import STOP_WORDS, analyse, fold
 
@@ -42,6 +43,8 @@ _MOST_ERRORS = 3
 class Cue(NamedTuple):
     source: Source
     text: str
+    is_opening: bool = True
+    """False for a later turn of a run that already had a request."""
 
 
 class Bars(NamedTuple):
@@ -55,7 +58,8 @@ def cues(turn: Turn) -> list[Cue]:
     """The request, unless it was matched at an earlier step, and what has happened since the last prompt."""
     found = []
     if not turn.is_mid_run and (request := turn.request):
-        found.append(Cue("observation" if request.kind == "observation" else "request", situation_text(request.text)))
+        source: Source = "observation" if request.kind == "observation" else "request"
+        found.append(Cue(source, situation_text(request.text), is_opening(turn)))
         found.append(Cue("report", steps.error_told(request.text) if request.kind == "message" else ""))
     new = latest(turn)
     errors = dict.fromkeys(filter(None, map(steps.error_in, new)))
@@ -63,6 +67,14 @@ def cues(turn: Turn) -> list[Cue]:
     found += [Cue("request", situation_text(entry.text)) for entry in new if entry.kind == "feedback"][-1:]
     found += [Cue("agent", situation_text(e.text)) for e in new if e.role == "assistant" and not steps.calls_in(e)][-1:]
     return [cue for cue in found if cue.text]
+
+
+def is_opening(turn: Turn) -> bool:
+    """Whether the turn's request begins its run. Without runs, each request stands alone."""
+    if (request := turn.request) is None or request.run_id is None:
+        return True
+    earlier = [e for e in turn.conversation if e.run_id == request.run_id and e.id < request.id]
+    return not any(steps.calls_in(e) or (is_request(e) and not is_filler(e.text)) for e in earlier)
 
 
 def latest(turn: Turn) -> Sequence[Entry]:
@@ -99,6 +111,8 @@ def bars(cue: Cue, row: Row, lesson: Lesson) -> Bars | None:
         return Bars(0.28, 0.37)
     if cue.source == "observation" or row.text == lesson.text:
         return Bars(0.3, 0.37)
+    if lesson.kind == "example" and not cue.is_opening:
+        return Bars(0.7, math.inf)  # It shows a whole task, and a later turn seldom begins one.
     if _is_sample(row, lesson):
         return Bars(0.4, 0.37)
     # Vectors barely notice a "not", and "the flight is not available" is no description of asking for a flight.

@@ -93,13 +93,14 @@ def describe(failed: Step, between: Sequence[Step], success: Step) -> str:
         lines.append("The same command again" if is_same else _shown(success.call))
     else:
         known = [*identifiers.personal_values(before), *identifiers.personal_values(after)]
-        changes = [
-            f"{key} changed from {_value(before.get(key), known)} to {_value(after.get(key), known)}"
-            for key in before | after
-            if before.get(key) != after.get(key)
-        ]
+        changed = [key for key in before | after if before.get(key) != after.get(key)]
+        changes = [_change(key, _value(before.get(key), known), _value(after.get(key), known)) for key in changed]
         lines.append(f"{success.call.name} again, " + (f"with {'; '.join(changes[:3])}" if changes else "unchanged"))
     return _numbered(_shown(failed.call) if steps.command(failed.call) else failed.call.name, lines)
+
+
+def _change(key: str, before: str, after: str) -> str:
+    return f"another {key}" if before == after else f"{key} changed from {before} to {after}"
 
 
 def outline(failed: Step, between: Sequence[Step], success: Step) -> str:

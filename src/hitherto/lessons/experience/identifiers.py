@@ -42,7 +42,7 @@ def personal_values(value: Any, key: str = "") -> Iterator[str]:
 
 def without_ids(text: str, known: Iterable[str] = ()) -> str:
     """`known` are more values to take out, wherever they stand as whole words."""
-    for value in sorted({each for each in known if len(each) > 1}, key=len, reverse=True):
+    for value in sorted({each for each in known if len(each) > 1 and each in text}, key=len, reverse=True):
         text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", BLANK, text)
     return _IDENTIFIER.sub(BLANK, text)
 

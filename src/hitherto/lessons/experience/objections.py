@@ -13,14 +13,17 @@ from hitherto.text.terms import analyse, fold
 READ_CHARS = 1_500
 _FIRST_SENTENCES = 3
 
-_PROTEST = re.compile(r"(?:(?:no+|nope|wrong|stop|wait|ugh|hold on)\s*(?:[,.!:;—–-]+\s*|$))+")
+_PROTEST = re.compile(r"(?:(?:(?:no ){0,3}no+|nope|wrong|stop|wait|ugh|hold on)\s*(?:[,.!:;—–-]+\s*|$))+")
 _COURTESY = re.compile(r"\b(?:no,? thank(?:s| you)|never ?mind|no worries|no problem|my (?:mistake|bad|fault))\b")
 _VERDICT = re.compile(
     r"""(?x) ^(?:wrong|incorrect)\b | ^(?:please\ )?(?:undo|revert)\ (?:that|this|it)\b
     | \b(?:that|this|it|you)(?:'s|'re|\ is|\ was|\ are)
         \ (?:\w+ly\ |just\ |all\ |still\ )?(?:the\ )?(?:wrong|incorrect)\b(?!\ to\ )
     | \b(?:that|this)(?:'s\ not|\ is\ not|\ isn't|\ was\ not|\ wasn't)
-        \ (?:right|correct|how\ (?:we|you|it)|what\ (?:i|we)\ (?:asked|wanted|said|told))\b
+        \ (?:right|correct|how\ (?:we|you|it)|what\ (?:i|we)\ (?:asked|wanted|said|told|meant))\b
+    | ^(?:not\ like\ that|(?:please\ )?(?:don't|do\ not)\ do\ that)\b | \bthat\ (?:just\ )?broke\ (?!my\b)\w
+    | ^(?:that|this)(?:'s|\ is|\ was)\ (?:far\ |way\ |much\ )?too\ (?:long|short|verbose|wordy|vague|formal)\b
+    | ^you(?=\ (?:keep\ \w+ing|\w+ed\ .{1,60}\ again)\b) | ^i(?=\ said\ (?:no|not|never|don't)\b)
     | (?<!if\ )\byou\ (?:just\ )?(?:broke(?!\ your)|forgot|ignored|messed\ up
         |should(?:n't|\ not)?\ have\ \w+(?:ed|en|un|ne|t)
         |were(?:n't|\ not)?\ supposed|\w+\ the\ wrong|got\ \w+\ wrong)\b
@@ -31,18 +34,19 @@ _START = r"(?:^|[,:;—–] ?|- )(?:and |but |so )?(?:please )?"
 _BAN = re.compile(
     rf"{_START}(?:(?:you (?:should|must) )?never(?! (?:\w+ed|been|heard|seen|thought|knew|had|done)\b),? \w"
     r"|(?:don't|do not) ever\b|(?:stop|quit) \w+ing\b|(?:don't|do not) .{1,80} again\b"
-    r"|we (?:never|don't|do not) (?:use|do)\b.{0,60}\b(?:here|in (?:this|our))\b)"
+    r"|we (?:never|don't|do not) (?:use|do)\b.{0,60}\b(?:here|in (?:this|our))\b"
+    r"|(?:here|in (?:this|our) \w+),? we (?:never|don't|do not) \w)"
 )
 _DIRECTION = re.compile(
-    rf"{_START}(?:(?:don't|do not)(?! worry| forget| hesitate| bother| know)|always|avoid|use|next time|too \w+"
-    r"|we (?:always |only |never |don't )?use|you (?:should|must|need to|have to|can't))\b"
+    rf"{_START}(?:(?:don't|do not)(?! worry| forget| hesitate| bother| know| get| you)|always|avoid|use|too \w+"
+    r"|next time|we (?:always |only |never |don't )?use|you (?:should|must|need to|have to|can't))\b"
     r"|\b(?:never|doesn't|does not|won't|didn't) (?:helps?|works?|fix(?:es)?|solves?)\b"
     r"|\b(?:is|was|are) (?:useless|pointless|a mistake|a bad idea|(?:far |way |much )?too \w+)"
-    r"|(?<!i )\b(?:should|must)(?:n't| not| never| always| be)\b"
+    r"|(?<!i )\b(?:should|must)(?:n't| not| never| always| be)\b|(?<!i )\bmust \w|\b(?:is|are) never\b"
 )
 _OVERRULING = re.compile(
-    r"(?:please )?(?:don't|do not) (?:use|add|put|write|run|touch|edit|change|commit|push|call|include|delete)\b"
-    r"|(?:we (?:always |only )?|always )?use .{1,60}(?:, not|, never| instead of| rather than) \w"
+    r"(?:actually,? )?(?:(?:please )?(?:don't|do not)|you (?:shouldn't|should not|mustn't|must not)|next time,) \w"
+    r"|(?:actually,? )?(?:we (?:always |only )?|always )?use .{1,60}(?:, not|, never| instead of| rather than) \w"
 )
 _FOR_A_WHILE = re.compile(r"\b(?:until|today|tonight|right now|this week|yet)\b")
 

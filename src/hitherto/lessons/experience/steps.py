@@ -121,6 +121,11 @@ def arguments(call: Call) -> dict[str, Any]:
     return given if isinstance(given, dict) else {"input": call.arguments} if call.arguments.strip() else {}
 
 
+def returned(step: Step) -> object:
+    """The result's JSON, if it is any."""
+    return _parsed(text_of(step.answered.parts))
+
+
 def command(call: Call) -> str:
     """The command line of a tool that runs one. Empty for any other tool."""
     given = arguments(call)

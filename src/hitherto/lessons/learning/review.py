@@ -69,8 +69,9 @@ class Review:
 
     @cached_property
     def personal_values(self) -> set[str]:
-        """The ids, names and addresses that the run's calls were given."""
-        return {value for step in self.steps for value in identifiers.personal_values(steps.arguments(step.call))}
+        """The ids, names and addresses that the run's calls were given or returned."""
+        passed = [[steps.arguments(step.call), steps.returned(step)] for step in self.steps]
+        return set(identifiers.personal_values(passed))
 
     @cached_property
     def example(self) -> str | None:
@@ -80,7 +81,7 @@ class Review:
         """
         if self.request is None or self.score is None or self.score < WENT_WELL:
             return None
-        made = [step.call for step in self.steps if not step.error]
+        made = [step.call for step in self.steps if not step.error and steps.spelled(step.call.name) != "think"]
         calls = [self._shown(list(alike)) for _, alike in groupby(made, lambda call: call.name)]
         if len(calls) > EXAMPLE_CALLS:
             calls[3 : 4 - EXAMPLE_CALLS] = ["(more calls)"]
@@ -90,7 +91,7 @@ class Review:
             lines.append(f"Because: {self._general(because, 160)}" if lines else self._general(decided[0].text, 300))
         replies = [e for e in self.record if e.kind == "message" and e.role == "assistant" and not is_filler(e.text)]
         if replies and not lines:
-            lines.append(f"Replied: {self._general(replies[-1].text, 400)}")
+            lines.append(f"Replied: {self._general(max((e.text for e in reversed(replies)), key=len), 400)}")
         asked = [] if self.request.origin == "external" else [f"Asked: {self._general(self.request.text, 200)}"]
         return "\n".join(asked + lines) if lines else None
 
