@@ -45,7 +45,7 @@ _DIRECTION = re.compile(
     r"|(?<!i )\b(?:should|must)(?:n't| not| never| always| be)\b|(?<!i )\bmust \w|\b(?:is|are) never\b"
 )
 _OVERRULING = re.compile(
-    r"(?:actually,? )?(?:(?:please )?(?:don't|do not)|you (?:shouldn't|should not|mustn't|must not)|next time,) \w"
+    r"(?:actually,? )?(?:(?:please )?(?:don't|do not)|you (?:should|must)(?:n't| not)|next time,) (?!you)\w"
     r"|(?:actually,? )?(?:we (?:always |only )?|always )?use .{1,60}(?:, not|, never| instead of| rather than) \w"
 )
 _FOR_A_WHILE = re.compile(r"\b(?:until|today|tonight|right now|this week|yet)\b")
