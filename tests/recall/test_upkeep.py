@@ -219,7 +219,7 @@ def test_a_query_reads_only_a_few_passages_and_caches_stay_bounded(open_memory, 
     memory.recall("balt demp")
     catalogs = memory._view.index._catalogs
     held = catalogs._held["default"][0]
-    assert len(held._rows) == 10
+    assert len(held._rows) < 30
     assert len(held._vectors) < 400
     monkeypatch.setattr(catalog, "CACHE_BYTES", 50_000)
     for n in range(20):

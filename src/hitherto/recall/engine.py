@@ -137,7 +137,8 @@ class Index:
         hits, said, shown = Hits(), [turn.text for turn in conversation], set(exclude)
         for request in requests_in(conversation) if budget > LABEL_TOKENS else ():
             asked = rewritten(space, llm, conversation, request) if llm and request.background else request
-            with searching(space, self._catalogs, self.encoder, asked.text, asked.background) as search:
+            offset = conversation[-1].utc_offset
+            with searching(space, self._catalogs, self.encoder, asked.text, asked.background, offset) as search:
                 found = search.worth_injecting(request, shown, said)
             more = self.reranked(asked.text, Hits(found, search.degraded))
             hits = Hits([*hits, *more], more.degraded)

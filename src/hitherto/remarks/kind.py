@@ -85,7 +85,8 @@ class Remarks(Kind):
             return []  # Recall reports that the embedder has changed.
         records = records[_of_the_person(records, turn, text, many_people=bool(many_people))]
         known = legibility.known_share([legibility.letters_known(embedded, embedding.tokens)])
-        periods = [mention.period for mention in dates.mentions(fold(embedded_text(text)), turn.space.now())]
+        asked_at = turn.conversation[-1].local_at
+        periods = [mention.period for mention in dates.mentions(fold(embedded_text(text)), asked_at)]
         sources = _Sources(turn.space, records)
         choices = selection.choose(
             records, state.fitted(), Query(text, embedding.vector, known, periods), sources.texts
@@ -94,7 +95,7 @@ class Remarks(Kind):
         # What the prompt holds took its place among the choices, so a second turn on a subject adds nothing weaker.
         held = [*(entry.text for entry in turn.conversation), *(item.text for item in turn.shown)]
         return [
-            _offer(entry, sentence, int(records["start"][choice.place]), choice)
+            _offer(turn, entry, sentence, int(records["start"][choice.place]), choice)
             for choice, sentence in zip(choices, sources.texts([choice.place for choice in choices]), strict=True)
             if (entry := sources.entry(choice.place)) and entry.id not in turn.in_prompt
             if not any(sentence in each for each in held)
@@ -155,10 +156,10 @@ def _of_the_person(records: Records, turn: Turn, text: str, *, many_people: bool
     return theirs
 
 
-def _offer(entry: Entry, sentence: str, start: int, choice: Choice) -> Offer:
+def _offer(turn: Turn, entry: Entry, sentence: str, start: int, choice: Choice) -> Offer:
     """An instance joins the passages, so that a question about the past is given one list in order of time."""
     who = " ".join((entry.speaker or (entry.role if choice.is_instance else "")).split())
     text = f"[{entry.id}] {who}: {sentence}" if who else f"[{entry.id}] {sentence}"
-    item = Item(RECALL if choice.is_instance else SAID, text, entry.id, choice.why, heading=day(entry.at))
+    item = Item(RECALL if choice.is_instance else SAID, text, entry.id, choice.why, heading=day(entry.local_at))
     quote = Quote(entry.id, entry.speaker, entry.origin, sentence)
-    return Offer([item], choice.worth, quote, order=(entry.at.timestamp(), entry.id, start))
+    return Offer([*turn.today, item], choice.worth, quote, order=(entry.at.timestamp(), entry.id, start))

@@ -22,7 +22,7 @@ PERSONAL = (0.3, 0.8)
 """Up to the first likelihood a turn counts as impersonal, and from the second as personal."""
 BARS = (0.8, 0.5)
 """The score that a remark needs for an impersonal turn, and for a personal one."""
-MOST = (3, 12)
+MOST = (3, 10)
 """How many remarks each of those turns may get."""
 WITHIN = 0.4
 """A remark must score within this of the best."""
@@ -30,7 +30,7 @@ MOST_CIRCUMSTANCES = (0, 6)
 """How many more each may get. An injury or a debt bears on turns that are little like it, so tastes outrank it."""
 CIRCUMSTANCE = 0.55
 """How likely such a remark must be to tell of a circumstance."""
-RELATED = 0.05
+RELATED = 0.03
 """What its meaning and area must add up to."""
 LEAST_WORTH = 0.05
 REPEAT = 0.97

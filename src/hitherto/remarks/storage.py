@@ -147,7 +147,9 @@ class Reader:
         return self._fitted[1]
 
     def _remarks(self, sentences: list[Sentence], classifier: Classifier) -> Records:
-        embeddings = self._encoder.embed([each.text for each in sentences]) if sentences else []
+        embedded = self._encoder.accepted(list({each.text: None for each in sentences})) if sentences else {}
+        sentences = [each for each in sentences if each.text in embedded]
+        embeddings = [embedded[each.text] for each in sentences]
         if embeddings and len(embeddings[0].vector) != len(classifier.centre):
             raise ModelError(resized(len(classifier.centre), len(embeddings[0].vector)))
         return records.remarks_among(sentences, embeddings, classifier)

@@ -1,7 +1,7 @@
 """Deciding what is worth injecting unasked. It stays in the prompt until the next compaction."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from hitherto.recall.search.catalog import Catalog
 from hitherto.recall.search.hits import Hit
 from hitherto.recall.search.ranking import Ranking
 from hitherto.recall.search.requests import Request
-from hitherto.recall.search.signals import WEIGHTS, Evidence
+from hitherto.recall.search.signals import WEIGHTS, Evidence, Rows
 from hitherto.text.terms import analyse
 
 ON_TOPIC = 0.39
@@ -25,12 +25,14 @@ BY_SPELLING = 0.45
 """By spelling alone, one word of two matches by chance and four of eight do not, so the query's size counts."""
 ALONGSIDE = 0.2
 """Beside such a passage, another may be this much less relevant."""
-SURE_FROM = 0.2
+SURE_FROM = 0.18
 """How far past the bar the best passage must be for the turn to be surely about something in memory."""
 ODDS_PER_SCORE, ODDS_PER_CONTEXT = 8, 2
 """How the log odds that a passage is needed follow its score, and what its neighbours add. Fitted on LoCoMo."""
-LEAST_WORTH, LEAST_WORTH_ASKED = 0.04, 0.0095
+LEAST_WORTH, LEAST_WORTH_ASKED = 0.04, 0.0085
 """A question is worth many more passages than a remark or an observation: its answer may be spread over them."""
+LENGTHS, COSTS = (20, 400), (0.35, 2.3)
+"""By its length in characters, how many times that least worth a passage needs, to pay for its tokens."""
 MOST_HITS, MOST_HITS_ASKED = 12, 40
 COPY = 0.95
 
@@ -55,7 +57,13 @@ def worth(ranking: Ranking, sureness: float) -> Floats:
     return likely
 
 
-def admit(catalog: Catalog, ranking: Ranking, shown: NDArray[np.bool_], request: Request) -> dict[int, float]:
+def admit(
+    catalog: Catalog,
+    ranking: Ranking,
+    shown: NDArray[np.bool_],
+    request: Request,
+    lengths_of: Callable[[Rows], Sequence[int]],
+) -> dict[int, float]:
     """The places in the ranking to inject, with their worth. `shown` marks those that the prompt already holds."""
     evidence, scores = ranking
     relevant = relevance(evidence)
@@ -72,7 +80,9 @@ def admit(catalog: Catalog, ranking: Ranking, shown: NDArray[np.bool_], request:
     place_of = {id_: place for place, id_ in enumerate(ids.tolist())}
     admitted: list[int] = []
     repeated: set[int] = set()
-    for place in np.flatnonzero((worths >= least) & ~shown).tolist():
+    possible = np.flatnonzero((worths >= least * COSTS[0]) & ~shown)
+    costs = np.interp(lengths_of(ids[possible]), LENGTHS, COSTS)
+    for place in possible[worths[possible] >= least * costs].tolist():
         better = np.array([*np.flatnonzero(shown[:place]), *admitted], np.intp)
         copies = (np.vecdot(pooled[better], pooled[place]) >= COPY) | (shapes[better] == shapes[place])
         # Room 101 and Room 102 read alike, so of what people say a second like it is let in.

@@ -20,6 +20,7 @@ from hitherto.recall.search.ranking import Ranking
 from hitherto.recall.search.requests import Request
 from hitherto.recall.search.signals import WEIGHTS, Weights
 from hitherto.store import Space, Tx
+from hitherto.text.times import local
 
 RERANKED = 30
 TYPICAL_TOKENS = 40
@@ -109,7 +110,7 @@ class Search:
 
     def _admitted(self, ranked: Ranking, in_prompt: candidates.Mask, request: Request) -> list[Hit]:
         catalog = self.catalog
-        worth = gate.admit(catalog, ranked, in_prompt[ranked.evidence.ids], request)
+        worth = gate.admit(catalog, ranked, in_prompt[ranked.evidence.ids], request, self._lengths)
         found = []
         for place, hit in zip(worth, self._hits(ranked, list(worth), gate.GATE_WEIGHTS), strict=True):
             hit.worth = worth[place]
@@ -118,6 +119,9 @@ class Search:
                 ids = [id_ for id_ in gate.sequel(catalog, ranked.evidence.ids[place]) if not in_prompt[id_]]
                 found += [hits.following(hit, row) for row in catalog.rows(self.tx, ids)]
         return found
+
+    def _lengths(self, ids: signals.Rows) -> list[int]:
+        return [len(row.text) for row in self.catalog.rows(self.tx, ids.tolist())]
 
     def _asking_entries(self, request: Request, in_prompt: candidates.Mask) -> set[int]:
         """The request is in the index by now, and would be its own best match."""
@@ -145,8 +149,13 @@ def within(costs: Iterable[int], budget: int) -> tuple[list[int], bool]:
 
 
 @contextmanager
-def searching(space: Space, catalogs: Catalogs, encoder: Encoder, text: str, background: str = "") -> Iterator[Search]:
-    """The query is embedded first, so that no transaction waits on a model."""
+def searching(
+    space: Space, catalogs: Catalogs, encoder: Encoder, text: str, background: str = "", utc_offset: int | None = None
+) -> Iterator[Search]:
+    """The query is embedded first, so that no transaction waits on a model.
+
+    "Yesterday" is at the asker's `utc_offset`, or else in the space's time zone, or else in the clock's.
+    """
     embedding, failure = None, None
     if catalogs.has_vectors(space) or _has_passages(space):
         try:
@@ -154,10 +163,11 @@ def searching(space: Space, catalogs: Catalogs, encoder: Encoder, text: str, bac
             embedding = encoder.embed([query.embedded_text(text, background)], query=True)[0]
         except ModelError as error:
             failure = f"keywords only: {error}"
-    now = space.now().astimezone(space.clock().tzinfo)  # "Yesterday" is in the clock's own time zone.
+    now = space.now().astimezone(space.clock().tzinfo)
     with catalogs.open(space) as (tx, catalog):
         if embedding is not None and (failure := _mismatch(catalog.state, embedder_id, embedding)):
             embedding = None
+        now = local(now, utc_offset, tx.zone)
         usable = embedding if catalog.state.dimensions else None
         yield Search(
             tx, catalog, query.read(text, now, usable, background), failure or _backlog(catalog.state), encoder

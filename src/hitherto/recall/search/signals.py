@@ -1,6 +1,7 @@
 """The evidence for a passage, one number a signal. Each has a reason, and holds on more than one corpus."""
 
 from collections.abc import Sequence
+from datetime import UTC
 from typing import NamedTuple
 
 import numpy as np
@@ -216,7 +217,7 @@ def date(catalog: Catalog, periods: Sequence[Period], ids: Rows) -> Floats:
         return signal
     first, last = (catalog[day][ids].astype(np.float64) * cards.DAY for day in ("first_day", "end_day"))
     for period in periods:
-        start, end = period.start.timestamp(), period.end.timestamp()
+        start, end = _on_calendar(period)
         overlap = np.maximum(np.minimum(end, last) - np.maximum(start, first), 0)
         spoken_of = np.sqrt(overlap / np.maximum(last - first, 1))
         signal = np.maximum(signal, spoken_of.astype(np.float32))
@@ -239,9 +240,15 @@ def in_periods(catalog: Catalog, periods: Sequence[Period]) -> NDArray[np.bool_]
     for period in periods:
         start, end = period.start.timestamp(), period.end.timestamp()
         found |= (at >= start - _slack(period) / 2) & (at < end + _slack(period) / 2)
-        found |= (catalog["first_day"] < int(end // cards.DAY) + 1) & (catalog["end_day"] > int(start // cards.DAY))
+        first, last = (int(moment // cards.DAY) for moment in _on_calendar(period))
+        found |= (catalog["first_day"] <= last) & (catalog["end_day"] > first)
     found &= catalog["live"]
     return found
+
+
+def _on_calendar(period: Period) -> tuple[float, float]:
+    """As cards count days: on the writer's own clock, whatever its offset."""
+    return period.start.replace(tzinfo=UTC).timestamp(), period.end.replace(tzinfo=UTC).timestamp()
 
 
 def _slack(period: Period) -> float:
