@@ -83,6 +83,7 @@ nav:
       - integrations/openai-agents.md
       - integrations/pydantic-ai.md
       - integrations/langchain.md
+      - integrations/anthropic.md
       - tools.md
       - http.md
       - mcp.md

@@ -22,6 +22,7 @@ from hitherto.tools import MemoryTools
 MODULES = [
     "hitherto",
     "hitherto.agent",
+    "hitherto.integrations.anthropic",
     "hitherto.integrations.langchain",
     "hitherto.integrations.openai_agents",
     "hitherto.integrations.pydantic_ai",

@@ -25,13 +25,17 @@ NameOrRun: TypeAlias = str | Run | AsyncRun
 _MESSAGES: tuple[Kind, ...] = ("message", "instructions")
 
 
+def synchronous(memory: AnyMemory) -> Memory:
+    if not isinstance(memory, Memory | AsyncMemory):
+        raise InvalidInput(f"expected a Memory or an AsyncMemory, not {memory!r:.60}")
+    return memory.sync if isinstance(memory, AsyncMemory) else memory
+
+
 class History:
     """What an adapter needs besides `add` and `context`, which are on its `conversation`."""
 
     def __init__(self, memory: AnyMemory, thread: NameOrRun) -> None:
-        if not isinstance(memory, Memory | AsyncMemory):
-            raise InvalidInput(f"expected a Memory or an AsyncMemory, not {memory!r:.60}")
-        self.memory: Memory = memory.sync if isinstance(memory, AsyncMemory) else memory
+        self.memory = synchronous(memory)
         thread = thread.sync if isinstance(thread, AsyncRun) else thread
         self.run = thread if isinstance(thread, Run) else None
         self.conversation = thread if isinstance(thread, Run) else self.memory.thread(thread)

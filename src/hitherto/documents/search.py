@@ -81,6 +81,7 @@ class Scope(Filters):
     """Which documents are searched."""
 
     prefix: str = ""
+    ids: Sequence[int] | None = None
     only_recalled: bool = True
     has_shared: bool = True
 
@@ -91,6 +92,8 @@ class Scope(Filters):
         if self.prefix or self.metadata:
             ids = storage.matching(annex_of(tx), self.prefix, self.metadata or {}).values()
             allowed &= np.isin(catalog["thread"], list(ids))
+        if self.ids is not None:
+            allowed &= np.isin(catalog["thread"], self.ids)
         return None if np.count_nonzero(allowed) == catalog.count else allowed
 
 

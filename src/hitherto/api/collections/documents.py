@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -19,7 +19,7 @@ from hitherto.errors import InvalidInput
 from hitherto.kinds import Progress
 from hitherto.log.entries import checked_id
 from hitherto.recall import Hits
-from hitherto.recall.engine import MAX_QUERY_CHARS, checked_limit
+from hitherto.recall.engine import MAX_HITS, MAX_QUERY_CHARS, checked_limit
 from hitherto.store import sharing
 from hitherto.values import checked_text, glimpse, storable
 
@@ -78,12 +78,12 @@ class Documents(Facet):
         with self._view.space.read() as tx:
             sources = [(None, tx), *(sharing.shared(tx).items() if shared else ())]
             ids = [storage.matching(source, prefix, wanted) for _, source in sources]
-            names = sorted(set[str]().union(*ids))[offset:][:limit]
+            page = sorted(set[str]().union(*ids))[offset:][:limit]
             found: dict[str, Document] = {}
             for (space, source), own in zip(sources, ids, strict=True):
-                rows = storage.by_ids(source, [own[name] for name in names if name in own and name not in found])
+                rows = storage.by_ids(source, [own[name] for name in page if name in own and name not in found])
                 found |= {row.name: storage.document_of(row, space) for row in rows}
-            return [found[name] for name in names]
+            return [found[name] for name in page]
 
     def search(
         self,
@@ -158,6 +158,34 @@ def write(
         document = storage.put(tx, new, view.authority, version)
     _kind(view).catch_up(view.space)
     return document
+
+
+def rename(documents: Documents, new_names: Mapping[str, str]) -> None:
+    """All of them, or none."""
+    view = documents._view
+    view.require("agent", "rename a document")
+    with view.space.write() as tx:
+        for old, new in new_names.items():
+            storage.delete(tx, row := storage.named(tx, old), view.authority)
+            storage.put(tx, storage.draft(new, row.text, row.metadata, recall=row.recall), view.authority, 0)
+    _kind(view).catch_up(view.space)
+
+
+def names(documents: Documents, prefix: str) -> builtins.list[str]:
+    """Of the space's own documents, without reading their texts."""
+    with documents._view.space.read() as tx:
+        return [*storage.matching(tx, prefix, {})]
+
+
+def ranked(documents: Documents, query: str, among: Sequence[Document], most: int) -> dict[str, float]:
+    """By name, the score of the best passage, for at least the `most` best of these documents that have any."""
+    scope = Scope(ids=[each.id for each in among], only_recalled=False, has_shared=False)
+    limit = most
+    while True:
+        hits = search(documents._view, query, scope, limit := min(limit * 4, MAX_HITS), None)
+        scores = {str(hit.document): hit.score for hit in reversed(hits)}
+        if len(scores) >= most or len(hits) < limit or limit == MAX_HITS:
+            return scores
 
 
 def search(view: View, query: str, scope: Scope, limit: int | None, budget: int | None) -> Hits:

@@ -16,7 +16,8 @@ from langgraph.types import Command
 from hitherto.api.history import AnyMemory, History, NameOrRun
 from hitherto.api.view import checked_budget
 from hitherto.errors import InvalidInput, ThreadBusy
-from hitherto.integrations.langchain.messages import MARKS, Message, render, usage_of
+from hitherto.integrations.langchain.messages import Message, render
+from hitherto.log.langchain import MARKS, usage_of
 from hitherto.tools import ToolDefinition
 from hitherto.tools.dispatch import Offer, call_in
 
