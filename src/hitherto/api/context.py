@@ -12,15 +12,18 @@ class Context:
     """The next prompt. Render it for whichever provider gets it, or print it to read it."""
 
     budget: int
-    tokens: int
-    """The most that any of the three renderings takes."""
     lessons: list[Lesson]
     """The lessons chosen for this turn, best first, even those that an earlier turn already shows."""
 
     def __init__(self, view: View, prompt: Prompt) -> None:
         self._prompt = prompt
-        self.budget, self.tokens = prompt.budget, prompt.tokens
+        self.budget = prompt.budget
         self.lessons = items.recorded(view.space, prompt.frame.items)
+
+    @property
+    def tokens(self) -> int:
+        """The most that any of the three renderings takes."""
+        return self._prompt.tokens
 
     def __repr__(self) -> str:
         return f"<Context: {self.tokens:,} of {self.budget:,} tokens>"

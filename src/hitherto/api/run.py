@@ -174,7 +174,7 @@ class Run(Conversation):
     def prompts(self) -> list[Context]:
         """Each prompt that the run was given, as it was then, less anything erased since."""
         with self._view.space.read() as tx:
-            frames = [records.replay(tx, prompt_id) for prompt_id in records.ids_of_run(tx, self.id)]
+            frames = records.replay_run(tx, self.id)
         return [Context(self._view, Prompt(frame, self._view.costs)) for frame in frames]
 
 

@@ -10,7 +10,7 @@ from hitherto.kinds import Kind, Progress
 from hitherto.log import Entry, Origin, entries, masking, origins
 from hitherto.models.llm import Llm
 from hitherto.recall import Index
-from hitherto.store import Space, Tx
+from hitherto.store import Space, Tx, snapshots
 from hitherto.values import glimpse
 
 MAX_BUDGET = 10_000_000
@@ -33,9 +33,10 @@ class View:
         """A write that appends entries. Their vectors follow the commit, so no lock waits on the embedder."""
         with self.space.write() as tx:
             yield tx
-        for kind in self.kinds:
-            if not kind.is_deferred:
-                kind.catch_up(self.space, progress)
+        with snapshots.shared():
+            for kind in self.kinds:
+                if not kind.is_deferred:
+                    kind.catch_up(self.space, progress)
 
     def catch_up(self, progress: Progress | None = None) -> None:
         for kind in self.kinds:

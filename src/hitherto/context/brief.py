@@ -8,9 +8,10 @@ from hitherto.context.items import head, packer
 from hitherto.errors import BudgetTooSmall
 from hitherto.kinds import Kind, Turn
 from hitherto.log import Entry
-from hitherto.store import Space
+from hitherto.store import Space, snapshots
 
 
+@snapshots.shared()
 def brief(
     space: Space,
     kinds: Sequence[Kind],

@@ -21,7 +21,7 @@ from hitherto.errors import BudgetTooSmall, Conflict, Withdrawn
 from hitherto.kinds import Item, Kind, Omissions, Turn, is_request
 from hitherto.log import Entry, runs, threads
 from hitherto.models.llm import Llm
-from hitherto.store import Space
+from hitherto.store import Space, snapshots
 from hitherto.values import to_json
 
 SUMMARY_SECONDS = 30.0
@@ -48,6 +48,7 @@ class Request:
 def build(space: Space, kinds: Sequence[Kind], costs: TokenCosts, llm: Llm | None, request: Request) -> Prompt:
     summariser = Summariser(space, costs, None if request.preview else llm, seconds=SUMMARY_SECONDS)
 
+    @snapshots.shared()
     def attempt() -> Prompt | None:
         with space.read() as tx:
             thread_id = threads.find(tx, request.thread)
@@ -207,7 +208,7 @@ class _Attempt:
             if self.summariser.calls > calls:
                 self.summariser.stop()
                 return None  # That took a while, and feedback may have come meanwhile.
-            step.items += selection.fit(cover, limit, self.costs, step.left_out)
+            step.add(selection.fit(cover, limit, self.costs, step.left_out))
         prompt = Prompt(frame, self.costs, self.request.budget)
         if prompt.free < 0:
             raise self._too_small()
@@ -217,7 +218,7 @@ class _Attempt:
         """Add what memory has for this turn, and store the prompt."""
         step = frame.steps[-1]
         if (turn := self._turn(frame, prompt.free)) and (found := packer.for_turn(self.kinds, turn, self.costs)):
-            step.items += found
+            step.add(found)
             prompt = Prompt(frame, self.costs, self.request.budget)
         if self.request.preview:
             return prompt

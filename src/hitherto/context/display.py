@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 from hitherto.context import markup, media, observations
 from hitherto.context.costs import TokenCosts
@@ -46,7 +47,24 @@ def has_media(entry: Entry) -> bool:
     return any(is_media(part) for part in flatten(entry.parts))
 
 
-def parts_of(shown: Shown, costs: TokenCosts) -> list[Part]:
+def parts_of(shown: Shown, costs: TokenCosts) -> Sequence[Part]:
+    """They are kept with the entry, because every prompt of a frame shows it the same way."""
+    known = vars(shown.entry).setdefault("_shown", {})
+    key = (
+        shown.limit,
+        shown.media,
+        shown.thinking,
+        shown.repeats,
+        shown.whole,
+        shown.base and shown.base.id,
+        shown.wobbled,
+    )
+    if key not in known:
+        known[key] = _parts_of(shown, costs)
+    return cast(Sequence[Part], known[key])
+
+
+def _parts_of(shown: Shown, costs: TokenCosts) -> list[Part]:
     entry = shown.entry
     if entry.kind != "message":
         return [Text(_note(shown, costs))]

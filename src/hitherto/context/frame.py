@@ -1,14 +1,16 @@
 """A frame: the prompts from one compaction to the next, each of which extends the one before."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import groupby
 
 from hitherto.context import markup
 from hitherto.context.display import Shown, is_visible
 from hitherto.context.observations import LONGEST_CHAIN
 from hitherto.context.turns import Piece, Sent
-from hitherto.kinds import Item, Omissions
+from hitherto.kinds import SECTIONS, Item, Omissions
 from hitherto.log import Entry
 from hitherto.log.parts import Text
 
@@ -50,11 +52,28 @@ class Step:
     stale: bool = False
     left_out: Omissions = field(default_factory=list)
 
+    def add(self, items: Sequence[Item]) -> None:
+        self.items += items
+        vars(self).pop("block", None)
+        vars(self).pop("sections", None)
+
+    @cached_property
+    def block(self) -> str:
+        """Its memory block, which every later prompt of the frame repeats."""
+        return markup.sections(item for item in self.items if not item.frozen)
+
+    @cached_property
+    def sections(self) -> dict[str, str]:
+        """The text of each section that it has items in."""
+        names = {item.section for item in self.items} & SECTIONS.keys()
+        return {name: markup.sections(item for item in self.items if item.section == name) for name in names}
+
 
 @dataclass(frozen=True)
 class Frame:
     steps: Sequence[Step] = ()
     entries: Sequence[Entry] = ()
+    """In order of id."""
 
     @property
     def cut(self) -> int:
@@ -88,10 +107,10 @@ class Frame:
         if past := markup.sections(i for i in self.items if i.frozen and i.section not in markup.IN_SYSTEM_TEXT):
             yield Text(past)
         thinking_after = max(step.layout.thinking_after for step in self.steps)
-        after = 0
+        after, ids = 0, [entry.id for entry in self.entries]
         for step in self.steps:
-            block = markup.sections(item for item in step.items if not item.frozen)
-            added = [entry for entry in self.entries if after < entry.id <= step.last_entry_id]
+            block = step.block
+            added = self.entries[bisect_right(ids, after) : bisect_right(ids, step.last_entry_id)]
             for shown in arranged(added, step.layout, thinking_after):
                 if block and shown.entry.id == step.layout.block_before:
                     yield Text(block)

@@ -3,13 +3,15 @@
 import json
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from hitherto.context import records, turns
+from hitherto.context import records
 from hitherto.context.costs import MESSAGE_TOKENS, TokenCosts, usable
 from hitherto.context.frame import Frame
 from hitherto.context.planner import too_much_media
 from hitherto.context.render import anthropic, openai, responses, results_and_rest, vercel
+from hitherto.context.turns import Turn, assemble, price
 from hitherto.kinds import SECTIONS
 from hitherto.log.parts import text_of
 
@@ -49,15 +51,27 @@ class Explanation:
 
 
 class Prompt:
-    """A frame, repaired into turns and counted. `tokens` bounds all three renderings."""
+    """A frame, repaired into turns and counted when they are first read. `tokens` bounds all three renderings."""
 
     def __init__(self, frame: Frame, costs: TokenCosts, budget: int | None = None) -> None:
         self.frame, self._costs = frame, costs
-        self.system = frame.system()
-        self.turns = turns.assemble(frame.pieces(), costs)
-        self._tool_tokens = costs.tools(json.loads(frame.latest("tools") or "[]"))
         self.budget = budget or frame.steps[-1].budget
-        self.tokens = fixed_tokens(self.system, costs) + self._tool_tokens + turns.price(self.turns, costs)
+
+    @cached_property
+    def system(self) -> str:
+        return self.frame.system()
+
+    @cached_property
+    def turns(self) -> list[Turn]:
+        return assemble(self.frame.pieces(), self._costs)
+
+    @cached_property
+    def _tool_tokens(self) -> int:
+        return self._costs.tools(json.loads(self.frame.latest("tools") or "[]"))
+
+    @cached_property
+    def tokens(self) -> int:
+        return fixed_tokens(self.system, self._costs) + self._tool_tokens + price(self.turns, self._costs)
 
     def __str__(self) -> str:
         blocks = [("system", self.system)] if self.system else []
@@ -91,9 +105,9 @@ class Prompt:
 
     def tiers(self) -> dict[str, int]:
         tiers = Counter(instructions=self._costs.text(self.frame.latest("instructions")), tools=self._tool_tokens)
-        for name in sorted({item.section for item in self.frame.items} & SECTIONS.keys(), key=SECTIONS.__getitem__):
-            blocks = ([item for item in step.items if item.section == name] for step in self.frame.steps)
-            tiers[_tier(name)] += sum(self._costs.items(block) for block in blocks if block)
+        blocks = [pair for step in self.frame.steps for pair in step.sections.items()]
+        for name, text in sorted(blocks, key=lambda pair: SECTIONS[pair[0]]):
+            tiers[_tier(name)] += self._costs.text(text)
         tiers["recent"] = self.tokens - tiers.total()
         return {tier: tokens for tier, tokens in tiers.items() if tokens}
 

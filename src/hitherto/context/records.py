@@ -26,7 +26,7 @@ _SHARED_WHY = re.compile(
 )
 _LATEST = prepared(prompts, func.max(prompts.c.id)).where(prompts.c.thread_id == bindparam("thread"))
 _FRAME_OF = prepared(prompts, prompts.c.frame_id).where(prompts.c.id == bindparam("prompt"))
-_IN_FRAME = (prompts.c.frame_id == bindparam("frame"), prompts.c.id <= bindparam("prompt"))
+_IN_FRAME = (prompts.c.frame_id == bindparam("frame"), prompts.c.id.between(bindparam("start"), bindparam("prompt")))
 _STEPS = prepared(prompts).where(*_IN_FRAME).order_by(prompts.c.id)
 _ITEMS = (
     prepared(prompt_items)
@@ -39,19 +39,16 @@ def latest_id(tx: Tx, thread_id: int) -> int:
     return tx.run(_LATEST, thread=thread_id).scalar() or 0
 
 
-def ids_of_run(tx: Tx, run_id: int) -> list[int]:
-    query = tx.select(prompts, prompts.c.id).where(prompts.c.run_id == run_id)
-    return list(tx.execute(query.order_by(prompts.c.id)).scalars())
-
-
-def steps(tx: Tx, prompt_id: int) -> list[Step]:
-    """That prompt's frame, up to and including it."""
+def steps(tx: Tx, prompt_id: int, known: Sequence[Step] = ()) -> list[Step]:
+    """That prompt's frame, up to and including it. `known` steps are not read again, if they are of that frame."""
     if not (frame_id := prompt_id and tx.run(_FRAME_OF, prompt=prompt_id).scalar()):
         return []
-    rows = tx.run(_STEPS, frame=frame_id, prompt=prompt_id).all()
-    item_rows = tx.run(_ITEMS, frame=frame_id, prompt=prompt_id)
+    # The last one is, because `restart` may have marked it since.
+    known = known if known and known[0].id == frame_id else ()
+    wanted = {"frame": frame_id, "start": known[-1].id if known else 0, "prompt": prompt_id}
+    rows, item_rows = tx.run(_STEPS, **wanted).all(), tx.run(_ITEMS, **wanted)
     items = {owner: list(map(_item, group)) for owner, group in groupby(item_rows, lambda row: row.prompt_id)}
-    return [
+    return list(known[:-1]) + [
         Step(
             row.last_entry_id,
             row.budget,
@@ -146,6 +143,17 @@ def replay(tx: Tx, prompt_id: int) -> Frame:
     shown = entries.by_ids(tx, layout.kept, payloads=False) + entries.find(tx, *in_range, was_live, payloads=False)
     load_media(tx, shown, Frame(found).bare)
     return Frame(found, shown)
+
+
+def replay_run(tx: Tx, run_id: int) -> list[Frame]:
+    """Each of the run's prompts. Those of one frame share its steps and entries, which are read once."""
+    query = tx.select(prompts, prompts.c.id, prompts.c.frame_id).where(prompts.c.run_id == run_id)
+    found = []
+    for _, rows in groupby(tx.execute(query.order_by(prompts.c.id)).all(), lambda row: row.frame_id):
+        ids = {row.id for row in rows}
+        whole = replay(tx, max(ids))
+        found += [Frame(whole.steps[: n + 1], whole.entries) for n, step in enumerate(whole.steps) if step.id in ids]
+    return found
 
 
 def withdraw(tx: Tx, source_ids: Iterable[int]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import bindparam
 
-from hitherto.context import planner, records
+from hitherto.context import cache, planner, records
 from hitherto.context.display import is_visible
 from hitherto.context.frame import Frame
 from hitherto.context.items import head, sharing
@@ -55,7 +55,8 @@ class Snapshot:
     @classmethod
     def read(cls, tx: Tx, kinds: Sequence[Kind], thread_id: int, budget: int) -> "Snapshot":
         prompt_id = records.latest_id(tx, thread_id)
-        past = frame = Frame(records.steps(tx, prompt_id))
+        held = cache.get(tx, thread_id)
+        past = frame = Frame(records.steps(tx, prompt_id, held.steps))
         always_loaded = head.always_loaded(tx, thread_id)
         if past.steps:
             first = past.steps[0]
@@ -66,8 +67,11 @@ class Snapshot:
             is_stale = ended or any(step.stale for step in past.steps)
             if has_outgrown or is_stale or sharing.is_outdated(tx, past.items):
                 frame = Frame()
-        read, cut = _entries(tx, thread_id, frame, past.shown_through, budget)
-        bare = records.load_media(tx, read, frame.bare)
+        recent, cut, known_through = _recent(tx, thread_id, frame.cut, budget, held)
+        older = _older(tx, thread_id, frame, past.shown_through, recent, cut)
+        read, fresh = older + recent, [entry for entry in recent if entry.id > known_through]
+        bare = records.load_media(tx, older + fresh, frame.bare)
+        cache.put(tx, thread_id, past.steps, cut, recent, fresh)
         new = [entry for entry in read if entry.id > past.shown_through and is_visible(entry)]
         moved = planner.late_arrivals(new, after_prompt=bool(past.steps))
         told = entries.latest(tx, thread_id, "instructions")
@@ -88,11 +92,20 @@ class Snapshot:
         )
 
 
-def _entries(tx: Tx, thread_id: int, frame: Frame, delivered: int, budget: int) -> tuple[list[Entry], int]:
-    """The entries that could be shown, and the id after which none is missing. Bounded by the budget."""
+def _recent(tx: Tx, thread_id: int, cut: int, budget: int, held: cache.Held) -> tuple[list[Entry], int, int]:
+    """The entries after `cut`, as far as the budget could show them.
+
+    Also returns the id after which none is missing, and the last id that was not read again.
+    """
     most = max(budget // _FEWEST_TOKENS_PER_ENTRY, 200)
-    recent = entries.last(tx, _RECENT, most + 1, thread=thread_id, cut=frame.cut)
-    cut = recent.pop(0).id if len(recent) > most else frame.cut
+    known = [entry for entry in held.entries if entry.id > cut] if held.after <= cut else []
+    through = known[-1].id if known else cut
+    recent = (known + entries.last(tx, _RECENT, most + 1, thread=thread_id, cut=through))[-most - 1 :]
+    return (recent[1:], recent[0].id, through) if len(recent) > most else (recent, cut, through)
+
+
+def _older(tx: Tx, thread_id: int, frame: Frame, delivered: int, recent: Sequence[Entry], cut: int) -> list[Entry]:
+    """The entries up to `cut` that must be shown all the same."""
     older = entries.by_ids(tx, frame.steps[0].layout.kept, payloads=False) if frame.steps else []
     if cut != frame.cut:
         unread = (log.c.thread_id == thread_id, entries.LIVE, log.c.id > frame.cut, log.c.id <= cut)
@@ -101,4 +114,4 @@ def _entries(tx: Tx, thread_id: int, frame: Frame, delivered: int, budget: int) 
         if not any(map(is_request, recent)):
             request = (log.c.role == "user", log.c.kind.in_(("message", "observation")))
             older += entries.find(tx, *unread, *request, limit=1, newest=True, payloads=False)
-    return sorted(older, key=lambda entry: entry.id) + recent, cut
+    return sorted(older, key=lambda entry: entry.id)

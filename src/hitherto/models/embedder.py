@@ -5,12 +5,14 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, lru_cache
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hitherto.errors import InvalidInput, ModelError, needs_extra
+from hitherto.models.loop import Loop
 from hitherto.models.onnx import Backoff, OnnxModel, on_every_core
 from hitherto.values import glimpse
 
@@ -88,19 +90,22 @@ class HostedEmbedder:
 
     def __init__(self, model: str, seconds: float | None = None) -> None:
         self.id, self._seconds = model, seconds
-        self._backoff = Backoff()
+        self._backoff, self._loop = Backoff(), Loop()
+        self._clients: WeakKeyDictionary[object, Any] = WeakKeyDictionary()
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Sequence[float]]:
         self._backoff.check()
         with needs_extra("llm"):
+            import asyncio
+
             import anyio
-            from anyio.from_thread import start_blocking_portal
             from pydantic_ai import Embedder as Client
 
         seconds = self._seconds or self.SECONDS
 
         async def ask() -> list[Sequence[float]]:
-            client = Client(self.id)
+            if (client := self._clients.get(loop := asyncio.get_running_loop())) is None:
+                client = self._clients[loop] = Client(self.id, defer_model_check=False)
             vectors: list[Sequence[float]] = []
             for start in range(0, len(texts), self.BATCH):
                 with anyio.fail_after(seconds):
@@ -110,9 +115,7 @@ class HostedEmbedder:
             return vectors
 
         try:
-            # In its own thread, since the caller's may be running an event loop. Ctrl-C cancels the request.
-            with start_blocking_portal() as portal:
-                return portal.call(ask)
+            return self._loop.run(ask)
         except TimeoutError as error:
             raise self._backoff.failed(f"{self.id} failed: no answer within {seconds:g} s") from error
         except Exception as error:  # Providers raise what they like.

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import atexit
 import importlib.util
 import logging
 import re
-import threading
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from hitherto import telemetry
 from hitherto.credentials import mask
 from hitherto.errors import InvalidInput, ModelError, needs_extra
 from hitherto.models import usage
+from hitherto.models.loop import Loop
 from hitherto.store import Space
 from hitherto.values import glimpse
 
 if TYPE_CHECKING:
-    from anyio.from_thread import BlockingPortal
     from pydantic_ai import ModelResponse, ModelSettings
     from pydantic_ai.models import Model
     from typing_extensions import TypeVar
@@ -73,9 +72,7 @@ class Llm:
         require_pydantic_ai()
         self._model = model
         self._has_reasoned = False
-        self._lock = threading.Lock()
-        self._resources = ExitStack()
-        self._portal: BlockingPortal | None = None
+        self._loop = Loop()
 
     def ask(
         self,
@@ -97,11 +94,9 @@ class Llm:
         failure = None
         with telemetry.model_call(*self._names(), purpose).current() as span:
             span.messages("gen_ai.input.messages", lambda: [("system", instructions), ("user", prompt)])
-            call = self._loop().start_task_soon(
-                self._ask_with_room, instructions, prompt, output, max_tokens, seconds, responses
-            )
+            call = partial(self._ask_with_room, instructions, prompt, output, max_tokens, seconds, responses)
             try:
-                answer: T = call.result()
+                answer: T = self._loop.run(call)
                 span.messages("gen_ai.output.messages", lambda: [("assistant", str(answer))])
                 return answer
             except ModelError as error:
@@ -109,7 +104,6 @@ class Llm:
                 failure = type(error.__cause__ or error).__name__
                 raise
             finally:
-                call.cancel()  # After Ctrl-C, `close` would otherwise wait for the model.
                 spent = [usage_of(response) for response in responses]
                 span.usage(spent)
                 with space.write() as tx:
@@ -122,17 +116,6 @@ class Llm:
             provider, _, name = self._model.partition(":")
             return provider, name
         return self._model.system, self._model.model_name
-
-    def _loop(self) -> BlockingPortal:
-        # A provider's client is bound to one event loop, and the caller's thread may be running another.
-        with self._lock:
-            if self._portal is None:
-                from anyio.from_thread import start_blocking_portal
-
-                self._portal = self._resources.enter_context(start_blocking_portal())
-                # Closing it later, during the interpreter's teardown, would hang on its stopped thread.
-                atexit.register(self.close)
-            return self._portal
 
     async def _ask_with_room(
         self,
@@ -214,7 +197,4 @@ class Llm:
         return result.output
 
     def close(self) -> None:
-        with self._lock:
-            atexit.unregister(self.close)
-            self._resources.close()
-            self._portal = None
+        self._loop.close()

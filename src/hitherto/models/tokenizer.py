@@ -1,10 +1,12 @@
 """Counting tokens, and cutting text to a count."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Protocol
 
 import splintr
+
+_LONGEST_REMEMBERED = 8_000
 
 
 class Tokenizer(Protocol):
@@ -16,7 +18,15 @@ class O200k:
     """OpenAI's o200k encoding, which ships in the package and needs no download."""
 
     def count(self, texts: Sequence[str]) -> list[int]:
-        return [len(_o200k().encode_ordinary(text)) for text in texts]
+        return [_remembered(text) if len(text) <= _LONGEST_REMEMBERED else _count(text) for text in texts]
+
+
+def _count(text: str) -> int:
+    return len(_o200k().encode_ordinary(text))
+
+
+_remembered = lru_cache(maxsize=4096)(_count)
+"""Each prompt counts the texts of the one before it again."""
 
 
 @cache

@@ -1,7 +1,7 @@
 """A space's transactions. Statements built through `Tx` cannot reach another space."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -28,6 +28,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from hitherto.errors import InvalidInput, Withdrawn
+from hitherto.store import snapshots
 from hitherto.store.database import Database
 from hitherto.store.schema import spaces
 from hitherto.values import glimpse
@@ -150,9 +151,12 @@ class Space:
             raise InvalidInput(f"the clock must return a datetime with a time zone, not {glimpse(moment)}")
         return moment.astimezone(UTC)
 
-    @contextmanager
-    def read(self) -> Iterator[Tx]:
+    def read(self) -> AbstractContextManager[Tx]:
         """A snapshot. A space that was never written to reads as empty, and is not created."""
+        return snapshots.reused(self, self._read)
+
+    @contextmanager
+    def _read(self) -> Iterator[Tx]:
         with self.database.transaction(write=False) as connection:
             row = connection.execute(_FIND, {"name": self.name}).first()
             state = (row.id, row.counter, row.erasures, row.settings) if row else (0, 0, 0, {})
@@ -164,6 +168,7 @@ class Space:
 
         Derived work passes, as `read_at`, the count of `erasures` at which it read its sources.
         """
+        snapshots.release()
         with self.database.transaction(write=True) as connection:
             row = connection.execute(_LOCK, {"name": self.name}).first()
             if row is None:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hitherto.credentials import mask
 from hitherto.errors import HithertoError, ModelError
 from hitherto.models.embedder import Embedder, Embedding, OnnxEmbedder, embedder_for
+from hitherto.store import snapshots
 from hitherto.text.terms import STOP_WORDS, fold
 
 Floats = NDArray[np.float32]
@@ -49,6 +50,7 @@ class Encoder:
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
         """With each text's own vector at unit length."""
+        snapshots.release()
         try:
             found = [
                 each if isinstance(each, Embedding) else Embedding(np.asarray(each, np.float32))

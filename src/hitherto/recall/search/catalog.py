@@ -16,7 +16,7 @@ from hitherto.models.tokenizer import Tokenizer
 from hitherto.recall.index import cards, state, vectors
 from hitherto.recall.index.state import State
 from hitherto.recall.tables import passage_cards, passage_vectors, passages
-from hitherto.store import Space, Tx
+from hitherto.store import Space, Tx, snapshots
 from hitherto.store.search import Ids, search_in
 from hitherto.store.space import batches, prepared
 from hitherto.text.terms import fold
@@ -240,6 +240,7 @@ class Catalogs:
                 self._held[space.name] = Catalog(), 0
             catalog = self._held[space.name][0]
         # The lock comes before the snapshot, so that no snapshot is older than the catalog.
+        snapshots.release()
         with catalog.lock, space.read() as tx:
             catalog.catch_up(tx)
             yield tx, catalog

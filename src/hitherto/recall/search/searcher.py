@@ -19,7 +19,7 @@ from hitherto.recall.search.hits import Hit
 from hitherto.recall.search.ranking import Ranking
 from hitherto.recall.search.requests import Request
 from hitherto.recall.search.signals import WEIGHTS, Weights
-from hitherto.store import Space, Tx
+from hitherto.store import Space, Tx, snapshots
 from hitherto.text.times import local
 
 RERANKED = 30
@@ -202,6 +202,7 @@ def rerank(reranker: Reranker, text: str, found: list[Hit]) -> list[Hit]:
     """Blend the reranker's opinion of the best hits with their scores, which know of speakers and dates."""
     top = found[:RERANKED]
     texts = [cards.spoken(hit.speaker, f"{hit.question or ''} {hit.text}".strip()) for hit in top]
+    snapshots.release()
     try:
         opinions = np.array(reranker.score(query.embedded_text(text), texts), float).reshape(len(top))
     except Exception as error:

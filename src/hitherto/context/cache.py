@@ -1,0 +1,57 @@
+"""Keeps each active thread's frame between calls, so that a prompt reads and parses only what is new."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from hitherto.context.display import has_media
+from hitherto.context.frame import Step
+from hitherto.log import Entry
+from hitherto.store import Database, Tx
+
+CACHE_BYTES = 32_000_000
+_MOST_THREADS = 256
+_BYTES_PER_CHARACTER, _BYTES_PER_ROW = 6, 2_000
+"""A text is held as it was stored, parsed and quoted."""
+
+
+@dataclass(frozen=True)
+class Held:
+    """What was last read of a thread. The log only grows, so it stays true until something is withdrawn."""
+
+    version: tuple[int, str | None] | None = None
+    steps: Sequence[Step] = ()
+    after: int = 0
+    entries: Sequence[Entry] = ()
+    """All of the thread's entries from `after` up to the last of these."""
+    size: int = 0
+
+
+_lock = threading.Lock()
+_caches: WeakKeyDictionary[Database, OrderedDict[tuple[int, int], Held]] = WeakKeyDictionary()
+
+
+def get(tx: Tx, thread_id: int) -> Held:
+    with _lock:
+        held = _caches.get(tx.database, OrderedDict()).get((tx.space_id, thread_id), Held())
+    # Another thread of this process may have read a later snapshot.
+    is_ahead = any(rows and rows[-1].id > tx.counter for rows in (held.steps, held.entries))
+    return held if held.version == (tx.erasures, tx.zone) and not is_ahead else Held()
+
+
+def put(
+    tx: Tx, thread_id: int, steps: Sequence[Step], after: int, entries: Sequence[Entry], new: Sequence[Entry]
+) -> None:
+    """`new` are those of the entries that were not held before."""
+    if any(has_media(entry) or entry.difference for entry in new):
+        after, entries = 0, ()  # They can be megabytes, and are read only as far as a prompt needs them.
+    texts = [*(entry.text for entry in entries), *(item.text for step in steps for item in step.items)]
+    size = _BYTES_PER_CHARACTER * sum(map(len, texts)) + _BYTES_PER_ROW * (len(texts) + 1)
+    with _lock:
+        cache = _caches.setdefault(tx.database, OrderedDict())
+        cache[tx.space_id, thread_id] = Held((tx.erasures, tx.zone), steps, after, entries, size)
+        cache.move_to_end((tx.space_id, thread_id))
+        while len(cache) > _MOST_THREADS or sum(held.size for held in cache.values()) > CACHE_BYTES:
+            cache.popitem(last=False)

@@ -1,0 +1,66 @@
+"""What a process keeps between prompts never changes a prompt."""
+
+import random
+
+import pytest
+from sqlalchemy import event
+
+from hitherto import Memory
+from hitherto.context import cache
+from tests.recall.embedders import Hashed
+from tests.support.scripted import assistant, calls, chatter, result, user
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_warm_process_builds_what_a_new_one_would(sqlite_store, clock, seed):
+    chance, lines, said = random.Random(seed), iter(chatter(200)), []
+
+    def opened():
+        return Memory(sqlite_store, clock=clock, embedder=Hashed())
+
+    with opened() as warm, opened() as other:
+        for number in range(16):
+            writer = chance.choice([warm, other])
+            added = writer.thread("t").add([next(lines), next(lines), user(f"Is order {number} ready?")])
+            match chance.randrange(8):
+                case 0 if said:
+                    writer.erase(entries=said.pop().id)
+                case 1:
+                    writer.thread("t").add([calls(f"c{number}"), result(f"c{number}", "x " * 900), assistant("Done")])
+                case 2:
+                    writer.configure(time_zone=chance.choice(["Asia/Tokyo", None]))
+                case 3:
+                    other.thread("t").context(1500)
+            said += added
+            budget = chance.choice([1500, 1500, 1500, 3000])
+            built = warm.thread("t").context(budget).to_openai()
+            with opened() as cold:
+                assert cold.thread("t").context(budget, preview=True).to_openai() == built
+
+
+def test_it_stays_within_its_size(sqlite_store, monkeypatch):
+    monkeypatch.setattr(cache, "CACHE_BYTES", 60_000)
+    with Memory(sqlite_store, embedder=Hashed()) as memory:
+        for name in "abcdef":
+            memory.thread(name).add(chatter(5))
+            memory.thread(name).context()
+        held = cache._caches[memory._view.space.database].values()
+        assert 0 < sum(each.size for each in held) <= 60_000
+
+
+def test_no_transaction_is_open_while_the_embedder_works(open_memory):
+    open_now, seen = set(), []
+
+    class Watched(Hashed):
+        def embed(self, texts, *, query=False):
+            seen.append(len(open_now))
+            return super().embed(texts)
+
+    memory = open_memory(embedder=Watched())
+    pool = memory._view.space.database.dialect.engine.pool
+    event.listen(pool, "checkout", lambda connection, *_: open_now.add(id(connection)))
+    event.listen(pool, "checkin", lambda connection, *_: open_now.discard(id(connection)))
+    memory.thread("a").add(user("I am allergic to peanuts."))
+    memory.thread("b").add(user("What did we talk about? Suggest a snack."))
+    memory.thread("b").context()
+    assert len(seen) > 2 and not any(seen) and not open_now
