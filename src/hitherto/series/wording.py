@@ -44,7 +44,9 @@ def summary(point: Point, *, with_total: bool = False) -> str:
     if point.count == 1 or point.low == point.high:
         text = number(point.last)
     elif point.increase is not None:
-        return f"rose by {number(point.increase)}, ending at {number(point.last)}"
+        # A queue that builds up and empties looks just like a counter that was reset.
+        peak = f" in all, with a peak of {number(point.high)}" if point.last < point.high else ""
+        return f"rose by {number(point.increase)}{peak}, ending at {number(point.last)}"
     else:
         text = f"{span(point.low, point.high)}, mean {number(point.value)}"
     return text + f" ({point.count:,} readings, adding up to {number(point.total)})" * (with_total and point.count > 1)
