@@ -13,6 +13,7 @@ from hitherto.log import packing
 from hitherto.log.observations import compare, parse
 from hitherto.log.tables import observations
 from hitherto.oversight import conditions
+from hitherto.recall.tables import passages
 from tests.recall.embedders import Hashed
 
 PODS = """NAME    READY   STATUS    RESTARTS      AGE
@@ -195,3 +196,25 @@ def test_an_observation_past_the_budget_is_shown_as_an_overview(memory, budget):
         assert all(
             words in text_of(context) for words in ("1,500 records (1,499 ok", "h-700 in hosts", "h-900 in hosts")
         )
+
+
+def test_a_large_observation_is_embedded_only_for_a_new_word(memory):
+    observe(memory, status({1: "GPU Lost"}))
+    same, novel = observe(memory, status({2: "GPU Lost"})), observe(memory, status({2: "Link Down"}))
+
+    with memory._view.space.read() as tx:
+        embedded = set(tx.execute(tx.select(passages, passages.c.entry_id).where(passages.c.has_vectors)).scalars())
+    assert same.id not in embedded and novel.id in embedded
+    assert same.id in [hit.entry_id for hit in memory.recall("h-2 GPU Lost")]
+
+
+def test_ids_that_went_are_counted_only_if_none_stayed():
+    def written(*numbers):
+        pair = [{"requests": [{"id": f"req-{n:016x}", "state": "served"} for n in each]} for each in numbers]
+        return compare(*(parse(json.dumps(each)) for each in pair)).written()[0].splitlines()
+
+    assert written(range(6), [9]) == [
+        'new: req-0000000000000009 in requests: state "served"',
+        "gone: all 6 that were in requests",
+    ]
+    assert [line[:9] for line in written(range(7), [6])] == ["gone: req"] * 6

@@ -1,5 +1,6 @@
 """What appeared, changed and went between two observations, and how that is written."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -8,11 +9,12 @@ from typing import Any, NamedTuple
 from hitherto.log.observations import blocks
 from hitherto.log.observations.fields import Path, Role, masked
 from hitherto.log.observations.structure import Item, Snapshot
-from hitherto.text import scalars
+from hitherto.text import names, scalars
 from hitherto.values import to_json
 
 MOST_NUMBERS = 40
 """Past this many changed numbers, only those that moved most are listed."""
+_MANY_IDS = 5
 _ABSENT = object()
 
 
@@ -73,11 +75,23 @@ class Changes:
         else:
             yield from (role for field, role in change.fields() if not self.snapshot.ignores(field))
 
+    def _replaced(self) -> dict[Path, int]:
+        """The lists of ids, such as requests, of which none has stayed, and how long each was."""
+        gone = [change.before for change in self.all if change.before and not change.after]
+        counts = Counter(item.path[:-1] for item in gone if names.is_opaque(item.name or ""))
+        if not (found := {path: count for path, count in counts.items() if count >= _MANY_IDS}):
+            return {}
+        came = {id(change.after) for change in self.all if not change.before}
+        others = [item for item in self.snapshot.items.values() if id(item) not in came]
+        others += [item for item in gone if not names.is_opaque(item.name or "")]
+        mixed = {item.path[:-1] for item in others}
+        return {path: count for path, count in found.items() if path not in mixed}
+
     def written(self) -> tuple[str, bool]:
         """A line for each change, and whether that leaves numbers out."""
         lines: list[str] = []
         numbers: list[tuple[float, str]] = []
-        scrolled = 0
+        scrolled, replaced = 0, self._replaced()
         for change in self.all:
             before, after = change
             if before and after:
@@ -92,8 +106,9 @@ class Changes:
                 lines.append(f"new: {described(after)}")
             elif before and before.kind == "line" and blocks.STAMP.match(before.fields[()]):
                 scrolled += 1
-            elif before:
+            elif before and before.path[:-1] not in replaced:
                 lines.append(f"gone: {described(before)}")
+        lines += [f"gone: all {count:,} that were in {dotted(path) or 'it'}" for path, count in replaced.items()]
         if left_out := max(len(numbers) - MOST_NUMBERS, 0):
             numbers = sorted(numbers, key=lambda each: -each[0])[: MOST_NUMBERS // 4]
             left_out += MOST_NUMBERS - len(numbers)

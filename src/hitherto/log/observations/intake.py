@@ -1,9 +1,11 @@
 """Turns what callers pass to `observe` into an entry that knows how it differs from the last one."""
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import bindparam
@@ -67,7 +69,10 @@ def previous(tx: Tx, entry: Entry) -> Entry | None:
 
 
 def compared(entry: Entry, before: Entry | None) -> Entry:
-    """The draft with `data["changed"]`, and `data["only_numbers"]` if no more than numbers and times moved."""
+    """The draft with `data["changed"]`, and `data["only_numbers"]` if no more than numbers and times moved.
+
+    A large one has `data["no_new_words"]` if it says of some things only what the last one said of others.
+    """
     found: dict[str, Any] = {"changed": True}
     if before is not None:
         ignored = frozenset(entry.data.get("ignore", ()))
@@ -79,7 +84,15 @@ def compared(entry: Entry, before: Entry | None) -> Entry:
             # A table's ignored columns are not keys of any JSON.
             if changes.all and not changes.has_words and isinstance(_loaded(entry.text, ignored), _Lines):
                 found["changed"] = False
+        if changes.has_words and len(entry.text) > SHOWN_WHOLE and _words(entry.text) <= _words(before.text):
+            found["no_new_words"] = True
     return replace(entry, data=found | entry.data, recall=found["changed"], difference=difference(entry, before))
+
+
+@lru_cache(maxsize=2)
+def _words(text: str) -> frozenset[str]:
+    """Without names and numbers."""
+    return frozenset(filter(str.isalpha, set(re.findall(r"[\w-]+", text))))
 
 
 def difference(entry: Entry, before: Entry | None) -> Difference | None:

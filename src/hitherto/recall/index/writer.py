@@ -46,7 +46,7 @@ def add(tx: Tx, entries: Iterable[Entry], last: int) -> int:
         texts, call = split(mask(new_text(entry))), calls.behind(entry)
         is_dump = entry.origin == "external" and entry.kind != "note"
         most = MOST_EMBEDDED_EXTERNAL if is_dump else MOST_EMBEDDED
-        if entry.data.get("only_numbers"):
+        if entry.data.get("only_numbers") or entry.data.get("no_new_words"):
             most = 0  # It means what the last one meant, so keywords are enough.
         for place, text in enumerate(texts):
             last += 1
