@@ -1,6 +1,6 @@
 """Erasure: deletes entries for good, and has every kind of memory withdraw what came from them.
 
-What that reaches is in each kind's `withdraw`. `api/kinds.py` lists the kinds.
+docs/forgetting.md has a table of all that it reaches. The code for each row is that kind's `withdraw`.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

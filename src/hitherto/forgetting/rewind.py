@@ -1,4 +1,4 @@
-"""Rewind: the log keeps the entries, marked as withdrawn, and nothing else does."""
+"""Rewind: the entries leave prompts, recall and what was learned. The log and the record of past prompts keep them."""
 
 from collections.abc import Sequence
 
