@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Without cached bytecode, every process would compile its dependencies again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint docs outputs
+.PHONY: demo test lint docs outputs types
 
 demo: .venv/.demo
 	@$(BIN)/python examples/fleet/demo.py
@@ -23,6 +23,9 @@ docs: .venv/.test
 
 outputs: .venv/.test
 	HITHERTO_REWRITE_OUTPUTS=1 $(BIN)/pytest -q tests/test_docs.py tests/test_guides.py -k print
+
+types: .venv/.test
+	$(BIN)/python -m tests.clients.typescript
 
 $(BIN)/uv:
 	$(PYTHON) -c 'import sys; sys.exit("hitherto needs Python 3.11 or later: make PYTHON=..." if sys.version_info < (3, 11) else 0)'

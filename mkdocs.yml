@@ -80,6 +80,7 @@ nav:
   - Integrations:
       - integrations/wrap.md
       - integrations/proxy.md
+      - integrations/typescript.md
       - integrations/openai-agents.md
       - integrations/pydantic-ai.md
       - integrations/langchain.md

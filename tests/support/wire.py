@@ -41,7 +41,7 @@ def _call(name, arguments):
 
 
 def _after_system(messages):
-    body = messages[1:] if messages and messages[0].get("role") == "system" else messages
+    body = messages[1:] if messages and messages[0].get("role") in ("system", "developer") else messages
     need(body and body[0].get("role") == "user", "the first turn is not the user's")
     need(all(message.get("role") not in ("system", "developer") for message in body), "a second system message")
     return body

@@ -8,6 +8,7 @@ from typing import Annotated
 import anyio
 from fastapi import Query, Request
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 
 from hitherto.api.memory import Memory
 from hitherto.errors import InvalidInput, NotAllowed
@@ -36,10 +37,17 @@ async def import_(
     # An export brings its settings, which could have this space read any other.
     importer = memory if caller.key.spaces is None else memory.acting_as("user")
     with TemporaryDirectory(prefix="hitherto") as folder:
-        async with await anyio.open_file(path := Path(folder, name), "wb") as file:
+        await _save(request, path := Path(folder, name))
+        return await run_in_threadpool(_imported, importer, path)
+
+
+async def _save(request: Request, path: Path) -> None:
+    try:
+        async with await anyio.open_file(path, "wb") as file:
             async for chunk in request.stream():
                 await file.write(chunk)
-        return await run_in_threadpool(_imported, importer, path)
+    except ClientDisconnect as error:
+        raise InvalidInput("the upload broke off, and nothing was imported") from error
 
 
 def _check_file_name(name: str) -> None:

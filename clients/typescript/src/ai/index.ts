@@ -1,0 +1,2 @@
+export { memoryMiddleware, type MiddlewareOptions } from "./middleware.js";
+export { memoryTools, type ToolOptions } from "./tools.js";
