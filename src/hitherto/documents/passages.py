@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hitherto.credentials import mask
 from hitherto.files import LINE_END
-from hitherto.recall.index.passages import SHORTEST, split
+from hitherto.recall.index.passages import LONGEST, SHORTEST, split
 
 MAX_HEADING_CHARS = 120
 MAX_PATH_BYTES = 200
@@ -120,7 +120,7 @@ def _packed(path: str, blocks: list[_Block]) -> Iterator[str]:
     group: list[_Block] = []
     for block in blocks:
         # A header that leaves no room for a row is given up.
-        for piece in [block] if fits([block]) else [_Block("p", f"{each}\n") for each in split(block.text)]:
+        for piece in [block] if fits([block]) else [_Block("p", f"{each}\n") for each in split(block.text, LONGEST)]:
             # Cutting early, at the end of a paragraph, lets the cuts after an edit fall where they did before.
             is_full = sum(len(each.text) for each in group) >= SHORTEST and re.search(r"[^:]\n$", group[-1].text)
             if group and (is_full or not fits([*group, piece])):

@@ -14,19 +14,21 @@ _BREAKS = [
 ]
 
 
-def split(text: str) -> list[str]:
+def split(text: str, whole: int = WHOLE) -> list[str]:
     """Verbatim pieces that cover the text, but for the white space between them."""
     text = text.strip()
     if not text:
         return []
     # Scripts that take more bytes a character also take more tokens.
     width = round(len(text.encode(errors="replace")) / len(text))
-    if len(text) * width <= WHOLE:
+    if len(text) * width <= whole:
         return [text]
     shortest, longest = SHORTEST // width, LONGEST // width
     pieces, start = [], 0
     while len(text) - start > longest:
-        end = _cut(text, start + shortest, min(start + longest, len(text) - shortest))
+        # The last piece may be a little short, or there would be no room to find a break before it.
+        latest = min(start + longest, max(len(text) - shortest, start + shortest * 5 // 4))
+        end = _cut(text, start + shortest, latest)
         pieces.append(text[start:end].strip())
         start = end
     pieces.append(text[start:].strip())
