@@ -42,7 +42,7 @@ def test_facts_are_set_read_back_and_erased(hitherto):
 
 
 def test_a_lesson_is_judged_and_a_pass_is_approved_and_undone(hitherto, sqlite_store):
-    hitherto("lessons", "add", "Check the fare first.", "--when", "Cancel my flight")
+    hitherto("lessons", "add", "Check the fare, then cancel.", "--when", "Cancel my flight")
     assert "needs_approval=true" in hitherto("settings", "needs_approval=True", "retention_days=")
     assert "from 1 to 36,500" in hitherto("settings", "retention_days=soon", status=1)
     with Memory(sqlite_store) as memory:

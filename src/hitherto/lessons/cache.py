@@ -89,7 +89,7 @@ class LessonCache:
             self._matrix = np.resize(self._matrix, (end + end // 4 + 16, vectors.shape[1]))
         self._matrix[start:end] = vectors
         self._ids += ids
-        self.rejected += [ids[place] for place in np.flatnonzero(~vectors.any(axis=1))]
+        self.rejected += [ids[place] for place in np.flatnonzero(~vectors.any(axis=1)).tolist()]
         for place, id_ in enumerate(ids, start):
             kind = self.catalogue.wordings[self.catalogue.rows[id_].lesson_id].kind
             self._places.setdefault(kind, []).append(place)

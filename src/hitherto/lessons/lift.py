@@ -56,7 +56,7 @@ def lifts(tx: Tx, catalogue: Catalogue, z: float = REPORTED) -> dict[int, Lift]:
     by = comparisons.c["lesson_id", "withheld"]
     query = tx.select(comparisons, *by, func.count(), func.sum(comparisons.c.score)).group_by(*by)
     arms: dict[int, list[Arm]] = defaultdict(lambda: [Arm(), Arm()])
-    for lesson_id, withheld, runs, total in tx.execute(query):
+    for lesson_id, withheld, runs, total in map(tuple, tx.execute(query)):
         both = arms[catalogue.root(lesson_id)]
         both[withheld] = Arm(both[withheld].runs + runs, both[withheld].successes + (total + runs) / 2)
     return {id_: found for id_, (shown, withheld) in arms.items() if (found := estimate(shown, withheld, z))}

@@ -47,8 +47,8 @@ class Event:
             raise InvalidInput("a hook's input must have a hook_event_name and a session_id")
         path, folder = (Path(fields.get(key, "")).expanduser() for key in ("transcript_path", "cwd"))
         source, prompt = fields.get("source", ""), fields.get("prompt", "")
-        error = "" if given.get("is_interrupt") else fields.get("error", "")
-        tool = (fields.get("tool_name", ""), given.get("tool_input"), error)
+        failure = "" if given.get("is_interrupt") else fields.get("error", "")
+        tool = (fields.get("tool_name", ""), given.get("tool_input"), failure)
         return cls(fields["hook_event_name"], fields["session_id"], path, folder, source, prompt, *tool)
 
 

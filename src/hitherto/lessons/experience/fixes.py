@@ -69,7 +69,8 @@ def is_retry(failed: Call, later: Call) -> bool:
     kept = sum(after.get(key) == value for key, value in before.items())
     if len(before) > 1 and 2 * kept >= len(before):
         return True
-    return SequenceMatcher(None, *(to_json(list(each.values()))[:300] for each in (before, after))).ratio() >= 0.75
+    first, second = (to_json(list(each.values()))[:300] for each in (before, after))
+    return SequenceMatcher(None, first, second).ratio() >= 0.75
 
 
 def _commands(call: Call) -> list[str]:

@@ -124,7 +124,9 @@ def sum_credits(tx: Tx, pool: str) -> None:
     query = select(given.space_id, given.situation_id, *sums).where(given.pool == pool, ~given.void)
     accepted = {other.space_id for other in contributions.other_spaces(tx, pool).values() if other}
     totals: dict[int, tuple[float, float]] = {}
-    for space_id, situation_id, wins, losses in tx.execute(query.group_by(given.space_id, given.situation_id)):
+    for space_id, situation_id, wins, losses in map(
+        tuple, tx.execute(query.group_by(given.space_id, given.situation_id))
+    ):
         if space_id in accepted and wins + losses:
             scale, (won, lost) = min(MOST_FROM_ONE / (wins + losses), 1), totals.get(situation_id, (0, 0))
             totals[situation_id] = round(won + scale * wins, 6), round(lost + scale * losses, 6)
