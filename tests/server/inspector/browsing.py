@@ -1,8 +1,23 @@
 """Shorthand for what a person does in a page."""
 
+import re
+from urllib.parse import urlsplit
+
 from playwright.sync_api import expect
 
+from hitherto.server import inspector
+
 expect.set_options(timeout=15_000)
+
+
+def route_of(url):
+    return re.sub(r"/(\d+|(?<=candidates/).+)", "/{id}", urlsplit(url).path)
+
+
+def routes(method):
+    found = {route.path for section in inspector.SECTIONS for route in section.routes if method in route.methods}
+    assert found
+    return found
 
 
 def follow(within, name, nth=0):

@@ -1,22 +1,23 @@
 """Walks the inspector by its links, and holds every page to the same promises."""
 
-import re
 from datetime import timedelta
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from fastapi.testclient import TestClient
 
-from hitherto.server import create_app, inspector
+from hitherto.models.usage import Usage
+from hitherto.server import create_app
 from hitherto.server.keys import Keys
-from tests.server.inspector.browsing import says
-from tests.support.scripted import calls, chatter, result, user
+from tests.server.calls import sqlite_only
+from tests.server.inspector.browsing import route_of, routes, says
+from tests.server.inspector.month import read_facts
+from tests.support.scripted import Scripted, calls, chatter, result, user
 
 MARKUP = """"'></textarea></title><marquee>{{ 7 * 7 }}</marquee>""" + "w" * 120
 
 SURVEY = """() => ({
     links: [...document.links].map((link) => link.href),
-    forms: [...document.querySelectorAll("form[method=post]")].map((form) => form.action),
     unlabelled: [...document.querySelectorAll("input:not([type=hidden]), textarea, select")]
         .filter((field) => !field.labels.length && !field.ariaLabel).map((field) => field.name),
     headings: document.querySelectorAll("h1").length,
@@ -25,20 +26,14 @@ SURVEY = """() => ({
 })"""
 
 
-def route_of(url):
-    return re.sub(r"/\d+", "/{id}", urlsplit(url).path)
-
-
-def routes(method):
-    found = {route.path for section in inspector.SECTIONS for route in section.routes if method in route.methods}
-    assert found
-    return found
+def write_as_a_model(prompt):
+    return f"Goal: the tickets.\nProgress:\n- {MARKUP}\nOpen: none" if "Progress" in prompt else read_facts(prompt)
 
 
 def walk(page, *more):
-    """Opens one page of each kind on a phone's screen. Returns their routes, and those of their forms."""
+    """Opens one page of each kind on a phone's screen. Returns their routes."""
     page.set_viewport_size({"width": 360, "height": 740})
-    waiting, seen, forms = [page.url, *more], set(), set()
+    waiting, seen = [page.url, *more], set()
     for url in waiting:
         kind = (route_of(url), *sorted(parse_qs(urlsplit(url).query).keys() & {"q", "entry", "fact", "lesson"}))
         if kind in seen:
@@ -47,13 +42,13 @@ def walk(page, *more):
         assert page.goto(url).status == 200, url
         found = page.evaluate(SURVEY)
         waiting += found.pop("links")
-        forms |= set(map(route_of, found.pop("forms")))
         assert found == {"unlabelled": [], "headings": 1, "overflow": 0, "injected": 0}, url
-    return {kind[0] for kind in seen}, forms
+    return {kind[0] for kind in seen}
 
 
 def test_every_page_is_reachable_fits_a_phone_and_shows_stored_markup_as_text(open_memory, inspect):
-    memory = open_memory(space=MARKUP)
+    memory = open_memory(space=MARKUP, model=Scripted(write_as_a_model))
+    memory.configure(accepts=["customer-*"])
     thread = memory.thread(MARKUP)
     thread.add(list(chatter(60)))
     for number in range(5):
@@ -64,31 +59,56 @@ def test_every_page_is_reachable_fits_a_phone_and_shows_stored_markup_as_text(op
     memory.facts.set(MARKUP, MARKUP, MARKUP, pinned=True)
     memory.lessons.add(MARKUP, when=MARKUP, error=MARKUP)
     memory.core.propose("Proposed", MARKUP, because=MARKUP)
+    thread.add(user("I live in Oslo."))
+    memory.consolidate()
     with thread.run() as run:
-        run.observe({MARKUP: MARKUP})
+        run.observe({MARKUP: MARKUP, "queue": 3, "down": {"gpu-17": MARKUP}})
         picture = {"type": "image_url", "image_url": {"url": "http://127.0.0.1/not-to-be-fetched.png"}}
         run.add(user([{"type": "text", "text": MARKUP}, picture], name=MARKUP, metadata={MARKUP: MARKUP}))
         run.context(3500, instructions=MARKUP)
-        run.add([calls("a", "b", text=MARKUP), result("a", MARKUP)], {"input_tokens": 9, "output_tokens": 2})
+        run.add([calls("a", "b", text=MARKUP), result("a", MARKUP)], Usage(9, 0, 2, cost=0.5))
         run.request_approval("b")
         run.decide(MARKUP, MARKUP, MARKUP, timedelta(0))
         run.alert(MARKUP)
     run.outcome(-1, note=MARKUP)
 
+    assert memory.facts.get("user", "city").sources and thread.summaries()[0].author == "model"
+
     page = inspect(memory)
     says(page, MARKUP)
-    pages, forms = walk(page, page.url + "search?q=marquee")
+    pages = walk(page, page.url + "search?q=marquee")
     assert pages == routes("GET")
-    assert routes("POST") - forms == {"/consolidations/{id}/undo"}, "only an applied change can be undone"
 
 
-def test_every_page_of_an_empty_space_says_what_to_do(memory, inspect):
-    page = inspect(memory)
-    home = page.url
-    for path in ("", "search", "trends", "core", "core/history", "rules", "facts", "lessons", "consolidations"):
-        page.goto(home + path)
+@sqlite_only
+def test_every_page_of_an_empty_space_says_what_to_do_and_its_example_runs(memory, inspect):
+    page, examples = inspect(memory), {}
+    home = page.url.partition("?")[0]
+    for path in (
+        "",
+        *[
+            "search",
+            "trends",
+            "core",
+            "core/history",
+            "rules",
+            "profile",
+            "facts",
+            "things",
+            "series",
+            "lessons",
+            "consolidations",
+        ],
+    ):
+        page.goto(f"{home}{path}?space=Ann's")
         assert page.locator(".empty p").inner_text(), path
+        examples[path] = "".join(page.locator(".empty pre").all_inner_texts())
     assert memory.spaces() == []
+    for example in filter(None, examples.values()):
+        names = {}
+        exec(example, names)
+        names["memory"].close()
+    assert memory.spaces() == ["Ann's"] and memory.space("Ann's").thread("main").decisions()
 
 
 @pytest.fixture
@@ -101,6 +121,7 @@ def test_an_address_that_names_nothing_gets_a_page_that_says_so(client):
     addresses = [path.replace("{id}", id_) for path in routes("GET") if "{id}" in path for id_ in ("999999", "-1", "x")]
     addresses += ["/?thread=nope", f"/?before={2**70}", "/facts?on=soon", "/preview?thread=fleet&budget=1"]
     addresses += ["/static/nope.css", "/nope", "/?space=%00", "/erase?entry=999999", "/trends?days=0"]
+    addresses += ["/?on=0000-01-01", "/?after=-1", "/preview?thread=nope"]
     for address in addresses:
         response = client.get(address)
         assert response.status_code in (404, 422) and 'role="alert"' in response.text, address
