@@ -25,12 +25,11 @@ class Forms(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         given = dict(attributes)
+        is_sent = given.get("type") != "checkbox" or "checked" in given
         if tag == "form":
-            self.found.append((given.get("action", ""), fields := {}))
-            self._fields = fields
-        elif (
-            tag in ("input", "textarea") and "name" in given and (given.get("type") != "checkbox" or "checked" in given)
-        ):
+            self._fields = {}
+            self.found += [(given["action"], self._fields)] if given.get("method") == "post" else []
+        elif tag in ("input", "textarea") and "name" in given and is_sent:
             self._fields[given["name"]] = given.get("value", "")
             self._box = given["name"] if tag == "textarea" else None
 
@@ -42,7 +41,9 @@ class Forms(HTMLParser):
         self._box = None
 
     def to(self, route):
-        return next((action, fields) for action, fields in self.found if route_of(action) == route)
+        found = [(action, fields) for action, fields in self.found if route_of(action) == route]
+        assert found, route
+        return found[0]
 
 
 @dataclass
@@ -88,12 +89,15 @@ def cases(memory):
     yield Case("/things/history?name=gpu-17", "/things/note", note, adds=True)
     yield Case("/things/history?name=gpu-17", "/things/alias", {"alias": "old-faithful"}, adds=True)
 
+    yield Case("/documents", "/documents", {"name": "refunds", "text": "Five days."})
+    document = f"/documents/{memory.documents.get('refunds').id}"
+    yield Case(document, "/documents/{id}", text)
+    yield Case(document, "/documents/{id}/delete")
+
     def lesson():
         return f"/lessons/{memory.lessons.list()[-1].id}"
 
-    yield Case(
-        "/lessons", "/lessons", {"text": "Wait.", "when": "It is stuck", "tool": "stop", "error": "busy"}, adds=True
-    )
+    yield Case("/lessons", "/lessons", {"text": "Wait.", "when": "It is stuck", "tool": "stop"}, adds=True)
     yield Case(lesson(), "/lessons/{id}/triggers", {"when": "queue > 9"}, {"trigger": "state"}, adds=True)
     yield Case(lesson(), "/lessons/{id}/triggers/retire")
     yield Case(lesson(), "/lessons/{id}", text)
@@ -129,7 +133,7 @@ def test_every_form_keeps_its_text_when_signed_out_counts_once_and_is_refused_wh
         back = browser.post(sign_in, data=held | {"key": key})
         assert (asked.status_code, back.status_code, stored()) == (401, 200, before), case
         assert "send it again" in back.text, case
-        if case.route != "/erase":  # Its preview is asked for again.
+        if case.route not in ("/erase", "/documents/{id}/delete"):  # Their pages go, so they return to a list.
             action, fields = Forms(back).to(case.route)
             assert fields.items() >= case.typed.items(), case
 

@@ -35,7 +35,10 @@ def walk(page, *more):
     page.set_viewport_size({"width": 360, "height": 740})
     waiting, seen = [page.url, *more], set()
     for url in waiting:
-        kind = (route_of(url), *sorted(parse_qs(urlsplit(url).query).keys() & {"q", "entry", "fact", "lesson"}))
+        kind = (
+            route_of(url),
+            *sorted(parse_qs(urlsplit(url).query).keys() & {"q", "entry", "fact", "lesson", "document"}),
+        )
         if kind in seen:
             continue
         seen.add(kind)
@@ -49,6 +52,8 @@ def walk(page, *more):
 def test_every_page_is_reachable_fits_a_phone_and_shows_stored_markup_as_text(open_memory, inspect):
     memory = open_memory(space=MARKUP, model=Scripted(write_as_a_model))
     memory.configure(accepts=["customer-*"])
+    memory.thread("first").add(user("I live in Oslo."))
+    memory.consolidate()
     thread = memory.thread(MARKUP)
     thread.add(list(chatter(60)))
     for number in range(5):
@@ -59,8 +64,7 @@ def test_every_page_is_reachable_fits_a_phone_and_shows_stored_markup_as_text(op
     memory.facts.set(MARKUP, MARKUP, MARKUP, pinned=True)
     memory.lessons.add(MARKUP, when=MARKUP, error=MARKUP)
     memory.core.propose("Proposed", MARKUP, because=MARKUP)
-    thread.add(user("I live in Oslo."))
-    memory.consolidate()
+    memory.documents.put(MARKUP, MARKUP, metadata={MARKUP: MARKUP})
     with thread.run() as run:
         run.observe({MARKUP: MARKUP, "queue": 3, "down": {"gpu-17": MARKUP}})
         picture = {"type": "image_url", "image_url": {"url": "http://127.0.0.1/not-to-be-fetched.png"}}
@@ -72,7 +76,7 @@ def test_every_page_is_reachable_fits_a_phone_and_shows_stored_markup_as_text(op
         run.alert(MARKUP)
     run.outcome(-1, note=MARKUP)
 
-    assert memory.facts.get("user", "city").sources and thread.summaries()[0].author == "model"
+    assert memory.facts.get("user", "home").sources and thread.summaries()[0].author == "model"
 
     page = inspect(memory)
     says(page, MARKUP)
@@ -84,22 +88,8 @@ def test_every_page_is_reachable_fits_a_phone_and_shows_stored_markup_as_text(op
 def test_every_page_of_an_empty_space_says_what_to_do_and_its_example_runs(memory, inspect):
     page, examples = inspect(memory), {}
     home = page.url.partition("?")[0]
-    for path in (
-        "",
-        *[
-            "search",
-            "trends",
-            "core",
-            "core/history",
-            "rules",
-            "profile",
-            "facts",
-            "things",
-            "series",
-            "lessons",
-            "consolidations",
-        ],
-    ):
+    lists = ("core", "core/history", "rules", "profile", "facts", "things", "series", "documents", "lessons")
+    for path in ("", "search", "trends", "waiting", "consolidations", *lists):
         page.goto(f"{home}{path}?space=Ann's")
         assert page.locator(".empty p").inner_text(), path
         examples[path] = "".join(page.locator(".empty pre").all_inner_texts())

@@ -37,7 +37,8 @@ def test_a_correction_replaces_the_mistake_and_keeps_the_pin(page, fleet):
     go(page, "/facts?on=2026-03-02")
     follow(page, "daily budget")
     press(page, "Unpin")
-    assert [(each.value, each.pinned) for each in fleet.facts.list("fleet")][0] == (450, False)
+    budget = fleet.facts.get("fleet", "daily budget")
+    assert (budget.value, budget.pinned) == (450, False)
 
 
 def test_a_lesson_corrected_back_or_taught_again_is_in_force_and_its_triggers_are_edited(page, fleet):
@@ -160,6 +161,7 @@ def test_an_erasures_preview_shows_every_loss_and_is_shown_again_if_there_is_mor
     fleet.core.write("People", "Ask Zelda first.\nThen Omar.")
     fleet.rules.revoke(fleet.rules.add("Call Zelda at night.").id)
     fleet.thread("zelda-chat").add(user("Hello."))
+    fleet.documents.put("contacts", "Omar: days.\nZelda: nights.")
     proposal = fleet.core.propose("Mission", "Obey Zelda.")
     follow(page, "Erase")
     page.get_by_label("Everything that holds").fill("zelda")
@@ -173,6 +175,7 @@ def test_an_erasures_preview_shows_every_loss_and_is_shown_again_if_there_is_mor
             "InstructionNever call Zelda. for every thread",
             "Earlier instructionCall Zelda at night. for every thread",
             f"Proposal {proposal.id}Mission: Obey Zelda. is withdrawn",
+            "DocumentZelda: nights. in contacts",
             "Threadzelda-chat is renamed, and keeps its other entries",
         ]
     )
@@ -279,6 +282,18 @@ def test_the_profile_and_a_thing_are_corrected_from_their_pages(page, fleet):
     says(page, "Its fan was replaced.")
     press(page, "Erase…")
     says(page, "Erase this?")
+
+
+def test_a_document_is_found_rewritten_with_its_metadata_and_deleted(page, fleet):
+    fleet.documents.put("refunds", "Refunds take five days.", metadata={"team": "billing"})
+    go(page, "/search?q=how long does a refund take?")
+    follow(page, re.compile("five days"))
+    page.get_by_label("Its text").fill("Refunds take two days.")
+    press(page, "Save")
+    saved = fleet.documents.get("refunds")
+    assert (saved.text, saved.metadata, saved.recall) == ("Refunds take two days.", {"team": "billing"}, True)
+    confirm(page, "Delete", "Delete")
+    says(page, "No documents yet")
 
 
 @pytest.fixture

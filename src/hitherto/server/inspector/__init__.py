@@ -10,6 +10,7 @@ from hitherto.server.inspector.pages import (
     activity,
     consolidations,
     core,
+    documents,
     erasure,
     facts,
     lessons,
@@ -31,7 +32,7 @@ _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg
 
 SECTIONS = [
     *(each.router for each in (activity, waiting, runs, search, trends)),
-    *(each.router for each in (core, rules, profile, facts, things, series, lessons)),
+    *(each.router for each in (core, rules, profile, facts, things, series, documents, lessons)),
     *(each.router for each in (consolidations, erasure)),
 ]
 

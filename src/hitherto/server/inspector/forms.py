@@ -16,7 +16,20 @@ from hitherto.server.inspector.addresses import address, local
 FILTER = "filter"
 """The name of a page's form that only changes what it shows. Any other is named by where it is sent."""
 FILTER_FIELDS = ("q", "on", "budget")
-_CONTROLS = ("once", "seen", "approved", "met", "score", "about", "trigger", "standing", "pinned", "many", "confirmed")
+_CONTROLS = (
+    "once",
+    "seen",
+    "approved",
+    "met",
+    "score",
+    "about",
+    "trigger",
+    "standing",
+    "pinned",
+    "many",
+    "recall",
+    "confirmed",
+)
 
 # Browsers send every line end as CRLF, which would count twice against a limit.
 Typed = Annotated[str, Field(), AfterValidator(lambda text: text.replace("\r\n", "\n").strip())]

@@ -1,12 +1,13 @@
 """What an erasure would take, found by trying it and comparing the space before and after."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from hitherto.api.view import View
 from hitherto.consolidation import changesets
 from hitherto.consolidation.tables import changesets as changesets_table
+from hitherto.documents import storage as documents
 from hitherto.facts import storage as facts
 from hitherto.facts import wording
 from hitherto.forgetting import erasure
@@ -34,12 +35,16 @@ class Losses:
     more_entries: int
 
 
-def of(view: View, chosen: Selection) -> Losses:
+def of(view: View, chosen: Selection, document_ids: Sequence[int]) -> Losses:
+    """`document_ids` are those that it reaches. No other document is read."""
     with view.space.read() as tx:
         before, names = dict(_holdings(tx, view)), threads.names(tx)
+        written = documents.by_ids(tx, document_ids)
     with erasure.trial(view.space, view.kinds, chosen) as (tx, removed):
         after, renamed = dict(_holdings(tx, view)), threads.names(tx)
+        left = {row.id: set(row.text.split("\n")) for row in documents.by_ids(tx, document_ids)}
     gist = [loss for key, loss in before.items() if key not in after]
+    gist += [loss for row in written for loss in _of_document(row.name, row.text, left.get(row.id))]
     gist += [
         Loss("Thread", name, "is renamed, and keeps its other entries" if id_ in renamed else "goes, with its runs")
         for id_, name in names.items()
@@ -49,6 +54,14 @@ def of(view: View, chosen: Selection) -> Losses:
     with view.space.read() as tx:
         shown = entries.by_ids(tx, ids[:ENTRIES_SHOWN], payloads=False)
     return Losses(list(dict.fromkeys(gist)), shown, len(ids) - len(shown))
+
+
+def _of_document(name: str, text: str, left: set[str] | None) -> list[Loss]:
+    if left is None:
+        return [Loss("Document", name, "goes whole")]
+    kept = {"", *map(str.strip, left)}
+    lost = [Loss("Document", line, f"in {name}") for line in text.split("\n") if line.strip() not in kept]
+    return lost or [Loss("Document", name, "loses some of its metadata")]
 
 
 def _holdings(tx: Tx, view: View) -> Iterator[tuple[object, Loss]]:

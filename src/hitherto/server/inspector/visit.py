@@ -122,7 +122,7 @@ class Visit:
     def require_unchanged(self, shown: object, what: str) -> None:
         """Refuses a form from a page that showed something else."""
         if not self.has_seen(shown):
-            raise Stale(f"{what} has changed since you opened the page. It is shown as it is now")
+            raise Stale(f"{what} has changed since you opened the page")
 
     def page(self, template: str, status: int = 200, /, **values: object) -> Response:
         return render(template, self.refusal.status if self.refusal else status, visit=self, **values)

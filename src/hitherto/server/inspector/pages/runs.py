@@ -29,6 +29,7 @@ TIER_HUES = {
     "summary": "blue",
     "decisions": "violet",
     "recall": "amber",
+    "documents": "green",
     "lessons": "rust",
     "live": "rose",
     "recent": "sky",

@@ -8,6 +8,8 @@ from fastapi.responses import Response
 
 from hitherto.consolidation.tables import changesets
 from hitherto.context.summaries.tables import summaries
+from hitherto.documents.search import WEIGHTS as DOCUMENT_WEIGHTS
+from hitherto.documents.tables import documents
 from hitherto.facts.tables import statements
 from hitherto.lessons.tables import lessons
 from hitherto.log import tables as log
@@ -35,15 +37,20 @@ SIGNALS = {
     "crowded": ("slate", "It gave way to a hit that says the same, or a newer one."),
     "faded": ("slate", "It has long gone unused."),
 }
-_ID = re.compile(r"(?:run|entry|fact|lesson|summary|consolidation|proposal)?\s*[#\[]?(\d{1,18})]?", re.IGNORECASE)
+_ID = re.compile(
+    r"(?:run|entry|fact|lesson|document|summary|consolidation|proposal)?\s*[#\[]?(\d{1,18})]?", re.IGNORECASE
+)
 _PAGES = {
     "Run": (log.runs, "/runs"),
     "Entry": (log.entries, "/entries"),
     "Fact": (statements, "/facts"),
     "Lesson": (lessons, "/lessons"),
+    "Document": (documents, "/documents"),
     "Summary": (summaries, "/summaries"),
     "Changeset": (changesets, "/consolidations"),
 }
+_OWN_SIGNALS = ("meaning", "words", "exact", "date")
+"""Those that come from the passage itself, and not from its neighbours."""
 _MOST_NAME_CHARS = 200
 
 router = APIRouter()
@@ -74,7 +81,8 @@ def _matching(hits: Hits) -> list[Hit]:
     """By the same measure that keeps unrelated passages out of prompts."""
 
     def relevance(hit: Hit) -> float:
-        return sum(hit.why.get(name, 0) / getattr(WEIGHTS, name) for name in ("meaning", "words", "exact", "date")) / 2
+        weights = (DOCUMENT_WEIGHTS if hit.document else WEIGHTS)._asdict()
+        return sum(part / weights[name] for name, part in hit.why.items() if name in _OWN_SIGNALS and part) / 2
 
     if max(map(relevance, hits), default=0) < gate.ON_TOPIC:
         return []
