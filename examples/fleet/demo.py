@@ -9,10 +9,12 @@ from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
+from operator_day import furnish
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from hitherto import Memory
 from hitherto.agent import Runner
 from hitherto.models.tokenizer import O200k
 
@@ -160,6 +162,10 @@ def main():
     heading("2. A new process wakes up. This is its prompt")
     if status := subprocess.run([sys.executable, __file__, "wake"], check=False).returncode:
         sys.exit(status)
+    import market
+
+    with Memory(STORE, clock=lambda: market.current.now + 2 * market.TICK) as memory:
+        furnish(memory)
     console.print("\nEvery run, decision and prompt is in the inspector:\n")
     command = "hitherto" if shutil.which("hitherto") else os.path.relpath(Path(sys.executable).with_name("hitherto"))
     console.print(f"  {command} serve --store {STORE}", style="bold", soft_wrap=True)

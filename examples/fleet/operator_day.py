@@ -51,8 +51,8 @@ def _try_a_lesson(memory):
 
 def _leave_questions(memory):
     with memory.thread("billing").run() as run:
-        run.observe({"spent_today": 212, "idle": ["h-31"]})
         run.decide("Ask the provider to refund failed boots", "they were billed", "a credit note", timedelta(0))
+    with memory.thread("fleet").run() as run:
         call = {"name": "raise_limit", "arguments": json.dumps({"dollars_a_day": 450})}
         run.add({"role": "assistant", "tool_calls": [{"id": "call_1", "type": "function", "function": call}]})
         run.request_approval("call_1")

@@ -11,7 +11,7 @@ expect.set_options(timeout=15_000)
 
 
 def route_of(url):
-    return re.sub(r"/(\d+|(?<=candidates/).+)", "/{id}", urlsplit(url).path)
+    return re.sub(r"/((?<=candidates/).+|\d+)", "/{id}", urlsplit(url).path)
 
 
 def routes(method):
