@@ -129,3 +129,9 @@ def test_the_model_can_list_threads_and_open_a_hit_into_its_scene(memory, clock)
     assert listed.index("Lisbon") < listed.index("tax return") and "trip" in listed
     opened = str(tools.call("memory_open", {"id": memory.recall("hotel with a lift, 140 euros")[0].entry_id}))
     assert "near the Alfama tram" in opened and "Hotel Miradouro" in opened and "tax return" not in opened
+
+
+def test_a_question_with_a_subject_of_its_own_gets_only_the_newest(memory, clock):
+    talk(memory, clock)
+    shown = digest(memory, "How do I descale an espresso machine?")
+    assert "Hotel Miradouro" in shown and "tax return" not in shown

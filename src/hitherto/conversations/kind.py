@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from hitherto.context.summaries import tree
+from hitherto.context.summaries.gist import substance
 from hitherto.context.summaries.tables import summaries
 from hitherto.conversations import digest, finder
 from hitherto.conversations.cues import Cues
@@ -13,6 +14,7 @@ from hitherto.log import Entry, entries
 from hitherto.log.tables import entries as log
 from hitherto.oversight import settings
 from hitherto.recall import Index
+from hitherto.recall.index import cards
 from hitherto.store import Tx
 from hitherto.text import dates
 from hitherto.text.dates import Period
@@ -22,6 +24,8 @@ from hitherto.text.terms import fold
 ON_FIRST_TURN, WHEN_ASKED = 3, 5
 """How many conversations a digest covers. Unasked, only the newest gets more than a line."""
 _LAST_EXCHANGES = 4
+_SUBJECT = 4
+"""The substance from which a question is more than a greeting."""
 
 
 class Conversations(Kind):
@@ -43,6 +47,8 @@ class Conversations(Kind):
             if not settings.read(tx).recent_conversations:
                 return []
             count, during = (WHEN_ASKED, period) if is_asked and period else (ON_FIRST_TURN, None)
+            if request and not is_asked and _has_own_subject(request):
+                count = 1
             latest = finder.latest(tx, count + 1, asked_in=turn.thread_id, during=during, skip=turn.in_prompt)
             found = [read(tx, each) for each in latest]
         # A conversation that only asked about earlier ones is not where things were left.
@@ -61,6 +67,11 @@ class Conversations(Kind):
     def _only_looks_back(self, record: Record) -> bool:
         said = [entry for entry in record.said if not is_filler(entry.text)]
         return len(said) == 1 and self._cues.asks_about_talk(_period_in(said[0])[1])
+
+
+def _has_own_subject(request: Entry) -> bool:
+    """Such a question is better served by passages than by the openings of older conversations."""
+    return cards.asks(request.text) and substance(request.text[:1000]) >= _SUBJECT
 
 
 def _period_in(request: Entry) -> tuple[Period | None, str]:

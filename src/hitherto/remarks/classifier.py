@@ -110,7 +110,7 @@ def fit(encoder: Encoder) -> Classifier:
     told = ~is_turn | np.array([example.text.endswith("?") for example in found])
     in_area = np.array([[example.areas[:1] == [area] for area in AREAS] for example in found])
     rows, targets = centred[in_area.any(axis=1)], in_area[in_area.any(axis=1)]
-    areas = rows.T @ np.linalg.solve(rows @ rows.T + 2 * np.eye(len(rows)), targets - targets.mean(axis=0))
+    areas = np.column_stack([_solve(rows, _weighted_sum(rows, each - each.mean()), 2) for each in targets.T])
     bearing = np.eye(len(AREAS))
     for example in found:
         for area in example.areas[1:]:
@@ -129,17 +129,35 @@ def fit(encoder: Encoder) -> Classifier:
     return Classifier(*(part.astype(np.float32) for part in parts))
 
 
-def _logistic(vectors: Floats, labels: NDArray[np.bool_], penalty: float = 0.1) -> NDArray[np.float64]:
-    """Weights, then the bias. Newton's method in the dual, whose cost does not grow with the dimensions."""
-    rows = np.column_stack([vectors, np.ones(len(vectors))])
-    gram, dual = rows @ rows.T, np.zeros(len(rows))
-    balance = 0.5 / np.where(labels, labels.mean(), 1 - labels.mean())
-    for _ in range(8):
-        guess = 1 / (1 + np.exp(-gram @ dual))
-        curvature = (balance * guess * (1 - guess))[:, None] * gram + penalty * np.eye(len(rows))
-        dual += np.linalg.solve(curvature, balance * (labels - guess) - penalty * dual)
-    weights: NDArray[np.float64] = rows.T @ dual
+def _logistic(vectors: Floats, labels: NDArray[np.bool_], penalty: float = 0.1) -> Floats:
+    """Weights, then the bias. Newton's method, with both labels counting the same in all."""
+    rows = np.column_stack([vectors, np.ones(len(vectors), np.float32)])
+    weights = np.zeros(rows.shape[1], np.float32)
+    balance = (0.5 / np.where(labels, labels.mean(), 1 - labels.mean())).astype(np.float32)
+    for _ in range(6):
+        guess = _probability(vectors, weights)
+        scaled = rows * np.sqrt(balance * guess * (1 - guess))[:, None]
+        weights += _solve(scaled, _weighted_sum(rows, balance * (labels - guess)) - penalty * weights, penalty)
     return weights
+
+
+def _solve(rows: Floats, target: Floats, penalty: float) -> Floats:
+    """Solves `(rows.T @ rows + penalty) x = target` by conjugate gradients.
+
+    A direct solution takes seconds on a busy machine, where BLAS's threads spin while they wait for each other.
+    """
+    solution, rest, direction = np.zeros_like(target), target, target
+    while (error := rest @ rest) > 1e-5 * (target @ target):
+        image = _weighted_sum(rows, np.vecdot(rows, direction)) + penalty * direction
+        step = error / (direction @ image)
+        solution, rest = solution + step * direction, rest - step * image
+        direction = rest + (rest @ rest) / error * direction
+    return solution
+
+
+def _weighted_sum(rows: Floats, weights: NDArray[np.floating]) -> Floats:
+    total: Floats = np.einsum("ij,i->j", rows, weights.astype(np.float32))
+    return total
 
 
 def dumps(classifier: Classifier) -> bytes:

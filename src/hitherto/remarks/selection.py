@@ -20,7 +20,7 @@ AREA_WEIGHT = 0.3
 LASTING_WEIGHT = 0.5
 PERSONAL = (0.3, 0.8)
 """Up to the first likelihood a turn counts as impersonal, and from the second as personal."""
-BARS = (0.8, 0.5)
+BARS = (0.8, 0.55)
 """The score that a remark needs for an impersonal turn, and for a personal one."""
 MOST = (3, 10)
 """How many remarks each of those turns may get."""
@@ -28,7 +28,7 @@ WITHIN = 0.4
 """A remark must score within this of the best."""
 MOST_CIRCUMSTANCES = (0, 6)
 """How many more each may get. An injury or a debt bears on turns that are little like it, so tastes outrank it."""
-CIRCUMSTANCE = 0.55
+CIRCUMSTANCE = 0.65
 """How likely such a remark must be to tell of a circumstance."""
 RELATED = 0.03
 """What its meaning and area must add up to."""
@@ -96,7 +96,7 @@ def choose(
     bar, most, more = (float(np.interp(personal, PERSONAL, ends)) for ends in (BARS, MOST, MOST_CIRCUMSTANCES))
     bar = max(bar, float(scores.max()) - WITHIN)
     places = _distinct(records, _ranked(records, scores, bar), round(most))
-    related = meaning + parts["area"]
+    related = np.maximum(meaning, 0) + parts["area"]
     is_wanted = (related >= RELATED) & (records["circumstance"] >= CIRCUMSTANCE)
     circumstances = _ranked(records, (related + records["circumstance"]) * is_wanted * trust, CIRCUMSTANCE)
     places = _distinct(records, np.array([*places, *circumstances], np.intp), len(places) + round(more))

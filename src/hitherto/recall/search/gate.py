@@ -29,7 +29,7 @@ SURE_FROM = 0.18
 """How far past the bar the best passage must be for the turn to be surely about something in memory."""
 ODDS_PER_SCORE, ODDS_PER_CONTEXT = 8, 2
 """How the log odds that a passage is needed follow its score, and what its neighbours add. Fitted on LoCoMo."""
-LEAST_WORTH, LEAST_WORTH_ASKED = 0.04, 0.0085
+LEAST_WORTH, LEAST_WORTH_ASKED = 0.04, 0.008
 """A question is worth many more passages than a remark or an observation: its answer may be spread over them."""
 LENGTHS, COSTS = (20, 400), (0.35, 2.3)
 """By its length in characters, how many times that least worth a passage needs, to pay for its tokens."""
@@ -89,8 +89,10 @@ def admit(
         if copies.sum() > (0 if flags[place] & cards.OBSERVATION else 1) and not flags[place] & cards.BARE_ANSWER:
             repeated.add(place)
             continue
-        # An answer is as relevant as its question.
         before = place_of.get(int(catalog["previous"][ids[place]]), place)
+        if before in repeated and flags[before] & cards.OBSERVATION:
+            continue  # What was done then means little without the observation.
+        # An answer is as relevant as its question.
         prompted = flags[before] & cards.ASKS and before not in repeated
         if max(relevant[place], relevant[before] if prompted else 0) >= enough - ALONGSIDE:
             admitted.append(place)

@@ -50,7 +50,7 @@ class Search:
         ids = candidates.choose(tx, catalog, self.query, words, allowed, max(seeds, wanted))
         if ignored:
             ids = ids[~np.isin(catalog["entry"][ids], list(ignored))]
-        packed = catalog.packed(tx, ids.tolist()) if self.query.embedding else []
+        packed = _lent(catalog.packed(tx, ids.tolist()), catalog["shape"][ids].tolist()) if self.query.embedding else []
         trust = self._trust(known, ids, packed)
         texts = [cards.spoken(row.speaker, row.text) for row in catalog.rows(tx, ids.tolist())] if trust < 1 else ()
         found = signals.gather(catalog, self.query, words, ids, packed, trust, texts)
@@ -134,6 +134,12 @@ class Search:
 
     def _hits(self, ranked: Ranking, places: Sequence[int], weights: Weights = WEIGHTS) -> list[Hit]:
         return hits.read(self.tx, self.catalog, ranked, weights, list(places)) if places else []
+
+
+def _lent(packed: Sequence[bytes], shapes: Sequence[int]) -> list[bytes]:
+    """An observation in which only numbers changed has no vectors, and would lose to the older one that has."""
+    by_shape = {shape: each for shape, each in zip(shapes, packed, strict=True) if each}
+    return [each or by_shape.get(shape, b"") for shape, each in zip(shapes, packed, strict=True)]
 
 
 def within(costs: Iterable[int], budget: int) -> tuple[list[int], bool]:

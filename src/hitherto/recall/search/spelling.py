@@ -26,11 +26,11 @@ def held(words: Sequence[Word], texts: Sequence[str], by_keyword: Floats) -> Flo
         if word.run:
             row[:] = [word.run in text for text in folded]
         elif len(word.text) >= _PIECE and word.text.isalpha():
-            spelt = f" {word.text}"
+            spelt = f" {word.text}"[: max(len(word.text), _PIECE + 1)]  # Its last letter is the likeliest to change.
             pieces = [spelt[at : at + _PIECE] for at in range(len(spelt) - _PIECE + 1)]
             shares = np.mean([[piece in text for text in folded] for piece in pieces], axis=0)
             # A short word is the start of many others.
-            np.maximum(row, np.interp(shares, _SHARED, (0, min(len(pieces) / 5, 1))), out=row)
+            np.maximum(row, np.interp(shares, _SHARED, (0, min((len(word.text) - 2) / 5, 1))), out=row)
     return found
 
 
