@@ -10,15 +10,18 @@ import gzip
 import itertools
 import json
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import contextmanager
 
 import httpx2
 
 from hitherto import Memory
 from hitherto.proxy import DEFAULT_BUDGET
-from hitherto.server import Keys, create_app
+from hitherto.server import Keys
 from tests.support.provider import Provider, Says
 from tests.support.serving import serving
 
@@ -59,12 +62,23 @@ class Direct:
         return seconds, prompt
 
 
-def replay(runs, memory, direct):
+@contextmanager
+def proxy(store, upstream):
+    """The real command. In this process, it would share its caches with the calls that it is compared to."""
+    command = ["-m", "hitherto", "serve", "--store", store, "--port", "0", "--rate", "0", "--upstream", upstream]
+    with subprocess.Popen([sys.executable, *command], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().split()[-1]
+        finally:
+            server.terminate()
+
+
+def replay(runs, store, key, direct):
     provider, seconds, threads = Provider(), defaultdict(list), []
-    headers = {"Authorization": f"Bearer {Keys(memory).create('app', 'agent', spaces=['default'])[1]}"}
+    headers = {"Authorization": f"Bearer {key}"}
     with (
         serving(provider.app) as upstream,
-        serving(create_app(memory, rate=0, upstream=upstream)) as server,
+        proxy(store, upstream) as server,
         httpx2.Client(headers=headers, timeout=600) as client,
     ):
         for number, run in enumerate(runs):
@@ -93,7 +107,8 @@ def main():
             run.pop()
 
     with tempfile.TemporaryDirectory() as folder, Memory(f"{folder}/a.db") as memory, Memory(f"{folder}/b.db") as other:
-        threads, invalid, seconds = replay(runs, memory, Direct(other) if options.timing else None)
+        _, key = Keys(memory).create("app", "agent", spaces=["default"])
+        threads, invalid, seconds = replay(runs, f"{folder}/a.db", key, Direct(other) if options.timing else None)
         stored = {name: memory.thread(name).entries() for name in memory.threads()}
     exact = sum(
         [content_of(entry.message) for entry in stored[name]] == list(map(content_of, run[1:]))

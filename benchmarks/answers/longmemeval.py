@@ -1,7 +1,7 @@
 """Whether a model answers LongMemEval's questions correctly from the prompt that hitherto builds.
 
-    python -m benchmarks.recall.answers longmemeval.jsonl.gz WORK --model PROVIDER:NAME [--judge PROVIDER:NAME]
-    python -m benchmarks.recall.answers longmemeval.jsonl.gz WORK --by-file FOLDER
+    python -m benchmarks.answers.longmemeval longmemeval.jsonl.gz WORK --model PROVIDER:NAME [--judge PROVIDER:NAME]
+    python -m benchmarks.answers.longmemeval longmemeval.jsonl.gz WORK --by-file FOLDER
 
 Each question opens a new thread. A second call judges the reply against the reference answer. WORK keeps the stores
 and the replies, so a later run embeds nothing again and asks only what has changed.
@@ -16,43 +16,17 @@ import json
 import re
 import sys
 from collections import defaultdict
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.recall import yardstick
-from benchmarks.recall.systems import hitherto
+from benchmarks.recall import prompts, yardstick
 
-BUDGET = 8000
-INSTRUCTIONS = "You are a personal assistant with a memory of earlier conversations. Today is {today:%A %Y-%m-%d}."
+INSTRUCTIONS = "You are a personal assistant with a memory of earlier conversations."
 JUDGE = """You mark a reply against a reference. Say "correct" if the reply gives the reference's answer, in any words.
 Say "wrong" if it gives another answer, only part of the answer, or none. A count of days may be off by one. Where the
 reference describes what the person would prefer, the reply is correct if it makes use of that preference.
 Say that one word and nothing else."""
-
-
-def prompt_for(store, history):
-    """The context for the history's question, as the first turn of a thread."""
-    (question,) = history["questions"]
-    text = store.ask(question)
-    store.memory.consolidate()
-    thread = store.memory.thread("question")
-    (turn,) = thread.add({"role": "user", "content": text, "recall": False})
-    try:
-        instructions = INSTRUCTIONS.format(today=datetime.fromisoformat(question["asked_at"]))
-        return thread.context(budget=BUDGET, instructions=instructions, preview=True)
-    finally:
-        thread.rewind(turn.id)
-
-
-def filled(open_store, folder, name, history):
-    store, done = open_store(name), folder / f"{name}.filled"
-    if not done.exists():
-        store.memory.erase(everything=True)  # An earlier run may have been stopped halfway.
-        store.add(history["messages"])
-        done.touch()
-    return store
 
 
 def id_of(messages):
@@ -114,11 +88,12 @@ def main():
     else:
         answer, judge = (partial(ask_by_file, given.by_file / step) for step in ("answer", "judge"))
 
-    (folder := given.work / "hitherto").mkdir(parents=True, exist_ok=True)
-    open_store, corpus = hitherto.start(folder), given.corpus.name.partition(".")[0]
     histories = yardstick.load(given.corpus)[: given.histories]
     questions = [history["questions"][0] for history in histories]
-    contexts = [prompt_for(filled(open_store, folder, f"{corpus}{n}", each), each) for n, each in enumerate(histories)]
+    contexts = [
+        prompts.opening(memory, question["text"], INSTRUCTIONS)
+        for question, (_, memory) in zip(questions, prompts.histories(given.work, given.corpus, histories), strict=True)
+    ]
     requests = [context.to_openai() for context in contexts]
     held = [
         yardstick.share_present(yardstick.evidence_of(history, question), messages[-1]["content"])
