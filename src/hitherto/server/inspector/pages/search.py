@@ -86,7 +86,9 @@ def _matching(hits: Hits) -> list[Hit]:
 
     if max(map(relevance, hits), default=0) < gate.ON_TOPIC:
         return []
-    return [hit for hit in hits if hit.question or relevance(hit) >= gate.ON_TOPIC - gate.ALONGSIDE]
+    # An answer, or a tool's result, is as relevant as what it answers.
+    answers = [hit for hit in hits if hit.question and hit.why.get("answer", 0) / WEIGHTS.answer >= gate.ON_TOPIC]
+    return [hit for hit in hits if hit in answers or relevance(hit) >= gate.ON_TOPIC - gate.ALONGSIDE]
 
 
 def _named(visit: Visit, query: str) -> Iterator[tuple[str, str]]:
