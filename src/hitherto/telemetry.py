@@ -65,7 +65,7 @@ class Span:
             value = _masked(make())
             self._span.set_attribute(name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
-    def records(self, records: Iterable[tuple[int | None, str]]) -> None:
+    def records(self, records: Iterable[tuple[int | str | None, str]]) -> None:
         """What was stored or found: each one's id and text."""
         if self._span.is_recording():
             found = [{"content": text} | ({"id": str(id_)} if id_ else {}) for id_, text in records]

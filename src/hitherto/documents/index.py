@@ -36,7 +36,7 @@ def update(tx: Tx, document_id: int, wanted: Sequence[Passage], *, recall: bool 
     for row in tx.run(_OF_DOCUMENT, document=document_id):
         old[row.digest].append(row)
     last = state.read(annex).last
-    rows, entries, moves = [], list[Entry](), []
+    rows, entries, moves = list[dict[str, object]](), list[Entry](), []
     for position, passage in enumerate(wanted):
         digest = hashlib.blake2b(f"{role} {passage.text}".encode(), digest_size=12).hexdigest()
         place = {"position": position, "section": passage.section}

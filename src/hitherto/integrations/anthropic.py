@@ -7,7 +7,7 @@ from typing import Any
 from unicodedata import normalize
 from urllib.parse import unquote
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from hitherto.api.collections.documents import rename, write
 from hitherto.api.history import AnyMemory, synchronous
@@ -26,7 +26,7 @@ ROOT = "/memories"
 MAX_VIEW_CHARS = 16_000
 _LISTED_LEVELS = 2
 _EDIT_TRIES = 20
-_COMMANDS = {
+_COMMANDS: dict[str, type[BaseModel]] = {
     "view": beta.BetaMemoryTool20250818ViewCommand,
     "create": beta.BetaMemoryTool20250818CreateCommand,
     "str_replace": beta.BetaMemoryTool20250818StrReplaceCommand,
@@ -52,7 +52,7 @@ class HithertoMemoryTool(BetaBuiltinFunctionTool):
         if not isinstance(name, str) or name not in _COMMANDS:
             raise ToolError(f"The command must be one of {', '.join(_COMMANDS)}.")
         try:
-            command: Any = TypeAdapter(_COMMANDS[name]).validate_python(input)
+            command = _COMMANDS[name].model_validate(input)
             arguments = {field: getattr(command, field) for field in _COMMANDS[name].model_fields if field != "command"}
             return str(getattr(self._files, name)(**arguments))
         except ValidationError as error:

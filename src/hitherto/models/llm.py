@@ -104,10 +104,10 @@ class Llm:
                 failure = type(error.__cause__ or error).__name__
                 raise
             finally:
-                spent = [usage_of(response) for response in responses]
-                span.usage(spent)
+                usages = [usage_of(response) for response in responses]
+                span.usage(usages)
                 with space.write() as tx:
-                    for used in spent or [usage.Usage()]:
+                    for used in usages or [usage.Usage()]:
                         usage.record(tx, purpose, used, error=failure)
 
     def _names(self) -> tuple[str, str]:

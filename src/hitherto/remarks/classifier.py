@@ -150,7 +150,8 @@ def _solve(rows: Floats, target: Floats, penalty: float) -> Floats:
     while (error := rest @ rest) > 1e-5 * (target @ target):
         image = _weighted_sum(rows, np.vecdot(rows, direction)) + penalty * direction
         step = error / (direction @ image)
-        solution, rest = solution + step * direction, rest - step * image
+        solution += step * direction
+        rest = rest - step * image
         direction = rest + (rest @ rest) / error * direction
     return solution
 

@@ -105,7 +105,7 @@ def remarks_among(found: Sequence[Sentence], embeddings: Sequence[Embedding], cl
     records["scale"] = scale = np.maximum(np.abs(centred).max(axis=1), 1e-9) / 127
     records["vector"] = np.rint(centred / scale[:, None])
     is_own = np.array([is_first_person(each.text) and not _is_question(each.text) for each in found])
-    return records[(is_own | (records["telling"] >= TELLING)) & (records["known"] >= legibility.UNREAD / 2)]
+    return records.compress((is_own | (records["telling"] >= TELLING)) & (records["known"] >= legibility.UNREAD / 2))
 
 
 def cosines(records: Records, vector: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -95,13 +95,13 @@ def choose(
     personal = classifier.is_personal(turn)[0]
     bar, most, more = (float(np.interp(personal, PERSONAL, ends)) for ends in (BARS, MOST, MOST_CIRCUMSTANCES))
     bar = max(bar, float(scores.max()) - WITHIN)
-    places = _distinct(records, _ranked(records, scores, bar), round(most))
+    nearest = _distinct(records, _ranked(records, scores, bar), round(most))
     related = np.maximum(meaning, 0) + parts["area"]
     is_wanted = (related >= RELATED) & (records["circumstance"] >= CIRCUMSTANCE)
     circumstances = _ranked(records, (related + records["circumstance"]) * is_wanted * trust, CIRCUMSTANCE)
-    places = _distinct(records, np.array([*places, *circumstances], np.intp), len(places) + round(more))
+    wanted = _distinct(records, np.array([*nearest, *circumstances], np.intp), len(nearest) + round(more))
     chosen: dict[int, Choice] = {}
-    for rank, place in enumerate(places):
+    for rank, place in enumerate(wanted):
         worth = float(np.clip(LEAST_WORTH + scores[place] - bar, LEAST_WORTH, 1))
         # The later remark goes first, so that a tight budget never keeps the earlier one alone.
         if rank < FOLLOWED and (later := _latest_like(records, place)) is not None:

@@ -96,7 +96,8 @@ class Proxy:
             name, value = ("x-api-key", self._key) if is_anthropic else ("authorization", f"Bearer {self._key}")
             headers[name] = value.encode()
         extensions = {"timeout": _TIMEOUT.as_dict()}
-        return httpx2.Request(request.method, url, headers=headers, content=content, extensions=extensions)
+        raw = {name.encode(): value for name, value in headers.items()}
+        return httpx2.Request(request.method, url, headers=raw, content=content, extensions=extensions)
 
     async def _relayed(self, answer: httpx2.Response, exchange: Exchange | None) -> Response:
         headers = {name: value for name, value in answer.headers.items() if _RESPONSE_HEADERS.fullmatch(name)}

@@ -102,10 +102,10 @@ class Tx:
     def new_id(self) -> int:
         return self.new_ids(1)[0]
 
-    def execute(self, statement: Executable, parameters: Any = None) -> CursorResult[Any]:
+    def execute(self, statement: Executable, parameters: Any = None) -> CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, parameters)
 
-    def run(self, statement: Executable, **parameters: Any) -> CursorResult[Any]:
+    def run(self, statement: Executable, **parameters: Any) -> CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, {"space": self.space_id, **parameters})
 
     def select(self, table: Table, *columns: Any) -> Select[*tuple[Any, ...]]:

@@ -44,7 +44,7 @@ def relevance(evidence: Evidence) -> Floats:
     """Unlike a score, which only orders passages, this is comparable from one query to the next."""
     found = 0.5 * (evidence.of("meaning") + evidence.of("words") + evidence.of("exact")) + 0.1 * evidence.of("date")
     by_spelling = BY_SPELLING * min(evidence.size, 9) ** 0.8
-    return (found * (evidence.trust + (1 - evidence.trust) * by_spelling)).astype(np.float32)
+    return np.asarray(found * (evidence.trust + (1 - evidence.trust) * by_spelling), np.float32)
 
 
 def worth(ranking: Ranking, sureness: float) -> Floats:

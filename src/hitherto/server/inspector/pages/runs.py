@@ -73,8 +73,8 @@ def preview(visit: CurrentVisit, thread: str, budget: int | None = None) -> Resp
             raise NotFound(f"this space has no thread named {thread!r}")
         last = Frame(records.steps(tx, records.latest_id(tx, thread_id)))
     usual = last.steps[-1].budget if last.steps else None
-    settings = {"instructions": last.latest("instructions"), "tools": json.loads(last.latest("tools") or "[]")}
-    build = partial(visit.memory.thread(thread).context, **settings, preview=True)
+    instructions, tools = last.latest("instructions"), json.loads(last.latest("tools") or "[]")
+    build = partial(visit.memory.thread(thread).context, instructions=instructions, tools=tools, preview=True)
     shortfall = ""
     try:
         context = build((usual or DEFAULT_BUDGET) if budget is None else budget)
