@@ -3,7 +3,6 @@
 import asyncio
 import posixpath
 from collections.abc import Callable
-from typing import Any
 from unicodedata import normalize
 from urllib.parse import unquote
 
