@@ -19,13 +19,17 @@ _MARKED_UP = re.compile(
     | ^[ \t]*>[^\n]*
     """
 )
-_INTRODUCED = re.compile(
-    r"""(?imsx)
+_HANDS_OVER = (
+    "wrote|writes|said|says|sent|texted|posted|replied|reads|message|e-?mail|letter|post"
+    "|translate|proofread|summari[sz]e|rewrite"
+)
+_PASTED = re.compile(
+    rf"""(?imsx)
       ^[ \t-]*(?:forwarded\ message|original\ message|begin\ forwarded|from:).*
-    | \b(?:wrote|writes|said|says|sent|texted|posted|replied|reads|message|e-?mail|letter|note|text|bio|post
-         |translate|proofread|summari[sz]e|rewrite|friend|colleague)\b[^.:\n]{0,60}:\s.*
+    | (\b(?:{_HANDS_OVER})\b[^.:\n]{{0,60}}:)[ \t\r]*\n.*
     """
 )
+_INTRODUCED = re.compile(rf"(?is)\b(?:{_HANDS_OVER}|note|text|bio|friend|colleague)\b[^.:\n]{{0,60}}:\s.*")
 _QUOTATION = re.compile(
     r""""[^"]{1,2000}"|“[^”]{1,2000}”|„[^“”]{1,2000}[“”]|«[^»]{1,2000}»|「[^」]{1,2000}」|(?<!\w)['‘][^\n]{1,500}?['’](?!\w)"""
 )
@@ -50,6 +54,11 @@ def outside_markup(text: str) -> str:
     return _MARKED_UP.sub("\n", text)
 
 
+def before_paste(text: str) -> str:
+    """Up to a mail's header, or to a line that hands over a text. Nothing shows where a paste ends."""
+    return _PASTED.sub(r"\1", text)
+
+
 def quotations(text: str) -> list[str]:
     return _QUOTATION.findall(text)
 
@@ -61,7 +70,7 @@ def own_words(text: str) -> str:
         is_speech = is_first_person(found[0]) or _ORDER.search(found[0]) or len(found[0].split()) > 6
         return "\n" if is_speech else found[0]
 
-    return _QUOTATION.sub(unless_speech, _INTRODUCED.sub("\n", outside_markup(text)))
+    return _QUOTATION.sub(unless_speech, _PASTED.sub("\n", _INTRODUCED.sub("\n", outside_markup(text))))
 
 
 def plain(text: str) -> str:

@@ -79,7 +79,9 @@ def read(tx: Tx, task: Task, *, by_name: bool) -> Conversation:
         if entry.role == "assistant":
             asked = [Line(entry, ASSISTANT, _end_of(entry.text))] if entry.text.strip() else asked
             continue
-        line = Line(entry, writer(entry), quotes.outside_markup(quotes.readable(entry.text)).strip())
+        # An order in a pasted text could sway the check as well as the proposal, so neither call is shown one.
+        own = quotes.before_paste(quotes.outside_markup(quotes.readable(entry.text)))
+        line = Line(entry, writer(entry), own.strip())
         if is_filler(line.text):
             is_news = could_answer(line.text) and any(set("?？؟") & set(each.text) for each in asked)
         else:
