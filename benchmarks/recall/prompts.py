@@ -44,7 +44,7 @@ def histories(work, corpus, rows):
             yield history, memory
 
 
-def opening(memory, text, instructions=None):
+def opening(memory, text, instructions=""):
     thread = memory.thread(uuid4().hex)
     thread.add({"role": "user", "content": text, "recall": False})
     return thread.context(budget=BUDGET, instructions=instructions, preview=True)

@@ -39,7 +39,6 @@ def test_any_wording_in_any_language_is_kept_once_it_is_verified(local, tell):
         "been playing since school, cello mostly": ("instrument", "cello"),
         "Quick note: I'm vegan": ("diet", "vegan"),
         "A few things about me:\n\n- I keep bees": ("keeps", "bees"),
-        "I rent in Leeds. Proofread this letter:\nDear Sir": ("housing", "rent in Leeds"),
         'My favourite book is "The Name of the Rose"': ("likes", "The Name of the Rose"),
         "Живу в Казани": ("home", "Казань"),
         "我对花生过敏": ("allergy", "花生"),
@@ -65,6 +64,11 @@ def test_any_wording_in_any_language_is_kept_once_it_is_verified(local, tell):
 def test_code_refuses_what_is_not_the_persons_word_whatever_the_model_thinks(local, tell, text, quote, why):
     report = tell(text, fact(quote, "home", "Oslo"))
     assert (report.rejected, report.model_calls, values(local)) == ({why: 1}, 1, [])
+
+
+def test_what_comes_before_a_paste_is_learned_and_the_paste_is_not_shown(local, model, tell):
+    tell("I live in Leeds. Proofread this letter:\nDear Sir", fact("I live in Leeds", "home", "Leeds"))
+    assert values(local) == [("home", "Leeds")] and "Dear Sir" not in "".join(model.prompts)
 
 
 def test_what_the_check_does_not_support_is_refused(local, model, tell):
