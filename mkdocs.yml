@@ -66,6 +66,7 @@ nav:
       - context.md
       - summaries.md
       - conversations.md
+      - remarks.md
       - core.md
       - recall.md
       - embedders.md

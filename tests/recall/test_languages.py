@@ -36,8 +36,9 @@ def shown(memory, turn, notes):
     return [note for note in notes if note in brief]
 
 
-def test_unlike_texts_with_the_same_vector_are_not_copies(memory):
-    assert shown(memory, "ฉันแพ้อะไรบ้าง?", THAI_ALLERGIES + THAI_OTHERS) == THAI_ALLERGIES
+@pytest.mark.parametrize("others", [THAI_OTHERS, ["รถของฉันสีแดง"]])
+def test_unlike_texts_with_the_same_vector_are_not_copies(memory, others):
+    assert shown(memory, "ฉันแพ้อะไรบ้าง?", THAI_ALLERGIES + others) == THAI_ALLERGIES
 
 
 def test_the_note_with_the_word_comes_first(memory):

@@ -21,6 +21,8 @@ PER_DOUBLING = 0.008
 """The more passages there are past a thousand, the better the best chance match among them."""
 PER_HALVING = 0.015
 """Among under 256 there is seldom a chance match, and little to inject wrongly."""
+UNREAD_LEEWAY = 1 / 3
+"""The share of that leeway that is left when only spelling matches, which it does by chance more often."""
 BY_SPELLING = 0.45
 """By spelling alone, one word of two matches by chance and four of eight do not, so the query's size counts."""
 ALONGSIDE = 0.2
@@ -68,7 +70,7 @@ def admit(
     evidence, scores = ranking
     relevant = relevance(evidence)
     enough = ON_TOPIC + PER_DOUBLING * math.log2(max(catalog.count / 1000, 1))
-    leeway = evidence.trust * PER_HALVING * max(math.log2(256 / max(catalog.count, 4)), 0)
+    leeway = max(evidence.trust, UNREAD_LEEWAY) * PER_HALVING * max(math.log2(256 / max(catalog.count, 4)), 0)
     if not len(scores) or relevant.max() < enough - leeway:
         return {}
     sureness = float(np.clip((relevant.max() - enough + leeway) / SURE_FROM, 0.25, 1)) ** 2
