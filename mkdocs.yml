@@ -109,6 +109,7 @@ nav:
       - reference/integrations.md
   - Benchmarks:
       - benchmarks/recall.md
+      - benchmarks/prompts.md
       - benchmarks/context.md
       - benchmarks/learning.md
       - benchmarks/fleet.md

@@ -39,6 +39,21 @@ def test_a_new_user_s_one_remark_comes_back_in_other_words(memory):
     assert memory.brief("What's a good pasta recipe?") == ""
 
 
+def test_a_question_that_names_only_a_time_gets_what_is_about_that_time(memory, clock):
+    memory.configure(recent_conversations=False)
+    clock.advance(days=20)
+    memory.thread("a").add(user("The boiler gets serviced tomorrow.", at="2026-03-10T09:00Z"))
+    memory.thread("b").add(user("The lilies have been ordered.", at="2026-03-21T09:00Z"))
+    for turn, expected in {
+        "What did I have on 11 March?": ["boiler"],
+        "What did I do yesterday?": ["lilies"],
+        "What did I have on 2 February?": [],
+        "I did that yesterday.": [],
+        "Who won the football on 11 March?": [],
+    }.items():
+        assert [word for word in ("boiler", "lilies") if word in memory.brief(turn)] == expected, turn
+
+
 def test_the_gate_works_on_keywords_alone(open_memory):
     memory = fill(open_memory(embedder=Flaky(calls_left=0)))
     assert "Frankfurt" in memory.brief("Where does the staging database run?")

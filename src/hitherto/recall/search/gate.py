@@ -44,7 +44,8 @@ GATE_WEIGHTS = WEIGHTS._replace(speaker=WEIGHTS.speaker * 2 / 3)
 
 def relevance(evidence: Evidence) -> Floats:
     """Unlike a score, which only orders passages, this is comparable from one query to the next."""
-    found = 0.5 * (evidence.of("meaning") + evidence.of("words") + evidence.of("exact")) + 0.1 * evidence.of("date")
+    found = 0.5 * (evidence.of("meaning") + evidence.of("words") + evidence.of("exact"))
+    found += (0.5 if evidence.is_only_a_time else 0.1) * evidence.of("date")
     by_spelling = BY_SPELLING * min(evidence.size, 9) ** 0.8
     return np.asarray(found * (evidence.trust + (1 - evidence.trust) * by_spelling), np.float32)
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from hitherto.models.embedder import Embedding
+from hitherto.recall.index import cards
 from hitherto.recall.index.legibility import token_starts
 from hitherto.text import dates, person
 from hitherto.text.terms import analyse, fold, is_identifier
@@ -39,6 +40,12 @@ class Query:
     """Every word and pair of words, in order: any of them may be a speaker's name."""
     about: Literal["user", "assistant"] | None
     embedding: Embedding | None = None
+
+    @property
+    def is_only_a_time(self) -> bool:
+        """Whether it asks about the user at some time and names no subject, as "What did I do yesterday?" does."""
+        has_subject = any(word.emphasis == 1 and not word.background for word in self.words)
+        return bool(self.periods) and self.about == "user" and not has_subject and cards.asks(self.text)
 
 
 def embedded_text(text: str, background: str = "") -> str:

@@ -63,6 +63,7 @@ class Evidence(NamedTuple):
     """How far the vectors were believed. The rest of the evidence came from spelling."""
     size: float = 0.0
     """How many rare words the query amounts to, if `trust` is not full."""
+    is_only_a_time: bool = False
 
     def of(self, signal: str) -> Floats:
         return self.signals[:, Weights._fields.index(signal)]
@@ -130,7 +131,7 @@ def gather(
         catalog["fade"][ids],
     )
     size = spelling.size(keywords.words, weights) if trust < 1 else 0.0
-    return Evidence(ids, np.array(columns, np.float32).T, coverage, pooled, trust, size)
+    return Evidence(ids, np.array(columns, np.float32).T, coverage, pooled, trust, size, query.is_only_a_time)
 
 
 def _word_matches(
