@@ -35,7 +35,7 @@ class Section(NamedTuple):
     tag: str
     heading: str = ""
     tier: str = ""
-    """What `explain` counts its tokens under, if not the tag."""
+    """The name under which `explain` reports this section's tokens. If empty, `tag` is used."""
     is_list: bool = True
     is_offered: bool = True
     """Whether its items come from offers, and so count against the turn's share of the budget."""
@@ -62,12 +62,12 @@ class Shared(NamedTuple):
 
 @dataclass(frozen=True)
 class Item:
-    """Something that a prompt holds besides entries. With empty text it is recorded but not shown."""
+    """A part of a prompt that is not a log entry, such as a fact. With empty text it is stored but not shown."""
 
     section: str
     text: str
     source_id: int | None = None
-    """The entry or row that the text came from. When that is withdrawn, stored prompts lose the item."""
+    """The entry or row that the text came from. If that is erased, the item is blanked in stored prompts."""
     why: str = ""
     frozen: bool = False
     """Whether it is in the head of the prompt, which stays as it is until the next compaction."""
@@ -81,7 +81,7 @@ class Item:
 
 
 class Quote(NamedTuple):
-    """Words of an entry that an offer repeats."""
+    """The text that an offer quotes from an entry."""
 
     entry_id: int
     speaker: str | None
@@ -119,7 +119,7 @@ class Turn:
     thread_id: int = 0
     """0 for a brief, which has no thread."""
     is_mid_run: bool = False
-    """Whether the request was already offered for, and only tool calls, results or the like have come since."""
+    """Whether an earlier prompt already had offers for this request, with no new request or feedback since."""
     is_first: bool = False
     """Whether this is the thread's first prompt."""
     shown: Sequence[Item] = ()
@@ -136,7 +136,7 @@ class Turn:
 
     @cached_property
     def today(self) -> list[Item]:
-        """The turn's date, for offers whose own dates mean little without it. An observation shows its own."""
+        """An item with the latest message's date, to go with dated offers. Empty for an observation: it is dated."""
         said = [entry for entry in self.conversation[-1:] if entry.kind == "message"]
         return [Item(TODAY, day(entry.local_at), why="the date") for entry in said]
 
@@ -215,10 +215,10 @@ class Kind:
     extras: Mapping[str, Select[*tuple[Any, ...]]] = MappingProxyType({})
     """Queries that are exported as if they were tables, with a row for each `entry_id`.
 
-    They hold whatever a table that is not exported knows and the log does not.
+    They select the data in unexported tables that cannot be rebuilt from the log.
     """
     floor = 0.0
-    """The share of a turn's memory that its offers get, whatever other kinds offer."""
+    """The share of a turn's memory tokens that is reserved for this kind's offers."""
     is_deferred = False
     """Whether a write returns without waiting for its `catch_up`."""
 
@@ -237,11 +237,11 @@ class Kind:
         return ()
 
     def offer(self, turn: Turn) -> Sequence[Offer]:
-        """What it has for this prompt, best first. The packer decides what fits."""
+        """This kind's candidate items for the prompt, best first. The packer decides which fit."""
         return ()
 
     def corrections(self, turn: Turn, quotes: Sequence[Quote]) -> Mapping[int, Sequence[Item]]:
-        """By entry id, notes that must come with other kinds' quotes because those are out of date."""
+        """Warnings to show beside quoted entries, such as that one is out of date, keyed by entry id."""
         return {}
 
     def withdraw(self, tx: Tx, withdrawal: Withdrawal) -> None:
@@ -262,10 +262,10 @@ class Kind:
         return self.catch_up(space, progress)
 
     def rebuild(self, space: Space, progress: Progress | None = None) -> None:
-        """Throw away what the log can give back, and make it again."""
+        """Delete the data that is derived from the log, and derive it again."""
 
     def problems(self, tx: Tx) -> Iterable[str]:
-        """Damage that `check` should report, beyond references that lead nowhere."""
+        """Damage that `check` should report, other than references to missing rows."""
         return ()
 
     def sizes(self, tx: Tx) -> Mapping[str, int]:

@@ -189,5 +189,5 @@ def undo(tx: Tx, kinds: Sequence[Kind], changeset_id: int) -> None:
     update(tx, changeset_id, status="undone", flag=None)
     _announce(tx, kinds, changeset_id, "undone")
     for kind in kinds:
-        kind.validate(tx)  # What it had removed is back, and the room may have been taken since.
+        kind.validate(tx)  # The undo brought rows back, which may now exceed a size limit.
     records.withdraw(tx, [change.id for change in found.changes])

@@ -1,4 +1,4 @@
-"""Consolidation's own records, as the engine sees them."""
+"""The `Kind` for consolidation's own tables: its state, changesets and backlog."""
 
 from hitherto.consolidation import tables
 from hitherto.consolidation.tables import backlog, changesets

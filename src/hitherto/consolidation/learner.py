@@ -20,7 +20,7 @@ Event = Literal["held", "approved", "applied", "undone"]
 
 
 class Refused(Exception):
-    """Why a proposal is not accepted. The words never repeat the proposal, so they can be stored."""
+    """Why a proposal is not accepted. The message never quotes the proposal, so it is safe to store."""
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class Consolidation:
     """Call `examine`, then `commit`."""
 
     def __init__(self, space: Space, kinds: Sequence[Kind], llm: Llm | None, token: int) -> None:
-        """`token` is the lease's. Without one, 0, it is a dry run."""
+        """`token` is the lease's token, or 0 for a dry run."""
         self.space, self.kinds, self.token = space, kinds, token
         self.found: list[Finding] = []
         self.left: list[Task] = []

@@ -17,7 +17,7 @@ FEWEST, MOST = 8, 100
 """Outcomes on each side."""
 SMALLEST_FALL = 0.2
 SURE = 2.5
-"""Standard errors. Every pass looks again, so an ordinary 95% would raise false alarms."""
+"""The fall needed, in standard errors. Every pass repeats the test, so 95% confidence would raise false alarms."""
 
 
 def fall(before: Sequence[float], after: Sequence[float]) -> float:

@@ -36,7 +36,7 @@ def save(tx: Tx, **changes: Any) -> None:
 
 
 def token() -> int:
-    """Random, so that a space that was wiped and filled again cannot pass for its former self."""
+    """Random, so that a space that was wiped and filled again does not match a cache of its old contents."""
     return secrets.randbits(62) + 1
 
 

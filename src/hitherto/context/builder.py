@@ -145,7 +145,7 @@ class _Attempt:
         left_out: Omissions = []
         frozen = [item for item in snapshot.always_loaded if item.text]
         frozen += snapshot.pinned.within(self.shares["pinned"], self.costs, left_out)
-        # Those after the cut are among the recent entries, word for word.
+        # Open items after the cut are already shown as recent entries, so only older ones are added.
         waiting = snapshot.unsettled.open
         older = [item for item in waiting.items if (item.source_id or 0) <= layout.cut]
         older_count = waiting.total - len(waiting.items) + len(older)

@@ -69,7 +69,7 @@ class TokenCosts:
         return self.text(markup.sections(items))
 
     def pack(self, items: Sequence[Item], limit: int) -> list[Item]:
-        """The longest run of `items`, best first, that fits `limit` with its markup."""
+        """The longest prefix of `items` (given best first) that fits `limit`, markup included."""
         low, high = 0, len(items)
         while low < high:
             middle = (low + high + 1) // 2

@@ -37,7 +37,7 @@ class Shown:
 
 
 def is_visible(entry: Entry) -> bool:
-    """Rules and instructions reach the model by the system text, and some outcomes by the entry that caused them."""
+    """False for rules and instructions, which go in the system text, and for outcomes that repeat another entry."""
     return entry.kind not in ("rule", "revocation", "instructions") and not (
         entry.kind == "outcome" and ("decision_id" in entry.data or "correction_id" in entry.data)
     )
@@ -48,7 +48,7 @@ def has_media(entry: Entry) -> bool:
 
 
 def parts_of(shown: Shown, costs: TokenCosts) -> Sequence[Part]:
-    """They are kept with the entry, because every prompt of a frame shows it the same way."""
+    """The entry's parts as shown. They are cached on the entry, since every prompt of a frame shows the same."""
     known = vars(shown.entry).setdefault("_shown", {})
     key = (
         shown.limit,
@@ -137,7 +137,7 @@ def _cleaned(parts: Sequence[Part], shown: Shown, *, nested: bool = False) -> li
 
 
 def _is_inert(value: object) -> bool:
-    """What goes back byte for byte cannot be quoted, so it must hold none of our markup."""
+    """Whether the value has no `<mem:` tags. Content that must be sent back unchanged cannot be escaped."""
     raw = value if isinstance(value, str) else to_json(value) if value else ""
     return markup.quote(raw) == raw
 
@@ -162,7 +162,7 @@ def _is_thinking(reasoning: Source) -> bool:
 
 
 def _reworded(part: Text, text: str) -> Text:
-    """It keeps its item's id, without which the reasoning before it could not go back."""
+    """The part with new text. It keeps its item's id, which is needed to send back the reasoning before it."""
     return Text(text, part.source and replace(part.source, blocks=()))
 
 
@@ -179,7 +179,7 @@ def _with_input(call: Call, text: str) -> Source | None:
 
 
 def _with_parts(result: Result, parts: Sequence[Part]) -> Result:
-    """With other content, the source loses the output that it was read from."""
+    """The result with new parts. If they differ, the original output is removed from its `source`."""
     if tuple(parts) == result.parts:
         return result
     source = result.source and Source(
@@ -206,7 +206,7 @@ def _rewritten(parts: Sequence[Part], change: Callable[[Part], Part]) -> list[Pa
 
 
 def _clipped(parts: list[Part], limit: int, entry_id: int, costs: TokenCosts) -> list[Part]:
-    """Long reasoning goes first, then the media that does not fit; the texts share what is left."""
+    """Cut long reasoning first, then drop media that does not fit. The texts share the remaining tokens."""
     media_room = limit * 3 // 4
 
     def without_bulk(part: Part) -> Part:

@@ -28,7 +28,7 @@ class Layout:
     clips: dict[int, int] = field(default_factory=dict)
     """Token limits, by entry."""
     bare: list[int] = field(default_factory=list)
-    """Entries whose images and files are placeholders."""
+    """Entries whose images and files are replaced by placeholders."""
     block_before: int | None = None
     """The entry that the memory block precedes. Without one, the block comes last."""
     thinking_after: int = 0
@@ -36,7 +36,7 @@ class Layout:
     whole: list[int] = field(default_factory=list)
     """Large observations that are shown whole, and not by their changes."""
     since: dict[int, int] = field(default_factory=dict)
-    """Observations that sum up their changes, and the whole one that each is compared with."""
+    """Maps an observation to an earlier whole one. All the changes between the two are shown with it."""
 
 
 @dataclass
@@ -134,7 +134,7 @@ def is_unchanged(entry: Entry) -> bool:
 
 
 def _wobbles(entries: Sequence[Entry]) -> set[int]:
-    """The observations in long runs in which only numbers moved, as they pile up while a model sleeps."""
+    """The observations in long runs in which only numbers changed, as happens while the model is not called."""
 
     def quiet_observer(entry: Entry) -> tuple[str | None] | None:
         is_quiet = entry.kind == "observation" and (entry.data.get("only_numbers") or is_unchanged(entry))
@@ -147,7 +147,7 @@ def _wobbles(entries: Sequence[Entry]) -> set[int]:
 
 
 def arranged(entries: Sequence[Entry], layout: Layout, thinking_after: int = 0) -> list[Shown]:
-    """The entries as the layout shows them. Unchanged observations in a row fold into the last, as do many wobbles."""
+    """The entries as the layout shows them. A run of unchanged or numbers-only observations shows only its last."""
     shown: list[Shown] = []
     altered = False
     ordered = in_order(entries, layout.moved)

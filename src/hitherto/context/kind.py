@@ -1,4 +1,4 @@
-"""Stored prompts, as the engine sees them. They copy other kinds' text, so they are withdrawn from last."""
+"""The `Kind` for stored prompts. They copy other kinds' text, so their `withdraw` runs last."""
 
 from collections.abc import Collection
 

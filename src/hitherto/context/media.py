@@ -40,7 +40,7 @@ logger = logging.getLogger("hitherto")
 
 
 def is_media(part: Part) -> bool:
-    """An image, a document or a recording: priced by estimate, and the first thing to go."""
+    """An image, a document or a recording: its tokens are estimated, and it is dropped before text is."""
     return isinstance(part, Image) or (isinstance(part, Other) and bool(part.source) and part.label in _FILES + _MADE)
 
 
@@ -51,7 +51,7 @@ def media_chars(part: Part) -> int:
 
 
 def _cached(read: Callable[[str], T]) -> Callable[[str], T]:
-    """Every prompt of a thread asks again. The cache does not hold the files that it was asked about."""
+    """Memoise `read`, which every prompt calls again. Keys are hashes, so the files are not kept in memory."""
     results: dict[tuple[int, int], T] = {}
     chars = 0
 

@@ -35,7 +35,7 @@ _PROMPT = (
 )
 _UNSEEN = log.c.id > bindparam("seen")
 _SAID = log.c.kind.in_(("message", "feedback")) & (log.c.role == "user")
-# Only a changed observation, and only a verdict that has something to say, is in recall.
+# `recall` is false for unchanged observations and for resolutions with nothing to report, so it filters them out.
 _CHANGED = log.c.kind.in_(("observation", "resolution")) & log.c.recall & (log.c.origin != "agent")
 _ANSWERED = (log.c.kind == "answer") & log.c.about_id.in_(_live(_IN_THREAD, log.c.kind == "approval"))
 _ONLY_NUMBERS = cast(log.c.data, Text).like('%"only_numbers": true%')
@@ -55,7 +55,7 @@ _MORE_THAN_NUMBERS = _anything_new(_CHANGED & ~_ONLY_NUMBERS)
 
 
 class Answered(NamedTuple):
-    """How far the thread had come in the prompt behind the model's last reply."""
+    """The last entry and the time of the prompt that the model last replied to."""
 
     entry_id: int
     at: datetime

@@ -10,7 +10,7 @@ from hitherto.log.observations.overview import overview
 from hitherto.text.times import when
 
 LONGEST_CHAIN = 4
-"""After this many lists of changes, the next observation sums them up, so that the model need not."""
+"""After this many lists of changes, the next observation also lists all changes since the last whole one."""
 _CHARS_A_TOKEN = 3
 _CHANGES_TOKENS = 400
 _FRAMING_TOKENS = 110
@@ -28,7 +28,7 @@ def changes_of(entry: Entry) -> str | None:
 def plan(
     entries: Sequence[Entry], after: int, whole: Collection[int], summed: Collection[int], clips: dict[int, int]
 ) -> tuple[list[int], dict[int, int]]:
-    """For each observer's newest observation after `after`: to show it whole, or against which whole one to sum it up.
+    """Of each observer's newest observation after `after`: the ids to show whole, and for others, a base to diff with.
 
     `entries` are the frame's, and the other arguments say how its earlier prompts showed them.
     """
@@ -65,7 +65,7 @@ def _summed(base: Entry, entry: Entry) -> str:
 
 
 class _Keyed:
-    """An entry as a key that does not keep its text alive."""
+    """Wraps an entry as a cache key. It drops the entry once read, so the cache does not hold its text."""
 
     def __init__(self, entry: Entry) -> None:
         self.entry: Entry | None = entry

@@ -40,9 +40,9 @@ class Shares:
         return int(self.room * share)
 
     def memory(self, spent: int) -> int:
-        """For all that the kinds offer one turn, when earlier turns of the frame took `spent`.
+        """The tokens for one turn's memory block, when earlier turns of the frame used `spent`.
 
-        A block stays until the next compaction and hastens it, so later turns get less.
+        Each block stays in the prompt and brings the next compaction nearer, so later turns get less.
         """
         return min(4_000, max(int(self.room * 0.24 - spent) * 3 // 4, int(self.room * 0.03)))
 
@@ -99,7 +99,7 @@ def with_observations(layout: Layout, frame: Frame, shares: Shares, costs: Token
 
 
 def with_newest_whole(layout: Layout, entries: Sequence[Entry], shares: Shares, costs: TokenCosts) -> Layout:
-    """The same for a compaction, which keeps no earlier observation for certain."""
+    """`with_observations` for a compaction, which may drop all but each observer's newest observation."""
     newest = {entry.speaker: entry for entry in entries if entry.kind == "observation"}.values()
     return with_observations(layout, Frame((), list(newest)), shares, costs)
 

@@ -119,7 +119,7 @@ class Prompt:
         for layout in (step.layout for step in steps):
             found += [LeftOut(f"part of entry {i}", f"clipped to {n:,} tokens") for i, n in layout.clips.items()]
             found += [LeftOut(f"the media of entry {i}", "too old or too many to send") for i in layout.bare]
-        # The first step speaks for the head of the prompt, and the last for this turn.
+        # The first step lists what was left out of the prompt's head, and the last what was left out this turn.
         return found + [LeftOut(*each) for each in dict.fromkeys(steps[0].left_out + steps[-1].left_out)]
 
 

@@ -43,7 +43,7 @@ def steps(tx: Tx, prompt_id: int, known: Sequence[Step] = ()) -> list[Step]:
     """That prompt's frame, up to and including it. `known` steps are not read again, if they are of that frame."""
     if not (frame_id := prompt_id and tx.run(_FRAME_OF, prompt=prompt_id).scalar()):
         return []
-    # The last one is, because `restart` may have marked it since.
+    # The last known step is read again, because `restart` may have marked it stale.
     known = known if known and known[0].id == frame_id else ()
     wanted = {"frame": frame_id, "start": known[-1].id if known else 0, "prompt": prompt_id}
     rows, item_rows = tx.run(_STEPS, **wanted).all(), tx.run(_ITEMS, **wanted)
@@ -116,7 +116,7 @@ def _item(row: Any) -> Item:
 
 
 def load_media(tx: Tx, shown: Sequence[Entry], bare: Iterable[int]) -> list[int]:
-    """Read in the newest images and files of entries read without. Returns the ids of those past the limit."""
+    """Load the images and files of the newest entries that have any. Returns the ids of those past the limit."""
     without = set(bare)
     wanted = [entry for entry in shown if entry.id not in without and has_media(entry)]
     # A reply's signed thinking, or a page that the provider fetched, can hold encoded data too.

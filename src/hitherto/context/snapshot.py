@@ -35,7 +35,7 @@ class Snapshot:
     frame: Frame
     """The frame so far, without steps if it cannot go on, and with the entries that have come since."""
     cut: int
-    """Entries up to here were not read, but for those that must be shown."""
+    """Entries up to this id were not read, except those that must be shown."""
     moved: dict[int, int]
     bare: list[int]
     instructions: str

@@ -146,7 +146,7 @@ class _Assembler:
         return settled and entry.kind == "approval"
 
     def _repeats_call(self, entry: Entry) -> bool:
-        """Whether it is the decision that a call under way has just spelt out in its arguments."""
+        """Whether the entry is a decision whose reason is already in the arguments of an unanswered call."""
         if entry.kind != "decision":
             return False
         self.end_reply()
@@ -157,13 +157,13 @@ class _Assembler:
         if not isinstance(part, Result):
             self._user_turn().parts.append(part)
         elif not self._answer(part, final=True):
-            # Its call is gone or was answered long ago, so it can only be told, not sent as a result.
+            # Its call is gone or was answered long ago, so it is sent as text, not as a tool result.
             told = Text(markup.tagged("tool-result", text_of(part.parts), call=part.call_id[:64]))
             self._user_turn().parts.extend([told, *filter(is_media, part.parts)])
 
 
 def _replayable(reply: list[Part]) -> list[Part]:
-    """Reasoning goes back only with what followed it. In a reply of only words and calls, words go first."""
+    """Drop reasoning that nothing follows. In a reply of only text and calls, put the text first."""
     while reply and isinstance(reply[-1], Reasoning):
         reply.pop()
     if any(isinstance(part, Reasoning) or (isinstance(part, Other) and part.source) for part in reply):

@@ -36,7 +36,7 @@ _GOODBYES = (
 _ASKS, _LEAVES = 0.58, 0.45
 """The cosines that are needed."""
 _BESIDES = 4
-"""The substance that a turn may have besides its goodbye, and still be only that."""
+"""A turn counts as a goodbye only if its other sentences have a `substance` score below this."""
 _LONGEST = 160
 """A longer turn says more than the examples do, whatever its cosine."""
 _SPECIFIC = re.compile(r"[\d?？]")

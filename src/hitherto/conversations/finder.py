@@ -20,9 +20,9 @@ PAUSE = timedelta(hours=4)
 OVER_AFTER = timedelta(hours=1)
 """How long the worker waits before it has a model sum a conversation up."""
 _MOST_MESSAGES = 200
-"""Of the person's. A longer conversation is taken to begin there."""
+"""A conversation is cut to this many of the person's latest messages."""
 _MOST_TRIES = 12
-"""Conversations that turn out to be small talk are skipped, but not without end."""
+"""How many conversations, such as those of only small talk, may be skipped before the search stops."""
 _AFTER_LAST = 60
 
 _SAID = (entries.BY_A_PERSON, log.c.origin != "external", log.c.recall, entries.LIVE)

@@ -25,7 +25,7 @@ ON_FIRST_TURN, WHEN_ASKED = 3, 5
 """How many conversations a digest covers. Unasked, only the newest gets more than a line."""
 _LAST_EXCHANGES = 4
 _SUBJECT = 4
-"""The substance from which a question is more than a greeting."""
+"""The `substance` score at which a question counts as having its own subject, unlike a greeting."""
 
 
 class Conversations(Kind):

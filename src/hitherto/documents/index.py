@@ -73,7 +73,7 @@ def is_incomplete(tx: Tx) -> bool:
 
 
 def begin(tx: Tx) -> None:
-    """Before a change. An index that is missing is marked as unfinished, so that the change cannot pass for it."""
+    """Call before a change. Marks a missing index as unfinished, or indexing one document would make it look whole."""
     if not state.read(annex_of(tx)).epoch and tx.run(_ANY).first():
         state.save(annex_of(tx), rebuilt=0, reindexing=True)
 

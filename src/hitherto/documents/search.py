@@ -29,7 +29,7 @@ from hitherto.store.space import batches, prepared
 WEIGHTS = Weights(words=0.55, meaning=0.3, answer=0, nearby=0, scene=0.15, speaker=0, date=0, faded=0)
 
 PER_DOUBLING = 0.012
-"""The more passages there are, the better the best chance match among them."""
+"""Subtracted from relevance for each doubling of the passages, since chance matches get better."""
 
 _ANY = prepared(documents, documents.c.id).limit(1)
 _PLACES = (

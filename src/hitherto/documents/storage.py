@@ -62,7 +62,7 @@ class Draft:
 
 
 def checked_name(name: object) -> str:
-    """Composed, since macOS spells a file's accents otherwise than people type them."""
+    """The name in Unicode NFC, since macOS stores accents in file names in decomposed form."""
     text = checked_text(name, "a document's name", MAX_NAME_CHARS)
     if text != name or re.search(r"[\x00-\x1f\x7f\x85\u2028\u2029]", text):
         raise InvalidInput(f"a document's name must not hold control characters: {name!r}")

@@ -10,7 +10,7 @@ documents = space_table(
     Column("name", String, nullable=False),
     Column("title", String, nullable=False),
     Column("version", Integer, nullable=False),
-    # The authority that put it, which it takes to replace it. The text itself is always external.
+    # The writer's authority. Replacing or deleting it needs at least as much. The text's origin is always external.
     Column("put_by", String, nullable=False),
     Column("recall", Boolean, nullable=False),
     Column("created_at", Time, nullable=False),

@@ -12,7 +12,7 @@ class Attribute(NamedTuple):
     name: str
     many: bool
     pinned: bool
-    """Whether the user's own is worth a place in every prompt."""
+    """Whether a learned fact with this attribute is pinned when its subject is the user."""
     also: tuple[str, ...] = ()
 
 
@@ -38,7 +38,7 @@ COMMON = (
     Attribute("dislikes", MANY, ON_DEMAND),
 )
 FAVOURS = ("uses", "likes", "prefers")
-"""Three ways of saying much the same about one value."""
+"""Attributes that count as the same when facts with the same value are compared."""
 
 _BY_NAME = {name: each for each in COMMON for name in (each.name, *each.also)}
 

@@ -25,7 +25,7 @@ MOST_UNASKED = 8
 
 
 def _visible(found: Sequence[Fact], is_shared: bool, speaking: Collection[str] = ()) -> list[Fact]:
-    """What a person told stays with them: a shared space's `user` is someone else, and so is another thread's."""
+    """Drop other people's facts: those about a shared space's `user`, and those learned of another thread's person."""
 
     def is_anothers(name: str, fact: Fact) -> bool:
         is_learned = bool(fact.sources or fact.text or fact.about)
@@ -78,7 +78,7 @@ def _for_request(
         for fact in _visible(storage.holding(found.values(), tx.now), is_shared, speaking)
     ]
     rated.sort(key=lambda each: (not each[0], -each[1] / 10 - each[2], -each[3].id))
-    # One word of a sentence is too little. A fact with no sentence has no vector, so it comes on less.
+    # One word shared with a fact's sentence is too little. Facts with no sentence have no vector, so they need less.
     is_personal = is_first_person(request, plural=False)
     chosen: list[Fact] = []
     unasked: list[Fact] = []

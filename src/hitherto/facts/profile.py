@@ -72,7 +72,7 @@ def listed(tx: Tx) -> tuple[list[Fact], bool]:
 
 
 def rewrite(tx: Tx, changeset_id: int) -> None:
-    """A section that a person has edited is theirs. One that was removed or undone stays so until the facts change."""
+    """Write the profile, unless a person has edited it. A removed or undone one returns only when the facts change."""
     edit = _current(tx)
     if edit and edit.text and not core.is_profile(edit):
         return

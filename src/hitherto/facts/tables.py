@@ -23,7 +23,7 @@ statements = space_table(
     Column("value", Json),
     Column("subject_key", String, nullable=False),
     Column("attribute_key", String, nullable=False),
-    # The most telling word of the subject, by which a text that mentions it finds it.
+    # The subject's longest word, preferring one with a digit. Used to find the subjects that a text mentions.
     Column("subject_word", String, nullable=False),
     Column("valid_from", Time, nullable=False),
     Column("expires", Time),

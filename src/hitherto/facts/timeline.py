@@ -92,7 +92,7 @@ def key(name: str) -> str:
 
 
 def may_change(origin: Origin, fact: Fact) -> bool:
-    """A weaker word never ends a stronger one, except that people may update what is not pinned about them."""
+    """Whether the origin is at least as strong as the fact's. A user may also change unpinned facts about `user`."""
     is_own = origin == "user" and key(fact.subject) == USER and not fact.pinned
     return is_own or origins.weakest(origin, fact.origin) == fact.origin
 
@@ -129,7 +129,7 @@ def _is_corrected(statement: Statement, correction: Statement) -> bool:
 
 
 def _never_later(stated: Sequence[Statement], now: datetime) -> Iterator[Statement]:
-    """A clock can step back. What was in force when it was written still precedes now, and later undated writes."""
+    """If the clock went back, move statements in force when written to no later than now or later undated writes."""
     for statement in reversed(stated):
         is_in_force = statement.valid_from <= statement.at
         yield replace(statement, valid_from=now) if is_in_force and statement.valid_from > now else statement
@@ -182,7 +182,7 @@ def _begun(statement: Statement) -> Fact:
 
 
 def _confirmed(fact: Fact, statement: Statement) -> Fact:
-    """The same value again: one fact, with one more source."""
+    """Merge a statement of the same value into the fact, as one more source."""
     again = _begun(statement)
     fact = replace(
         fact,
@@ -200,7 +200,7 @@ def _confirmed(fact: Fact, statement: Statement) -> Fact:
         return fact
     origin = origins.strongest(fact.origin, again.origin)
     if statement.entry_id:
-        # Mentioning something in passing neither unpins it nor makes it transient.
+        # A statement learned from an entry does not unpin the fact, or give a permanent fact an expiry.
         lasts = again.valid_until if fact.valid_until else None
         again = replace(again, pinned=fact.pinned or again.pinned, valid_until=lasts)
     ends: Literal["expiry"] | None = "expiry" if again.valid_until else None

@@ -1,4 +1,4 @@
-"""What the facts lose when entries are rewound, age out or are erased."""
+"""Removes facts, or their quotes, when entries are rewound, pass the retention period or are erased."""
 
 from collections.abc import Collection
 

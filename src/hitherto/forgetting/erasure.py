@@ -32,7 +32,7 @@ class Selection:
     thread: str | None = None
     everything: bool = False
     searches_log: bool = True
-    """If not, the needle reaches only what is derived or written on purpose, and `entries` lists all that go."""
+    """If false, the log is not searched for the needle, and `entries` lists those to erase. Other tables still are."""
 
 
 def erase(space: Space, kinds: Sequence[Kind], chosen: Selection, *, dry_run: bool) -> Mapping[str, set[int]]:
@@ -48,13 +48,13 @@ def erase(space: Space, kinds: Sequence[Kind], chosen: Selection, *, dry_run: bo
 
 @contextmanager
 def trial(space: Space, kinds: Sequence[Kind], chosen: Selection) -> Iterator[tuple[Tx, Mapping[str, set[int]]]]:
-    """The space as the erasure would leave it, and what went. It is rolled back afterwards."""
+    """Yields a transaction with the erasure applied, and the removed ids by table. It is then rolled back."""
     with space.write(dry_run=True) as tx:
         yield tx, _erase(tx, kinds, chosen).removed
 
 
 def _abandon_restore(space: Space) -> None:
-    """The hidden rows of an unfinished restore may hold the same words, and it can be begun again."""
+    """Discard an unfinished restore, whose staged rows may hold the erased text. It can be run again."""
     hidden = staging.beside(space)
     with hidden.read() as tx:
         if not tx.space_id:
@@ -102,7 +102,7 @@ def _with_dependants(tx: Tx, chosen: Sequence[Entry]) -> list[Entry]:
         found += [entry for entry in about if entry.kind in ("approval", "resolution")]
     # A verdict's note is also in the outcome that was logged with it.
     verdicts = {(entry.about_id, entry.at) for entry in found if entry.kind == "resolution"}
-    # An objection is the whole ground of the outcome that it caused.
+    # An outcome that was created from a person's objection is erased with that objection.
     said = {entry.id for entry in found if entry.role == "user"}
     judged = entries.scan(tx, _ENTRIES.kind == "outcome") if said else ()
     return found + [

@@ -34,7 +34,7 @@ def _fades(tx: Tx) -> Iterator[tuple[int, float]]:
     # Where recall has never put anything into a prompt, being unused says nothing about an entry.
     if not (shown := _last_shown(tx)):
         return
-    # An imported entry has had no chance of use for longer than its thread has been here.
+    # An imported entry's time without use counts from when its thread was created in this store.
     arrived = {row.id: row.created_at for row in tx.execute(tx.select(threads, threads.c.id, threads.c.created_at))}
     card = (passage_cards.c.space_id == passages.c.space_id) & (passage_cards.c.id == passages.c.id)
     query = tx.select(passages, passages.c.entry_id, passages.c.thread_id, passages.c.at, passage_cards.c.fade)
@@ -50,7 +50,7 @@ def is_due(tx: Tx) -> bool:
 
 
 def fade(space: Space, cursor: int) -> None:
-    """Renew what prompts have shown since the cursor; and once a day, go over everything."""
+    """Reset the fade of entries that prompts have recalled since the cursor. Once a day, recompute all fades."""
     with space.read() as tx:
         is_daily = is_due(tx)
         changes = (

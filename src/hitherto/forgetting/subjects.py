@@ -26,7 +26,7 @@ from hitherto.text.terms import analyse
 from hitherto.values import to_json
 
 ABOUT, BESIDE = 0.4, 0.3
-"""The cosine with the subject from which a sentence is about it: by itself, and beside something else that is."""
+"""The cosine at which a sentence is about the subject. The lower one is for a message whose reply is about it."""
 MOST_CANDIDATES = 300
 """Of the passages that recall finds. Entries that hold the subject's own words have no limit."""
 MOST_JUDGED, JUDGED_AT_ONCE, JUDGED_CHARS = 120, 40, 400
@@ -98,7 +98,7 @@ class Subject:
         return re.sub(scripts.WORD, unless_lookalike, text)
 
     def _judged(self, texts: Sequence[tuple[int, str]]) -> set[int]:
-        """The model can only add, so that a weak one leaves nothing behind that would have gone without it."""
+        """The texts that the model finds to be about it. It only adds matches, so a weak model cannot cause misses."""
         found: set[int] = set()
         instructions = files(__package__).joinpath("subjects.md").read_text(encoding="utf-8")
         for batch in batches(texts, JUDGED_AT_ONCE) if self.llm else ():

@@ -21,7 +21,7 @@ def section_of(lesson_id: int) -> str:
 
 
 def text_of(lesson: Lesson) -> str:
-    """One line that starts with our words, so that it cannot pass for a heading."""
+    """One line with a fixed prefix, so that the lesson's text cannot be read as a Markdown heading."""
     return f"Learned from outcomes: {' '.join(lesson.text.split())}"
 
 

@@ -24,9 +24,9 @@ from hitherto.store.space import in_space, prepared
 TURN, STEP, LESSON, SITUATION = "turn", "step", "lesson", "situation"
 """The kinds of prompt item that record a choice: the request or a later step, then each lesson with its situation."""
 DRAWN, WITHHELD = "drawn", "withheld"
-"""And those that record that chance had a lesson shown, or withheld."""
+"""The kinds of prompt item that record whether the random hold-out showed a lesson or withheld it."""
 REMEMBERED = 200
-"""A situation's record is its latest outcomes, so that it follows a world that changes."""
+"""Only this many of a situation's latest outcomes count, so that its record reflects current conditions."""
 
 _CHOICES = (
     prepared(prompt_items, prompt_items.c.kind, prompt_items.c.source_id)
@@ -61,7 +61,7 @@ class Choices:
 
     shown: list[Shown] = field(default_factory=list)
     withheld: dict[int, bool] = field(default_factory=dict)
-    """For each lesson that was left to chance, how that fell."""
+    """For each lesson in the random hold-out, whether it was withheld."""
 
     @classmethod
     def read(cls, items: Iterable[Any]) -> "Choices":

@@ -1,4 +1,4 @@
-"""Lessons as a prompt shows them, and as it records them so that an outcome can find them."""
+"""Builds a prompt's lesson items, and the hidden markers that let a later outcome be credited to those lessons."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -41,7 +41,7 @@ def offers(turn: Turn, matcher: Matcher) -> list[Offer]:
         hold_out = tx.settings.get("hold_out", 0) if turn.thread_id else 0
     chosen, records = _choose(turn, matcher) if has_lessons else ([], [])
     start = Item(STEP, "") if turn.is_mid_run else Item(TURN, "", turn.request.id if turn.request else None)
-    # A turn without lessons is marked too, or the previous turn's would be taken for its own.
+    # A turn without lessons gets a marker too, or the previous turn's lessons would be credited for it.
     is_marked = not turn.is_mid_run and any(item.section == TURN for item in turn.shown)
     found = [Offer([start], 1)] if is_marked or (chosen and hold_out) else []
     this_turn = _last_turn(turn.shown) if turn.is_mid_run else []
@@ -109,7 +109,7 @@ def _items(choice: Choice) -> list[Item]:
 
 
 def _choose(turn: Turn, matcher: Matcher) -> tuple[list[Chosen], list[Record]]:
-    """The space's own lessons in their order, with shared ones wherever they are nearer."""
+    """The space's own lessons in ranked order, with shared spaces' lessons inserted by similarity."""
     cues, embedder, held = triggers.cues(turn), "", []
     with suppress(ModelError):  # Matching says why.
         embedder = matcher.index.embedder_id if cues else ""
@@ -140,20 +140,20 @@ def _choose(turn: Turn, matcher: Matcher) -> tuple[list[Chosen], list[Record]]:
 
 
 def _is_news(lesson: Lesson, records: Sequence[Record], turn: Turn) -> bool:
-    """Not a correction whose words are in the prompt, nor the example of one lucky run."""
+    """False for a correction whose source is in the prompt, and for an example whose action usually fails."""
     if lesson.kind == "correction":
         return not any(source.entry_id in turn.in_prompt for source in lesson.sources)
     return lesson.kind != "example" or not any(each.is_poor and each.is_in(lesson.text) for each in records)
 
 
 def _worth_showing(records: Sequence[Record], turn: Turn) -> list[Record]:
-    """That an action usually works is news only beside one that does not, or to an agent that watches."""
+    """The action records to show. Good ones are shown only beside a poor one, or if the request is an observation."""
     is_watching = turn.request is not None and turn.request.kind == "observation"
     if not is_watching and not any(each.is_poor for each in records):
         return []
     shown = {item.source_id: item.text for item in turn.shown if item.section == ACTION}
     if not is_watching and not triggers.is_opening(turn):
-        # Each turn is like other tries, and several counts for one action would contradict each other.
+        # Each later turn matches different attempts, so showing an action again would give conflicting counts.
         return [each for each in records[:_MOST_RECORDS] if each.is_poor and each.action.id not in shown]
     return [each for each in records[:_MOST_RECORDS] if not each.repeats(shown.get(each.action.id, ""))]
 

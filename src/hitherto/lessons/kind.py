@@ -73,7 +73,7 @@ class Lessons(LearningKind):
         return items.objections(turn, quotes)
 
     def withdraw(self, tx: Tx, withdrawal: Withdrawal) -> None:
-        """A lesson goes when the last situation that taught it does."""
+        """Delete the affected situations. A lesson is deleted when it has none left but trials."""
         ids = withdrawal.entry_ids
         tx.delete_in(failures.c.id, ids)
         from_entries = tx.ids(situations.c.id, situations.c.entry_id, ids)

@@ -17,7 +17,7 @@ from hitherto.store import Tx
 REPORTED = 1.96
 """Standard errors for a 95% interval."""
 DECISIVE = 2.8
-"""Every consolidation looks again, so acting on a 95% interval would retire too many good lessons."""
+"""Standard errors to promote or retire. Every consolidation repeats the test, so 95% would retire good lessons."""
 
 
 class Arm(NamedTuple):
@@ -28,7 +28,7 @@ class Arm(NamedTuple):
 
 
 def is_withheld(share: float, *draw: object) -> bool:
-    """The same run and lesson always draw the same, so every step and every process agrees."""
+    """A hash decides, so the same run and lesson get the same answer at every step and in every process."""
     return int.from_bytes(hashlib.blake2b(repr(draw).encode(), digest_size=8).digest()) < share * 2**64
 
 

@@ -1,4 +1,4 @@
-"""Chooses the lessons for something new in a run.
+"""Chooses the lessons for a cue: a new request, observation, error or tool call.
 
 Lessons are ranked by how similar their situations are to it, weighted by their success rate.
 """
@@ -15,11 +15,11 @@ NEIGHBOURS = 64
 MOST = {"correction": 3, "rule": 3, "fix": 2, "example": 1}
 """How many of each kind are chosen, in the order that they are shown."""
 WITHIN = 0.15
-"""A situation's cosine must be within this of the nearest one that is met."""
+"""A situation's cosine must be within this of the highest among those whose trigger matches."""
 SHARPNESS = 0.05
 """A situation that is this much further away has 1/e of the weight."""
 COUNTER_EXAMPLE = 0.5
-"""The weight against a lesson of a similar request that it failed on."""
+"""How much a similar request on which the lesson failed counts against it."""
 
 
 class Neighbour(NamedTuple):
@@ -36,14 +36,14 @@ class Choice(NamedTuple):
 
 
 def trust(row: Row, lesson: Lesson) -> float:
-    """The chance that the lesson works here. Until the situation has a record, the lesson's stands in."""
+    """The lesson's estimated success rate in this situation, with its overall rate as the prior."""
     prior = (lesson.wins + 2) / (lesson.wins + lesson.losses + 4)
     wins = row.wins + (row.trial or 0)
     return (wins + 2 * prior) / (wins + row.losses + 2)
 
 
 def choose(neighbours: Iterable[Neighbour], is_met: Callable[[Neighbour], bool]) -> list[Choice]:
-    """Best first within each kind. Kinds do not compete, since what is copied from a run is always the nearest."""
+    """Best first within each kind. Kinds are ranked separately, or situations copied from runs would always win."""
     near = sorted(neighbours, key=lambda each: (-round(each.similarity, 3), each.row.id))
     chosen = []
     for kind, most in MOST.items():

@@ -220,7 +220,7 @@ def add_verdict(
 
 
 def delete_situations(tx: Tx, ids: Collection[int]) -> list[int]:
-    """Returns the ids of the lessons that go too, since nothing that taught them is left."""
+    """Returns the ids of the lessons that go too, because they have no situations left but trials."""
     if not ids:
         return []
     for column in (

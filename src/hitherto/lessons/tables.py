@@ -4,7 +4,7 @@ from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Larg
 
 from hitherto.store.schema import String, assertion_columns, id_column, refers_to, space_table
 
-# Only a wording. A lesson exists while one of its situations does.
+# Only the lesson's text. A lesson exists as long as one of its situations does.
 lessons = space_table(
     "lessons",
     id_column(),

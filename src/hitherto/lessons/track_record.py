@@ -20,20 +20,20 @@ def bounds(wins: float, losses: float, z: float = _Z) -> tuple[float, float]:
 
 
 def is_proven(wins: float, losses: float, usual: float) -> bool:
-    """Surely right more often than not, and no worse than runs usually go without it."""
+    """With 95% confidence it wins over half the time, and it is not clearly worse than the `usual` rate."""
     return bounds(wins, losses)[0] > 0.5 and wins >= 4 and bounds(wins, losses)[1] >= usual
 
 
 def is_harmful(wins: float, losses: float, usual: float) -> bool:
-    """Surely wrong more often than not. Where most runs fail anyway, it must also do worse than those."""
+    """With 95% confidence it loses over half the time. Where most runs fail anyway, it must also do worse."""
     return bounds(wins, losses)[1] < min(0.5, max(usual, 0.25))
 
 
 def least_useful(rows: Iterable[tuple[Row, bool]], count: int) -> list[Row]:
     """Of situations, each with whether it is retired: the ones to give up first.
 
-    Trials go before what was taught. A retired lesson keeps its place for a while, as the record
-    that stops it from being learned again, but not at the cost of one that is in use.
+    Trials are dropped first, then retired situations, then those in use. A retired one is kept while there is room,
+    because it stops the lesson from being learned again.
     """
 
     def worth(pair: tuple[Row, bool]) -> tuple[object, ...]:

@@ -1,7 +1,7 @@
 """What is new at a step of a run, and whether it meets a situation's trigger.
 
-In one trade most turns are alike in meaning, so a cosine alone lets in too much. A described situation must also have
-each of its words answered by something in the turn.
+Within one domain most turns have similar embeddings, so a cosine alone matches too much. Unless the cosine is high, the
+situation's key words must also have close matches in the turn.
 """
 
 import math
@@ -48,7 +48,7 @@ class Cue(NamedTuple):
 
 
 class Bars(NamedTuple):
-    """A situation is met when either is reached."""
+    """Thresholds for the cosine and for the word-by-word fit. A situation matches if it reaches either."""
 
     cosine: float
     fit: float
@@ -142,7 +142,7 @@ def _is_key(word: str) -> bool:
 
 
 def fit_by_tokens(cosine: float, keys: Floats, cue: Floats, floor: float) -> float:
-    """Each key token finds its nearest in the cue, and the half that do worst decide."""
+    """Match each key token to its nearest in the cue, and blend the mean of the worse half with the cosine."""
     nearest = np.sort((keys @ unit(cue[1:-1] if len(cue) > 2 else cue).T).max(axis=1))
     weakest = float(nearest[: (len(nearest) + 1) // 2].mean())
     return 0.3 * cosine + 0.7 * (weakest - floor) / (1 - floor)

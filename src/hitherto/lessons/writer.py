@@ -35,7 +35,7 @@ def teach(
     """
     lesson_id = storage.find_or_create(tx, kind, text)
     live = (situations.c.lesson_id == lesson_id, ~situations.c.void, situations.c.trial.is_(None))
-    # What a changeset taught can be undone, so a caller's own word is kept beside it.
+    # A changeset can be undone, so a caller's situation is stored even if a changeset added the same one.
     lasting = [] if changeset_id else [situations.c.changeset_id.is_(None)]
     known = storage.rows(tx, *live, *lasting, situations.c.text == when, situations.c.trigger == trigger)
     if origin not in ("user", "operator"):
@@ -66,13 +66,13 @@ def _is_retired(tx: Tx, row: Row) -> bool:
 
 
 def make_room(tx: Tx, changeset_id: int | None = None, *, arriving: int = 0) -> None:
-    """Give up the least useful situations past the bound. A changeset only sets them aside, so that undo can."""
+    """Delete the least useful situations past the limit. A changeset only marks them dropped, so it can be undone."""
     bound = max(settings.read(tx).max_situations - arriving, 0)
     if tx.run(_COUNT).scalar_one() <= bound:
         return
     catalogue = Catalogue.read(tx)
     if changeset_id is None:
-        # With some to spare, or every later write would make each process read the lessons anew.
+        # Free 2% more than needed, or every later write would make each process reload the lessons.
         bound -= bound // 50
     rated = [(row, catalogue.is_retired(row)) for row in catalogue.rows.values()]
     spare = [row.id for row in track_record.least_useful(rated, max(len(rated) - bound, 0))]

@@ -10,7 +10,7 @@ from datetime import datetime
 from itertools import pairwise, takewhile
 
 CERTAIN = 4
-"""This many messages do not agree by chance."""
+"""When this many messages match, the match is taken to be no coincidence."""
 MAX_STARTS = 50
 
 
@@ -65,7 +65,7 @@ def align(given: Sequence[Message], held: Sequence[Message], *, is_whole: bool =
         likely = [match for match in matches if _is_likely(match, given, held, has_turns)]
         if not likely:
             return Alignment([i for i, message in enumerate(given) if not message.is_erased], is_recognised=False)
-        # Where a thread repeats itself, the reading that withdraws nothing is preferred.
+        # If the list matches the thread in several places, prefer the match that withdraws nothing.
         match = max(likely, key=lambda match: (match.size - 2 * match.diverges, not match.diverges))
         # An old copy of the history, such as a file that is added again, ends with a reply and asks for nothing.
         replaces = match.diverges and (match.given < len(given) or given[-1].role != "assistant")
@@ -109,7 +109,7 @@ def _match(given: Sequence[Message], held: Sequence[Message], start: int, *, ove
         elif not message.is_erased:
             break
         match.given += 1
-    # Steps that the client never held are not a branch of their own, unless it goes on with other steps.
+    # Tool steps that the client lacks are not a divergence, unless its list continues with different steps.
     has_own_steps = match.given < len(given) and given[match.given].is_step
     match.diverges = any(has_own_steps or not message.is_step for message in held[match.held :])
     return match

@@ -114,7 +114,7 @@ def new_text(entry: Entry) -> str:
 def changed(entry: Entry, **changes: Any) -> Entry:
     """Like `dataclasses.replace`, but it keeps the parsed `parts`. So it must not change the message."""
     copied = copy(entry)
-    vars(copied).update(changes, _shown={})  # How a prompt showed the original.
+    vars(copied).update(changes, _shown={})  # Clears the cached rendering of the original.
     return copied
 
 

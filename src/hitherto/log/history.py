@@ -21,7 +21,7 @@ from hitherto.store.space import batches
 T = TypeVar("T")
 
 Mode = Literal["auto", "append", "sync"]
-"""What a list of messages is: for hitherto to tell, all new, or the whole conversation as the caller has it."""
+"""How to treat a list of messages: `auto` guesses, `append` takes all as new, `sync` as the whole conversation."""
 LINK = "langchain"
 """The metadata that holds a message's own id, and the id of the message before it."""
 
@@ -54,7 +54,7 @@ def reconcile(
     mode: Mode = "auto",
     latest_prompt: Callable[[], Iterable[Sequence[Entry]]] = tuple,
 ) -> Difference[Entry]:
-    """The drafts to store, in order, and the entries to withdraw. Where a key is known, its entry stands in.
+    """The drafts to store, in order, and the entries to withdraw. A stored entry replaces a draft with its key.
 
     `latest_prompt` gives each rendering of the thread's last prompt, since a caller may hand that back.
     """
@@ -81,7 +81,7 @@ def reconcile(
 def compare(
     tx: Tx, thread_id: int, thread: str, said: Sequence[Entry], now: datetime, *, is_whole: bool = False
 ) -> Difference[Entry]:
-    """The difference by content alone. A draft whose time is `now` was given none."""
+    """The difference by content alone. A draft whose time equals `now` is treated as having no time."""
     erased = tombstones.erased_messages(tx, thread, said)
     given = [
         Message(str(draft.digest), draft.role, None if draft.at == now else draft.at, not draft.text, is_erased=gone)
@@ -105,7 +105,7 @@ def _held(tx: Tx, thread_id: int, count: int) -> tuple[list[int], list[Message]]
     rows: list[Sequence[Any]] = list(tx.execute(query.order_by(table.c.id)))
     if len(rows) == count:
         last = tx.execute(query.where(table.c.id > rows[-1][0]).order_by(table.c.id.desc())).all()
-        # What was not read counts as a turn that matches nothing.
+        # The unread middle of the thread is represented by one user message that matches nothing.
         rows += [(rows[-1][0] + 1, "", "user")] * (len(last) == count) + list(last[::-1])
     return [row[0] for row in rows], [Message(*row[1:]) for row in rows]
 
@@ -122,9 +122,9 @@ def _echoed(said: Sequence[Entry], renderings: Iterable[Sequence[Entry]]) -> int
 def _by_keys(
     tx: Tx, thread_id: int, thread: str, drafts: Sequence[Entry], replaced: Sequence[Entry] | None
 ) -> list[Entry]:
-    """`drafts` less what their keys show to be stored or erased, and less instructions that already stand.
+    """`drafts` without erased keys or unchanged instructions. A draft whose key is stored becomes that entry.
 
-    Given what a whole history `replaced`, the keys of those and of other withdrawn entries are free again.
+    If `replaced` is given (in sync mode), the keys of those entries and of withdrawn ones may be used again.
     """
     known = _with_keys(tx, thread_id, [draft.key for draft in drafts if draft.key])
     if replaced is not None:
@@ -175,7 +175,7 @@ def branch_after(message_id: str | None, digest: str | None, live: Sequence[Entr
 def follow(
     tx: Tx, thread_id: int, messages: Sequence[Identified], by_content: Callable[[list[Any]], Difference[int]]
 ) -> Difference[dict[str, Any]]:
-    """What comes after the last of a framework's messages that the thread holds, on each side.
+    """Find the caller's last message that is in the thread. Its later messages are new, and replace the thread's.
 
     A caller that sends its history again as dicts gets new ids each time. Then it is compared `by_content`.
     """

@@ -36,7 +36,7 @@ def of_reply(value: object) -> list[Any] | None:
 
 
 def check_content(message: Item) -> None:
-    """Words under another key would be stored, and never shown or found."""
+    """Reject a message whose text is under a key other than `content`: it would never be shown or found."""
     if "role" in message and "content" not in message:
         for key in filter(message.get, _NOT_CONTENT):
             raise InvalidInput(f"a message's words go in 'content', not {key!r}")
@@ -67,7 +67,7 @@ def read(message: Item) -> tuple[Role, tuple[Part, ...]]:
 
 
 def _protocol(message: Item, role: Role) -> Protocol | None:
-    """Whose message it is, as far as its own fields tell. An unknown part goes back only in that protocol."""
+    """The message's protocol, if its fields show it. A part of unknown type is sent only in that protocol."""
     content = message.get("content")
     kinds = [block.get("type") for block in content if isinstance(block, dict)] if isinstance(content, list) else []
     is_item = (message.get("type") == "message" and "stop_reason" not in message) or "phase" in message
@@ -159,7 +159,7 @@ def _responses_item(item: Item) -> tuple[Role, tuple[Part, ...]]:
         return "assistant", (Call(_string(item.get("call_id")), name, _string(arguments), source),)
     if kind in (*_TEXTS, "tool_use", "tool_result", "thinking", "tool-call", "tool-result"):
         raise InvalidInput(f"a {kind} block is not a message: put it in the content of one, with a role")
-    # Text for content shows some other framework's record, and a blank id a broken call.
+    # A string `content` means another framework's record, and an empty `call_id` a broken call. Neither is sent.
     is_valid = not isinstance(item.get("content"), str) and item.get("call_id") != ""
     return "assistant", (Other(kind, source if is_valid else None, is_item=True),)
 
@@ -225,7 +225,7 @@ def _other(block: Item, role: Role, protocol: Protocol | None) -> Other:
 
 
 def _is_vercel_step(block: Item) -> bool:
-    """Something that a provider did by itself. A request for approval is the SDK's own affair."""
+    """Whether the block is a step that the provider ran itself. The SDK's approval requests are not."""
     return block["type"] in ("tool-call", "tool-result", "reasoning-file") or (
         block["type"] == "custom" and "kind" in block
     )

@@ -11,7 +11,7 @@ from hitherto.values import unescaped
 _STRUCTURE = ("role", "type")
 _OPAQUE = ("id", "tool_call_id", "call_id", "tool_use_id", "signature", "encrypted_content")
 _LONG_ENOUGH = 12
-"""A shorter text turns up in ids and signatures by chance."""
+"""Ids and signatures are searched only for texts this long, since a shorter one could match by chance."""
 
 
 def _folded(text: str) -> str:
@@ -51,6 +51,6 @@ class Needle:
         )
 
     def without(self, text: str) -> str:
-        """The text less the lines that hold the needle. If it spans lines, nothing is left."""
+        """The text without the lines that contain the needle. Empty if the needle spans several lines."""
         kept = "\n".join(line for line in text.split("\n") if not self.in_text(line)).strip()
         return "" if self.in_text(kept) else kept

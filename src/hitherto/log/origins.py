@@ -1,4 +1,4 @@
-"""Whose word something is, and how much that counts."""
+"""Origins: who something came from, and how much authority each origin has."""
 
 from typing import Literal, get_args
 

@@ -61,7 +61,7 @@ class Other:
     label: str
     source: Source | None = None
     is_item: bool = field(default=False, kw_only=True)
-    """In Responses it stands alone, rather than inside a message."""
+    """Whether it is a top-level item of the Responses API, rather than part of a message."""
 
 
 Part: TypeAlias = Text | Image | Call | Result | Reasoning | Other

@@ -89,13 +89,13 @@ def abandoned_by(tx: Tx, thread_id: int, run_id: int | None) -> int | None:
 
 
 def admit(tx: Tx, thread_id: int, run_id: int | None) -> None:
-    """The fence that every write to a thread passes. It clears a lease whose holder is gone."""
+    """Check the lease before any write to a thread. Raises if the caller may not write, and clears a dead lease."""
     if holder := abandoned_by(tx, thread_id, run_id):
         end(tx, thread_id, holder, "interrupted")
 
 
 def process_scope() -> str | None:
-    """Names the processes that share our process ids: this boot of this kernel, in this container."""
+    """Identifies this boot and PID namespace. Process ids can be compared only within the same scope."""
     with suppress(OSError):  # Only Linux can tell. Elsewhere a dead holder's lease runs out.
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         return f"{boot}/{Path('/proc/self/ns/pid').stat().st_ino}"

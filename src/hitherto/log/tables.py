@@ -45,7 +45,7 @@ entries = space_table(
     Column("due_at", Time),
     Column("recall", Boolean, nullable=False),
     Column("withdrawn", Boolean, nullable=False),
-    # The space's counter at the rewind, which tells the prompts that showed the entry from later ones.
+    # The space's id counter at the rewind. Only prompts with ids up to this could have shown the entry.
     Column("withdrawn_after", BigInteger),
     Column("data", Json, nullable=False),
     Column("metadata", Json, nullable=False),

@@ -24,7 +24,7 @@ def of_key(thread: str | None, key: str) -> str:
 
 
 def _of_keyed(thread: str | None, key: str, digest: str | None = None) -> str:
-    """Without a digest, it says that the key has such tombstones. Keys erased by release 0.1 have none."""
+    """The tombstone of a key and a digest. With no digest, it marks that the key has any. Release 0.1 wrote none."""
     return hashed([thread, "key", key, digest])
 
 
@@ -76,7 +76,7 @@ def among(tx: Tx, digests: Iterable[str]) -> set[str]:
 
 
 def erased_keys(tx: Tx, thread: str, drafts: Sequence[Entry]) -> set[str]:
-    """The keys that come with what was erased under them. A key that now holds something else is free."""
+    """The keys of drafts that repeat an erased entry. An erased key may be reused for a different message."""
     keyed = [(draft.key, draft.digest) for draft in drafts if draft.key]
     if not keyed or not (used := among(tx, (of_key(thread, key) for key, _ in keyed))):
         return set()
@@ -90,7 +90,7 @@ def erased_keys(tx: Tx, thread: str, drafts: Sequence[Entry]) -> set[str]:
 def erased_messages(tx: Tx, thread: str, history: Sequence[Entry]) -> list[bool]:
     """For each message of a caller's history, whether it is one that was erased.
 
-    In the newest turn, the same words may have been said again. There, what came before must agree too.
+    In the newest turn the same words may be a new message, so there the preceding user message must match too.
     """
 
     def pairs() -> Iterator[tuple[str, str]]:

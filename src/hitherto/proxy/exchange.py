@@ -188,7 +188,7 @@ class Exchange:
             return conversation._append(tx, thread_id, _keyed(tx, thread_id, view.masked(tx, drafts)))
 
     def _is_one_of_several(self, reply: Reply, drafts: Sequence[Entry], later: Sequence[Entry]) -> bool:
-        """Several clients may talk in a named thread at once. Otherwise, a reply that was overtaken is stale."""
+        """Several clients may talk in a named thread at once. Elsewhere, newer messages make a reply stale."""
         is_logged = matching.reply_key(drafts[-1]) in map(matching.reply_key, later)
         return self._is_named and reply.is_complete and not is_logged
 

@@ -47,7 +47,7 @@ class KnownReplies:
 
 @dataclass(frozen=True)
 class Match:
-    """A history laid against one thread."""
+    """The result of comparing a client's history with one thread."""
 
     thread: str
     new: list[Entry]
@@ -63,7 +63,7 @@ class Match:
 
     @property
     def replaces_only_words(self) -> bool:
-        """Whether no more would be withdrawn than a reply that called nothing."""
+        """Whether the match would withdraw only assistant messages without tool calls, or nothing."""
         parts = (part for entry in self.replaced for part in entry.parts)
         return all(e.role == "assistant" for e in self.replaced) and not any(isinstance(p, Call) for p in parts)
 
@@ -84,7 +84,7 @@ def reply_key(draft: Entry) -> str | None:
 
 
 def purpose(instructions: str) -> str:
-    """Numbers are left out, since instructions often hold the time."""
+    """A short hash of the instructions, without digits, since instructions often hold the time."""
     return hashed(re.sub(r"\d+", "", instructions))[:8]
 
 
@@ -168,7 +168,7 @@ def _compare(tx: Tx, thread_id: int, name: str, said: Sequence[Entry], known: Kn
 
 
 def _without_padding(tx: Tx, thread_id: int, name: str, said: Sequence[Entry], known: KnownReplies) -> Match | None:
-    """Many apps add retrieved text or the time to the newest message only, and send it bare in later histories."""
+    """Many apps add retrieved text or the time to the newest message only, and omit that in later histories."""
     last = live_messages(tx, thread_id, last=MAX_TURN_MESSAGES)
     turn = last[max((i for i, entry in enumerate(last) if entry.role == "user"), default=len(last)) :]
     replies = {entry.key for entry in turn if entry.key}

@@ -65,7 +65,7 @@ def _events(content: bytes) -> Iterator[Json]:
 
 
 def _cut_off(texts: Iterable[str], usage: object = None) -> Reply:
-    """Only its words are kept. A client cannot have made a call from half a reply."""
+    """A reply whose stream broke off. Only its text is kept: a client cannot have run its tool calls."""
     text = "".join(texts)
     return Reply([{"role": "assistant", "content": text}] if text.strip() else [], usage, is_complete=False)
 

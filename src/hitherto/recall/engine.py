@@ -55,7 +55,7 @@ class Index:
 
     @property
     def floor(self) -> float:
-        """The cosine of unrelated texts, beyond the default model's. May raise `ModelError`."""
+        """How much higher unrelated texts' cosine is than with the default model. May raise `ModelError`."""
         return self.encoder.floor
 
     def vectors(self, texts: Sequence[str]) -> Floats:
@@ -91,7 +91,7 @@ class Index:
         writer.remove(tx, entry_ids)
 
     def set_fading(self, tx: Tx, fading: Mapping[int, float]) -> None:
-        """By entry id, from 0 (fresh) to 1. A faded entry loses close calls, and is never hidden."""
+        """By entry id, from 0 (fresh) to 1. A faded entry ranks slightly lower, and is never hidden."""
         writer.set_fading(tx, fading)
 
     def judge_salience(self, space: Space, llm: Llm) -> int:

@@ -97,7 +97,7 @@ class Passages(Kind):
 
 
 def _about_the_named(hits: Sequence[Hit], latest: Entry) -> Sequence[Hit]:
-    """Every status reads like every other, so a question about one host would get those of the rest."""
+    """If the turn names a thing that some observation hits mention, drop those that name only other things."""
     asked = names.mentions(latest.text[:_NAMED_CHARS]) if latest.kind in ("message", "feedback") else []
     keys = [names.key(each.name) for each in asked]
     is_about = {

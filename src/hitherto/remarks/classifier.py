@@ -17,7 +17,7 @@ AREAS = (
 )
 """The areas of life. They link "I am vegan" to "Where should we eat?", which an embedder finds little alike."""
 _ALSO = 0.6
-"""How much a remark bears on the further areas of its heading."""
+"""The weight of the second and later areas in a heading of `examples.txt`."""
 _SHARPNESS = 10
 
 
@@ -41,7 +41,7 @@ class Classifier(NamedTuple):
     recalling: Floats
     areas: Floats
     bearing: Floats
-    """Area by area: how much a remark in the one bears on a turn in the other."""
+    """An (area, area) matrix: how relevant a remark in the row's area is to a turn in the column's."""
 
     def centred(self, vectors: Floats) -> Floats:
         return unit(vectors - self.centre)
@@ -75,7 +75,7 @@ class Classifier(NamedTuple):
         return shares
 
     def bears_on(self, sentences: Floats) -> Floats:
-        """Sentence by area."""
+        """A (sentence, area) matrix: how relevant each sentence is to a turn in each area."""
         areas: Floats = np.einsum("ij,jk->ik", self.area_shares(sentences), self.bearing)
         return areas
 

@@ -1,4 +1,4 @@
-"""Choosing for a question about the person's own past, which may need every time that something happened."""
+"""Chooses remarks for a question about the person's past, whose answer may need every occurrence of an event."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -13,7 +13,7 @@ from hitherto.text.terms import analyse, fold
 MOST = 14
 WORDS_WEIGHT = 0.3
 SPECIFIC_WEIGHT = 0.1
-"""For a sentence that gives a time or a number, which tells of an instance and not of a wish."""
+"""For a sentence that gives a time or a number, which suggests a real event and not a wish."""
 SAME_THREAD_PENALTY = 0.03
 SIMILAR_FROM, SIMILAR_PENALTY = 0.5, 0.3
 

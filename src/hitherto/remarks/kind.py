@@ -92,7 +92,7 @@ class Remarks(Kind):
             records, state.fitted(), Query(text, embedding.vector, known, periods), sources.texts
         )
 
-        # What the prompt holds took its place among the choices, so a second turn on a subject adds nothing weaker.
+        # Remarks already shown are dropped after choosing, so a second turn on a subject does not get weaker ones.
         held = [*(entry.text for entry in turn.conversation), *(item.text for item in turn.shown)]
         return [
             _offer(turn, entry, sentence, int(records["start"][choice.place]), choice)

@@ -75,7 +75,7 @@ def _is_question(sentence: str) -> bool:
 
 
 def _form(sentence: str) -> float:
-    """The classifiers go partly by the subject, so a question, or a long sentence with no "I", counts for less."""
+    """A factor on the classifiers' scores, which partly follow the topic. It is lower for a question or without "I"."""
     if _is_question(sentence):
         return 0.75
     return 1.0 if is_first_person(sentence) else 0.8 if len(words(sentence)) <= TERSE_WORDS else 0.5

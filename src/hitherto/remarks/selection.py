@@ -27,16 +27,16 @@ MOST = (3, 10)
 WITHIN = 0.4
 """A remark must score within this of the best."""
 MOST_CIRCUMSTANCES = (0, 6)
-"""How many more each may get. An injury or a debt bears on turns that are little like it, so tastes outrank it."""
+"""Extra places for circumstances, such as an injury or a debt, which matter but score lower than tastes do."""
 CIRCUMSTANCE = 0.65
 """How likely such a remark must be to tell of a circumstance."""
 RELATED = 0.03
-"""What its meaning and area must add up to."""
+"""The least that such a remark's meaning and area scores must add up to."""
 LEAST_WORTH = 0.05
 REPEAT = 0.97
 SAME_SUBJECT = 0.5
 FOLLOWED = 3
-"""The best few bring along the latest remark on their subject, which may take them back."""
+"""For this many of the best remarks, the latest on the same subject is added, since it may contradict them."""
 
 RECALLING = 0.45
 """A turn that is at least this likely to ask about the person's own past is given instances instead."""

@@ -70,7 +70,7 @@ def version(encoder: Encoder) -> str:
 
 
 def unread(tx: Tx, encoder: Encoder, most: int) -> list[int]:
-    """The ids of up to `most` messages that this embedder has yet to read. None, if the space uses another."""
+    """The ids of up to `most` messages that this embedder has yet to read. Empty if the space uses another."""
     embedder_id = index_state.read(tx).embedder
     if embedder_id is None or embedder_id != encoder.id:
         return []

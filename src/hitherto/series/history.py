@@ -138,7 +138,7 @@ def rows(tx: Tx, head: Head, paths: list[str], since: float, until: float, *, fi
 
 
 def _refined(rolled: Block, readings: Block) -> list[Block]:
-    """The readings stand in for the hours of which they are all there is."""
+    """Replace an hour's roll-up with its single readings, where all of those are still stored."""
 
     def counts(block: Block) -> dict[float, float]:
         hours, at = np.unique(block.starts // HOUR, return_inverse=True)

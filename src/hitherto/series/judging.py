@@ -29,7 +29,7 @@ class Reading:
     """A number of an observation, beside what is usual for it."""
 
     path: str
-    """As a condition writes it."""
+    """In the syntax of conditions, such as `gpu.free`."""
     value: float
     usual: Range
     """Its range at this time. For a counter, that of `rate`."""
@@ -131,7 +131,7 @@ def drift(recent: Block, usual: Block, marks: Block, heeded: Array, unusual: Arr
     jumped = unusual & (moved > allowed)
     moved = np.where(jumped, np.nan, moved)
     has_drifted = bool((moved > allowed).any())
-    # Those well on their way are reported along with it, or many slow series would each wake the model in turn.
+    # Series past 2/3 of their allowed drift are reported too, or many slow ones would each wake the model in turn.
     reported = has_drifted & (moved > allowed * 2 / 3)
     renewed = reported | jumped | np.isnan(mark["level"])
     fields = {

@@ -14,7 +14,7 @@ from hitherto.store import Space, Tx
 from hitherto.text.markdown import inline
 
 _SECONDS_AFTER_A_WRITE = 1.0
-"""How long a write goes on with an old log. A question about a series waits for all of it."""
+"""How long a write may spend on observations that the series lack. A series query waits for all of them."""
 _MOST_REMEMBERED = 10_000
 
 

@@ -1,4 +1,4 @@
-"""Which series a path means however it is spelled, and which a sentence speaks of."""
+"""Finds a series from a loosely written path, or from a sentence that mentions it."""
 
 import difflib
 import re

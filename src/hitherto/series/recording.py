@@ -1,7 +1,8 @@
 """Takes observations into their thread's series.
 
 Each adds a row to the recent readings, and is judged against this hour's ranges. Once an hour the recent readings
-are sealed and rolled up, and once a day the ranges are forecast and old blocks thinned. So no step grows with age.
+are stored as a block and rolled up, and once a day the ranges are forecast and old blocks are deleted or rolled up by
+day. So no step gets slower as the history grows.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence

@@ -42,7 +42,7 @@ def advance(tx: Tx) -> None:
 
 
 def start_over(tx: Tx) -> None:
-    """Leave every thread that has observations behind, with nothing taken in."""
+    """Delete all series, and mark each thread that has observations as `behind`, so that they are read again."""
     tx.delete(blocks)
     tx.delete(heads)
     observers = tx.select(log, log.c.thread_id, log.c.speaker).where(log.c.kind == "observation").distinct()

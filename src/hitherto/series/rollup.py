@@ -106,7 +106,7 @@ def are_counters(rolled: Block) -> Array:
 
 
 def most_read(block: Block, counts: Array) -> Block:
-    """Without the series that have no readings, nor more passing ones than there are series in one observation.
+    """Keep the series with the most readings: up to twice the number in one observation, or `_FEWEST_KEPT` if more.
 
     `counts` has each cell's number of readings. This is what keeps ids that never recur from filling the store.
     """

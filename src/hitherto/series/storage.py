@@ -16,7 +16,7 @@ BlockKind = Literal[
     "readings",  # Every reading of an hour, or of part of one.
     "hours",  # A day, rolled up by the hour.
     "day",  # A day, rolled up whole.
-    "recent",  # The last few readings. A head has one of this, and of each that follows.
+    "recent",  # The last few readings. Each head has just one block of this kind and of each kind below.
     "forecast",
     "usual",
     "marks",
@@ -26,7 +26,7 @@ ROLLED_UP: tuple[BlockKind, ...] = ("hours", "day")
 
 @dataclass
 class Head:
-    """Where the series of one observer in one thread stand. See the table."""
+    """Progress of one observer's series in one thread. `series/tables.py` describes the fields."""
 
     thread_id: int
     observer: str = ""
@@ -90,7 +90,7 @@ def save_head(tx: Tx, saved: Head) -> None:
 
 
 def current(tx: Tx, head: Head, *kinds: BlockKind) -> dict[str, Encoded]:
-    """Those of the kinds that a head has only one of."""
+    """The head's block of each of these kinds. Only for kinds with one block per head, such as `recent`."""
     return {row.kind: Encoded(row.data) for row in _run(tx, _BETWEEN, head, kinds=kinds, since=0, until=1)}
 
 

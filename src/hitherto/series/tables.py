@@ -1,4 +1,4 @@
-"""Series are kept by thread and observer, many to a row. The log gives all of it back, so none of it is exported."""
+"""Series are kept by thread and observer, many to a row. They can be rebuilt from the log, so are not exported."""
 
 from sqlalchemy import BigInteger, Boolean, Column, Integer, LargeBinary
 

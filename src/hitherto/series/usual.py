@@ -25,7 +25,7 @@ _WEEK = 7
 _FEW_READINGS = 100
 """A series with fewer in a week is judged on all its days."""
 _RHYTHM_GAIN = 0.75
-"""A rhythm counts if it leaves less than this share of the range, or has already counted on the other side."""
+"""A daily or weekly pattern is used if it narrows the range to under this share, or is used for another edge."""
 _MANY_PEERS = 20
 _EDGES = (("high", 1), ("low", -1), ("mean_high", 1), ("mean_low", -1))
 
@@ -130,7 +130,7 @@ def forecast(rolled: Block, at: float) -> Block:
 
 
 def _stretch(samples: Array, chance: float, least: Array | float) -> Array:
-    """By what share of its length to extend a tail seen in so many samples, for it to be passed with that chance.
+    """The fraction by which to widen a tail seen in `samples` readings, so that noise exceeds it with `chance`.
 
     It takes the tail to be exponential, which is cautious for most noise.
     """

@@ -21,7 +21,7 @@ _MOST_KEYS = 1_500
 
 
 class Reason(Enum):
-    """Each with the worth of a troubled thing's record."""
+    """Why a thing is relevant to the turn. The value is the most that its record can be worth."""
 
     ASKED = 0.95
     CHANGED = 0.9

@@ -22,7 +22,7 @@ class Event:
     parts: Sequence[str]
     """For a state, its words. For a decision, what and why. Otherwise one text."""
     health: int = Health.UNKNOWN
-    """A call that only looks at the thing counts as well."""
+    """A `Health` value. A read-only call is stored as `Health.WELL`."""
     is_subject: bool = True
     entry_id: int = 0
     position: int = 0

@@ -65,7 +65,7 @@ class Thing:
 
 
 def get(tx: Tx, name: str, aliases: Mapping[str, str]) -> Thing | None:
-    """Of several things that go by the name for short, the one that something happened to last."""
+    """The thing with this name. If several share it as a short name, the one with the latest event."""
     key = names.key(name)
     keys = [key, *other_names(key, aliases)]
     things = by_thing(storage.named(tx, keys))

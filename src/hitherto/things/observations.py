@@ -1,4 +1,4 @@
-"""Packed observations, as the engine sees them. Each is stored against the one before, so none can just be deleted."""
+"""The `Kind` for compressed observations. Each is a delta from the one before, so deleting one rewrites the next."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,12 +13,12 @@ from hitherto.store import Tx
 
 
 class Observations(Kind):
-    """Its table is the log's."""
+    """It lists no tables, because `observations` belongs to the log."""
 
     name = "observations"
 
     def withdraw(self, tx: Tx, withdrawal: Withdrawal) -> None:
-        """The next observation is compared again, with the last one that remains: its changes repeat old values."""
+        """Redo the changes of the observation after each deleted one, since they quote the deleted values."""
         gone = [entry.id for entry in withdrawal.entries if entry.kind == "observation"]
         if not gone or withdrawal.reason == "rewind":
             return

@@ -93,7 +93,7 @@ def _candidates(tx: Tx, turn: Turn, aliases: Mapping[str, str]) -> Iterator[Cand
 
 
 def _is_bystander(history: Sequence[Event], cue: Cue) -> bool:
-    """Such as the log's own host: it is named beside one trouble after another, and none is its own."""
+    """Whether the thing is only mentioned in another's event, and often has been, as the host in a syslog is."""
     is_aside = cue.reason not in (Reason.ASKED, Reason.TOUCHED) and not (cue.event and cue.event.is_subject)
     return is_aside and sum(not event.is_subject for event in history) > _MOST_ASIDES
 

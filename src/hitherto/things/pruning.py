@@ -1,4 +1,4 @@
-"""Keeps the histories bounded, however many ids go by that never come back."""
+"""Limits the size of things' histories, even when many ids appear once and never again."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -14,7 +14,7 @@ from hitherto.things.tables import thing_events as table
 EVERY = 1_000
 """How many events are added between two prunings."""
 MOST_PASSERS = 5_000
-"""Things that one entry showed, which then went, and which nobody acted on or spoke of."""
+"""How many short-lived things are kept: those seen within one day only, and never acted on or spoken of."""
 MOST_EVENTS = 500
 """For one thing. Its oldest go first, and the log still has them."""
 
@@ -22,7 +22,7 @@ _C = table.c
 
 
 def surplus(families: Mapping[object, Sequence[str]], room: int) -> Iterable[str]:
-    """The oldest of the largest families, so that a flood of request ids cannot push out a host that failed once."""
+    """The things to delete: the oldest in the largest groups of like names, so request ids cannot displace a host."""
     sizes = sorted(map(len, families.values()))
     for smaller, size in enumerate(sizes):
         if size * (len(sizes) - smaller) > room:

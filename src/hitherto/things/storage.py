@@ -52,7 +52,7 @@ def known(tx: Tx, keys: Collection[str]) -> set[str]:
 
 
 def named(tx: Tx, keys: Iterable[str]) -> list[Event]:
-    """The events of these things, and of any others that are called the same for short."""
+    """The events of these things, and of any others with the same short name."""
     return [Event.of_row(row) for shorts in _shorts(keys) for row in tx.run(_NAMED, shorts=shorts).mappings()]
 
 

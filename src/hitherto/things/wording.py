@@ -61,7 +61,7 @@ def _state(event: Event, constant: Collection[str] = ()) -> str:
 
 
 def _constant(seen: Sequence[Event]) -> set[str]:
-    """What all of a thing's states share, such as its rack, and which says nothing of any one of them."""
+    """The parts that all of a thing's states share, such as its rack. They are left out of each state's line."""
     if len({tuple(event.parts) for event in seen}) < 2:
         return set()
     shared = set.intersection(*(set(event.parts[1:]) for event in seen))
@@ -69,7 +69,7 @@ def _constant(seen: Sequence[Event]) -> set[str]:
 
 
 def is_past(event: Event) -> bool:
-    """A state or a finding that is over, and was not just the thing being well."""
+    """Whether the event is a past state, report or tool finding, other than a healthy one."""
     is_finding = event.is_seen or (event.kind == "result" and event.about_id is None)
     return is_finding and not event.is_current and event.health != Health.WELL and bool(event.parts)
 

@@ -57,7 +57,7 @@ def _key(item: Item) -> tuple[str, int | None, str]:
 
 
 def _covers(offer: Offer, other: Offer) -> bool:
-    """Whether the one quotes all that the other does."""
+    """Whether `offer` quotes the same entry as `other`, and includes all of its quoted text."""
     whole, part = offer.quote, other.quote
     return whole is not None and part is not None and whole.entry_id == part.entry_id and part.text in whole.text
 

@@ -1,4 +1,4 @@
-"""Items that can pile up without limit, cut down to their share of the prompt."""
+"""Lists that can grow without limit, such as pinned facts, truncated to their share of the prompt."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

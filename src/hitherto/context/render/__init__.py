@@ -22,7 +22,7 @@ def readable(parts: Iterable[Part], protocol: Protocol) -> list[Part]:
 
 
 def resumed(turns: Sequence[Turn], is_paused: Callable[[Turn], bool]) -> list[Turn]:
-    """Without the filler after a paused reply, so that the provider goes on with it. Its rest then joins it."""
+    """Drop the filler turn after a paused reply, so the provider resumes it, and merge the reply's two parts."""
     kept: list[Turn] = []
     for turn in turns:
         last = kept[-1] if kept and kept[-1].role == "assistant" else None
@@ -34,7 +34,7 @@ def resumed(turns: Sequence[Turn], is_paused: Callable[[Turn], bool]) -> list[Tu
 
 
 def paired(turns: Sequence[Turn]) -> list[Turn]:
-    """With a placeholder for each half of a provider's own tool step whose other half is not in the prompt."""
+    """Replace a provider-run tool's call or result with a placeholder if its counterpart is not in the prompt."""
     begun: set[str] = set()
     whole: set[str] = set()
     for half, step in (_half(part) for turn in turns for part in turn.parts):
@@ -75,7 +75,7 @@ def as_input(item: Mapping[str, Any], *dropped: str) -> dict[str, Any]:
 
 
 def steps_of(parts: Iterable[Part]) -> set[str]:
-    """The ids of the provider's own steps. A call names the one that made it only if that is in the prompt too."""
+    """The ids of provider-run tool calls. A call keeps its `caller` field only if that id is among them."""
     return {step for half, step in map(_half, parts) if half == "first"}
 
 

@@ -18,7 +18,7 @@ def render(system: str, turns: Sequence[Turn]) -> dict[str, Any]:
     calls, citable = _call_fields(everything), Counter(p.label for p in flatten(everything) if _is_own(p))
     messages: list[Block] = [{"role": t.role, "content": list(_blocks(t.parts, calls, citable))} for t in turns]
     head: list[Block] = [{"type": "text", "text": system}] if system else []
-    # The system text, the end of the previous request, and the end of this one.
+    # Cache breakpoints: the system text, the end of the previous request, and the end of this one.
     for blocks in [head, *[message["content"] for message in messages if message["role"] == "user"][-2:]]:
         if blocks:
             blocks[-1]["cache_control"] = {"type": "ephemeral"}

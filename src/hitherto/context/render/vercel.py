@@ -25,14 +25,14 @@ def render(system: str, turns: Sequence[Turn]) -> dict[str, Any]:
         messages += [{"role": "tool", "content": [_result(r, names[r.call_id]) for r in results]}] if results else []
         messages += [{"role": "user", "content": [_block(part) for part in _readable(rest)]}] if rest else []
         ends.append(messages[-1])
-    # The system text, the end of the previous request, and the end of this one. Other providers ignore the mark.
+    # Anthropic's cache breakpoints: the system text, and the ends of the last two requests. Others ignore them.
     for message in [*head, *ends[-2:]]:
         message["providerOptions"] = {"anthropic": {"cacheControl": {"type": "ephemeral"}}}
     return {"instructions": head, "messages": messages}
 
 
 def _readable(parts: Sequence[Part]) -> list[Part]:
-    """A file is read into another protocol's form, and keeps the part that it came as."""
+    """Like `readable`, but first restores the original Vercel part of a file that was converted when read."""
     return readable(
         (
             Other(part.label, Source("vercel", part.source.blocks[0]))

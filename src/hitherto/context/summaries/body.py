@@ -63,7 +63,7 @@ class Body:
 
 
 def distilled(lines: Sequence[Line]) -> list[Line]:
-    """At most `MAX_LINES`, in order: routine folds into its latest instance, and the weightiest stay."""
+    """At most `MAX_LINES`, in order: lines that differ only in numbers merge, and the top weights stay."""
     by_shape: dict[str, Line] = {}
     for line in lines:
         shape = _NUMBER.sub("#", line.text)

@@ -18,7 +18,7 @@ from hitherto.values import plain
 
 _LONGEST_EXCHANGE = 40
 
-# What people said about the work outweighs the reasons for it, and both outweigh what was merely said.
+# Feedback, answers and alerts weigh most, then errors and decisions. Ordinary messages usually weigh less.
 _WEIGHTS = {"feedback": 9, "answer": 8, "alert": 8, "error": 6, "decision": 6, "resolution": 3, "outcome": 3}
 
 
@@ -60,7 +60,7 @@ def summarise(entries: Sequence[Entry]) -> Body:
 
 
 def _commonplace(entries: Sequence[Entry]) -> set[str]:
-    """The terms that tell one of these messages from no other: the speakers' names, and words that many use."""
+    """Terms that do not distinguish these messages: the speakers' names, and words that many of them use."""
     said = [entry for entry in entries if entry.kind == "message" and entry.role != "tool"]
     counts = Counter(term for entry in said for term in set(analyse(entry.text[:SCANNED_CHARS])))
     common = {term for term, count in counts.items() if count >= max(5, len(said) / 12) and term.isalpha()}

@@ -20,8 +20,8 @@ _ANY_DAY = datetime(2000, 6, 15, tzinfo=UTC)
 def substance(text: str, known: Collection[str] = ()) -> float:
     """Roughly how many things a text says beyond the `known` terms.
 
-    Long words are rarer than short ones, names, numbers and dates are what people ask about later, and what
-    writers say of themselves outlasts what they say to please the reader.
+    Long words score more, since they are rarer. So do names, numbers and dates, which people ask about later, and
+    first-person text, which stays useful longer than pleasantries do.
     """
     terms = set(analyse(text)).difference(known)
     specific = {term for word in _SPECIFIC.findall(text) for term in analyse(word)[:1]} & terms

@@ -1,4 +1,4 @@
-"""Summaries, as the engine sees them: rewritten when their entries go, checked and counted."""
+"""The `Kind` for summaries: rewrites them when their entries are withdrawn, and checks and counts them."""
 
 from collections.abc import Iterator
 from itertools import groupby, pairwise

@@ -13,7 +13,7 @@ from hitherto.text.terms import analyse
 
 _TOKENS_PER_SECTION = 180
 _OLDEST = 0.8
-"""About what is left of a line's weight in the oldest section. In the newest, all of it is."""
+"""Roughly the factor on a line's weight in the oldest section. It rises to 1 in the newest."""
 _REPEAT_COST = 1.5
 """What a line loses if all of its words are in lines that were already chosen."""
 _NEW_DAY = 1.0

@@ -1,4 +1,4 @@
-"""Grows a thread's summary tree, with the model while it answers and has time, and without it after."""
+"""Grows a thread's summary tree, using the model until it fails or time runs out, and then extraction."""
 
 import math
 import time
@@ -31,7 +31,7 @@ _BAD_ANSWERS = 3
 
 
 class Summariser:
-    """One bout of summarising. `calls`, `written` and `failure` say how it went."""
+    """Summarises for one prompt or job. `calls`, `written` and `failure` say how it went."""
 
     def __init__(self, space: Space, costs: TokenCosts, llm: Llm | None, *, seconds: float = math.inf) -> None:
         self.space, self.costs, self.llm = space, costs, llm

@@ -103,7 +103,7 @@ def retract(tx: Tx, thread_id: int, entry_ids: Collection[int]) -> list[int]:
     for node in find(tx, table.c.thread_id == thread_id, table.c.last_id >= ordered[0]):
         if node.level == 0:
             holds = bisect_left(ordered, node.first_id) < bisect_right(ordered, node.last_id)
-            # Open items pass from one model-written leaf to the next, until one was shown none.
+            # A model-written leaf can repeat earlier leaves' open items, so one that was given any is redone too.
             affected = holds or (tainted and node.body.carried)
             tainted = affected or (tainted and node.body.still_open is None)
         else:

@@ -20,7 +20,7 @@ from hitherto.values import MAX_NAME_CHARS, to_json
 
 ASSISTANT = "assistant"
 REPLY_CHARS = 400
-"""Of the end of an assistant's message, which is where it asks."""
+"""How much of the end of an assistant's message is shown. Its question, if any, is usually there."""
 
 _REPLIES = (log.c.kind == "message", log.c.role == "assistant", log.c.origin == "agent", log.c.recall, entries.LIVE)
 

@@ -141,7 +141,7 @@ def _statement(proposal: ProposedFact, conversation: Conversation, line: Line, n
         entry_id=entry.id,
         quote=_as_written(proposal.quote, line.text),
         text=_one_line(proposal.sentence) or None,
-        # The writer is listed too, so that what they told of others counts as theirs.
+        # The writer is listed too, so that a fact about someone else is linked to the person who told it.
         about=[name for name in dict.fromkeys([*names, line.writer]) if key(name) != key(subject)] or None,
         happened=happened,
     )

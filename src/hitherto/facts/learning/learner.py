@@ -131,7 +131,7 @@ class FactLearner(Learner[Stated]):
     def _verify(
         self, sources: Sequence[Sourced], known: Sequence[Fact], shown: Mapping[int, Conversation]
     ) -> Callable[[Task, str], Verdict]:
-        """Tries the proposals as if all were right, to learn what they claim, and asks the model about that."""
+        """Collect the proposals' claims in a dry run that accepts them all, then have the model check each."""
         numbers = {each.task: number for number, each in shown.items()}
         claims: list[Claim] = []
 
@@ -153,7 +153,7 @@ class FactLearner(Learner[Stated]):
     def _apply(
         self, sources: Sequence[Sourced], known: Sequence[Fact], verdict: Callable[[Task, str], Verdict]
     ) -> tuple[list[tuple[Task, Statement]], list[Rejection]]:
-        """The statements that the proposals come to, each in the light of those before it."""
+        """Turn the proposals into statements, in order. Each sees the statements made before it."""
         made: list[tuple[Task, Statement]] = []
         refused: list[Rejection] = []
         numbered = {number: (fact.subject, fact.id) for number, fact in enumerate(known, 1)}

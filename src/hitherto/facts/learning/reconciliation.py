@@ -85,7 +85,7 @@ def _is_same(fact: Fact, said: Statement) -> bool:
 
 
 def _again(said: Statement, fact: Fact) -> Statement:
-    """In the fact's own terms, so that it becomes one more source of it."""
+    """The statement with the fact's subject, attribute and value, so that it confirms that fact."""
     if not fact.valid_until and any(quotes.plain(each.quote) == quotes.plain(said.quote) for each in fact.sources):
         raise Refused("those very words are already a source")
     is_reworded = not _is_same(fact, said)
@@ -100,7 +100,7 @@ def _again(said: Statement, fact: Fact) -> Statement:
 
 
 def _fitted(said: Statement, known: Sequence[Fact]) -> Statement:
-    """How the caller has used an attribute settles its name and how many values it takes. Otherwise the list does."""
+    """Take the attribute's name and `set` or `add` from a fact that the caller set, or from `attributes.COMMON`."""
     for fact in reversed(known):
         if attributes.canonical(fact.attribute) == said.attribute and not fact.sources and not fact.text:
             is_many = fact.many or said.attribute in attributes.FAVOURS
@@ -125,7 +125,7 @@ def statements(
         ending = [fact for fact in ending if fact.valid_until or fact.attribute != stating.attribute]
     if not all(may_change(source.statement.origin, fact) for fact in ending):
         return [], ["its source lacks the authority for it"]
-    # "Since March" cannot end what was still being said in April.
+    # A value dated "since March" cannot end one that was last stated in April, so it starts in April.
     start = max([(stating or source.statement).valid_from, *(fact.last_stated or fact.valid_from for fact in ending)])
     bare = replace(source.statement, valid_from=start, pinned=False, text=None, about=None, happened=None)
     made = [_about(fact, bare, "dispute") for fact in drafted.disputing if verdicts[_disputed(fact)] in ACCEPTED]
@@ -141,7 +141,7 @@ def _about(fact: Fact, bare: Statement, verb: Verb) -> Statement:
 
 
 def _beside_or_instead(stating: Statement, ending: Sequence[Fact], known: Sequence[Fact], source: Sourced) -> Statement:
-    """It is set only if every other value that it would end was found to have ended."""
+    """Choose the verb: `set` only if all other current values were verified to have ended, and otherwise `add`."""
     ended = {fact.id for fact in ending}
     others = [
         fact

@@ -38,7 +38,7 @@ class Record(NamedTuple):
         return re.sub(r"\d+", "N", self.action.text) in re.sub(r"\d+", "N", example.partition("Because:")[0])
 
     def repeats(self, shown: str) -> bool:
-        """Whether a prompt that holds that line says enough. The record of a good action must first grow by half."""
+        """Whether the line already `shown` is recent enough: the action is not poor, and its tries grew under 50%."""
         found = re.search(r": tried (\d+) times, [^:]*$", shown)
         return found is not None and not self.is_poor and 2 * self.tries < 3 * int(found[1])
 

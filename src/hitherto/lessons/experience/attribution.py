@@ -17,7 +17,7 @@ _READ_CHARS = 2_000
 
 
 def _has(terms: Collection[str], term: str) -> bool:
-    """The stemmer keeps "pay" and "payment" apart."""
+    """Whether the term is among `terms`. Prefixes count, since the stemmer keeps "pay" and "payment" apart."""
     return term in terms or any(
         min(len(term), len(each)) >= 3 and (each.startswith(term) or term.startswith(each)) for each in terms
     )
@@ -31,7 +31,7 @@ def _deeds(entry: Entry) -> list[str]:
 
 
 def names_deed(terms: Collection[str], deed: str) -> bool:
-    """The verb must be named, since lessons that have nothing to do with a deed often share its object."""
+    """Whether `terms` have the action's verb and half its words. Unrelated lessons often share just its object."""
     own = [term for term in analyse(deed) if len(term) > 1]
     return bool(own) and _has(terms, own[0]) and 2 * sum(_has(terms, term) for term in own) >= len(own)
 
@@ -55,7 +55,7 @@ def _was_followed(lesson_id: int, text: str, deeds: Iterable[str], said: str, ec
 def shares(lessons: Mapping[int, str], record: Sequence[Entry]) -> dict[int, float]:
     """By lesson id, how much of the run's outcome is that lesson's.
 
-    Of a run that only talked, and echoed none of them, nothing can be told. Then each lesson gets all of it.
+    If the run made no call or decision and repeated no lesson's words, every lesson gets the full outcome.
     """
     own = [entry for entry in record if entry.role == "assistant"]
     deeds = {deed for entry in own for deed in _deeds(entry)}

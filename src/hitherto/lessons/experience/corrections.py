@@ -104,7 +104,7 @@ def acts_in(earlier: Sequence[Entry], *, whole_thread: bool) -> list[Entry]:
 
 
 def _teach(tx: Tx, said: Entry, words: str, record: Sequence[Entry], act: Entry | None, *, is_aimed: bool) -> None:
-    """It is shown for requests like the one that the agent answered, or like the words, and before the same tool."""
+    """Store the correction. Its triggers are the request, its own words, and the tool that it objects to, if any."""
     text = quote = steps.clipped(words, MAX_CHARS)
     request = steps.request_before(record, act.id) if act else None
     triggers: list[tuple[Trigger, str]] = [("request", storage.situation_text(request.text))] if request else []

@@ -71,7 +71,7 @@ def says_something(words: str) -> bool:
 
 
 def might_object(text: str) -> bool:
-    """A quick test that nearly every turn fails, so that few need the thread to be read."""
+    """A cheap filter that rules out nearly every turn, so that the thread seldom has to be read."""
     return any(_PROTEST.match(each) or _has_cue(each) for each in map(fold, sentences(text[:READ_CHARS])[:6]))
 
 

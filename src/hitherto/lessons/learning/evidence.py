@@ -47,7 +47,7 @@ def transcript(record: Sequence[Entry]) -> str:
 
 
 def _within(lines: list[str], limit: int) -> list[str]:
-    """Results go first, then talk, then calls. The request and the ending stay."""
+    """Drop lines to fit `limit`: results first, then messages, then the rest. The first and last lines stay."""
     while len(lines) > 3 and sum(map(len, lines)) > limit:
         middle = range(1, len(lines) - 1)
         found = (n for start in ("result: ", "agent: ", "user: ") for n in middle if lines[n].startswith(start))
@@ -81,7 +81,7 @@ def _same(one: Step, other: Step) -> bool:
 
 
 def parting(failed: Sequence[Step], good: Sequence[Step]) -> str:
-    """The first call that changes something in which two runs differ. Empty if there is none."""
+    """Describes the first call in which two runs differ, ignoring read-only calls. Empty if there is none."""
     for bad, right in zip_longest(_acts(failed), [step for step in _acts(good) if not step.error]):
         if not (bad and right and _same(bad, right)):
             did, should = (f"called {_call(step)}" if step else "changed nothing more" for step in (bad, right))

@@ -186,7 +186,7 @@ class LessonLearner(Learner[Learned]):
 
 def _teach(tx: Tx, taught: Taught, changeset_id: int) -> None:
     old_id = storage.find(tx, taught.replaces.kind, taught.replaces.text) if taught.replaces else None
-    # A new wording holds some of the old one's words, so it must go with whatever those came from.
+    # A new wording reuses some of the old one's words, so erasing the old one's sources must erase it too.
     members = Catalogue.read(tx).members(old_id) if old_id else []
     drew_on = taught.drew_on | tx.ids(
         lineage.c.source_id, lineage.c.derived_id, [r.id for r in members if r.trial is None]

@@ -31,7 +31,7 @@ class Due(NamedTuple):
 
 
 def due_by_lift(lesson: Lesson, measured: Lift) -> Iterator[Due]:
-    """Where a lesson's effect is being measured, how often its runs succeed says nothing more."""
+    """The verdict that a lesson's measured lift calls for. Its plain success rate is then ignored."""
     reason = f"lift {measured.effect:+.0%} over {measured.shown:,} runs with it and {measured.withheld:,} without"
     if lesson.status != "retired" and measured.high < (0 if measured.low > 0 else NEGLIGIBLE):
         yield Due(lesson.id, "retired", reason)
@@ -85,7 +85,7 @@ def promote_and_retire(tx: Tx, judged: Sequence[Entry], changeset_id: int) -> No
 
 def earns_core(lesson: Lesson, uses: int, runs: int, *, is_in: bool) -> bool:
     """Staying takes less than entering, so that the head of the prompt does not change back and forth."""
-    # What the agent wrote by itself has passed no check for planted orders, and winning is no such check.
+    # An agent's lesson without sources was never checked for prompt injection, and good outcomes do not check that.
     is_vouched = lesson.origin in ("user", "operator") or (lesson.origin == "agent" and lesson.sources)
     is_fit = lesson.kind == "rule" and is_vouched and len(lesson.text) <= core_sections.LONGEST_LESSON
     if not is_fit or lesson.status != "proven":
@@ -133,4 +133,4 @@ def curate_core(tx: Tx, judged: Sequence[Entry], changeset_id: int) -> None:
                 changeset_id,
             )
         except CoreFull:
-            continue  # The operator's text has the room. The lesson still comes when its situation does.
+            continue  # Core is full. The lesson is still offered when its situation matches.

@@ -79,7 +79,7 @@ def vet(proposal: ProposedLesson, case: Case) -> Vetted:
 
 
 def _source(quote: str, case: Case) -> Entry:
-    """The entry that can vouch for a lesson with these words."""
+    """The entry that contains the quote and is acceptable evidence for a lesson. May raise `Refused`."""
     if not analyse(quote):
         raise Refused("the quote is not in the record")
     record = case.failed.record
@@ -139,7 +139,7 @@ def _edited(number: int | None, source: Entry, case: Case) -> Lesson | None:
 
 
 def _may_reword(lesson: Lesson, source: Entry) -> bool:
-    """What a caller taught is never reworded. A correction is, on a person's word, and other lessons on any as good."""
+    """A caller's lesson is never reworded. Others need a source with as much authority: for a correction, a person."""
     if lesson.kind == "correction":
         return source.role == "user" and origins.weakest(source.origin, lesson.origin) == lesson.origin
     return bool(lesson.sources) and origins.weakest(source.origin, "agent", lesson.origin) == lesson.origin

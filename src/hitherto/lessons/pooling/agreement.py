@@ -1,4 +1,4 @@
-"""Groups the contributions that say the same, and words a group in what its sources have in common."""
+"""Groups contributed lessons that say the same, and builds each group's text from what its members share."""
 
 import re
 from collections import defaultdict
@@ -29,7 +29,7 @@ class Group(NamedTuple):
 
     @property
     def needed(self) -> int:
-        """A fix holds nobody's words, and its success was seen."""
+        """How many spaces must agree. One is enough for a fix: it has no user text, and was seen to work."""
         return 1 if self.members[0].kind == "fix" else SEVERAL
 
     def agreed(self) -> str:
@@ -43,7 +43,7 @@ class Group(NamedTuple):
 
 
 def _marks(text: str) -> tuple[bool, set[str]]:
-    """What vectors barely notice."""
+    """Whether the text has a negation, and its numbers. Embeddings barely reflect either."""
     return bool(_NEGATION.search(fold(text))), set(re.findall(r"\d+", text))
 
 
@@ -56,7 +56,7 @@ def groups(found: Sequence[Contribution], embed: Callable[[Sequence[str]], Float
     vectors, marks = embed(texts), list(map(_marks, texts))
     is_near = vectors @ vectors.T >= floor + SAME * (1 - floor)
     left = set(range(len(texts)))
-    # The text that most others are near goes first, so that it words its group.
+    # The text that most others are near goes first, so that it becomes its group's text.
     for centre in np.argsort(-is_near.sum(axis=1), kind="stable").tolist():
         if centre in left:
             same = [n for n in sorted(left - {centre}) if is_near[centre, n] and marks[n] == marks[centre]]

@@ -1,4 +1,4 @@
-"""The spaces that contribute to a shared one, and their lessons without anything of the person's own."""
+"""The spaces that contribute to a shared one, and their lessons with personal details removed."""
 
 import hashlib
 import re
@@ -63,12 +63,12 @@ def _drawn_from(tx: Tx, lesson: Lesson) -> list[Entry]:
 
 
 def _trigger(text: str, personal: Sequence[str]) -> str:
-    """Without the blanks, which no turn would match."""
+    """The anonymised text without its `<id>` and `<name>` placeholders, which no turn would match."""
     return " ".join(re.sub("<(?:id|name)>", "", identifiers.anonymous(text, personal)).split())
 
 
 def _general(source: str, lesson: Lesson, record: Sequence[Entry]) -> Contribution | None:
-    """A fix and an example keep only the names of their tools and arguments. No request travels, nor its vector."""
+    """A fix and an example keep only the names of their tools and arguments. No request or vector is shared."""
     done = steps.steps(record)
     if lesson.kind == "example":
         tools = tools_of(lesson.text)
@@ -88,7 +88,7 @@ def _general(source: str, lesson: Lesson, record: Sequence[Entry]) -> Contributi
     text = identifiers.anonymous(said if said and lesson.text.startswith(said) else lesson.text, personal)
     triggers: list[tuple[Trigger, str]] = []
     for each in lesson.situations:
-        # Only what a model wrote describes a request. The rest are requests, or may be.
+        # Share a request trigger only if a model wrote it. Any other may be a person's own words.
         is_described = (
             lesson.kind == "rule" and record and not any(quotes.holds(e.text, each.text[:200]) for e in record)
         )

@@ -71,7 +71,7 @@ def adopt_agreed(tx: Tx, found: Sequence[Group], changeset_id: int) -> None:
 
 
 def adopt(tx: Tx, group: Group, text: str | None) -> int:
-    """On the operator's word. In their own words, it no longer rests on the contributors."""
+    """Adopt a group that the operator approved. With the operator's own `text`, it outlasts the contributors'."""
     lesson_id = _teach(tx, group, text or group.members[0].text, "operator", None)
     _note_support(tx, lesson_id, group, 0, is_worded=text is None)
     writer.make_room(tx)

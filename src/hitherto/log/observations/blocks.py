@@ -40,7 +40,7 @@ def loaded(text: str) -> Any:
             for each in (item.values() if isinstance(item, dict) else item)
             if type(each) in (dict, list)
         ]
-    # An escape can spell what no database or provider takes.
+    # A Unicode escape can encode a character that databases and providers reject.
     return plain(value, "the observation") if level or "\\u" in text else value
 
 
@@ -85,7 +85,7 @@ def blocks(text: str) -> Iterator[Block]:
 
 
 def _pairs(line: str) -> dict[str, str]:
-    """`queue: 12`, `gpu-17: GPU Lost` or `queue=12 free=3`. A sentence about something else is no value."""
+    """`queue: 12`, `gpu-17: GPU Lost` or `queue=12 free=3`. Empty if the value is a sentence about another thing."""
     if len(line) > _LONGEST_LINE or STAMP.match(line):
         return {}
     if (sample := _SAMPLE.fullmatch(line)) and sample[2] is None and "_" in sample[1]:

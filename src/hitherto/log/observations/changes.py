@@ -57,7 +57,7 @@ class Changes:
 
     @property
     def has_words(self) -> bool:
-        """Whether anything came, went or changed its words, the ignored keys aside."""
+        """Whether any item was added or removed, or any text field changed. Ignored keys do not count."""
         return Role.WORDS in self._moved
 
     @property
@@ -76,7 +76,7 @@ class Changes:
             yield from (role for field, role in change.fields() if not self.snapshot.ignores(field))
 
     def _replaced(self) -> dict[Path, int]:
-        """The lists of ids, such as requests, of which none has stayed, and how long each was."""
+        """By path, the former length of each list of ids (such as request ids) whose members all changed."""
         gone = [change.before for change in self.all if change.before and not change.after]
         counts = Counter(item.path[:-1] for item in gone if names.is_opaque(item.name or ""))
         if not (found := {path: count for path, count in counts.items() if count >= _MANY_IDS}):
@@ -96,7 +96,7 @@ class Changes:
             before, after = change
             if before and after:
                 roles = dict(change.fields())
-                # The age of every row moves on every time, and says nothing.
+                # A named record's times, such as its age, change in every observation, so they are left out.
                 listed = [field for field, role in roles.items() if role is not Role.TIME or not after.name]
                 if Role.WORDS in roles.values():
                     lines.append(_changed(before, after, list(roles)))

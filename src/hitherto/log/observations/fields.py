@@ -1,4 +1,4 @@
-"""What a record's fields are for: which one names it, which say how it is, and which are numbers or times."""
+"""What a record's fields are for: which one names it, which give its status, and which are numbers or times."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -60,7 +60,7 @@ def is_noun(key: str | int) -> bool:
 
 
 def role(key: str | int, value: Any) -> Role:
-    """A status of 500 and a version of 3 are words: they have no usual range."""
+    """Whether a field is text, a number or a time. Codes, such as status 500 or version 3, count as text."""
     number = scalars.number(value)
     if number is None:
         return Role.TIME if isinstance(value, str) and scalars.is_time(value) else Role.WORDS
@@ -120,7 +120,7 @@ def identifying(records: Sequence[Mapping[Any, Any]], chosen: Collection[str] = 
 
 
 def _score(path: Path, values: Sequence[str]) -> float:
-    """The key and the look of the values count for most, so that one record gets the answer that many would."""
+    """How well a field names its records. Key and value format weigh most, so one record scores as many would."""
 
     def share(passing: Iterator[object]) -> float:
         return sum(map(bool, passing)) / len(values)
@@ -146,7 +146,7 @@ def _is_name(text: str) -> bool:
 
 
 def own_name(record: Mapping[Any, Any], chosen: Collection[str] = ()) -> Path | None:
-    """The field that names a record which stands alone. With no others to compare, its key must say so."""
+    """The field that names a record outside any list. Only keys such as `name`, `id` or `host` qualify."""
     for_naming = {
         key: value
         for key, value in record.items()

@@ -1,4 +1,4 @@
-"""Turns what callers pass to `observe` into an entry that knows how it differs from the last one."""
+"""Turns what callers pass to `observe` into an entry that records how it differs from the last one."""
 
 import json
 import re
@@ -71,7 +71,7 @@ def previous(tx: Tx, entry: Entry) -> Entry | None:
 def compared(entry: Entry, before: Entry | None) -> Entry:
     """The draft with `data["changed"]`, and `data["only_numbers"]` if no more than numbers and times moved.
 
-    A large one has `data["no_new_words"]` if it says of some things only what the last one said of others.
+    A large one has `data["no_new_words"]` if it changed but uses no new word, names and numbers aside.
     """
     found: dict[str, Any] = {"changed": True}
     if before is not None:

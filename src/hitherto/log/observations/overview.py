@@ -29,7 +29,7 @@ def overview(snapshot: Snapshot) -> list[str]:
     counts, ranked = [], []
     for path, members in groups.items():
         tally = Counter(label for _, label, _ in members)
-        # Of a crowd that is all in one untroubled state, a few show what the rest are like.
+        # When many records share a state that is not trouble, only a few of them are listed.
         seen: Counter[str] = Counter()
         for item, label, verdict in members:
             seen[label] += 1

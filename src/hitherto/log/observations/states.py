@@ -1,4 +1,4 @@
-"""What an observation's items say of each thing that they name."""
+"""Extracts the state of each named thing, such as a host, from an observation's items."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,7 @@ _WORD = r"([^\W\d][\w-]*\w)"
 _HOW = "failed|recovered|crashed|down|up|offline|online|(?:un)?(?:healthy|available|reachable|responsive)|drained"
 _REASON = re.compile(r"\b(?:reason|cause|fault|because)\b", re.IGNORECASE)
 _SYSLOG = re.compile(r"([\w.-]+) [\w./-]+(?:\[\d+\])?: ")
-# A plain word is a name where a sentence says how it is, or where it follows "host" or the like.
+# An ordinary word counts as a name if a status follows it ("athena is down"), or if it follows "host" or the like.
 _SUBJECTS = (
     re.compile(rf"\b(?i:{names.NOUNS})(?:=\"?|:? [\"'`]?){_WORD}"),
     re.compile(rf"(?<![\w-]){_WORD} (?:is|was|has|went|came|became|marked|returned|{_HOW}|{_HOW.upper()})\b"),
@@ -35,13 +35,13 @@ _SUBJECTS = (
 class State(NamedTuple):
     name: str
     parts: tuple[str, ...]
-    """Its words, those that say how it is first."""
+    """The phrases that describe the thing, with its status first."""
     health: Health
     is_event: bool = False
-    """It happened, as a log's line does, and does not last while it is listed."""
+    """True for a one-off event, such as a log line. False for a state that lasts as long as it is listed."""
     stamp: str = ""
     is_subject: bool = True
-    """False for the node of a pod, or the host of a ticket."""
+    """False if the thing is only mentioned in another's record, such as the node in a pod's record."""
 
     @property
     def identity(self) -> tuple[str, tuple[str, ...], str]:
@@ -64,7 +64,7 @@ def states(item: Item, snapshot: Snapshot) -> list[State]:
 
 
 def _group(path: Path) -> list[str]:
-    """The keys above something that say how it is, such as `down`. `hosts` and `rack-3` only say where it is."""
+    """The parent keys that give a status, such as `down`. Keys such as `hosts` and `rack-3` are left out."""
     keys = [key for key in path[-3:] if isinstance(key, str) and re.search(r"\w", key) and not names.is_name(key)]
     keys = [key for key in keys if key.lower() not in _CONTAINERS + _EVENT_LISTS]
     return [key for key in keys if health(key) is not Health.UNKNOWN or " " in key or not fields.is_attribute(key)][-2:]
@@ -109,7 +109,7 @@ def _of_record(item: Item, snapshot: Snapshot, is_event: bool) -> Iterator[State
     # An alert that is "active" is trouble, and one that is "resolved" is not.
     verdict = _verdict([" ".join([flag, *how])] if flag else [*group, *how])
     if not verdict:
-        # That its power is "ok" does not answer a reason whose words are unknown.
+        # If the status fields are not understood, another field's "ok" does not make the record healthy.
         verdict = [each for each in _verdict([*prose, *rest]) if each is Health.TROUBLED or not how] or [Health.UNKNOWN]
     parts = [*group, *how, *prose, *rest]
     if item.name:
@@ -117,7 +117,7 @@ def _of_record(item: Item, snapshot: Snapshot, is_event: bool) -> Iterator[State
     elif prose or how:
         said = [state for text in [*how, *prose] for state in _of_line(text, item.path, is_event)]
         yield from (state._replace(stamp=stamp) for state in said if state.name not in others)
-    # Two thousand pods that run as they should say nothing of their nodes.
+    # A healthy record adds no state for the things that it mentions, such as a running pod's node.
     if verdict[0] is not Health.WELL or is_event:
         about = [item.name] if item.name and not names.is_opaque(item.name) else []
         for name in [each for each in others if each != item.name][:_MOST_OTHERS]:
@@ -126,7 +126,7 @@ def _of_record(item: Item, snapshot: Snapshot, is_event: bool) -> Iterator[State
 
 
 def _named_in(key: str, text: str, part: str, *, is_prose: bool) -> dict[str, str]:
-    """The other things that a field names, each with the part that says no more than that."""
+    """Maps each other thing that a field names to `part` if the value is only that name, and otherwise to ""."""
     is_labelled = fields.is_noun(key) and fields.as_name(text) and "," not in text
     if is_labelled or (not fields.is_attribute(key) and names.is_name(text)):
         return {text: part}
@@ -178,7 +178,7 @@ def _around(name: str, text: str) -> str:
 
 
 def _subjects(text: str) -> list[names.Mention]:
-    """The names in the text, with any plain word that stands where only a name would."""
+    """The names in the text, including ordinary words in a name's position, as in "athena is down"."""
     found = names.mentions(text)
     text = _REASON.split(text, 1)[0]  # In "reason: cables taken offline", nothing is called "taken".
     for rank, pattern in enumerate(_SUBJECTS):
@@ -204,7 +204,7 @@ def _clauses(text: str) -> Iterator[tuple[str, str, bool]]:
     """Each name with what is said of it, and whether it is the subject. A list of like names is cut apart."""
     pieces = [(piece, _subjects(piece)) for piece in _CLAUSE_END.split(text) if piece]
     if next((names.is_name(found[0].name) for _, found in pieces if found), False):
-        # After a name that looks like one, a plain word is part of what is said of it.
+        # If the first subject is clearly a name, such as gpu-1, ordinary words are not taken for names.
         pieces = [(piece, names.mentions(piece)) for piece, _ in pieces]
     firsts = [found[0].name for _, found in pieces if found]
     if len(firsts) < 2 or (

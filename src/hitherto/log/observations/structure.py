@@ -18,7 +18,7 @@ from hitherto.values import to_json
 MAX_CHARS = 4_000_000
 """A longer observation is kept and searched, but not taken apart."""
 WHOLE = "observation"
-"""How a path begins that has no key of its own."""
+"""The root of a path that does not start with a plain key, as in `observation[0]`."""
 _LONGEST_VECTOR = 4
 _CONTAINERS = frozenset((dict, list))
 
@@ -42,7 +42,7 @@ class Item(NamedTuple):
 
 class Reading(NamedTuple):
     path: str
-    """As a condition writes it."""
+    """In the syntax of conditions, such as `gpu.free`."""
     value: float
     thing: str | None
     """The name of the record that it belongs to."""
@@ -94,7 +94,7 @@ def _step(key: str | int) -> str:
 
 
 def parse(text: str, ignore: Collection[str] = (), identify: Collection[str] = ()) -> Snapshot:
-    """`identify` has the keys that name records, where the caller knows better than the guess."""
+    """`identify` lists the keys whose values name records. It overrides the automatic choice."""
     if len(text) > MAX_CHARS:
         return Snapshot({(): Item("value", (), {(): text})}, {}, frozenset(ignore))
     return _parse(text, frozenset(ignore), frozenset(identify))
@@ -122,7 +122,7 @@ def _are_names(keys: Collection[Any]) -> bool:
 
 
 def _is_word(value: Any) -> bool:
-    """Whether it is a name if it is listed on its own."""
+    """Whether the value is a single word that counts as a name when it is alone on a line."""
     if not isinstance(value, str) or not re.fullmatch(r"\w[\w.:/@-]*", value) or not fields.as_name(value):
         return False
     return not scalars.is_time(value) and health(value) is Health.UNKNOWN
@@ -170,7 +170,7 @@ class _Reader:
         self.items[key] = item
 
     def visit(self, value: Any, path: Path) -> None:
-        """Something that is not part of a record."""
+        """Add the items for a value that is not a field of a record."""
         if isinstance(value, dict):
             self.mapping(value, path)
         elif isinstance(value, list):
@@ -218,7 +218,7 @@ class _Reader:
                 self.visit(item, (*path, key))
 
     def _describes(self, key: str, item: Any, among_names: bool, shapes: Counter[tuple[str, ...]]) -> bool:
-        """Whether the key is a thing's name, and the item says how it is."""
+        """Whether the key is a thing's name, and the item is that thing's state."""
         is_named = names.is_name(key) or key.isdigit() or bool(" " in key and names.mentions(key))
         if not fields.as_name(key) or (not is_named and fields.is_attribute(key)):
             return False
@@ -256,7 +256,7 @@ class _Reader:
             if name and times[name] == 1:
                 self.record(row, (*path, name), name, field)
             else:
-                # With no name of its own, it is the same record for as long as its words are the same.
+                # A record without a unique name is identified by its text fields, ignoring numbers and times.
                 own = self._fields(row, (*path, name or place), field if name else None)
                 item = Item("record", (*path, name or place), own, name)
                 self.add(item, (path, name, *(str(own[each]) for each in own if item.role(each) is Role.WORDS)))
@@ -291,13 +291,13 @@ class _Reader:
             own.pop(skipped, None)
         else:
             gather(value, ())
-        # What an incident says is said of the hosts that it lists.
+        # A record's status fields are copied to the things that it lists, such as an incident's hosts.
         said = {field: each for field, each in own.items() if members and field and fields.is_state(field[-1])}
         for within, listed in members.items():
             self.sizes[*path, *within] = len(listed)
             for name in listed:
                 where = (*path, *within, name)
-                # A record without a name has only its place in the list, which moves.
+                # List indexes are left out of the key, because they change between observations.
                 self.add(Item("record", where, said, name), (*(key for key in where if isinstance(key, str)),))
         return own
 

@@ -79,7 +79,7 @@ def speaker_code(speaker: str | None) -> int:
 
 
 def spoken(speaker: str | None, text: str) -> str:
-    """What is indexed: people say "I", and are asked about by name."""
+    """The text to index. The speaker's name goes first, since people say "I" but queries use their name."""
     if "\\" in text and ('":' in text or "\\u" in text):
         text = storable(unescaped(text))
     return f"{speaker}: {text}" if speaker else text

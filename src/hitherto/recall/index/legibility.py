@@ -12,12 +12,12 @@ from hitherto.recall.index.vectors import bare_token
 from hitherto.text.terms import fold
 
 UNREAD, READ = 0.5, 0.85
-"""With up to the first share of a text known, its vector is not trusted, and from the second it is in full."""
+"""Shares of a text that the embedder knew. Its vector is ignored up to `UNREAD`, and fully trusted from `READ`."""
 NEAREST = 6
 """How many of the stored texts that are nearest to a query show what language it is in."""
 
 _PIECE = 4
-"""A piece of a word with fewer letters than this is only spelling."""
+"""A token with fewer letters than this does not count as known, unless it is a whole word or Han."""
 _HAN = re.compile("[\u3400-\u9fff\U00020000-\U0002fa1f]")
 _ENGLISH = re.compile(r"""^\s*[{\[]|\b(?:the|and|with|that|this|my|you|your|what|how|why|when|where|which|who)\b""")
 _CODE = re.compile(r"(?<![a-z0-9])[a-z0-9]*(?:\d|[a-z][_/.][a-z])[a-z0-9_/.-]*")

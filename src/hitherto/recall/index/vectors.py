@@ -27,7 +27,7 @@ _UNRELATED = (
 
 
 class Encoder:
-    """An embedder behind one door: its output is checked, and whatever it raises is a `ModelError`."""
+    """Wraps an embedder: checks its output, and turns any exception from it into a `ModelError`."""
 
     def __init__(self, embedder: Embedder) -> None:
         self.embedder = embedder
@@ -42,7 +42,7 @@ class Encoder:
 
     @cached_property
     def floor(self) -> float:
-        """The cosine of unrelated texts, beyond the default model's. Some models never go below 0.7."""
+        """How much higher unrelated texts' cosine is than with the default model. Some never go below 0.7."""
         if self.embedder is embedder_for(None):
             return 0.0
         vectors = np.array([each.vector for each in self.embed(_UNRELATED)])
@@ -165,7 +165,7 @@ def unpack_pooled(packed: Sequence[bytes], dimensions: int) -> Floats:
 
 
 def hamming(sketches: Bits, query: Bits) -> NDArray[np.uint16]:
-    """Distances to sketches that are stored a word to a row, in slices that stay in the processor's cache."""
+    """Distances from the query to each column of `sketches`, computed in slices that fit the processor's cache."""
     distances = np.zeros(sketches.shape[1], np.uint16)
     for start in range(0, len(distances), 32768):
         part = distances[start : start + 32768]

@@ -76,7 +76,7 @@ def choose(tx: Tx, catalog: Catalog, query: Query, keywords: Keywords, allowed: 
 
 
 def _exchanges(catalog: Catalog, ids: Rows) -> list[Rows]:
-    """The calls behind these passages, and how the results of the calls among them begin."""
+    """For tool results among these passages, their calls. For calls, the first passage of each result."""
     call, entry = catalog["call"], catalog["entry"]
     following = np.minimum(ids[:, None] + np.arange(1, RESULTS_WITHIN + 1), len(call) - 1)
     results = following[call[following] == ids[:, None]]
@@ -99,7 +99,7 @@ def _best(ids: Rows, scores: Floats, most: int) -> Found:
 
 
 def _level_copies(catalog: Catalog, ids: Rows, likeness: Floats, allowed: Mask | None) -> Found:
-    """Copies of a template differ in their numbers, where a sketch is noise: let keywords and time choose.
+    """Give passages that differ only in numbers the same likeness, so that keywords and time rank them.
 
     The latest copy of the likeliest templates is added too, since a source may have cut it off.
     """

@@ -174,7 +174,7 @@ class Catalog:
         return max(len(postings), len(postings) * self.count / (self.state.last - int(postings[0]) + 1))
 
     def sketches(self, tx: Tx) -> tuple[vectors.Bits, NDArray[np.bool_]]:
-        """Every passage's sketch, a word to a row, and whether it has one."""
+        """The sketches, a column per passage and a row per 64-bit word, and which passages have one."""
         size, words = self.state.last + 1, vectors.bit_words(self.state.dimensions)
         if len(self._sketches) != words:
             self._sketches = np.zeros((words, 0), np.uint64)

@@ -1,4 +1,4 @@
-"""Opening a hit into its scene."""
+"""Expands a search hit into the entries around it, or into its whole run."""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,4 @@
-"""Deciding what is worth injecting unasked. It stays in the prompt until the next compaction."""
+"""Decides which hits are added to a prompt automatically. They stay in it until the next compaction."""
 
 import math
 from collections.abc import Callable, Collection, Sequence
@@ -18,23 +18,23 @@ from hitherto.text.terms import analyse
 ON_TOPIC = 0.39
 """Nothing is injected unless some passage is this relevant."""
 PER_DOUBLING = 0.008
-"""The more passages there are past a thousand, the better the best chance match among them."""
+"""Added to `ON_TOPIC` for each doubling of the passages past 1,000, since chance matches get better."""
 PER_HALVING = 0.015
-"""Among under 256 there is seldom a chance match, and little to inject wrongly."""
+"""Subtracted from `ON_TOPIC` for each halving of the passages below 256, where chance matches are rare."""
 UNREAD_LEEWAY = 1 / 3
 """The share of that leeway that is left when only spelling matches, which it does by chance more often."""
 BY_SPELLING = 0.45
-"""By spelling alone, one word of two matches by chance and four of eight do not, so the query's size counts."""
+"""Scales relevance by query size when only spelling is matched, since short queries match by chance."""
 ALONGSIDE = 0.2
-"""Beside such a passage, another may be this much less relevant."""
+"""Once one passage reaches `ON_TOPIC`, others may be this much less relevant."""
 SURE_FROM = 0.18
 """How far past the bar the best passage must be for the turn to be surely about something in memory."""
 ODDS_PER_SCORE, ODDS_PER_CONTEXT = 8, 2
 """How the log odds that a passage is needed follow its score, and what its neighbours add. Fitted on LoCoMo."""
 LEAST_WORTH, LEAST_WORTH_ASKED = 0.04, 0.008
-"""A question is worth many more passages than a remark or an observation: its answer may be spread over them."""
+"""The least worth that a passage needs. It is lower for a question, whose answer may span many passages."""
 LENGTHS, COSTS = (20, 400), (0.35, 2.3)
-"""By its length in characters, how many times that least worth a passage needs, to pay for its tokens."""
+"""That minimum is multiplied by a factor in `COSTS`, interpolated from the passage's length in characters."""
 MOST_HITS, MOST_HITS_ASKED = 12, 40
 COPY = 0.95
 
@@ -88,7 +88,7 @@ def admit(
     for place in possible[worths[possible] >= least * costs].tolist():
         better = np.array([*np.flatnonzero(shown[:place]), *admitted], np.intp)
         copies = (np.vecdot(pooled[better], pooled[place]) >= COPY) | (shapes[better] == shapes[place])
-        # Room 101 and Room 102 read alike, so of what people say a second like it is let in.
+        # Allow one near-duplicate, except of an observation: "Room 101" and "Room 102" look like duplicates.
         if copies.sum() > (0 if flags[place] & cards.OBSERVATION else 1) and not flags[place] & cards.BARE_ANSWER:
             repeated.add(place)
             continue
@@ -122,7 +122,7 @@ def news(hits: list[Hit], request: Request, said: Collection[str]) -> list[Hit]:
     known = list(said)
     kept = []
     for hit in {(hit.entry_id, hit.text): hit for hit in hits}.values():
-        # The last time that things looked just like this is worth showing; the same words said twice are not.
+        # An earlier observation that matches this one is kept. A message that only repeats the request is not.
         is_precedent = hit.kind == "observation" and request.observed
         echoes = cards.asks(hit.text) == cards.asks(request.text) and asked.issuperset(analyse(hit.text))
         is_bare = hit.question and hit.role != "tool"

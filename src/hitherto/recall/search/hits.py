@@ -62,7 +62,7 @@ def read(tx: Tx, catalog: Catalog, ranking: Ranking, weights: Weights, places: S
     ids = ranking.evidence.ids[places]
     parts = ranking.evidence.signals[places].astype(np.float64) * weights
     scores = ranking.scores[places].astype(np.float64)
-    # Whatever the signals do not explain came from being the newest among equals, or from giving way to others.
+    # The rest of a score is a gain for being the newest of equal matches, or a penalty for repeating a better hit.
     rest = scores - parts.sum(axis=1)
     repeat = rest < -0.001
     parts = np.column_stack([parts, rest * ~repeat, rest * repeat]).round(3)

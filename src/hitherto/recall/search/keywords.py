@@ -16,7 +16,7 @@ from hitherto.text.terms import is_identifier
 MOST_SCORED_WORDS = 32
 BACKGROUND_WORDS = 8
 BACKGROUND_SHARE = 0.6
-# A small space says little about which words are common, and seen once is no rarer than seen thrice.
+# Lower bounds for the rarity formula, since counts in a small space, or below three, are unreliable.
 _FEWEST_PASSAGES = 50
 _LOWEST_FREQUENCY = 3
 
@@ -38,7 +38,7 @@ class Keywords:
         return covered
 
     def held(self, ids: NDArray[np.intp]) -> tuple[Floats, NDArray[np.bool_]]:
-        """Word by passage: how much of the word it holds, and whether it holds the word whole."""
+        """Two (word, passage) matrices: the share of the word that the passage has, and whether it has it whole."""
         partly = np.zeros((len(self.words), len(ids)), np.float32)
         whole = np.zeros(partly.shape, bool)
         wanted = ids.astype(np.int32)
@@ -62,7 +62,7 @@ def weigh(tx: Tx, catalog: Catalog, query: Query) -> Keywords:
         rarity[term] = math.log(1.05 + (total - frequency + 0.5) / (frequency + 0.5))
 
     def weight(word: Word) -> float:
-        # Nobody types an id or a file name in passing.
+        # An id or a file name in a query is deliberate, so it counts double.
         emphasis = word.emphasis * (2 if is_identifier(word.terms[0]) else 1)
         return emphasis * max(rarity[term] for term in word.terms)
 

@@ -82,7 +82,7 @@ def read(text: str, now: datetime, embedding: Embedding | None, background: str 
         word.run = runs.get(start, "")
         for mention in mentions:
             if mention.span[0] <= start < mention.span[1]:
-                # A message that also says "last week" meant some other week.
+                # Relative dates are not keywords: "last week" in an old message meant a different week.
                 word.emphasis = 0.0 if mention.relative else 0.5
         if terms and word.emphasis:
             words.setdefault(terms, word)

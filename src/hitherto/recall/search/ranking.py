@@ -42,20 +42,20 @@ def rank(
     scores = scores[order]
     if not len(order):
         return Ranking(evidence, scores)
-    # The places keep their scores, so that scores still fall down the list.
+    # Passages are reordered but the scores are not, so the scores stay in descending order.
     top = evidence.take(order[:_COMPARED])
     order[:_COMPARED] = order[_newest_first(top, at[top.ids], shapes[top.ids])]
 
     repeats = earlier_copies(shapes[evidence.ids[order]]).astype(np.float32)
     later, cosines = vectors.close_pairs(evidence.pooled[order[:_COMPARED]], REPEAT_FROM)
-    # Unlike texts that it could not read get the same vector. Without one, only the same wording makes a repeat.
+    # Different texts that the embedder cannot read get the same vector, so for those only wording shows a repeat.
     if len(unread := later[~were_read(evidence.ids[order[later]])]):
         evidence = evidence._replace(pooled=evidence.pooled.copy())
         evidence.pooled[order[unread]] = 0
         cosines[np.isin(later, unread)] = REPEAT_FROM
     sameness = np.minimum((cosines - REPEAT_FROM) / (REPEAT_AT - REPEAT_FROM), 1)
     np.maximum(repeats, np.bincount(later, sameness, len(repeats)), out=repeats, casting="same_kind")
-    # One repeat is free: it may be the statement that the other corrects.
+    # The first repeat is not penalised, since one of the two may correct the other.
     scores -= np.abs(scores) * (1 - np.maximum(REPEAT_KEEPS ** np.clip(repeats - 1, 0, 9), REPEAT_FLOOR))
     scores -= SAME_ENTRY_PENALTY * np.minimum(earlier_copies(entries[evidence.ids[order]]), 2)
     final = np.argsort(-scores, kind="stable")

@@ -35,15 +35,15 @@ class Request(NamedTuple):
 
 
 def requests_in(conversation: Sequence[Entry]) -> list[Request]:
-    """What the agent was last told, filler aside. Words from a person come before an observation beside them.
+    """The latest requests, without filler such as "ok". A person's message is listed before an observation.
 
-    Each is searched by itself, or a page of JSON would drown a one-line question.
+    Each is searched separately, or a page of JSON would outweigh a one-line question.
     """
     turns = [turn for turn in conversation if turn.text.strip() and turn.role != "system"]
     if not turns:
         return []
     end = start = next((place for place in reversed(range(len(turns))) if turns[place].role == "user"), len(turns) - 1)
-    # Of two of one kind, the later stands and the earlier is its background.
+    # Of consecutive entries of one kind, only the last is a request. Earlier ones serve as background.
     while start and turns[start - 1].role == "user" and turns[start - 1].kind not in _kinds(turns[start : end + 1]):
         start -= 1
     requests = []
@@ -88,7 +88,7 @@ def _background(turns: Sequence[Entry]) -> str:
 
 
 def rewritten(space: Space, llm: Llm, conversation: Sequence[Entry], request: Request) -> Request:
-    """The model's wording of a request that leans on its context; the request itself if the model fails."""
+    """The request, rewritten by the model to make sense without the earlier turns. Unchanged if that fails."""
     recent = [{"role": turn.role, "text": _clipped(turn.text)[:500]} for turn in conversation[-6:]]
     instructions = files(__package__).joinpath("rewrite.md").read_text(encoding="utf-8")
     try:
@@ -97,7 +97,7 @@ def rewritten(space: Space, llm: Llm, conversation: Sequence[Entry], request: Re
         logger.warning("the query was not rewritten: %s", error)
         return request
     text = mask(answer).strip().partition("\n")[0].strip("\"'` ")
-    # It is only a proposal: a rewrite that takes nothing from the earlier turns has resolved nothing.
+    # Reject a rewrite that adds no term from the earlier turns, since it has resolved no reference.
     earlier = {term for turn in recent for term in terms.analyse(turn["text"])}
     if not set(terms.analyse(text)) & earlier - set(terms.analyse(request.text)):
         return request

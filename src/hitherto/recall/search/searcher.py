@@ -72,7 +72,7 @@ class Search:
         return legibility.trust(min(known, legibility.known_share(map(self._letters_known, prose))))
 
     def _were_read(self, ids: signals.Rows) -> candidates.Mask:
-        """Any ASCII text is at least spelt out, so two that differ get different vectors."""
+        """Which passages the embedder could read. ASCII always counts: different texts get different vectors."""
         rows = self.catalog.rows(self.tx, np.unique(ids).tolist())
         known = {
             row.id: legibility.known_share([self._letters_known(row.text)]) for row in rows if not row.text.isascii()
@@ -101,7 +101,7 @@ class Search:
         ignored = self._asking_entries(request, in_prompt)
         ranked = self._rank(self.evidence(Filters(), 0, ignored), gate.GATE_WEIGHTS)
         found = self._admitted(ranked, in_prompt, request)
-        # The same words, said before, lead to the answer that they got then, and outscore all that is known since.
+        # An earlier copy of this request, and its answer, would outscore newer passages. So rank again without it.
         best = self.catalog.rows(self.tx, ranked.evidence.ids[:_ECHOES].tolist())
         if echoes := {row.entry_id for row in best if not request.observed and row.text == request.text.strip()}:
             ranked = self._rank(self.evidence(Filters(), 0, ignored | echoes), gate.GATE_WEIGHTS)
@@ -137,7 +137,7 @@ class Search:
 
 
 def _lent(packed: Sequence[bytes], shapes: Sequence[int]) -> list[bytes]:
-    """An observation in which only numbers changed has no vectors, and would lose to the older one that has."""
+    """Give a passage without vectors those of one that differs only in numbers, so that it does not rank lower."""
     by_shape = {shape: each for shape, each in zip(shapes, packed, strict=True) if each}
     return [each or by_shape.get(shape, b"") for shape, each in zip(shapes, packed, strict=True)]
 

@@ -1,4 +1,4 @@
-"""The evidence for a passage, one number a signal. Each has a reason, and holds on more than one corpus."""
+"""The ranking signals, each a number per passage. Each has a stated reason, and helps on more than one corpus."""
 
 from collections.abc import Sequence
 from datetime import UTC
@@ -31,15 +31,15 @@ class Weights(NamedTuple):
     nearby: float = 0.33
     """As `words`, with the two turns on each side: people spread one thought over several messages."""
     scene: float = 0.16
-    """The best `meaning` in the same sitting: what is said while a subject is up is about that subject."""
+    """The best `meaning` in the same stretch of talk (no pause over an hour), which tends to keep to one subject."""
     speaker: float = 0.24
     """The query names the speaker, or says "I" or "you"."""
     date: float = 0.18
     """The query names a period, and the passage was written in it or speaks of it."""
     exact: float = 0.5
-    """The passage holds the query's identifiers to the letter, where a near miss is another thing."""
+    """The passage contains the query's identifiers exactly. A similar identifier names something else."""
     faded: float = -0.03
-    """Consolidation found it stale, or a model found it trivial. Enough to lose a close call, no more."""
+    """Consolidation found it stale, or a model found it trivial. The penalty only decides near ties."""
 
 
 WEIGHTS = Weights()
@@ -49,13 +49,13 @@ MOST_LITERAL = 0.7
 JUST_OUTSIDE = 0.85
 """What a time just outside a named period gets, so that one within it comes first."""
 MOST_BORROWED = 0.35
-"""Standing beside a perfect match does not make one."""
+"""The most by which `nearby` may exceed `words`, so that a good match's neighbour scores less than it."""
 
 
 class Evidence(NamedTuple):
     ids: Rows
     signals: Floats
-    """Passage by signal, in the order of `Weights`."""
+    """A row for each passage and a column for each signal, in the order of `Weights`."""
     coverage: Floats
     """The share of the query's weight that each passage holds literally."""
     pooled: Floats
@@ -137,7 +137,7 @@ def gather(
 def _word_matches(
     query: Query, words: list[Word], held: Floats, meaning: Floats, packed: Sequence[bytes], floor: float, trust: float
 ) -> Floats:
-    """Word by passage. Without token vectors on both sides, keywords and the pooled vectors stand in."""
+    """A (word, passage) matrix of match scores. Without token vectors, keywords and whole-text vectors are used."""
     matches: Floats = held + 0.55 * trust * (meaning - held)
     tokens = query.embedding.token_vectors if query.embedding else None
     if tokens is None:
@@ -156,7 +156,7 @@ def _word_matches(
 
 
 def _above_usual(cosines: Floats, trust: float) -> Floats:
-    """Texts in a language that the embedder cannot read are all alike, by as much as the space's own passages show."""
+    """Discount cosines by their median as `trust` falls: texts that the embedder cannot read all look alike."""
     if trust == 1:
         return cosines
     usual = np.minimum((1 - trust) * np.median(cosines, axis=-1, keepdims=True), 0.9)
@@ -181,7 +181,7 @@ def _neighbours(catalog: Catalog, ids: Rows) -> Rows:
 
 
 def best_in_sitting(catalog: Catalog, ids: Rows, values: Floats) -> Floats:
-    """For each passage, the highest value among those of its thread that no long silence parts it from."""
+    """For each passage, the highest value in its stretch of the thread. A long pause ends a stretch."""
     if not len(ids):
         return values
     order = np.argsort(catalog["thread"][ids], kind="stable")
@@ -236,7 +236,7 @@ def written_in(at: NDArray[np.float64], periods: Sequence[Period]) -> Floats:
 
 
 def in_periods(catalog: Catalog, periods: Sequence[Period]) -> NDArray[np.bool_]:
-    """By passage id, whether `date` would say much for it."""
+    """By passage id, whether it was written in or near one of the periods, or mentions a day in one."""
     at, found = catalog["at"], np.zeros(len(catalog["at"]), bool)
     for period in periods:
         start, end = period.start.timestamp(), period.end.timestamp()

@@ -19,7 +19,7 @@ _IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 def held(words: Sequence[Word], texts: Sequence[str], by_keyword: Floats) -> Floats:
-    """Word by text: how far the text holds the word, with another ending or inside a compound."""
+    """A (word, text) matrix of how well the text matches the word, allowing other endings and compounds."""
     folded = [f" {fold(text)}" for text in texts]
     found = by_keyword.copy()
     for row, word in zip(found, words, strict=True):
@@ -35,7 +35,7 @@ def held(words: Sequence[Word], texts: Sequence[str], by_keyword: Floats) -> Flo
 
 
 def weights(words: Sequence[Word], by_rarity: Floats, trust: float) -> Floats:
-    """There are no stop words for the language, but in every language they are the short ones."""
+    """Lower the weights of short words, in place of a list of stop words for the language."""
     lengths = np.array([len(word.text) if _is_spelt(word) else _LENGTHS[1] for word in words])
     weighted = by_rarity * (trust + (1 - trust) * np.interp(lengths, _LENGTHS, (0.1, 1)))
     scaled: Floats = (weighted / max(weighted.sum(), 1e-9)).astype(np.float32)
