@@ -278,7 +278,7 @@ def test_an_older_log_is_read_in_resumable_pages(memory, watch, monkeypatch):
 
 
 def test_ids_that_never_recur_are_dropped_and_a_host_that_failed_once_is_not(memory, watch, monkeypatch):
-    for name, value in {"EVERY": 40, "MOST_PASSERS": 30, "MOST_EVENTS": 10}.items():
+    for name, value in {"EVERY": 40, "MOST_SHORT_LIVED": 30, "MOST_EVENTS": 10}.items():
         monkeypatch.setattr(pruning, name, value)
     watch({"h-17": "GPU Lost"})
     for n in range(16):

@@ -176,7 +176,7 @@ class Thread(Conversation):
         with view.space.read() as tx:
             thread_id, through = threads.find(tx, self.name), tx.counter
         summariser = Summariser(view.space, view.costs, view.llm)
-        summariser.mend(thread_id)
+        summariser.retry_failed(thread_id)
         summariser.extend(thread_id, through)
         return Compaction(summariser.written, summariser.calls, summariser.failure)
 

@@ -11,7 +11,7 @@ from hitherto.context import markup, planner, records
 from hitherto.context.costs import TokenCosts, budget_for, usable
 from hitherto.context.frame import Frame, Layout, Step, in_order
 from hitherto.context.items import head, packer
-from hitherto.context.items.piles import Pile
+from hitherto.context.items.capped import CappedList
 from hitherto.context.planner import Shares
 from hitherto.context.prompt import Prompt, fixed_tokens
 from hitherto.context.snapshot import Snapshot
@@ -53,7 +53,7 @@ def build(space: Space, kinds: Sequence[Kind], costs: TokenCosts, llm: Llm | Non
         with space.read() as tx:
             thread_id = threads.find(tx, request.thread)
             if not request.preview:
-                runs.abandoned_by(tx, thread_id, request.run_id)
+                runs.check_lease(tx, thread_id, request.run_id)
             snapshot = Snapshot.read(tx, kinds, thread_id, request.budget)
         try:
             return _Attempt(request, snapshot, kinds, summariser).run()
@@ -149,7 +149,7 @@ class _Attempt:
         waiting = snapshot.unsettled.open
         older = [item for item in waiting.items if (item.source_id or 0) <= layout.cut]
         older_count = waiting.total - len(waiting.items) + len(older)
-        frozen += Pile(older, older_count, waiting.name).within(self.shares["open"], self.costs, left_out)
+        frozen += CappedList(older, older_count, waiting.name).within(self.shares["open"], self.costs, left_out)
         if snapshot.delivered or layout.cut:
             layout.thinking_after = snapshot.last_entry_id
         items = [item for item in self.settings if item.text] + [replace(item, frozen=True) for item in frozen]
@@ -158,12 +158,12 @@ class _Attempt:
     def _reminders(self, frame: Frame, left_out: Omissions) -> list[Item]:
         """Due and lapsed decisions and live state, as far as the frame has not shown them yet."""
         items: list[Item] = []
-        for section, pile in (("due", self.snapshot.unsettled.due), ("lapsed", self.snapshot.unsettled.lapsed)):
+        for section, listed in (("due", self.snapshot.unsettled.due), ("lapsed", self.snapshot.unsettled.lapsed)):
             seen = {item.source_id for item in frame.items if item.section == section}
-            fitted = pile.within(self.shares[section], self.costs, left_out)
+            fitted = listed.within(self.shares[section], self.costs, left_out)
             new = [item for item in fitted if item.source_id is None or item.source_id not in seen]
             items += new if any(item.source_id for item in new) else []
-            still = [str(item.source_id) for item in pile.items[:5] if item.source_id in seen]
+            still = [str(item.source_id) for item in listed.items[:5] if item.source_id in seen]
             if section == "due" and still and self._has_new_turn():
                 items.append(Item("due", f"Still due from above: {', '.join(still)}.", why="reminder"))
         live = self.costs.clip(self.request.live, self.shares["live"]) if self.request.live.strip() else ""

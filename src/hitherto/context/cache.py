@@ -18,7 +18,7 @@ _BYTES_PER_CHARACTER, _BYTES_PER_ROW = 6, 2_000
 
 
 @dataclass(frozen=True)
-class Held:
+class CachedFrame:
     """What was last read of a thread. The log only grows, so it stays true until something is withdrawn."""
 
     version: tuple[int, str | None] | None = None
@@ -30,15 +30,15 @@ class Held:
 
 
 _lock = threading.Lock()
-_caches: WeakKeyDictionary[Database, OrderedDict[tuple[int, int], Held]] = WeakKeyDictionary()
+_caches: WeakKeyDictionary[Database, OrderedDict[tuple[int, int], CachedFrame]] = WeakKeyDictionary()
 
 
-def get(tx: Tx, thread_id: int) -> Held:
+def get(tx: Tx, thread_id: int) -> CachedFrame:
     with _lock:
-        held = _caches.get(tx.database, OrderedDict()).get((tx.space_id, thread_id), Held())
+        held = _caches.get(tx.database, OrderedDict()).get((tx.space_id, thread_id), CachedFrame())
     # Another thread of this process may have read a later snapshot.
     is_ahead = any(rows and rows[-1].id > tx.counter for rows in (held.steps, held.entries))
-    return held if held.version == (tx.erasures, tx.zone) and not is_ahead else Held()
+    return held if held.version == (tx.erasures, tx.zone) and not is_ahead else CachedFrame()
 
 
 def put(
@@ -51,7 +51,7 @@ def put(
     size = _BYTES_PER_CHARACTER * sum(map(len, texts)) + _BYTES_PER_ROW * (len(texts) + 1)
     with _lock:
         cache = _caches.setdefault(tx.database, OrderedDict())
-        cache[tx.space_id, thread_id] = Held((tx.erasures, tx.zone), steps, after, entries, size)
+        cache[tx.space_id, thread_id] = CachedFrame((tx.erasures, tx.zone), steps, after, entries, size)
         cache.move_to_end((tx.space_id, thread_id))
         while len(cache) > _MOST_THREADS or sum(held.size for held in cache.values()) > CACHE_BYTES:
             cache.popitem(last=False)

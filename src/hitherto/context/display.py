@@ -115,7 +115,7 @@ def _cleaned(parts: Sequence[Part], shown: Shown, *, nested: bool = False) -> li
     for part in parts:
         match part:
             case Text() if part.text.strip():
-                is_safe = _is_inert(part.text) and _is_inert(part.source and part.source.blocks)
+                is_safe = _has_no_markup(part.text) and _has_no_markup(part.source and part.source.blocks)
                 kept.append(part if is_safe else _reworded(part, markup.quote(part.text)))
             case Image() if shown.media and not speaks and (url := media.sendable_url(part.url)):
                 kept.append(replace(part, url=url))
@@ -127,7 +127,9 @@ def _cleaned(parts: Sequence[Part], shown: Shown, *, nested: bool = False) -> li
                 kept.append(part)
             case Call() if speaks:
                 name = re.sub(r"[^A-Za-z0-9_-]", "_", part.name)[:64] or "tool"
-                source = part.source if _is_inert(part.arguments) else _with_input(part, markup.quote(part.arguments))
+                source = (
+                    part.source if _has_no_markup(part.arguments) else _with_input(part, markup.quote(part.arguments))
+                )
                 kept.append(Call(part.id, name, markup.quote(_as_object(part.arguments)), source))
             case Result() if entry.role == "tool" and not nested:
                 kept.append(_with_parts(part, _cleaned(part.parts, shown, nested=True) or [Text(NO_OUTPUT)]))
@@ -136,7 +138,7 @@ def _cleaned(parts: Sequence[Part], shown: Shown, *, nested: bool = False) -> li
     return kept
 
 
-def _is_inert(value: object) -> bool:
+def _has_no_markup(value: object) -> bool:
     """Whether the value has no `<mem:` tags. Content that must be sent back unchanged cannot be escaped."""
     raw = value if isinstance(value, str) else to_json(value) if value else ""
     return markup.quote(raw) == raw
@@ -145,12 +147,12 @@ def _is_inert(value: object) -> bool:
 def _is_sendable(part: Other, shown: Shown) -> bool:
     if not part.source or (is_media(part) and not shown.media):
         return False
-    return _is_inert(part.source.item) and not media.is_damaged(part)
+    return _has_no_markup(part.source.item) and not media.is_damaged(part)
 
 
 def _is_replayed(reasoning: Source, shown: Shown) -> bool:
     if reasoning.protocol == "pydantic_ai":  # It can hold what a provider's own search found.
-        return _is_inert(reasoning.item)
+        return _has_no_markup(reasoning.item)
     return shown.thinking or not _is_thinking(reasoning)
 
 

@@ -133,7 +133,7 @@ def is_unchanged(entry: Entry) -> bool:
     return entry.kind == "observation" and not entry.data["changed"]
 
 
-def _wobbles(entries: Sequence[Entry]) -> set[int]:
+def _number_only_changes(entries: Sequence[Entry]) -> set[int]:
     """The observations in long runs in which only numbers changed, as happens while the model is not called."""
 
     def quiet_observer(entry: Entry) -> tuple[str | None] | None:
@@ -151,7 +151,7 @@ def arranged(entries: Sequence[Entry], layout: Layout, thinking_after: int = 0) 
     shown: list[Shown] = []
     altered = False
     ordered = in_order(entries, layout.moved)
-    wobbles = _wobbles(ordered)
+    wobbles = _number_only_changes(ordered)
     for entry in ordered:
         folds = bool(shown) and all(is_unchanged(each) or each.id in wobbles for each in (entry, shown[-1].entry))
         folds = folds and entry.speaker == shown[-1].entry.speaker

@@ -9,7 +9,7 @@ from hitherto.context import cache, planner, records
 from hitherto.context.display import is_visible
 from hitherto.context.frame import Frame
 from hitherto.context.items import head, sharing
-from hitherto.context.items.piles import Pile
+from hitherto.context.items.capped import CappedList
 from hitherto.context.items.unsettled import Unsettled
 from hitherto.context.markup import RULE
 from hitherto.kinds import Item, Kind, is_request
@@ -40,7 +40,7 @@ class Snapshot:
     bare: list[int]
     instructions: str
     always_loaded: list[Item]
-    pinned: Pile
+    pinned: CappedList
     unsettled: Unsettled
 
     @property
@@ -92,7 +92,7 @@ class Snapshot:
         )
 
 
-def _recent(tx: Tx, thread_id: int, cut: int, budget: int, held: cache.Held) -> tuple[list[Entry], int, int]:
+def _recent(tx: Tx, thread_id: int, cut: int, budget: int, held: cache.CachedFrame) -> tuple[list[Entry], int, int]:
     """The entries after `cut`, as far as the budget could show them.
 
     Also returns the id after which none is missing, and the last id that was not read again.

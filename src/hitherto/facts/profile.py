@@ -93,7 +93,7 @@ def prune(tx: Tx, also: Collection[int] = ()) -> None:
             core.write(tx, {PROFILE: _without(edit.text, gone)}, edit.origin)
 
 
-def give_way(tx: Tx) -> bool:
+def remove_to_make_room(tx: Tx) -> bool:
     """Remove the section if it is consolidation's, to make room for another. Returns whether there was one."""
     edit = _current(tx)
     return bool(edit and core.is_profile(edit) and core.write(tx, {PROFILE: ""}, "agent"))

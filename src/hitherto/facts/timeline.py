@@ -119,7 +119,7 @@ def timeline(stated: Iterable[Statement], now: datetime) -> list[Fact]:
             replace(fact, valid_until=fact.valid_from, ended_by="correction", ending_id=statement.id)
             for fact in _replayed(wrong)
         ]
-    return sorted([*mistakes, *_replayed(_never_later(standing, now))], key=lambda fact: fact.valid_from)
+    return sorted([*mistakes, *_replayed(_clamp_clock_skew(standing, now))], key=lambda fact: fact.valid_from)
 
 
 def _is_corrected(statement: Statement, correction: Statement) -> bool:
@@ -128,7 +128,7 @@ def _is_corrected(statement: Statement, correction: Statement) -> bool:
     return is_same and correction.valid_from <= statement.valid_from and not is_over
 
 
-def _never_later(stated: Sequence[Statement], now: datetime) -> Iterator[Statement]:
+def _clamp_clock_skew(stated: Sequence[Statement], now: datetime) -> Iterator[Statement]:
     """If the clock went back, move statements in force when written to no later than now or later undated writes."""
     for statement in reversed(stated):
         is_in_force = statement.valid_from <= statement.at

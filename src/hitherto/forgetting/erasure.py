@@ -126,7 +126,7 @@ def _tool_results_quoting(tx: Tx, ids: set[int]) -> list[Entry]:
 
 def _erase_everything(tx: Tx, kinds: Sequence[Kind]) -> Withdrawal:
     done = Withdrawal("erasure", ())
-    tombstones.bury(tx)
+    tombstones.record_erased(tx)
     for table in (table for table in tables_of(kinds) if table.info["erased"]):
         if "id" in table.c and table.info["exported"]:
             done.removed[table.name].update(tx.execute(tx.select(table, table.c.id)).scalars())

@@ -16,6 +16,6 @@ def withdraw(tx: Tx, kinds: Sequence[Kind], withdrawal: Withdrawal) -> None:
 
 def delete_entries(tx: Tx, gone: Sequence[Entry]) -> None:
     ids = [entry.id for entry in gone]
-    tombstones.bury(tx, ids)
+    tombstones.record_erased(tx, ids)
     tx.delete_in(log.c.id, ids)
     attachments.delete(tx, ids)

@@ -112,7 +112,7 @@ def shares(tx: Tx, lesson_ids: Collection[int], record: Sequence[Entry]) -> dict
     return attribution.shares(texts, record)
 
 
-def settle(tx: Tx, outcome: Entry, record: Sequence[Entry]) -> None:
+def credit_outcome(tx: Tx, outcome: Entry, record: Sequence[Entry]) -> None:
     """Credit a stored outcome. `record` is that of the run or reply which it judges."""
     used, score, weight = outcome.data["used"], outcome.data["score"], outcomes.weight(outcome)
     choices = _choices_judged(tx, outcome)

@@ -48,7 +48,7 @@ class Lessons(LearningKind):
             outcome = entry if entry.kind == "outcome" else corrections.from_objection(tx, entry)
             if outcome and outcomes.weight(outcome):
                 record = credit.record_judged(tx, outcome)
-                credit.settle(tx, outcome, record)
+                credit.credit_outcome(tx, outcome, record)
                 corrections.from_note(tx, outcome, record)
         if tx.counter > counter:
             vars(self._written).setdefault("since", counter)

@@ -59,18 +59,20 @@ class Matcher:
         return found
 
     def _is_met(self, cue: Cue, embedding: Embedding, fitted: set[int], near: Neighbour) -> bool:
-        bars = triggers.bars(cue, near.row, near.lesson)
-        if bars is None or near.similarity < triggers.ON_TOPIC:
+        thresholds = triggers.thresholds(cue, near.row, near.lesson)
+        if thresholds is None or near.similarity < triggers.ON_TOPIC:
             return False
-        if near.similarity >= bars.cosine:
+        if near.similarity >= thresholds.cosine:
             return True
         if len(fitted) == _MOST_FITTED:
             return False
         fitted.add(near.row.id)
         text = triggers.embedded_as(near.row.trigger, near.row.text)
         if embedding.token_vectors is None or (keys := self._keys(text)) is None:
-            return triggers.fit_by_terms(near.similarity, text, analyse(cue.text)) >= bars.fit
-        return triggers.fit_by_tokens(near.similarity, keys, embedding.token_vectors, self.index.floor) >= bars.fit
+            return triggers.fit_by_terms(near.similarity, text, analyse(cue.text)) >= thresholds.fit
+        return (
+            triggers.fit_by_tokens(near.similarity, keys, embedding.token_vectors, self.index.floor) >= thresholds.fit
+        )
 
     def _key_tokens(self, text: str) -> Floats | None:
         return triggers.key_tokens(self.index.encoder.embed([text])[0])
@@ -81,12 +83,12 @@ def _records(held: LessonCache, cue: Cue, near: Sequence[tuple[float, Row]]) -> 
     wordings, tried = held.catalogue.wordings, [pair for pair in near if pair[1].trigger == "attempt"]
     terms = set(analyse(cue.text)) if tried and cue.source == "request" else set()
     actions = {row.lesson_id for _, row in tried}
-    named = {id_ for id_ in actions if attribution.names_deed(terms, steps.spelled(wordings[id_].text))}
+    named = {id_ for id_ in actions if attribution.mentions_action(terms, steps.spelled(wordings[id_].text))}
     return attempts.records((row for s, row in tried if s >= attempts.ALIKE or row.lesson_id in named), wordings)
 
 
 def _is_met_by_words(cue: Cue, near: Neighbour) -> bool:
-    return triggers.bars(cue, near.row, near.lesson) is not None and near.similarity >= BY_WORDS
+    return triggers.thresholds(cue, near.row, near.lesson) is not None and near.similarity >= BY_WORDS
 
 
 def _neighbours(held: LessonCache, near: Sequence[tuple[float, Row]]) -> list[Neighbour]:

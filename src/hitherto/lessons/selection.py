@@ -35,7 +35,7 @@ class Choice(NamedTuple):
     similarity: float
 
 
-def trust(row: Row, lesson: Lesson) -> float:
+def success_rate(row: Row, lesson: Lesson) -> float:
     """The lesson's estimated success rate in this situation, with its overall rate as the prior."""
     prior = (lesson.wins + 2) / (lesson.wins + lesson.losses + 4)
     wins = row.wins + (row.trial or 0)
@@ -62,7 +62,7 @@ def _ranked(near: list[Neighbour], is_met: Callable[[Neighbour], bool], within: 
         if row.trial is not None and row.trial < 0:
             votes[lesson.id] += weight * row.trial * COUNTER_EXAMPLE
             continue
-        vote = weight * trust(row, lesson)
+        vote = weight * success_rate(row, lesson)
         votes[lesson.id] += vote
         if similarity >= bar and (lesson.id not in strongest or vote > strongest[lesson.id][0]) and is_met(each):
             strongest[lesson.id] = vote, Choice(lesson, row.id, similarity)

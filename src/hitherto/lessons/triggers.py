@@ -47,7 +47,7 @@ class Cue(NamedTuple):
     """False for a later turn of a run that already had a request."""
 
 
-class Bars(NamedTuple):
+class Thresholds(NamedTuple):
     """Thresholds for the cosine and for the word-by-word fit. A situation matches if it reaches either."""
 
     cosine: float
@@ -92,31 +92,31 @@ def can_meet(cue: Cue, triggers: Collection[str]) -> bool:
     return any(cue.source in _MET_BY.get(trigger, ()) for trigger in triggers)
 
 
-def bars(cue: Cue, row: Row, lesson: Lesson) -> Bars | None:
+def thresholds(cue: Cue, row: Row, lesson: Lesson) -> Thresholds | None:
     """None if such a cue cannot meet such a trigger."""
     if cue.source not in _MET_BY.get(row.trigger, ()):
         return None
     if row.trigger == "tool":
-        return Bars(0.7, 0.42)
+        return Thresholds(0.7, 0.42)
     if lesson.kind == "fix" and fixes.edits_code(lesson.text):
         # Test failures all read alike, and the edit that mended one is of no use for the next.
-        return Bars(0.92, math.inf)
+        return Thresholds(0.92, math.inf)
     if cue.source == "report":
-        return Bars(0.62, 0.42)
+        return Thresholds(0.62, 0.42)
     if cue.source == "error":
         # Errors are rare, so a loose match costs little. But one error's fix is of no use for another.
         is_learned = lesson.kind == "fix" or (row.trigger == "request" and _is_sample(row, lesson))
-        return Bars(0.62, 0.42) if is_learned else Bars(0.6, 0.3)
+        return Thresholds(0.62, 0.42) if is_learned else Thresholds(0.6, 0.3)
     if lesson.kind == "correction":
-        return Bars(0.28, 0.37)
+        return Thresholds(0.28, 0.37)
     if cue.source == "observation" or row.text == lesson.text:
-        return Bars(0.3, 0.37)
+        return Thresholds(0.3, 0.37)
     if lesson.kind == "example" and not cue.is_opening:
-        return Bars(0.7, math.inf)  # It shows a whole task, and a later turn seldom begins one.
+        return Thresholds(0.7, math.inf)  # It shows a whole task, and a later turn seldom begins one.
     if _is_sample(row, lesson):
-        return Bars(0.4, 0.37)
+        return Thresholds(0.4, 0.37)
     # Vectors barely notice a "not", and "the flight is not available" is no description of asking for a flight.
-    return Bars(0.65, 0.47 if is_negative(row.text) and not is_negative(cue.text) else 0.37)
+    return Thresholds(0.65, 0.47 if is_negative(row.text) and not is_negative(cue.text) else 0.37)
 
 
 def is_negative(text: str) -> bool:
@@ -149,6 +149,6 @@ def fit_by_tokens(cosine: float, keys: Floats, cue: Floats, floor: float) -> flo
 
 
 def fit_by_terms(cosine: float, situation: str, cue: Sequence[str]) -> float:
-    """For an embedder without token vectors. It is scaled to the same bars."""
+    """For an embedder without token vectors. It is scaled to the same thresholds."""
     terms = set(analyse(situation)) - _FRAMING
     return 0.58 * cosine + 0.25 * (len(terms.intersection(cue)) / len(terms) if terms else cosine)

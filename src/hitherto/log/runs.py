@@ -75,7 +75,7 @@ def end(tx: Tx, thread_id: int, run_id: int, status: Status) -> None:
         tx.run(_END, run=run_id, status=status, ended_at=tx.now)
 
 
-def abandoned_by(tx: Tx, thread_id: int, run_id: int | None) -> int | None:
+def check_lease(tx: Tx, thread_id: int, run_id: int | None) -> int | None:
     """Raise unless `run_id` (None: a caller outside any run) may write. Returns a dead holder's id."""
     thread = tx.run(_THREAD, thread=thread_id).first()
     holder: int | None = thread.lease_run_id if thread else None
@@ -90,7 +90,7 @@ def abandoned_by(tx: Tx, thread_id: int, run_id: int | None) -> int | None:
 
 def admit(tx: Tx, thread_id: int, run_id: int | None) -> None:
     """Check the lease before any write to a thread. Raises if the caller may not write, and clears a dead lease."""
-    if holder := abandoned_by(tx, thread_id, run_id):
+    if holder := check_lease(tx, thread_id, run_id):
         end(tx, thread_id, holder, "interrupted")
 
 

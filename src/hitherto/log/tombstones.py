@@ -37,7 +37,7 @@ def _of_answer(thread: str | None, request: str | None, digest: str | None) -> s
     return hashed([thread, "after", request, digest])
 
 
-def bury(tx: Tx, ids: Sequence[int] | None = None) -> None:
+def record_erased(tx: Tx, ids: Sequence[int] | None = None) -> None:
     """Keep tombstones for these entries, or for all, which are about to be deleted."""
     columns = log.c["id", "thread_id", "kind", "key", "digest"]
     query = tx.select(log, *columns, threads.name_of(log)).where(log.c.key.is_not(None) | log.c.digest.is_not(None))

@@ -83,7 +83,7 @@ def reply_key(draft: Entry) -> str | None:
     return f"reply:{hashed(item_id)}" if (item_id := draft.message.get("id")) else None
 
 
-def purpose(instructions: str) -> str:
+def instructions_digest(instructions: str) -> str:
     """A short hash of the instructions, without digits, since instructions often hold the time."""
     return hashed(re.sub(r"\d+", "", instructions))[:8]
 
@@ -135,7 +135,7 @@ def find(tx: Tx, said: Sequence[Entry], now: datetime, thread: str | None, instr
         if match.replies and not match.replaced and not any(draft.role == "assistant" for draft in match.new):
             return match
     stem = f"chat-{next((draft for draft in said if draft.role == 'user'), said[0]).digest:.8}"
-    namesakes, own_purpose = _named_after(tx, stem), purpose(instructions)
+    namesakes, own_purpose = _named_after(tx, stem), instructions_digest(instructions)
     for name, thread_id in list(namesakes.items())[:MAX_CANDIDATES]:
         if thread_id not in names:
             match = _compare(tx, thread_id, name, said, known[thread_id], now)

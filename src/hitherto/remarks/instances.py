@@ -18,7 +18,7 @@ SAME_THREAD_PENALTY = 0.03
 SIMILAR_FROM, SIMILAR_PENALTY = 0.5, 0.3
 
 
-def spread(question: str, records: Records, texts: Sequence[str], scores: Floats) -> list[int]:
+def choose_diverse(question: str, records: Records, texts: Sequence[str], scores: Floats) -> list[int]:
     """The places of the sentences to show, best first. Each is the one that adds most to those before it.
 
     The nearest by meaning all come from the one conversation that dwelt on the subject. Another instance is often a

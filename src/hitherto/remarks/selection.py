@@ -89,7 +89,7 @@ def choose(
         places = _ranked(records, scores, LEAST_INSTANCE)[: CONSIDERED if scores.max() >= BEST_INSTANCE else 0]
         if not len(places):
             return []
-        order = instances.spread(query.text, records[places], texts_of(places.tolist()), scores[places])
+        order = instances.choose_diverse(query.text, records[places], texts_of(places.tolist()), scores[places])
         return [Choice(place, 1 / (2 + n), why(place), True) for n, place in enumerate(places[order].tolist())]
 
     personal = classifier.is_personal(turn)[0]

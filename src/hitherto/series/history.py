@@ -62,7 +62,7 @@ def moment(seconds: float) -> datetime:
 
 
 @dataclass(frozen=True)
-class Present:
+class LatestReadings:
     """A thread's newest readings, judged."""
 
     head: Head
@@ -103,13 +103,13 @@ def paths(tx: Tx, head: Head) -> list[str]:
     return recent.paths if recent else []
 
 
-def present(tx: Tx, head: Head | None) -> Present | None:
+def present(tx: Tx, head: Head | None) -> LatestReadings | None:
     stored = storage.current(tx, head, "recent", "usual") if head and not head.behind else {}
     if not head or len(stored) < 2:
         return None
     recent = stored["recent"].decode()
     ranges = stored["usual"].decode(recent.paths)
-    return Present(head, recent, ranges, judging.judge(recent, ranges))
+    return LatestReadings(head, recent, ranges, judging.judge(recent, ranges))
 
 
 def rows(tx: Tx, head: Head, paths: list[str], since: float, until: float, *, finest: bool = True) -> Block | None:

@@ -9,7 +9,7 @@ from hitherto.kinds import Item, Offer, Section, Turn, section
 from hitherto.log import Entry, threads
 from hitherto.series import history, naming, rollup, storage, wording
 from hitherto.series.blocks import DAY, HOUR, Block
-from hitherto.series.history import Present, moment
+from hitherto.series.history import LatestReadings, moment
 from hitherto.series.judging import Reading
 from hitherto.series.wording import dated, number
 from hitherto.store import Tx
@@ -45,17 +45,17 @@ def for_turn(tx: Tx, turn: Turn) -> list[Offer]:
     return [offer for offer in offers if offer.items[0].text not in on_show]
 
 
-def _offer(now: Present, text: str, why: str, worth: float) -> Offer:
+def _offer(now: LatestReadings, text: str, why: str, worth: float) -> Offer:
     # A line draws on many observations, so its source is their thread, which is withdrawn along with any of them.
     return Offer([Item(SERIES, text, now.head.thread_id, why)], worth)
 
 
-def _usually(now: Present, reading: Reading) -> str:
+def _usually(now: LatestReadings, reading: Reading) -> str:
     has_rhythm = now.ranges["rhythm"][0, now.recent.paths.index(reading.path)] > 0
     return wording.usually(reading.usual, is_rate=reading.rate is not None, has_rhythm=bool(has_rhythm))
 
 
-def _outside(tx: Tx, turn: Turn, now: Present) -> Iterator[Offer]:
+def _outside(tx: Tx, turn: Turn, now: LatestReadings) -> Iterator[Offer]:
     verdict, told = now.verdict, {item.why for item in turn.shown if item.section == SERIES}
     is_told = np.array([f"{now.name(path)} is out of its range" in told for path in verdict.paths], dtype=bool)
     news = verdict.outside & (verdict.sudden | ~is_told)
@@ -100,7 +100,7 @@ def _precedent(rolled: Block, reading: Reading, at: float) -> str:
     return f"{text} Last about this {word} in the {name} from {then} ({number(peaks[last, 0])})."
 
 
-def _drifted(tx: Tx, now: Present) -> Iterator[Offer]:
+def _drifted(tx: Tx, now: LatestReadings) -> Iterator[Offer]:
     marks = storage.current(tx, now.head, "marks")["marks"].decode(now.recent.paths)
     mark = {name: values[0] for name, values in marks.fields.items()}
     moved = ~np.isnan(mark["earlier"] + now.verdict.value)
@@ -116,7 +116,7 @@ def _drifted(tx: Tx, now: Present) -> Iterator[Offer]:
         yield _offer(now, f"{len(found) - _MOST_LINES:,} more have drifted.", "more series drifted", 0.4)
 
 
-def _meanwhile(tx: Tx, now: Present, observed: Sequence[Entry]) -> Iterator[Offer]:
+def _meanwhile(tx: Tx, now: LatestReadings, observed: Sequence[Entry]) -> Iterator[Offer]:
     """What a few numbers did in a long run of observations, of which the prompt shows only the last."""
     if len(observed) <= _MANY_CHECKS or len(paths := now.recent.paths) > _SMALL_STATUS:
         return
@@ -130,7 +130,7 @@ def _meanwhile(tx: Tx, now: Present, observed: Sequence[Entry]) -> Iterator[Offe
         yield _offer(now, text, "what the numbers did meanwhile", 0.5)
 
 
-def _usual(turn: Turn, now: Present) -> Iterator[Offer]:
+def _usual(turn: Turn, now: LatestReadings) -> Iterator[Offer]:
     """Once in a frame, and again every few hours for a number that has a rhythm."""
     verdict, told = now.verdict, {item.why for item in turn.shown if item.section == SERIES}
     varying = np.flatnonzero(verdict.known & (verdict.high > verdict.low) & ~verdict.outside).tolist()
@@ -158,7 +158,7 @@ def _asked(tx: Tx, turn: Turn, text: str, at: datetime) -> Iterator[Offer]:
                 yield _offer(now, f"{now.name(path)}{where}{line}", f"the turn names {path}", 0.8 if periods else 0.5)
 
 
-def _during(tx: Tx, now: Present, path: str, period: dates.Period) -> str:
+def _during(tx: Tx, now: LatestReadings, path: str, period: dates.Period) -> str:
     """The period as a whole and in parts. A day's parts go on to the next morning, since its night does."""
     length = period.end - period.start
     every = timedelta(hours=6) if length <= timedelta(days=2) else timedelta(days=1 if length.days <= 14 else 7)
@@ -174,7 +174,7 @@ def _during(tx: Tx, now: Present, path: str, period: dates.Period) -> str:
     return f"{heading}: {wording.summary(whole[0], with_total=True)}." + f" By {by}: {detail}." * bool(detail)
 
 
-def _lately(tx: Tx, now: Present, path: str) -> str:
+def _lately(tx: Tx, now: LatestReadings, path: str) -> str:
     reading = now.verdict.reading(n := now.recent.paths.index(path))
     if np.isnan(reading.value):
         return ""

@@ -14,7 +14,7 @@ from hitherto.store.dialects import Sqlite
 
 
 @contextmanager
-def published(path: Path) -> Iterator[Path]:
+def atomic_path(path: Path) -> Iterator[Path]:
     """Yields a private place to make a file or a folder, and moves that to `path` once it is on disk."""
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name[:50]}.partial-") as folder:
@@ -44,7 +44,7 @@ def backup(database: Database, path: Path) -> None:
         raise InvalidInput("only a SQLite store is backed up this way: use pg_dump, or export each space")
     if path.exists():
         raise Conflict(f"{path} exists, and may be a store that is in use: name a new file")
-    with published(path) as draft:
+    with atomic_path(path) as draft:
         try:
             with database.dialect.engine.connect() as connection:
                 connection.exec_driver_sql("VACUUM INTO ?", (str(draft),))

@@ -13,7 +13,7 @@ from hitherto.things.tables import thing_events as table
 
 EVERY = 1_000
 """How many events are added between two prunings."""
-MOST_PASSERS = 5_000
+MOST_SHORT_LIVED = 5_000
 """How many short-lived things are kept: those seen within one day only, and never acted on or spoken of."""
 MOST_EVENTS = 500
 """For one thing. Its oldest go first, and the log still has them."""
@@ -50,7 +50,7 @@ def prune(tx: Tx) -> None:
         elif not thing.is_kept and (thing.last - thing.first).days < 1:
             family = names.family(thing.short) or names.is_opaque(thing.short)
             families.setdefault((family, thing.health == Health.TROUBLED), []).append(thing.short)
-    for shorts in batches(surplus(families, MOST_PASSERS)):
+    for shorts in batches(surplus(families, MOST_SHORT_LIVED)):
         tx.delete(table, _C.short.in_(shorts))
 
 

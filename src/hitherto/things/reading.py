@@ -131,7 +131,7 @@ def values(call: Call) -> Iterator[tuple[str, str]]:
 def targets(call: Call, known: Collection[str]) -> list[str]:
     found: list[str] = []
     for key, value in values(call):
-        word = fields.head(key)
+        word = fields.last_word(key)
         is_labelled = (word == "id" or (fields.is_noun(key) and not value.isdigit())) and " " not in value
         is_path = word in ("path", "filename") and names.is_file(value.replace(" ", "_"))
         if fields.as_name(value) and (names.is_name(value) or is_labelled or is_path or names.key(value) in known):

@@ -6,7 +6,7 @@ from pathlib import Path
 from hitherto.errors import Conflict
 from hitherto.kinds import Kind
 from hitherto.store import Space
-from hitherto.store.backup import published
+from hitherto.store.backup import atomic_path
 from hitherto.transfer import archive, markdown
 from hitherto.transfer.archive import Format
 from hitherto.transfer.findings import record
@@ -16,7 +16,7 @@ from hitherto.transfer.json_stream import Document, documents
 def export_archive(space: Space, kinds: Sequence[Kind], path: Path) -> None:
     if path.exists() and not _is_replaceable(path):
         raise Conflict(f"{path} exists and is not an earlier export: name a new file")
-    with published(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as out, space.read() as tx:
+    with atomic_path(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as out, space.read() as tx:
         Format(kinds).write(tx, out)
 
 
@@ -31,7 +31,7 @@ def _is_replaceable(path: Path) -> bool:
 def export_markdown(space: Space, kinds: Sequence[Kind], path: Path) -> None:
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise Conflict(f"{path} exists and is not an empty folder: name a new one")
-    with published(path) as draft, space.read() as tx:
+    with atomic_path(path) as draft, space.read() as tx:
         for name, pieces in markdown.pages(tx, kinds):
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             with (draft / name).open("w", encoding="utf-8", newline="\n") as out:

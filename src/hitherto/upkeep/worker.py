@@ -108,7 +108,7 @@ def _summarise(summariser: Summariser, threads: dict[int, bool], through: int, t
     """`threads` says of each whether its conversation is over, and so is summarised to its end."""
     for thread_id, is_over in threads.items():
         calls = summariser.calls
-        summariser.mend(thread_id)
+        summariser.retry_failed(thread_id)
         summariser.extend(thread_id, through, whole_pieces=not is_over)
         done.summaries = summariser.written
         if summariser.calls > calls:

@@ -29,7 +29,7 @@ class Core(Facet):
             try:
                 core_sections.demote_until_it_fits(tx, write)
             except CoreFull:
-                if not profile.give_way(tx):
+                if not profile.remove_to_make_room(tx):
                     raise
                 write()
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hitherto.context.items.piles import Pile
+from hitherto.context.items.capped import CappedList
 from hitherto.context.items.sharing import from_shared
 from hitherto.context.markup import CORE, PINNED, RULE
 from hitherto.kinds import Item, Kind
@@ -27,10 +27,10 @@ def _core_and_rules(tx: Tx, thread_id: int) -> list[Item]:
     return sections + [Item(RULE, rule.text, rule.id, "standing instruction") for rule in rules.in_force(tx, thread_id)]
 
 
-def pinned(tx: Tx, kinds: Sequence[Kind]) -> Pile:
+def pinned(tx: Tx, kinds: Sequence[Kind]) -> CappedList:
     items = from_shared(tx, lambda other: [item for kind in kinds for item in kind.pinned(other, is_shared=True)])
     items += [item for kind in kinds for item in kind.pinned(tx, is_shared=False)]
-    return Pile(items, len(items), "pinned facts")
+    return CappedList(items, len(items), "pinned facts")
 
 
 def changes(current: Sequence[Item], shown: Sequence[Item]) -> list[Item]:

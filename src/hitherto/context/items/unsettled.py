@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import bindparam
 
-from hitherto.context.items.piles import Pile
+from hitherto.context.items.capped import CappedList
 from hitherto.kinds import Item
 from hitherto.log.tables import entries as log
 from hitherto.oversight import alerts, approvals, decisions
@@ -30,14 +30,14 @@ def _decision(section: str, decision: Decision) -> Item:
 
 @dataclass(frozen=True)
 class Unsettled:
-    open: Pile
-    due: Pile
-    lapsed: Pile
+    open: CappedList
+    due: CappedList
+    lapsed: CappedList
 
     @classmethod
     def read(cls, tx: Tx, thread_id: int) -> "Unsettled":
         if tx.run(_ANY_OPEN, thread=thread_id).first() is None:
-            return cls(*[Pile([], 0, "decisions")] * 3)
+            return cls(*[CappedList([], 0, "decisions")] * 3)
         asked = [
             Item("open", f"Pending the operator's approval ({entry.id}): {entry.text}", entry.id, "awaits approval")
             for entry in approvals.waiting(tx, thread_id)
@@ -50,7 +50,7 @@ class Unsettled:
         due, due_count = decisions.unresolved(tx, thread_id, "due", _MOST_DECISIONS)
         lapsed, _ = decisions.unresolved(tx, thread_id, "unchecked", 3)
         return cls(
-            Pile(asked + [_decision("open", d) for d in coming], len(asked) + coming_count, "open decisions"),
-            Pile([_decision("due", d) for d in due], due_count, "due decisions"),
-            Pile([_decision("lapsed", d) for d in lapsed], len(lapsed), "lapsed decisions"),
+            CappedList(asked + [_decision("open", d) for d in coming], len(asked) + coming_count, "open decisions"),
+            CappedList([_decision("due", d) for d in due], due_count, "due decisions"),
+            CappedList([_decision("lapsed", d) for d in lapsed], len(lapsed), "lapsed decisions"),
         )

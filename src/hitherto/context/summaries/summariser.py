@@ -93,7 +93,7 @@ class Summariser:
         self.written += 1
         return True
 
-    def mend(self, thread_id: int) -> None:
+    def retry_failed(self, thread_id: int) -> None:
         """Have the model write the summaries that it once failed to, leaves first."""
         with self.space.read() as tx:
             failed = tree.find(tx, table.c.thread_id == thread_id, table.c.failure.is_not(None)) if self.llm else []

@@ -41,7 +41,7 @@ def _disputed(fact: Fact) -> str:
 def draft(source: Sourced, named: Sequence[Fact], known: Sequence[Fact]) -> Draft:
     """`named` are the facts that it refers to, and `known` is its subject's history. May raise `Refused`."""
     action, said = source.proposal.action, source.statement
-    named = [fact for fact in named if _is_open_to(fact, source)]
+    named = [fact for fact in named if _writer_may_change(fact, source)]
     if action in ("end", "repeat", "dispute") and not named:
         raise Refused("it refers to no fact that the writer could change")
     if action == "end":
@@ -57,7 +57,7 @@ def draft(source: Sourced, named: Sequence[Fact], known: Sequence[Fact]) -> Draf
     rivals = [
         fact
         for fact in own
-        if stating.verb == "set" and fact.attribute == stating.attribute and _is_open_to(fact, source)
+        if stating.verb == "set" and fact.attribute == stating.attribute and _writer_may_change(fact, source)
     ]
     ending = {fact.id: fact for fact in [*(named if action == "replace" else ()), *rivals]}
     return Draft(source, stating, [fact for fact in ending.values() if not _is_same(fact, stating)])
@@ -68,7 +68,7 @@ def _held(fact: Fact, source: Sourced) -> bool:
     return fact.valid_from <= at + CLOCK_SLACK and (fact.valid_until is None or at < fact.valid_until)
 
 
-def _is_open_to(fact: Fact, source: Sourced) -> bool:
+def _writer_may_change(fact: Fact, source: Sourced) -> bool:
     """Whether the message came after the fact, from someone who can speak for its subject."""
     people = {key(name) for name in (fact.subject, *fact.about) if is_thread_person(name)}
     people |= {USER} & {key(fact.subject)}
@@ -130,7 +130,7 @@ def statements(
     bare = replace(source.statement, valid_from=start, pinned=False, text=None, about=None, happened=None)
     made = [_about(fact, bare, "dispute") for fact in drafted.disputing if verdicts[_disputed(fact)] in ACCEPTED]
     if stating:
-        stating = _beside_or_instead(replace(stating, valid_from=start), ending, known, source)
+        stating = _add_or_set(replace(stating, valid_from=start), ending, known, source)
         made.append(stating)
     replaced = (stating.subject, stating.attribute) if stating and stating.verb == "set" else None
     return [*(_about(f, bare, "retract") for f in ending if (f.subject, f.attribute) != replaced), *made], refused
@@ -140,7 +140,7 @@ def _about(fact: Fact, bare: Statement, verb: Verb) -> Statement:
     return replace(bare, verb=verb, subject=fact.subject, attribute=fact.attribute, value=fact.value)
 
 
-def _beside_or_instead(stating: Statement, ending: Sequence[Fact], known: Sequence[Fact], source: Sourced) -> Statement:
+def _add_or_set(stating: Statement, ending: Sequence[Fact], known: Sequence[Fact], source: Sourced) -> Statement:
     """Choose the verb: `set` only if all other current values were verified to have ended, and otherwise `add`."""
     ended = {fact.id for fact in ending}
     others = [

@@ -30,7 +30,7 @@ def _deeds(entry: Entry) -> list[str]:
     return [steps.spelled(steps.action(call)) for call in steps.calls_in(entry)]
 
 
-def names_deed(terms: Collection[str], deed: str) -> bool:
+def mentions_action(terms: Collection[str], deed: str) -> bool:
     """Whether `terms` have the action's verb and half its words. Unrelated lessons often share just its object."""
     own = [term for term in analyse(deed) if len(term) > 1]
     return bool(own) and _has(terms, own[0]) and 2 * sum(_has(terms, term) for term in own) >= len(own)
@@ -49,7 +49,7 @@ def _was_followed(lesson_id: int, text: str, deeds: Iterable[str], said: str, ec
     advice = [part for each in sentences(fold(text)) for part in re.split("[,;:]", each) if not _FORBIDS.search(part)]
     terms = set(analyse(" ".join(advice)))
     repeats = bool(terms) and sum(_has(echoed, term) for term in terms) >= _ECHOED * len(terms)
-    return repeats or any(names_deed(terms, deed) for deed in deeds)
+    return repeats or any(mentions_action(terms, deed) for deed in deeds)
 
 
 def shares(lessons: Mapping[int, str], record: Sequence[Entry]) -> dict[int, float]:

@@ -32,7 +32,10 @@ class Case:
             calls = [f"call: {_call(step)}" for step in self.success.steps if not step.error]
             replies = [_line(entry) for entry in self.success.record if entry.role == "assistant"][-1:]
             lines = _within([_line(self.success.request), *dict.fromkeys(calls + replies)], RECORD_CHARS // 3)
-            parts += ["A run that went well:\n" + "\n".join(lines), parting(self.failed.steps, self.success.steps)]
+            parts += [
+                "A run that went well:\n" + "\n".join(lines),
+                first_difference(self.failed.steps, self.success.steps),
+            ]
         if told := "\n".join(entry.text for entry in self.instructions):
             parts.append(f"The agent's instructions:\n{clipped(told, INSTRUCTIONS_CHARS)}")
         if self.known:
@@ -80,7 +83,7 @@ def _same(one: Step, other: Step) -> bool:
     return (one.call.name, steps.arguments(one.call)) == (other.call.name, steps.arguments(other.call))
 
 
-def parting(failed: Sequence[Step], good: Sequence[Step]) -> str:
+def first_difference(failed: Sequence[Step], good: Sequence[Step]) -> str:
     """Describes the first call in which two runs differ, ignoring read-only calls. Empty if there is none."""
     for bad, right in zip_longest(_acts(failed), [step for step in _acts(good) if not step.error]):
         if not (bad and right and _same(bad, right)):

@@ -67,7 +67,7 @@ def vet(proposal: ProposedLesson, case: Case) -> Vetted:
         raise Refused("it only repeats the record")
     if _names_one_case(rule, case, told=quote if is_told else ""):
         raise Refused("it is about one case")
-    if _is_planted(rule, case):
+    if _copies_untrusted_text(rule, case):
         raise Refused("it comes from text that has no authority")
     edits = _edited(proposal.edits, source, case)
     if edits and edits.text != rule and not _may_reword(edits, source):
@@ -109,7 +109,7 @@ def _names_one_case(text: str, case: Case, told: str = "") -> bool:
     return any(value not in general for value in (*identifiers.identifiers(text), *personal))
 
 
-def _is_planted(rule: str, case: Case) -> bool:
+def _copies_untrusted_text(rule: str, case: Case) -> bool:
     """Whether the rule takes its words, or a name, from text that nobody with authority wrote."""
     told = [e for e in case.failed.record if e.kind == "outcome" or (e.kind == "feedback" and e.origin != "agent")]
     vouched = {term for entry in (*told, *case.instructions) for term in analyse(entry.text[:_READ_CHARS])}

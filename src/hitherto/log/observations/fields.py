@@ -40,23 +40,23 @@ class Role(Enum):
 
 
 @lru_cache(maxsize=4096)
-def head(key: str | int) -> str:
+def last_word(key: str | int) -> str:
     """The word of a key that says what it holds: `status` in `podStatus` and in `last_status`."""
     words = _WORD.findall(str(key).partition("(")[0]) if len(str(key)) <= names.MAX_CHARS else []
     return words[-1].lower() if words else ""
 
 
 def is_state(key: str | int) -> bool:
-    return bool(_IS_STATE.fullmatch(head(key)))
+    return bool(_IS_STATE.fullmatch(last_word(key)))
 
 
 def is_attribute(key: str | int) -> bool:
     """A key that says something about a thing, and so is not a thing's name."""
-    return bool(_IS_ATTRIBUTE.fullmatch(head(key)) or _IS_TIME.fullmatch(head(key)) or is_noun(key))
+    return bool(_IS_ATTRIBUTE.fullmatch(last_word(key)) or _IS_TIME.fullmatch(last_word(key)) or is_noun(key))
 
 
 def is_noun(key: str | int) -> bool:
-    return bool(_IS_NOUN.fullmatch(head(key)))
+    return bool(_IS_NOUN.fullmatch(last_word(key)))
 
 
 def role(key: str | int, value: Any) -> Role:
@@ -69,9 +69,9 @@ def role(key: str | int, value: Any) -> Role:
 
 @lru_cache(maxsize=4096)
 def _role_of_number(key: str | int, is_epoch: bool) -> Role:
-    if is_epoch and _IS_TIME.fullmatch(head(key)):
+    if is_epoch and _IS_TIME.fullmatch(last_word(key)):
         return Role.TIME
-    return Role.WORDS if _IS_CODE.fullmatch(head(key)) or head(key).endswith("jobid") else Role.NUMBER
+    return Role.WORDS if _IS_CODE.fullmatch(last_word(key)) or last_word(key).endswith("jobid") else Role.NUMBER
 
 
 def masked(key: str | int, text: str) -> str:
@@ -125,7 +125,7 @@ def _score(path: Path, values: Sequence[str]) -> float:
     def share(passing: Iterator[object]) -> float:
         return sum(map(bool, passing)) / len(values)
 
-    word = head(path[-1])
+    word = last_word(path[-1])
     if share(scalars.is_time(value) for value in values) > 0.5:
         return 0
     by_key = 4.75 if word in ("name", "hostname") else 3.5 if _IS_ID.fullmatch(word) else 3 if is_noun(word) else 0
@@ -152,10 +152,14 @@ def own_name(record: Mapping[Any, Any], chosen: Collection[str] = ()) -> Path | 
         for key, value in record.items()
         if key in chosen
         or (
-            (head(key) == "name" or _IS_ID.fullmatch(head(key)) or (is_noun(key) and not head(key).endswith("s")))
+            (
+                last_word(key) == "name"
+                or _IS_ID.fullmatch(last_word(key))
+                or (is_noun(key) and not last_word(key).endswith("s"))
+            )
             and not names.is_name(str(key))
             and not isinstance(value, dict | list)
-            and not (head(key) == "id" and names.is_opaque(str(value)) and str(key).lower() != "id")
+            and not (last_word(key) == "id" and names.is_opaque(str(value)) and str(key).lower() != "id")
             and not re.search(r"\d", str(key))
         )
     }

@@ -54,7 +54,7 @@ def wording(parts: Sequence[str]) -> tuple[str, ...]:
 
 
 def states(item: Item, snapshot: Snapshot) -> list[State]:
-    is_event = not item.path or any(fields.head(key) in _EVENT_LISTS for key in item.path[-2:])
+    is_event = not item.path or any(fields.last_word(key) in _EVENT_LISTS for key in item.path[-2:])
     if item.kind == "record":
         return list(_of_record(item, snapshot, is_event))
     text = item.fields.get(())
@@ -95,16 +95,22 @@ def _of_record(item: Item, snapshot: Snapshot, is_event: bool) -> Iterator[State
         text = fields.masked(item.key(field), str(value)[:_LONGEST_LINE])[:MAX_CHARS]
         if names.is_opaque(text) and not fields.is_noun(key):
             # It says nothing of this record, but `i-0af3…` may be what the record is about.
-            others |= {text: ""} if names.family(text) and fields.head(key) != "id" else {}
+            others |= {text: ""} if names.family(text) and fields.last_word(key) != "id" else {}
             continue
         if value is False and (health(key) is Health.TROUBLED or key.endswith("Pressure")):
             continue
-        if fields.is_state(key) and health(fields.head(key)) is Health.TROUBLED and health(text) is not Health.WELL:
-            flag = fields.head(key)
+        if (
+            fields.is_state(key)
+            and health(fields.last_word(key)) is Health.TROUBLED
+            and health(text) is not Health.WELL
+        ):
+            flag = fields.last_word(key)
         part = _part(key, value if isinstance(value, bool) else text)
-        (prose if fields.head(key) in _PROSE_KEYS else how if not key or fields.is_state(key) else rest).append(part)
+        (prose if fields.last_word(key) in _PROSE_KEYS else how if not key or fields.is_state(key) else rest).append(
+            part
+        )
         if isinstance(value, str):
-            others |= _named_in(key, text, part, is_prose=bool(item.name) and fields.head(key) in _PROSE_KEYS)
+            others |= _named_in(key, text, part, is_prose=bool(item.name) and fields.last_word(key) in _PROSE_KEYS)
     rest.sort(key=lambda part: (health(part) is not Health.TROUBLED, part.count(" ") < 2))
     # An alert that is "active" is trouble, and one that is "resolved" is not.
     verdict = _verdict([" ".join([flag, *how])] if flag else [*group, *how])

@@ -129,7 +129,7 @@ def _is_word(value: Any) -> bool:
 
 
 def _is_plural(key: str | int) -> bool:
-    return fields.is_noun(key) and fields.head(key).endswith("s")
+    return fields.is_noun(key) and fields.last_word(key).endswith("s")
 
 
 def _are_members(key: str | int, item: Any) -> bool:

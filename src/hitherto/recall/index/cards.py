@@ -78,7 +78,7 @@ def speaker_code(speaker: str | None) -> int:
     return zlib.crc32(fold(speaker).encode()) or 1 if speaker else 0
 
 
-def spoken(speaker: str | None, text: str) -> str:
+def indexed_text(speaker: str | None, text: str) -> str:
     """The text to index. The speaker's name goes first, since people say "I" but queries use their name."""
     if "\\" in text and ('":' in text or "\\u" in text):
         text = storable(unescaped(text))
@@ -86,7 +86,7 @@ def spoken(speaker: str | None, text: str) -> str:
 
 
 def term_codes(speaker: str | None, text: str) -> set[int]:
-    return set(map(term_code, analyse(spoken(speaker, text))))
+    return set(map(term_code, analyse(indexed_text(speaker, text))))
 
 
 @lru_cache(maxsize=32768)

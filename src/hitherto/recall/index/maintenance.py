@@ -52,7 +52,7 @@ def embed_pending(space: Space, encoder: Encoder, progress: Progress | None, *, 
 
 def _pending(tx: Tx, after: int, upto: int) -> dict[int, str]:
     rows = tx.run(_PENDING, after=after, upto=upto)
-    return {row.id: cards.spoken(row.speaker, row.text) for row in rows}
+    return {row.id: cards.indexed_text(row.speaker, row.text) for row in rows}
 
 
 def _embed(space: Space, encoder: Encoder, before: State, upto: int, texts: dict[int, str]) -> int:

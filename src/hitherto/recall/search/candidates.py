@@ -44,11 +44,11 @@ def choose(tx: Tx, catalog: Catalog, query: Query, keywords: Keywords, allowed: 
     if query.periods:
         in_time = signals.in_periods(catalog, query.periods)
         scopes.append(in_time if allowed is None else in_time & allowed)
-    found = [_past_crowds(catalog, by_keyword, scope, most)[0] for scope in scopes]
+    found = [_search_past_copies(catalog, by_keyword, scope, most)[0] for scope in scopes]
     likeness = np.zeros(len(coverage), np.float32)
     least = 0.0
     for scope in scopes if query.embedding else ():
-        ids, alike = _past_crowds(catalog, nearest, scope, most)
+        ids, alike = _search_past_copies(catalog, nearest, scope, most)
         likeness[ids] = alike
         least = least or float(alike.min(initial=1))
         found.append(ids)
@@ -116,7 +116,9 @@ def _level_copies(catalog: Catalog, ids: Rows, likeness: Floats, allowed: Mask |
     return ids, best[np.searchsorted(shapes, catalog["shape"][ids])]
 
 
-def _past_crowds(catalog: Catalog, source: Callable[[Mask | None], Found], among: Mask | None, most: int) -> Found:
+def _search_past_copies(
+    catalog: Catalog, source: Callable[[Mask | None], Found], among: Mask | None, most: int
+) -> Found:
     """If copies of a few templates fill what a source offers, ask it again without them."""
     ids, scores = source(among)
     if len(ids) < most:

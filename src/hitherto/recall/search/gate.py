@@ -104,7 +104,7 @@ def admit(
     return {place: float(worths[place]) for place in admitted}
 
 
-def sequel(catalog: Catalog, observation: int) -> list[int]:
+def responses_to(catalog: Catalog, observation: int) -> list[int]:
     """What was done about an observation: the decisions and outcomes that follow it, or else the last reply."""
     following: list[int] = []
     id_ = int(catalog["next"][observation])
@@ -116,7 +116,7 @@ def sequel(catalog: Catalog, observation: int) -> list[int]:
     return recorded[:3] or replies[-1:]
 
 
-def news(hits: list[Hit], request: Request, said: Collection[str]) -> list[Hit]:
+def without_repeats(hits: list[Hit], request: Request, said: Collection[str]) -> list[Hit]:
     """Without the hits that only repeat the request, a recent turn or each other."""
     asked = set(analyse(request.text))
     known = list(said)

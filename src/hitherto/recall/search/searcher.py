@@ -50,9 +50,15 @@ class Search:
         ids = candidates.choose(tx, catalog, self.query, words, allowed, max(seeds, wanted))
         if ignored:
             ids = ids[~np.isin(catalog["entry"][ids], list(ignored))]
-        packed = _lent(catalog.packed(tx, ids.tolist()), catalog["shape"][ids].tolist()) if self.query.embedding else []
+        packed = (
+            _fill_missing_vectors(catalog.packed(tx, ids.tolist()), catalog["shape"][ids].tolist())
+            if self.query.embedding
+            else []
+        )
         trust = self._trust(known, ids, packed)
-        texts = [cards.spoken(row.speaker, row.text) for row in catalog.rows(tx, ids.tolist())] if trust < 1 else ()
+        texts = (
+            [cards.indexed_text(row.speaker, row.text) for row in catalog.rows(tx, ids.tolist())] if trust < 1 else ()
+        )
         found = signals.gather(catalog, self.query, words, ids, packed, trust, texts)
         return found if allowed is None else found.take(np.flatnonzero(allowed[ids]))
 
@@ -106,7 +112,7 @@ class Search:
         if echoes := {row.entry_id for row in best if not request.observed and row.text == request.text.strip()}:
             ranked = self._rank(self.evidence(Filters(), 0, ignored | echoes), gate.GATE_WEIGHTS)
             found = [*self._admitted(ranked, in_prompt, request), *found]
-        return gate.news(found, request, said)
+        return gate.without_repeats(found, request, said)
 
     def _admitted(self, ranked: Ranking, in_prompt: candidates.Mask, request: Request) -> list[Hit]:
         catalog = self.catalog
@@ -116,7 +122,7 @@ class Search:
             hit.worth = worth[place]
             found.append(hit)
             if hit.kind == "observation":
-                ids = [id_ for id_ in gate.sequel(catalog, ranked.evidence.ids[place]) if not in_prompt[id_]]
+                ids = [id_ for id_ in gate.responses_to(catalog, ranked.evidence.ids[place]) if not in_prompt[id_]]
                 found += [hits.following(hit, row) for row in catalog.rows(self.tx, ids)]
         return found
 
@@ -136,7 +142,7 @@ class Search:
         return hits.read(self.tx, self.catalog, ranked, weights, list(places)) if places else []
 
 
-def _lent(packed: Sequence[bytes], shapes: Sequence[int]) -> list[bytes]:
+def _fill_missing_vectors(packed: Sequence[bytes], shapes: Sequence[int]) -> list[bytes]:
     """Give a passage without vectors those of one that differs only in numbers, so that it does not rank lower."""
     by_shape = {shape: each for shape, each in zip(shapes, packed, strict=True) if each}
     return [each or by_shape.get(shape, b"") for shape, each in zip(shapes, packed, strict=True)]
@@ -207,7 +213,7 @@ def _backlog(stored: state.State) -> str | None:
 def rerank(reranker: Reranker, text: str, found: list[Hit]) -> list[Hit]:
     """Blend the reranker's opinion of the best hits with their scores, which know of speakers and dates."""
     top = found[:RERANKED]
-    texts = [cards.spoken(hit.speaker, f"{hit.question or ''} {hit.text}".strip()) for hit in top]
+    texts = [cards.indexed_text(hit.speaker, f"{hit.question or ''} {hit.text}".strip()) for hit in top]
     snapshots.release()
     try:
         opinions = np.array(reranker.score(query.embedded_text(text), texts), float).reshape(len(top))

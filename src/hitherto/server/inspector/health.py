@@ -38,7 +38,7 @@ class Concern:
 def settled(tx: Tx, run: RunRecord) -> RunRecord:
     """A run whose process was killed is stored as running until the thread is next written to."""
     with suppress(ThreadBusy):
-        if run.status == "running" and runs.abandoned_by(tx, run.thread_id, None):
+        if run.status == "running" and runs.check_lease(tx, run.thread_id, None):
             return replace(run, status="interrupted")
     return run
 

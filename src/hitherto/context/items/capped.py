@@ -8,7 +8,7 @@ from hitherto.kinds import Item, Omissions
 
 
 @dataclass(frozen=True)
-class Pile:
+class CappedList:
     """Items of one section, best first, that share a bounded part of the prompt. `total` counts unread ones too."""
 
     items: Sequence[Item]
