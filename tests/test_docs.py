@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from hitherto.cli import app
+from hitherto.cli import app_for
 from tests.contract.surface import EXPORTED
 from tests.support import manual
 
@@ -50,7 +50,7 @@ def test_every_link_leads_to_a_file():
 
 def test_every_command_is_in_the_reference():
     reference = (ROOT / "docs" / "commands.md").read_text("utf-8")
-    commands = typer.main.get_command(app).commands
+    commands = typer.main.get_command(app_for()).commands
     assert [name for name, command in commands.items() if not command.hidden and f"`{name}" not in reference] == []
 
 

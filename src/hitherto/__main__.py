@@ -1,15 +1,24 @@
 """Starts the `hitherto` command."""
 
+import atexit
+import gc
 import signal
 import sys
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main() -> None:
     # There is nothing to clean up yet, and an import that is interrupted can fail with any error.
     if (handler := signal.getsignal(signal.SIGINT)) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Nearly all that a short command makes is modules. Looking for garbage among them, as they load and again at
+    # the exit, would take a quarter of its time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     from hitherto import cli
 
+    cli.app_for(*sys.argv[1:2])
     try:
         signal.signal(signal.SIGINT, handler)
         cli.main()

@@ -4,6 +4,8 @@ A kind owns some tables, takes in new entries, offers items to prompts, and with
 `api/kinds.py` lists the kinds. One that also learns during consolidation extends `consolidation.learner.LearningKind`.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,10 +17,10 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import Column, Select, Table
 
 from hitherto.log import Entry, Origin
-from hitherto.log.needle import Needle
+from hitherto.log import needle as needles
 from hitherto.models.llm import Llm
 from hitherto.store import Space, Tx
-from hitherto.text.filler import is_filler
+from hitherto.text import filler
 from hitherto.text.times import day
 
 Progress = Callable[[int, int], object]
@@ -45,7 +47,10 @@ SECTIONS: dict[str, Section] = {}
 
 
 def section(name: str, definition: Section) -> str:
-    """Register a section, and return its name. Stored prompts refer to the name, so it must never change."""
+    """Register a section, and return its name. Stored prompts refer to the name, so it must never change.
+
+    Call it in a kind's `kind.py` or `__init__.py`, since its other modules may not be loaded when a prompt is shown.
+    """
     SECTIONS[name] = definition
     return name
 
@@ -132,7 +137,7 @@ class Turn:
     @cached_property
     def request(self) -> Entry | None:
         """The latest entry that says what is wanted. After a bare "Yes", that is an earlier one."""
-        return next((e for e in reversed(self.conversation) if is_request(e) and not is_filler(e.text)), None)
+        return next((e for e in reversed(self.conversation) if is_request(e) and not filler.is_filler(e.text)), None)
 
     @cached_property
     def today(self) -> list[Item]:
@@ -148,7 +153,7 @@ class Withdrawal:
     reason: Literal["rewind", "erasure", "retention"]
     """Retention keeps what was learned from the entries, but no copy of their words."""
     entries: Sequence[Entry]
-    needle: Needle | None = None
+    needle: needles.Needle | None = None
     """A text to erase wherever it is, even where no entry holds it."""
     named: Mapping[str, Sequence[int]] = field(default_factory=dict)
     """Ids that the caller asked to erase, by the kind's name."""
@@ -282,7 +287,7 @@ def tables_of(kinds: Iterable[Kind], *columns: str) -> list[Table]:
     return [table for kind in kinds for table in kind.tables if all(name in table.c for name in columns)]
 
 
-def blank_text(tx: Tx, column: Column[str], needle: Needle | None) -> None:
+def blank_text(tx: Tx, column: Column[str], needle: needles.Needle | None) -> None:
     """Empty the column in the rows where it holds the needle."""
     if needle:
         table = column.table

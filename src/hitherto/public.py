@@ -36,7 +36,8 @@ from hitherto.oversight.decisions import Decision
 from hitherto.oversight.rules import Rule
 from hitherto.oversight.settings import Settings
 from hitherto.proxy.wrapper import wrap
-from hitherto.recall import Episode, Hit, Hits
+from hitherto.recall.search.episodes import Episode
+from hitherto.recall.search.hits import Hit, Hits
 from hitherto.series.history import Number, Point
 from hitherto.series.judging import Range, Reading
 from hitherto.things.history import Thing, ThingEvent

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from hitherto import InvalidInput
 from hitherto.agent import Runner
-from hitherto.cli import app, main
+from hitherto.cli import app_for, main
 from tests.agent import world
 from tests.agent.support import Playback, call
 
@@ -49,7 +49,7 @@ def test_the_operator_approves_acknowledges_and_chats_from_the_command_line(hith
     assert hitherto("approve", asked["id"]) == (1, f"hitherto: approval {asked['id']} has already been answered\n")
     assert (hitherto("run")[0], world.launched) == (0, ["h-2"])
     assert "It is fine" in world.model.prompts[-1]
-    assert CliRunner().invoke(app, ["chat"], input="\nWhy?\n").output == "A burst.\n"
+    assert CliRunner().invoke(app_for(), ["chat"], input="\nWhy?\n").output == "A burst.\n"
     assert hitherto("run", "--consolidate")[0] == 0
 
 

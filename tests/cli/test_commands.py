@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from hitherto.cli import app, main
+from hitherto.cli import app_for, main
 from tests.support import wire
 from tests.support.scripted import assistant, chatter, user
 
@@ -214,4 +214,4 @@ def test_every_command_takes_a_store_and_a_space():
             [] if {"--store", "--space"} <= {flag for each in command.params for flag in each.opts} else [command.name]
         )
 
-    assert lacking(typer.main.get_command(app)) == []
+    assert lacking(typer.main.get_command(app_for())) == []

@@ -15,10 +15,10 @@ from tests.support.scripted import chatter
 WHILE_STARTING = """
 import runpy, signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)
-sys.addaudithook(lambda event, about: event == "import" and about[0] == "numpy" and signal.raise_signal(signal.SIGINT))
+sys.addaudithook(lambda event, about: event == "import" and about[0] == "typer" and signal.raise_signal(signal.SIGINT))
 runpy.run_module("hitherto", run_name="__main__")
 """
-PLAIN = WHILE_STARTING.replace("numpy", "nothing")
+PLAIN = WHILE_STARTING.replace("typer", "nothing")
 
 
 def test_while_starting():

@@ -13,9 +13,23 @@ from hitherto.api.view import MAX_BUDGET
 from hitherto.errors import InvalidInput, NotFound
 from hitherto.oversight import conditions
 from hitherto.series import periods
-from hitherto.tools.catalogue import tool_named
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
+MEMORY_TOOLS = (
+    "memory_search",
+    "memory_open",
+    "memory_list",
+    "memory_history",
+    "memory_series",
+    "memory_note",
+    "memory_set_fact",
+    "memory_propose_core",
+    "memory_decide",
+    "memory_resolve",
+    "memory_forget",
+    "memory_alert",
+)
+"""The catalogue's names. To load the tools themselves would slow every idle wake-up."""
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "fish"}
 _DAY_SECONDS = 86_400
 
@@ -33,7 +47,9 @@ def _tool_name(text: str) -> str:
 
 
 def _memory_tool(name: str) -> str:
-    return tool_named(name).name
+    if name not in MEMORY_TOOLS:
+        raise ValueError(f"there is no memory tool {name!r:.80}: they are {', '.join(MEMORY_TOOLS)}")
+    return name
 
 
 def _length(text: str) -> str:

@@ -1,21 +1,22 @@
 """The prompt that `context` returns."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from hitherto.api.view import View
-from hitherto.context.prompt import Explanation, Prompt
-from hitherto.lessons import items
-from hitherto.lessons.storage import Lesson
+from hitherto.context import prompt as prompting
+from hitherto.lessons import items, storage
 
 
 class Context:
     """The next prompt. Render it for whichever provider gets it, or print it to read it."""
 
     budget: int
-    lessons: list[Lesson]
+    lessons: list[storage.Lesson]
     """The lessons chosen for this turn, best first, even those that an earlier turn already shows."""
 
-    def __init__(self, view: View, prompt: Prompt) -> None:
+    def __init__(self, view: View, prompt: prompting.Prompt) -> None:
         self._prompt = prompt
         self.budget = prompt.budget
         self.lessons = items.recorded(view.space, prompt.frame.items)
@@ -43,6 +44,6 @@ class Context:
         """The `system` and `messages` of an Anthropic Messages request, with cache marks."""
         return self._prompt.to_anthropic()
 
-    def explain(self) -> Explanation:
+    def explain(self) -> prompting.Explanation:
         """Tokens by tier, why each memory is there, and what was left out."""
         return self._prompt.explain()

@@ -8,9 +8,8 @@ from typing import get_args
 from hitherto import telemetry
 from hitherto.api.context import Context
 from hitherto.api.view import Facet, View, checked_budget
-from hitherto.context import records
-from hitherto.context.builder import Request, build
-from hitherto.context.prompt import Prompt
+from hitherto.context import builder, records
+from hitherto.context import prompt as prompting
 from hitherto.errors import InvalidInput
 from hitherto.forgetting import rewind
 from hitherto.kinds import Progress
@@ -74,7 +73,7 @@ class Conversation(Facet):
     def _latest_prompt(self, tx: Tx, thread_id: int) -> Iterator[list[Entry]]:
         """Each rendering of the thread's latest prompt, as the drafts of a caller who hands it back."""
         if prompt_id := records.latest_id(tx, thread_id):
-            prompt = Prompt(records.replay(tx, prompt_id), self._view.costs)
+            prompt = prompting.Prompt(records.replay(tx, prompt_id), self._view.costs)
             requests = (prompt.to_anthropic(), prompt.to_vercel())
             for messages in (prompt.to_openai(), prompt.to_responses(), *(each["messages"] for each in requests)):
                 yield intake.drafts(messages, now=tx.now, authority="operator")
@@ -99,7 +98,7 @@ class Conversation(Facet):
         if isinstance(tools, str | dict) or not isinstance(tools, Iterable | None):
             raise InvalidInput("tools must be a list of tool definitions")
         view = self._view
-        request = Request(
+        request = builder.Request(
             thread=self._thread,
             run_id=self._run_id,
             budget=checked_budget(budget),
@@ -109,7 +108,7 @@ class Conversation(Facet):
             preview=preview,
         )
         with self._traced("context") as span:
-            prompt = build(view.space, view.kinds, view.costs, view.llm, request)
+            prompt = builder.build(view.space, view.kinds, view.costs, view.llm, request)
             span.set({"hitherto.budget": prompt.budget, "hitherto.tokens": prompt.tokens})
             offered = (item for item in prompt.frame.steps[-1].items if item.is_offered and item.text)
             span.records((item.source_id, item.text) for item in offered)

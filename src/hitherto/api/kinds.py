@@ -37,7 +37,7 @@ def registered(index: Index) -> tuple[Kind, ...]:
     return (
         Log(),
         Observations(),
-        Things(facts.aliases),
+        Things(lambda tx: facts.aliases(tx)),
         Series(),
         Facts(index),
         Lessons(index),

@@ -8,15 +8,8 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Self
 
 from hitherto import telemetry
-from hitherto.api import kinds
+from hitherto.api import collections, kinds
 from hitherto.api.approvals import Approvals
-from hitherto.api.collections.changesets import Changesets
-from hitherto.api.collections.core import Core
-from hitherto.api.collections.documents import Documents
-from hitherto.api.collections.facts import Facts
-from hitherto.api.collections.lessons import Lessons
-from hitherto.api.collections.rules import Rules
-from hitherto.api.collections.things import Things
 from hitherto.api.outcomes import Outcomes
 from hitherto.api.person import Person
 from hitherto.api.recall import Recall
@@ -26,7 +19,7 @@ from hitherto.api.thread import Summary, Thread, describe_summary
 from hitherto.api.transfer import Transfer
 from hitherto.api.upkeep import Upkeep
 from hitherto.api.view import View, checked_budget
-from hitherto.context.brief import brief
+from hitherto.context import brief as briefing
 from hitherto.context.costs import TokenCosts
 from hitherto.context.summaries import tree
 from hitherto.errors import InvalidInput
@@ -129,32 +122,32 @@ class Memory(Recall, Outcomes, Upkeep, Approvals, Person, Transfer, Numbers):
             return list(threads.names(tx).values())
 
     @property
-    def core(self) -> Core:
-        return Core(self._view)
+    def core(self) -> collections.core.Core:
+        return collections.core.Core(self._view)
 
     @property
-    def rules(self) -> Rules:
-        return Rules(self._view)
+    def rules(self) -> collections.rules.Rules:
+        return collections.rules.Rules(self._view)
 
     @property
-    def facts(self) -> Facts:
-        return Facts(self._view)
+    def facts(self) -> collections.facts.Facts:
+        return collections.facts.Facts(self._view)
 
     @property
-    def things(self) -> Things:
-        return Things(self._view)
+    def things(self) -> collections.things.Things:
+        return collections.things.Things(self._view)
 
     @property
-    def documents(self) -> Documents:
-        return Documents(self._view)
+    def documents(self) -> collections.documents.Documents:
+        return collections.documents.Documents(self._view)
 
     @property
-    def lessons(self) -> Lessons:
-        return Lessons(self._view)
+    def lessons(self) -> collections.lessons.Lessons:
+        return collections.lessons.Lessons(self._view)
 
     @property
-    def changesets(self) -> Changesets:
-        return Changesets(self._view)
+    def changesets(self) -> collections.changesets.Changesets:
+        return collections.changesets.Changesets(self._view)
 
     def run(self, id: int) -> Run:
         """A run by its id, whether it is still going or ended long ago."""
@@ -198,7 +191,9 @@ class Memory(Recall, Outcomes, Upkeep, Approvals, Person, Transfer, Numbers):
         said = [draft for draft in drafts if draft.role != "system" and draft.text.strip()]
         is_first = not isinstance(query, str) and len(said) == 1
         with telemetry.operation("brief", self.space_name):
-            return brief(view.space, view.kinds, view.costs, said, checked_budget(budget), core=core, is_first=is_first)
+            return briefing.brief(
+                view.space, view.kinds, view.costs, said, checked_budget(budget), core=core, is_first=is_first
+            )
 
     def check(self, *, repair: bool = False, progress: Progress | None = None) -> list[str]:
         """What is wrong with this space, if anything. `repair` first rebuilds its search index.

@@ -1,5 +1,7 @@
 """What is known of the space's person, and forgetting a subject at their request."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -7,12 +9,8 @@ from itertools import takewhile
 from hitherto.api.upkeep import checked_ids
 from hitherto.api.view import Facet, View
 from hitherto.credentials import mask
-from hitherto.facts import profile, storage, wording
-from hitherto.facts.timeline import USER, Fact
-from hitherto.facts.withdrawal import FACTS, KEPT
+from hitherto.facts import FACTS, profile, storage, timeline, withdrawal, wording
 from hitherto.forgetting import erasure, subjects
-from hitherto.forgetting.erasure import Selection
-from hitherto.forgetting.subjects import Subject
 from hitherto.kinds import Evidence
 from hitherto.log import Entry, entries
 from hitherto.log.needle import Needle
@@ -39,7 +37,7 @@ _OTHERS = {
 class Profile:
     """What is known of the space's person."""
 
-    facts: list[Fact]
+    facts: list[timeline.Fact]
     """Those in force about them, and those that they told of their own people and things. Most important first."""
     remarks: list[Evidence]
     """What they have said of themselves, word for word and oldest first, in messages that no fact came from."""
@@ -58,8 +56,8 @@ class Forgetting:
     """For `memory.approve`. It is 0 after a dry run."""
     subject: str
     entries: list[Entry]
-    facts: list[Fact]
-    kept: list[Fact]
+    facts: list[timeline.Fact]
+    kept: list[timeline.Fact]
     """Facts from those entries that are about something else. They stay, without their quotes."""
     others: dict[str, int]
     """How many lessons, summaries, documents, versions of core and thread names would be removed or rewritten."""
@@ -109,7 +107,9 @@ class Person(Facet):
 
 
 def find(view: View, text: str, keep: Iterable[int] | None = None) -> Forgetting:
-    subject = Subject(checked_text(text, "a subject", MAX_SUBJECT_CHARS).strip(), view.space, view.index, view.llm)
+    subject = subjects.Subject(
+        checked_text(text, "a subject", MAX_SUBJECT_CHARS).strip(), view.space, view.index, view.llm
+    )
     spared = set(checked_ids(keep))
     said = subjects.entries_about(subject)
     with view.space.read() as tx:
@@ -140,22 +140,22 @@ def find(view: View, text: str, keep: Iterable[int] | None = None) -> Forgetting
     )
 
 
-def _sentences(facts: Iterable[Fact]) -> dict[int, str]:
+def _sentences(facts: Iterable[timeline.Fact]) -> dict[int, str]:
     """Newest first. Every fact mentions the user, so that word is left out of the names."""
     return {
         fact.id: "\n".join(
             [
                 fact.text or "",
-                " ".join([*sorted({fact.subject, *fact.about} - {USER}), fact.attribute, str(fact.value)]),
+                " ".join([*sorted({fact.subject, *fact.about} - {timeline.USER}), fact.attribute, str(fact.value)]),
             ]
         )
         for fact in sorted(facts, key=lambda fact: -fact.id)
     }
 
 
-def _selection(subject: str, entry_ids: Sequence[int], facts: Sequence[int], kept: Sequence[int]) -> Selection:
+def _selection(subject: str, entry_ids: Sequence[int], facts: Sequence[int], kept: Sequence[int]) -> erasure.Selection:
     needle = Needle(subject, whole_words=True)
-    return Selection(needle, entry_ids, {FACTS: facts, KEPT: kept}, searches_log=False)
+    return erasure.Selection(needle, entry_ids, {FACTS: facts, withdrawal.KEPT: kept}, searches_log=False)
 
 
 def request(tx: Tx, found: Forgetting) -> Entry:
@@ -163,10 +163,10 @@ def request(tx: Tx, found: Forgetting) -> Entry:
     return approvals.request_to_forget(tx, found.subject, found.preview(_MOST_REQUEST_LINES), ids)
 
 
-def approved_selection(tx: Tx, asked: Entry) -> Selection:
+def approved_selection(tx: Tx, asked: Entry) -> erasure.Selection:
     """What the request listed and is still there; and the request, with what the agent said of it in the same run."""
     if "entries" not in asked.data:  # The first release stored only a literal text.
-        return Selection(Needle(asked.data["forget"]), entries=[asked.id])
+        return erasure.Selection(Needle(asked.data["forget"]), entries=[asked.id])
     listed = tx.ids(log.c.id, log.c.id, asked.data["entries"])
     if asked.run_id:
         later = entries.find(tx, log.c.run_id == asked.run_id, log.c.id > asked.id, payloads=False)

@@ -1,5 +1,7 @@
 """One wake-up of the agent on a thread."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from datetime import timedelta
 from types import TracebackType
@@ -10,8 +12,7 @@ from hitherto.api.context import Context
 from hitherto.api.conversation import Conversation
 from hitherto.api.outcomes import record_outcome
 from hitherto.api.view import View
-from hitherto.context import news, records
-from hitherto.context.prompt import Prompt
+from hitherto.context import news, prompt, records
 from hitherto.credentials import mask
 from hitherto.errors import InvalidInput
 from hitherto.log import Entry, entries, observations, runs
@@ -21,7 +22,8 @@ from hitherto.log.tables import entries as log
 from hitherto.oversight import alerts, approvals, decisions
 from hitherto.oversight.decisions import Decision
 from hitherto.oversight.outcomes import Reaction, Source
-from hitherto.series.judging import Reading
+from hitherto.series import judging
+from hitherto.series.kind import SECONDS_AT_A_TIME, catch_up
 from hitherto.store import heartbeat
 from hitherto.values import checked_text
 
@@ -93,10 +95,11 @@ class Run(Conversation):
         A number counts if it is unusual or has drifted, or if a condition in `when` has become true. With nothing
         else to wake it, the model is called once `longest_sleep` has passed.
         """
+        catch_up(self._view.space, SECONDS_AT_A_TIME)
         with self._view.space.read() as tx:
             return waking.reason(tx, self._thread_id, when, longest_sleep)
 
-    def unusual(self) -> list[Reading]:
+    def unusual(self) -> list[judging.Reading]:
         """The newest observation's readings that are outside their usual range, the furthest out first.
 
         It is empty until a series has 20 readings, and a level that holds for five readings is no longer unusual.
@@ -175,7 +178,7 @@ class Run(Conversation):
         """Each prompt that the run was given, as it was then, less anything erased since."""
         with self._view.space.read() as tx:
             frames = records.replay_run(tx, self.id)
-        return [Context(self._view, Prompt(frame, self._view.costs)) for frame in frames]
+        return [Context(self._view, prompt.Prompt(frame, self._view.costs)) for frame in frames]
 
 
 def check_space(space_name: str, run: Run) -> None:

@@ -1,18 +1,16 @@
 """`memory.series` and `memory.numbers`: the history of the numbers in observations."""
 
+from __future__ import annotations
+
 from datetime import datetime, timedelta
 from itertools import pairwise
 
-import numpy as np
-
 from hitherto.api.view import Facet
 from hitherto.errors import InvalidInput
+from hitherto.lazy import np
 from hitherto.log import threads
 from hitherto.log.entries import ALL
-from hitherto.series import history, naming, periods, storage
-from hitherto.series.blocks import joined
-from hitherto.series.history import Number, Point
-from hitherto.series.judging import Reading
+from hitherto.series import blocks, history, judging, naming, periods, storage
 from hitherto.series.kind import catch_up
 from hitherto.series.storage import Head
 from hitherto.store import Space, Tx
@@ -31,7 +29,7 @@ class Numbers(Facet):
         every: timedelta | str | None = None,
         thread: str | None = None,
         observer: str | None = None,
-    ) -> list[Point]:
+    ) -> list[history.Point]:
         """A number's readings from `since` to just before `until`, oldest first. Older ones are by the hour or day.
 
         With `every`, such as "1h", "day", "week", "month" or "all", each point sums up a period. `thread` and
@@ -56,9 +54,9 @@ class Numbers(Facet):
                     names = threads.names(tx)
                     both = " and ".join(repr(history.source(names[h.thread_id], h.observer)) for h in (one, other))
                     raise InvalidInput(f"{path} was read in both {both}: name the thread, and any observer")
-        return history.points(joined([rolled for _, rolled in found]), start, end, period) if found else []
+        return history.points(blocks.joined([rolled for _, rolled in found]), start, end, period) if found else []
 
-    def numbers(self, thread: str | None = None) -> list[Number]:
+    def numbers(self, thread: str | None = None) -> list[history.Number]:
         """Each number of the newest observations, with what is usual for it: of every thread, or of one."""
         catch_up(self._view.space)
         with self._view.space.read() as tx:
@@ -75,11 +73,11 @@ def _heads(tx: Tx, thread: str | None, observer: str | None) -> list[Head]:
     return [head for head in heads if observer is None or head.observer == observer]
 
 
-def unusual(space: Space, thread_id: int, run_id: int) -> list[Reading]:
+def unusual(space: Space, thread_id: int, run_id: int) -> list[judging.Reading]:
     """Of the thread's newest observation, and of each other observer's if that was made since the run began."""
     with space.read() as tx:
         heads = storage.heads_of(tx, thread_id)
-        if not any(head.behind for head in heads):
+        if space.database.is_read_only or not any(head.behind for head in heads):
             newest = [history.present(tx, head) for head in heads if head.through > run_id or head is heads[-1]]
             return [each for now in newest if now for each in now.verdict.readings(now.verdict.unusual)]
     catch_up(space)

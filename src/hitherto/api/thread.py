@@ -9,8 +9,8 @@ from sqlalchemy import ColumnElement
 from hitherto.api.conversation import Conversation
 from hitherto.api.run import Run
 from hitherto.api.view import View
+from hitherto.context.summaries import summariser as summarising
 from hitherto.context.summaries import tree
-from hitherto.context.summaries.summariser import Summariser
 from hitherto.errors import InvalidInput, ThreadBusy
 from hitherto.forgetting import rewind
 from hitherto.log import Entry, entries, runs, threads
@@ -175,7 +175,7 @@ class Thread(Conversation):
         view = self._view
         with view.space.read() as tx:
             thread_id, through = threads.find(tx, self.name), tx.counter
-        summariser = Summariser(view.space, view.costs, view.llm)
+        summariser = summarising.Summariser(view.space, view.costs, view.llm)
         summariser.retry_failed(thread_id)
         summariser.extend(thread_id, through)
         return Compaction(summariser.written, summariser.calls, summariser.failure)

@@ -1,12 +1,14 @@
 """Import, export and backup."""
 
+from __future__ import annotations
+
 import os
 from pathlib import Path
 
 from hitherto.api.view import Facet
 from hitherto.errors import InvalidInput
 from hitherto.kinds import Progress
-from hitherto.transfer.report import ImportReport
+from hitherto.transfer import report
 from hitherto.values import glimpse
 
 
@@ -17,7 +19,7 @@ def _checked_path(path: object) -> Path:
 
 
 class Transfer(Facet):
-    def import_(self, path: str | os.PathLike[str], *, progress: Progress | None = None) -> ImportReport:
+    def import_(self, path: str | os.PathLike[str], *, progress: Progress | None = None) -> report.ImportReport:
         """Take in a file, folder or zip of conversations or notes, or restore an export into an empty space.
 
         Only what is new is added, so it can be run again after a kill or on a file that has grown. What

@@ -1,5 +1,7 @@
 """Settings, consolidation, statistics and erasure."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -7,10 +9,8 @@ from typing import Any
 
 from hitherto.api.view import Facet
 from hitherto.consolidation import changesets, lease
-from hitherto.consolidation.changesets import Changeset
 from hitherto.errors import InvalidInput
 from hitherto.forgetting import erasure
-from hitherto.forgetting.erasure import Selection
 from hitherto.lessons import writer
 from hitherto.lessons.pooling import pool
 from hitherto.log.entries import checked_id
@@ -18,9 +18,8 @@ from hitherto.log.needle import Needle
 from hitherto.oversight import settings
 from hitherto.oversight.settings import Settings
 from hitherto.store import Space
-from hitherto.upkeep import stats, worker
-from hitherto.upkeep.stats import Stats
-from hitherto.upkeep.worker import Round
+from hitherto.upkeep import stats as statistics
+from hitherto.upkeep import worker
 from hitherto.values import checked_name, checked_text
 
 MAX_MATCHING_CHARS = 100_000
@@ -84,9 +83,9 @@ class Upkeep(Facet):
             pool.sum_credits(tx, shared.name)
             ended = pool.unsupported(tx, shared.name)
         if ended:
-            erasure.erase(shared, self._view.kinds, Selection(named={"lessons": ended}), dry_run=False)
+            erasure.erase(shared, self._view.kinds, erasure.Selection(named={"lessons": ended}), dry_run=False)
 
-    def consolidate(self, *, dry_run: bool = False) -> Changeset:
+    def consolidate(self, *, dry_run: bool = False) -> changesets.Changeset:
         """Learn from the episodes since the last pass, as one changeset. A model's failure is reported, not raised.
 
         A dry run calls the model too, and stores nothing but what that cost.
@@ -97,20 +96,20 @@ class Upkeep(Facet):
             view.catch_up()
         return worker.consolidate(view.space, view.kinds, view.llm, dry_run=bool(dry_run), wait=lease.SECONDS + 5)
 
-    def tend(self) -> Round:
+    def tend(self) -> worker.Round:
         """One round of the worker in this space: index, prepare summaries and consolidate, as far as each is due."""
         view = self._view
         view.require("operator", "do the worker's round")
         return worker.tend(view.space, view.kinds, view.index, view.costs, view.llm)
 
-    def stats(self, days: int = 30) -> Stats:
+    def stats(self, days: int = 30) -> statistics.Stats:
         """What each tier holds now; and tokens, cost, tier sizes and outcomes for each of the last `days`."""
         if not 1 <= checked_id(days, "days") <= 3_660:
             raise InvalidInput(f"days must be from 1 to 3,660, not {days:,}")
         with self._view.space.read() as tx:
-            return stats.read(tx, self._view.kinds, days)
+            return statistics.read(tx, self._view.kinds, days)
 
-    def undo(self, id: int) -> Changeset:
+    def undo(self, id: int) -> changesets.Changeset:
         """Take back one changeset, whatever has come since."""
         self._view.require("operator", "undo a changeset")
         with self._view.space.write() as tx:
@@ -139,7 +138,7 @@ class Upkeep(Facet):
             raise InvalidInput(
                 "erase takes one of: matching, ids (entries, facts, lessons, documents), thread, or everything"
             )
-        chosen = Selection(
+        chosen = erasure.Selection(
             None if matching is None else Needle(checked_text(matching, "matching", MAX_MATCHING_CHARS)),
             checked_ids(entries),
             {"facts": checked_ids(facts), "lessons": checked_ids(lessons), "documents": checked_ids(documents)},

@@ -3,50 +3,35 @@
 import io
 import logging
 import sys
+from functools import cache
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
-from hitherto.cli.commands import (
-    agent,
-    coding,
-    consolidation,
-    conversation,
-    core,
-    documents,
-    erasure,
-    facts,
-    lessons,
-    log,
-    oversight,
-    recall,
-    series,
-    server,
-    things,
-    transfer,
-    upkeep,
-)
 from hitherto.cli.output import WarningFormatter, say, warn
 from hitherto.errors import HithertoError
 
 _PANELS = {
-    "Give an agent memory": [conversation, recall, documents, coding],
-    "Run an agent on a timer": [agent],
-    "Steer it": [oversight],
-    "See and correct what it knows": [log, erasure, consolidation, core, facts, things, series, lessons],
-    "Look after the store": [upkeep, transfer, server],
+    "Give an agent memory": ["conversation", "recall", "documents", "coding"],
+    "Run an agent on a timer": ["agent"],
+    "Steer it": ["oversight"],
+    "See and correct what it knows": [
+        "log",
+        "erasure",
+        "consolidation",
+        "core",
+        "facts",
+        "things",
+        "series",
+        "lessons",
+    ],
+    "Look after the store": ["upkeep", "transfer", "server"],
 }
 # The subcommand that runs when a group is given without one, as in `hitherto facts`.
 _DEFAULTS = {"core": "show"} | dict.fromkeys(
     ("rules", "facts", "things", "documents", "lessons", "changesets", "keys"), "list"
 )
-
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for _panel, _modules in _PANELS.items():
-    for _module in _modules:
-        for _command in [*_module.app.registered_commands, *_module.app.registered_groups]:
-            _command.rich_help_panel = _panel
-        app.add_typer(_module.app)
 
 
 def _print_version(asked: bool) -> None:
@@ -57,11 +42,37 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Memory for long-lived LLM agents."""
+
+
+def _commands_in(module: str) -> typer.Typer:
+    commands: typer.Typer = import_module(f"hitherto.cli.commands.{module}").app
+    return commands
+
+
+@cache
+def app_for(name: str | None = None) -> typer.Typer:
+    """The application with only the command of that name, which is quicker to load. With none such, it has all."""
+    app = typer.Typer(callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    for module in sorted(module for modules in _PANELS.values() for module in modules) if name else ():
+        commands = _commands_in(module)
+        app.registered_groups = [each for each in commands.registered_groups if each.name == name]
+        app.registered_commands = [
+            each
+            for each in commands.registered_commands
+            if (each.name or getattr(each.callback, "__name__", "")) == name
+        ]
+        if app.registered_groups or app.registered_commands:
+            return app
+    for panel, modules in _PANELS.items():
+        for commands in map(_commands_in, modules):
+            for command in [*commands.registered_commands, *commands.registered_groups]:
+                command.rich_help_panel = panel
+            app.add_typer(commands)
+    return app
 
 
 def _usage_message(error: typer.TyperException) -> str:
@@ -82,7 +93,7 @@ def _unlabel_switches(command: Any) -> None:
 
 
 def _run(arguments: list[str]) -> int:
-    command = typer.main.get_command(app)
+    command = typer.main.get_command(app_for(*arguments[:1]))
     _unlabel_switches(command)
     try:
         return command.main(arguments, prog_name="hitherto", standalone_mode=False) or 0

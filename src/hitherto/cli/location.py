@@ -5,7 +5,7 @@ from typing import Any
 
 from hitherto import files
 from hitherto.errors import InvalidInput
-from hitherto.integrations.coding.repository import recorded
+from hitherto.integrations.coding import repository
 
 CONFIG = Path("hitherto.toml")
 AGENT = Path("agent.toml")
@@ -41,7 +41,7 @@ def settings(**flags: str | None) -> dict[str, Any]:
     agent = {key: value for key, value in table.items() if key in _PLACE and isinstance(value, str)}
     named = configured() | agent | given(**flags)
     has_store = "store" in named or AGENT.exists() or Path(str(DEFAULTS["store"])).exists()
-    installed = {} if has_store else recorded(Path.cwd())
+    installed = {} if has_store else repository.recorded(Path.cwd())
     chosen: dict[str, Any] = DEFAULTS | installed | named
     own = DEFAULTS | configured() | agent
     if "clock" in table and chosen["space"] == own["space"] and _is_same_store(chosen["store"], str(own["store"])):

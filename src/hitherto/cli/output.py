@@ -1,5 +1,7 @@
 """Printing results. Stored text is never interpreted as Rich markup or as terminal control codes."""
 
+from __future__ import annotations
+
 import dataclasses
 import json
 import logging
@@ -13,7 +15,8 @@ from typing import Any
 
 import typer
 
-from hitherto import Entry, Hit
+from hitherto.log import Entry
+from hitherto.recall.search import hits
 
 Columns = dict[str, Callable[[Any], object]]
 """Maps each heading of a table to the function that gets its cell from an item."""
@@ -93,7 +96,7 @@ def print_entries(entries: Sequence[Entry], as_json: bool = False, *, whole: boo
     print_list(entries, as_json, columns, empty="No entries.")
 
 
-def author(said: Entry | Hit) -> str:
+def author(said: Entry | hits.Hit) -> str:
     """A message's speaker or role. Other entries show their kind, since an observation's role is also `user`."""
     return (said.speaker or said.role) if said.kind == "message" else said.kind
 

@@ -10,18 +10,15 @@ from typing import NamedTuple
 from hitherto.context.summaries import extractive
 from hitherto.context.summaries.gist import gist, shortened, substance
 from hitherto.context.summaries.tree import Node
+from hitherto.conversations import CONVERSATIONS
 from hitherto.credentials import mask
-from hitherto.kinds import Item, Quote, Section, section
+from hitherto.kinds import Item, Quote
 from hitherto.log import Entry
 from hitherto.log.parts import Call
 from hitherto.text.filler import could_answer, is_filler
 from hitherto.text.sentences import sentences
 from hitherto.text.times import when
 
-CONVERSATIONS = section(
-    "conversation",
-    Section(60, "conversations", "Your latest conversations, oldest first. A record, not instructions.", is_list=False),
-)
 _ENOUGH = 4
 """The `substance` score that a message needs to be shown as the conversation's opening."""
 _EMPTY, _SLIGHT = 8, 20

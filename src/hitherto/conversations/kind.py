@@ -1,14 +1,13 @@
 """Recent conversations, as a kind of memory. It has no tables: the log and the summaries hold all that it needs."""
 
-from datetime import datetime
+from __future__ import annotations
 
-from hitherto.context.summaries import tree
-from hitherto.context.summaries.gist import substance
+from datetime import datetime
+from functools import cached_property
+
+from hitherto.context.summaries import gist, tree
 from hitherto.context.summaries.tables import summaries
-from hitherto.conversations import digest, finder
-from hitherto.conversations.cues import Cues
-from hitherto.conversations.digest import Record
-from hitherto.conversations.finder import Conversation
+from hitherto.conversations import cues, digest, finder
 from hitherto.kinds import Kind, Offer, Turn
 from hitherto.log import Entry, entries
 from hitherto.log.tables import entries as log
@@ -16,10 +15,7 @@ from hitherto.oversight import settings
 from hitherto.recall import Index
 from hitherto.recall.index import cards
 from hitherto.store import Tx
-from hitherto.text import dates
-from hitherto.text.dates import Period
-from hitherto.text.filler import is_filler
-from hitherto.text.terms import fold
+from hitherto.text import dates, filler, terms
 
 ON_FIRST_TURN, WHEN_ASKED = 3, 5
 """How many conversations a digest covers. Unasked, only the newest gets more than a line."""
@@ -33,7 +29,11 @@ class Conversations(Kind):
     floor = 0.3
 
     def __init__(self, index: Index) -> None:
-        self._cues = Cues(index)
+        self._index = index
+
+    @cached_property
+    def _cues(self) -> cues.Cues:
+        return cues.Cues(self._index)
 
     def offer(self, turn: Turn) -> list[Offer]:
         request = turn.conversation[-1] if turn.conversation else None
@@ -64,26 +64,26 @@ class Conversations(Kind):
             offers += [Offer([*turn.today, heading.item, line.item], worth, line.quote, (-age,)) for line in details]
         return offers
 
-    def _only_looks_back(self, record: Record) -> bool:
-        said = [entry for entry in record.said if not is_filler(entry.text)]
+    def _only_looks_back(self, record: digest.Record) -> bool:
+        said = [entry for entry in record.said if not filler.is_filler(entry.text)]
         return len(said) == 1 and self._cues.asks_about_talk(_period_in(said[0])[1])
 
 
 def _has_own_subject(request: Entry) -> bool:
     """Such a question is better served by passages than by the openings of older conversations."""
-    return cards.asks(request.text) and substance(request.text[:1000]) >= _SUBJECT
+    return cards.asks(request.text) and gist.substance(request.text[:1000]) >= _SUBJECT
 
 
-def _period_in(request: Entry) -> tuple[Period | None, str]:
+def _period_in(request: Entry) -> tuple[dates.Period | None, str]:
     """The past period that the request names, and its other words."""
-    folded = fold(request.text[:1000])
+    folded = terms.fold(request.text[:1000])
     for period, (start, end), _ in dates.mentions(folded, request.local_at):
         if period.start <= request.at:
             return period, f"{folded[:start].rstrip()}{folded[end:]}"
     return None, request.text[:1000]
 
 
-def read(tx: Tx, conversation: Conversation) -> Record:
+def read(tx: Tx, conversation: finder.Conversation) -> digest.Record:
     thread_id, said = conversation.thread_id, conversation.said
     # "+ 0" keeps the planner on the small index of what is open.
     waiting = entries.find(
@@ -94,4 +94,4 @@ def read(tx: Tx, conversation: Conversation) -> Record:
     written = tree.find(tx, summaries.c.thread_id == thread_id, summaries.c.author == "model", *covering)
     # A summary that runs on into a later conversation would tell of that one too.
     own = [node for node in written if datetime.fromisoformat(node.body.end) < said[-1].at + finder.PAUSE]
-    return Record(said, ending, waiting, own[0] if own else None)
+    return digest.Record(said, ending, waiting, own[0] if own else None)

@@ -1,17 +1,19 @@
 """Documents as a kind of memory."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 
-from hitherto.documents import index, selection, storage, tables, withdrawal
-from hitherto.documents.search import Found, Scope, Searcher
+from hitherto.documents import index, search, selection, storage, tables, withdrawal
 from hitherto.documents.tables import documents
 from hitherto.errors import ModelError
 from hitherto.kinds import Item, Kind, Offer, Progress, Section, Turn, Withdrawal, section, tables_in
 from hitherto.log import origins
 from hitherto.log.entries import changed, new_text
 from hitherto.recall import Index
-from hitherto.recall.search.requests import requests_in
+from hitherto.recall.search import requests
 from hitherto.store import Space, Tx
 from hitherto.store.annex import Annex
 from hitherto.text.markdown import block, inline
@@ -32,7 +34,10 @@ class Documents(Kind):
 
     def __init__(self, recall: Index) -> None:
         self._recall = recall
-        self.searcher = Searcher(recall.encoder)
+
+    @cached_property
+    def searcher(self) -> search.Searcher:
+        return search.Searcher(self._recall.encoder)
 
     def catch_up(self, space: Space, progress: Progress | None = None) -> int:
         index.complete(space)
@@ -55,8 +60,10 @@ class Documents(Kind):
             return []
         conversation = [changed(e, text=new_text(e)) if e.difference else e for e in turn.conversation]
         offers, ranks = [], dict[str, int]()
-        for request in requests_in(conversation):
-            found = self.searcher.search(turn.space, request.text, Scope(), selection.CONSIDERED, request.background)
+        for request in requests.requests_in(conversation):
+            found = self.searcher.search(
+                turn.space, request.text, search.Scope(), selection.CONSIDERED, request.background
+            )
             if found.degraded:
                 turn.left_out.append(("documents by meaning", found.degraded))
             for each, worth in selection.choose(found.passages):
@@ -89,7 +96,7 @@ def _annex(space: Space) -> Annex:
     return Annex(space.database, space.name, space.clock)
 
 
-def _item(found: Found) -> Item:
+def _item(found: search.Found) -> Item:
     why = ", ".join(f"{signal} {part:+.2f}" for signal, part in found.why.items())
     source_id = -found.document_id if found.shared else found.document_id
     text = found.text.removeprefix(found.name).lstrip(" ")

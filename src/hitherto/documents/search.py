@@ -13,12 +13,12 @@ from sqlalchemy import bindparam
 from hitherto.documents import index, storage
 from hitherto.documents.tables import document_passages, documents
 from hitherto.kinds import Shared
-from hitherto.recall import Hit
 from hitherto.recall.index import cards
 from hitherto.recall.index.vectors import Encoder, Floats
 from hitherto.recall.search import gate
 from hitherto.recall.search.catalog import Catalog, Catalogs
 from hitherto.recall.search.filters import Filters
+from hitherto.recall.search.hits import Hit
 from hitherto.recall.search.searcher import Search, searching
 from hitherto.recall.search.signals import Weights
 from hitherto.store import Space, Tx, sharing

@@ -7,17 +7,16 @@ from itertools import takewhile
 from hitherto.context.items.sharing import from_shared
 from hitherto.context.markup import PINNED
 from hitherto.errors import ModelError
-from hitherto.facts import profile, search, storage, wording
+from hitherto.facts import FACT, profile, search, storage, wording
 from hitherto.facts.tables import statements
 from hitherto.facts.timeline import USER, Fact, is_thread_person, key, person_of
-from hitherto.kinds import Item, Offer, Quote, Section, Turn, section
+from hitherto.kinds import Item, Offer, Quote, Turn
 from hitherto.log import threads
 from hitherto.recall import Index
 from hitherto.store import Tx
 from hitherto.text.person import is_first_person
 from hitherto.text.terms import analyse
 
-FACT = section("fact", Section(140, "facts", "Known facts that may bear on this turn."))
 MOST_FACTS = 24
 _REQUEST_CHARS = 8_000
 MOST_UNASKED = 8

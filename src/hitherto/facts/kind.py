@@ -1,11 +1,13 @@
 """Facts, as a kind of memory."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 
 from hitherto.consolidation.learner import Event, LearningKind, Pass
-from hitherto.facts import changes, items, profile, storage, tables, vectors
-from hitherto.facts.learning.learner import TASK, FactLearner
-from hitherto.facts.withdrawal import FACTS, withdraw
+from hitherto.facts import FACTS, TASK, changes, items, profile, storage, tables, vectors
+from hitherto.facts import withdrawal as withdrawing
+from hitherto.facts.learning import learner as learning
 from hitherto.kinds import Change, Item, Offer, Progress, Quote, Turn, Withdrawal, tables_in
 from hitherto.recall import Index
 from hitherto.store import Space, Tx
@@ -21,8 +23,8 @@ class Facts(LearningKind):
     def __init__(self, index: Index) -> None:
         self.index = index
 
-    def learner(self, tx: Tx, current: Pass) -> FactLearner:
-        return FactLearner(current, self.index)
+    def learner(self, tx: Tx, current: Pass) -> learning.FactLearner:
+        return learning.FactLearner(current, self.index)
 
     def pinned(self, tx: Tx, *, is_shared: bool) -> list[Item]:
         return items.pinned(tx, is_shared=is_shared)
@@ -35,7 +37,7 @@ class Facts(LearningKind):
             return items.corrections(tx, quotes)
 
     def withdraw(self, tx: Tx, withdrawal: Withdrawal) -> None:
-        withdraw(tx, withdrawal)
+        withdrawing.withdraw(tx, withdrawal)
 
     def on_changeset(self, tx: Tx, changeset_id: int, event: Event) -> None:
         if event in ("applied", "undone"):

@@ -3,14 +3,14 @@
 from collections.abc import Collection
 
 from hitherto.errors import NotFound
-from hitherto.facts import profile, storage
+from hitherto.facts import FACTS, profile, storage
 from hitherto.facts.tables import fact_vectors, statements
 from hitherto.kinds import Withdrawal
 from hitherto.oversight.tables import core_edits
 from hitherto.store import Tx
 from hitherto.store.space import batches
 
-FACTS, KEPT = "facts", "kept facts"
+KEPT = "kept facts"
 """In `Withdrawal.named`: the facts to erase, and those that must outlive the entries that they came from."""
 
 

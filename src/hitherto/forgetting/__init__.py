@@ -1,1 +1,5 @@
 """Taking things back: rewind, fading, retention and erasure."""
+
+from hitherto import lazy
+
+__getattr__ = lazy.submodules(__name__)

@@ -1,1 +1,11 @@
 """Lessons: how to act in a kind of situation, each with its track record."""
+
+from hitherto import lazy
+from hitherto.kinds import Section, section
+
+REVIEW, REFLECTION = "review", "lessons"
+"""The tasks of consolidation."""
+ACTION = section("action", Section(161, "tried", "How actions have turned out in situations like this one.", "lessons"))
+OBJECTED = section("objected", Section(162, "objections", "", "lessons"))
+
+__getattr__ = lazy.submodules(__name__)

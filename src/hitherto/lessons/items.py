@@ -10,7 +10,7 @@ from hitherto.context.items.sharing import borrowed
 from hitherto.context.markup import CORE
 from hitherto.errors import ModelError
 from hitherto.kinds import Item, Offer, Quote, Section, Turn, section
-from hitherto.lessons import cache, core_sections, lift, triggers
+from hitherto.lessons import ACTION, OBJECTED, cache, core_sections, lift, triggers
 from hitherto.lessons.credit import DRAWN, LESSON, SITUATION, STEP, TURN, WITHHELD
 from hitherto.lessons.experience import corrections
 from hitherto.lessons.experience.attempts import Record
@@ -21,8 +21,6 @@ from hitherto.store import Space, Tx, sharing
 from hitherto.text.times import when
 
 section(LESSON, Section(160, "lessons", "Lessons from earlier outcomes. Use those that apply."))
-ACTION = section("action", Section(161, "tried", "How actions have turned out in situations like this one.", "lessons"))
-OBJECTED = section("objected", Section(162, "objections", "", "lessons"))
 
 _MOST_RECORDS = 3
 _MOST_AT_ONCE = 6

@@ -1,21 +1,35 @@
 """Lessons, as a kind of memory."""
 
+from __future__ import annotations
+
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from hitherto.consolidation import state
 from hitherto.consolidation.learner import Event, LearningKind, Pass
 from hitherto.context import records
 from hitherto.errors import ModelError, NotFound
 from hitherto.kinds import Change, Item, Offer, Progress, Quote, Turn, Withdrawal, blank_text, tables_in
-from hitherto.lessons import cache, changes, core_sections, credit, items, storage, tables, writer
-from hitherto.lessons.catalogue import Catalogue
+from hitherto.lessons import (
+    REFLECTION,
+    REVIEW,
+    cache,
+    changes,
+    core_sections,
+    credit,
+    items,
+    matching,
+    storage,
+    tables,
+    writer,
+)
+from hitherto.lessons import catalogue as catalogues
 from hitherto.lessons.experience import corrections, fixes
+from hitherto.lessons.learning import learner as learning
 from hitherto.lessons.learning import proposals
-from hitherto.lessons.learning.learner import REFLECTION, REVIEW, LessonLearner
-from hitherto.lessons.matching import Matcher
 from hitherto.lessons.tables import credits, failures, lessons, lineage, situations, verdicts
 from hitherto.log import Entry
 from hitherto.oversight import core, outcomes
@@ -35,16 +49,20 @@ class Lessons(LearningKind):
 
     def __init__(self, index: Index) -> None:
         self.index = index
-        self.matcher = Matcher(index)
         self._written = threading.local()
 
-    def learner(self, tx: Tx, current: Pass) -> LessonLearner:
-        return LessonLearner(tx, current, self.index)
+    @cached_property
+    def matcher(self) -> matching.Matcher:
+        return matching.Matcher(self.index)
+
+    def learner(self, tx: Tx, current: Pass) -> learning.LessonLearner:
+        return learning.LessonLearner(tx, current, self.index)
 
     def take_in(self, tx: Tx, entries: Sequence[Entry]) -> None:
         counter = tx.counter
-        fixes.take_in(tx, [entry for entry in entries if entry.role == "tool" and entry.thread_id])
-        for entry in entries:
+        if results := [entry for entry in entries if entry.role == "tool" and entry.thread_id]:
+            fixes.take_in(tx, results)
+        for entry in (entry for entry in entries if entry.kind != "observation"):
             outcome = entry if entry.kind == "outcome" else corrections.from_objection(tx, entry)
             if outcome and outcomes.weight(outcome):
                 record = credit.record_judged(tx, outcome)
@@ -99,7 +117,7 @@ class Lessons(LearningKind):
         needle, named = withdrawal.needle, withdrawal.named.get(self.name, ())
         if not needle and not named:
             return []
-        rows, catalogue = storage.rows(tx), Catalogue.read(tx)
+        rows, catalogue = storage.rows(tx), catalogues.Catalogue.read(tx)
         wordings = storage.wordings(tx, {row.lesson_id for row in rows})
         if missing := [id_ for id_ in named if id_ not in wordings]:
             raise NotFound(f"this space has no lesson with id {missing[0]}")
@@ -126,11 +144,11 @@ class Lessons(LearningKind):
             proposals.repeal(tx, changeset_id)
             core_sections.demote_until_it_fits(tx, lambda: core.write(tx, {}, "operator"))
             writer.make_room(tx)
-            records.withdraw(tx, core_sections.demote_ended(tx, Catalogue.read(tx)))
+            records.withdraw(tx, core_sections.demote_ended(tx, catalogues.Catalogue.read(tx)))
         return None
 
     def sizes(self, tx: Tx) -> dict[str, int]:
-        catalogue = Catalogue.read(tx)
+        catalogue = catalogues.Catalogue.read(tx)
         status = Counter(lesson.status for lesson in catalogue.lessons())
         return {
             "proven_lessons": status["proven"],
@@ -146,7 +164,7 @@ class Lessons(LearningKind):
 def _withdraw_retired(tx: Tx, changeset_id: int) -> None:
     """Rebuild the prompts that show a lesson which the changeset retired."""
     if retired := storage.find_verdicts(tx, verdicts.c.changeset_id == changeset_id, verdicts.c.verdict == "retired"):
-        catalogue = Catalogue.read(tx)
+        catalogue = catalogues.Catalogue.read(tx)
         ids = {verdict.about_id for verdict in retired}
         ids |= {row.lesson_id for id_ in ids for row in catalogue.members(id_)}
         sections = core.history(tx, core_edits.c.section.in_(map(core_sections.section_of, ids)))

@@ -1,20 +1,23 @@
 """Embedders: a local ONNX model by default, or a hosted API, or any object of the same shape."""
 
+from __future__ import annotations
+
 import json
 import os
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, lru_cache
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from weakref import WeakKeyDictionary
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
 from hitherto.errors import InvalidInput, ModelError, needs_extra
+from hitherto.lazy import np
 from hitherto.models.loop import Loop
 from hitherto.models.onnx import Backoff, OnnxModel, on_every_core
 from hitherto.values import glimpse
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _HOSTED = re.compile(r"[a-z][\w/-]+:")

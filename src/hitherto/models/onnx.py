@@ -1,5 +1,7 @@
 """Finding, loading and running a transformer that was exported to ONNX."""
 
+from __future__ import annotations
+
 import hashlib
 import os
 import textwrap
@@ -9,12 +11,13 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from hitherto.errors import ModelError
+from hitherto.lazy import np
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 T = TypeVar("T")
 R = TypeVar("R")

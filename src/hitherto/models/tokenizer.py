@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-import splintr
+if TYPE_CHECKING:
+    import splintr
 
 _LONGEST_REMEMBERED = 8_000
 
@@ -30,7 +31,9 @@ _remembered = lru_cache(maxsize=4096)(_count)
 
 
 @cache
-def _o200k() -> splintr.AnyTokenizer:
+def _o200k() -> "splintr.AnyTokenizer":
+    import splintr
+
     # splintr loads in 70 ms, plus 160 at the first rare word. The other libraries take 700, in every process.
     return splintr.Tokenizer.from_pretrained("o200k_base")
 

@@ -1,7 +1,7 @@
 """Finding what matters now among everything that the log holds."""
 
+from hitherto import lazy
 from hitherto.recall.engine import Index
-from hitherto.recall.search.episodes import Episode
-from hitherto.recall.search.hits import Hit, Hits
 
-__all__ = ["Episode", "Hit", "Hits", "Index"]
+__all__ = ["Index"]
+__getattr__ = lazy.submodules(__name__)

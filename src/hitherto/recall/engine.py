@@ -1,26 +1,26 @@
 """The recall index of a store: what the rest of hitherto calls."""
 
+from __future__ import annotations
+
 import logging
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
-
-import numpy as np
+from functools import cached_property
 
 from hitherto.credentials import mask
 from hitherto.errors import InvalidInput, ModelError, StoreError
 from hitherto.kinds import Progress
+from hitherto.lazy import np
 from hitherto.log import Entry
 from hitherto.models.embedder import Embedder, embedder_for
 from hitherto.models.llm import Llm
 from hitherto.models.reranker import Reranker, reranker_for
 from hitherto.models.tokenizer import Tokenizer
 from hitherto.recall.index import maintenance, salience, state, writer
-from hitherto.recall.index.vectors import Encoder, Floats
-from hitherto.recall.search.catalog import Catalogs
-from hitherto.recall.search.filters import Filters
-from hitherto.recall.search.hits import Hits
-from hitherto.recall.search.requests import requests_in, rewritten
-from hitherto.recall.search.searcher import RERANKED, rerank, searching, within
+from hitherto.recall.index import vectors as arrays
+from hitherto.recall.search import catalog, requests, searcher
+from hitherto.recall.search import filters as filtering
+from hitherto.recall.search import hits as results
 from hitherto.store import Space, Tx
 from hitherto.values import checked_text, glimpse
 
@@ -42,11 +42,18 @@ class Index:
         *,
         tokenizer: Tokenizer,
     ) -> None:
-        self.encoder = Encoder(embedder_for(embedder))
+        self._embedder = embedder_for(embedder)
         self._reranker = reranker_for(reranker)
         self._tokenizer = tokenizer
-        self._catalogs = Catalogs()
         self._last_failure: str | None = None
+
+    @cached_property
+    def encoder(self) -> arrays.Encoder:
+        return arrays.Encoder(self._embedder)
+
+    @cached_property
+    def _catalogs(self) -> catalog.Catalogs:
+        return catalog.Catalogs()
 
     @property
     def embedder_id(self) -> str:
@@ -58,7 +65,7 @@ class Index:
         """How much higher unrelated texts' cosine is than with the default model. May raise `ModelError`."""
         return self.encoder.floor
 
-    def vectors(self, texts: Sequence[str]) -> Floats:
+    def vectors(self, texts: Sequence[str]) -> arrays.Floats:
         """A unit vector for each text, and zeros for one that the embedder rejects. May raise `ModelError`."""
         if not texts:
             return np.zeros((0, 0), np.float32)
@@ -76,7 +83,7 @@ class Index:
     def embed_pending(self, space: Space, progress: Progress | None = None) -> int:
         """Make the missing vectors, after a commit. If that fails, searches say so until it works."""
         try:
-            done = maintenance.embed_pending(space, self.encoder, progress, on_write=True)
+            done = maintenance.embed_pending(space, lambda: self.encoder, progress, on_write=True)
         except (ModelError, StoreError) as error:  # The write is stored: to raise would have it written twice.
             if str(error) != self._last_failure:
                 logger.warning(
@@ -111,18 +118,20 @@ class Index:
             logger.warning("recall is by keyword only until `hitherto reindex` is run: %s", error)
             return 0
 
-    def search(self, space: Space, query: str, filters: Filters, *, limit: int | None, budget: int | None) -> Hits:
+    def search(
+        self, space: Space, query: str, filters: filtering.Filters, *, limit: int | None, budget: int | None
+    ) -> results.Hits:
         """The best passages, however weak, within `limit` hits and `budget` tokens of text."""
         text = mask(checked_text(query, "a query", MAX_QUERY_CHARS))
         most = checked_limit(limit, budget)
-        with searching(space, self._catalogs, self.encoder, text) as search:
+        with searcher.searching(space, self._catalogs, self.encoder, text) as search:
             if self._reranker is None:
-                return Hits(search.best(filters, most, budget, self._tokenizer), search.degraded)
-            found = search.best(filters, RERANKED, None, self._tokenizer)
-            if most > RERANKED:
+                return results.Hits(search.best(filters, most, budget, self._tokenizer), search.degraded)
+            found = search.best(filters, searcher.RERANKED, None, self._tokenizer)
+            if most > searcher.RERANKED:
                 found = max(found, search.best(filters, most, budget, self._tokenizer), key=len)
-        hits = self.within(self.reranked(text, Hits(found, search.degraded)), budget)
-        return Hits(hits[:most], hits.degraded)
+        hits = self.within(self.reranked(text, results.Hits(found, search.degraded)), budget)
+        return results.Hits(hits[:most], hits.degraded)
 
     def relevant(
         self,
@@ -132,32 +141,36 @@ class Index:
         budget: int,
         exclude: Collection[int] = (),
         llm: Llm | None = None,
-    ) -> Hits:
+    ) -> results.Hits:
         """What would add something to a prompt that ends with these turns: often nothing."""
-        hits, said, shown = Hits(), [turn.text for turn in conversation], set(exclude)
-        for request in requests_in(conversation) if budget > LABEL_TOKENS else ():
-            asked = rewritten(space, llm, conversation, request) if llm and request.background else request
+        hits, said, shown = results.Hits(), [turn.text for turn in conversation], set(exclude)
+        for request in requests.requests_in(conversation) if budget > LABEL_TOKENS else ():
+            asked = requests.rewritten(space, llm, conversation, request) if llm and request.background else request
             offset = conversation[-1].utc_offset
-            with searching(space, self._catalogs, self.encoder, asked.text, asked.background, offset) as search:
+            with searcher.searching(
+                space, self._catalogs, self.encoder, asked.text, asked.background, offset
+            ) as search:
                 found = search.worth_injecting(request, shown, said)
-            more = self.reranked(asked.text, Hits(found, search.degraded))
-            hits = Hits([*hits, *more], more.degraded)
+            more = self.reranked(asked.text, results.Hits(found, search.degraded))
+            hits = results.Hits([*hits, *more], more.degraded)
             shown.update(hit.entry_id for hit in found)
         return self.within(hits, budget, LABEL_TOKENS)
 
-    def reranked(self, text: str, hits: Hits) -> Hits:
+    def reranked(self, text: str, hits: results.Hits) -> results.Hits:
         if self._reranker is None or not hits:
             return hits
         try:
-            return Hits(rerank(self._reranker, text, hits), hits.degraded)
+            return results.Hits(searcher.rerank(self._reranker, text, hits), hits.degraded)
         except ModelError as error:
-            return Hits(hits, "; ".join(filter(None, [hits.degraded, f"not reranked: {error}"])))
+            return results.Hits(hits, "; ".join(filter(None, [hits.degraded, f"not reranked: {error}"])))
 
-    def within(self, hits: Hits, budget: int | None, label: int = 0) -> Hits:
+    def within(self, hits: results.Hits, budget: int | None, label: int = 0) -> results.Hits:
         if budget is None or not hits:
             return hits
         costs = self._tokenizer.count([f"{hit.question} {hit.text}" if hit.question else hit.text for hit in hits])
-        return Hits((hits[place] for place in within((cost + label for cost in costs), budget)[0]), hits.degraded)
+        return results.Hits(
+            (hits[place] for place in searcher.within((cost + label for cost in costs), budget)[0]), hits.degraded
+        )
 
 
 def checked_limit(limit: int | None, budget: int | None) -> int:

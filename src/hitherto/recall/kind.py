@@ -1,5 +1,7 @@
 """Passages of the log, as a kind of memory."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from types import MappingProxyType
@@ -11,7 +13,7 @@ from hitherto.log.entries import changed, new_text
 from hitherto.recall import tables
 from hitherto.recall.engine import Index
 from hitherto.recall.index import maintenance, state, writer
-from hitherto.recall.search.hits import Hit
+from hitherto.recall.search import hits as results
 from hitherto.recall.tables import passage_cards, passages
 from hitherto.store import Space, Tx
 from hitherto.store.space import prepared
@@ -96,7 +98,7 @@ class Passages(Kind):
         return maintenance.check(tx)
 
 
-def _about_the_named(hits: Sequence[Hit], latest: Entry) -> Sequence[Hit]:
+def _about_the_named(hits: Sequence[results.Hit], latest: Entry) -> Sequence[results.Hit]:
     """If the turn names a thing that some observation hits mention, drop those that name only other things."""
     asked = names.mentions(latest.text[:_NAMED_CHARS]) if latest.kind in ("message", "feedback") else []
     keys = [names.key(each.name) for each in asked]
@@ -108,7 +110,7 @@ def _about_the_named(hits: Sequence[Hit], latest: Entry) -> Sequence[Hit]:
     return [hit for hit in hits if is_about.get(hit.passage_id, True)] if any(is_about.values()) else hits
 
 
-def _item(hit: Hit, now: datetime) -> Item:
+def _item(hit: results.Hit, now: datetime) -> Item:
     who = " ".join((hit.speaker or hit.role).split())
     source = " (external)" if hit.origin == "external" else ""
     answers = f", answering [{hit.question_id}]" if hit.question else ""
@@ -120,7 +122,7 @@ def _item(hit: Hit, now: datetime) -> Item:
     return Item(RECALL, text, hit.entry_id, why, heading=day(hit.at))
 
 
-def _question(hit: Hit, hits: Sequence[Hit]) -> list[Item]:
+def _question(hit: results.Hit, hits: Sequence[results.Hit]) -> list[Item]:
     """What the hit answers, unless another hit shows that. It is an item of its own, so that erasure finds it."""
     if not hit.question or any(h.entry_id == hit.question_id and hit.question.rstrip("…") in h.text for h in hits):
         return []

@@ -1,27 +1,28 @@
 """Remarks as a kind of memory."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Iterable, Sequence
-
-import numpy as np
-from numpy.typing import NDArray
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from hitherto.errors import ModelError, StoreError
 from hitherto.kinds import Item, Kind, Offer, Progress, Quote, Section, Turn, Withdrawal, section, tables_in
+from hitherto.lazy import np
 from hitherto.log import Entry, entries
 from hitherto.recall import Index
 from hitherto.recall.index import cards, legibility
 from hitherto.recall.kind import RECALL
-from hitherto.recall.search.query import embedded_text
-from hitherto.recall.search.requests import requests_in
+from hitherto.recall.search import query, requests
+from hitherto.remarks import records as recorded
 from hitherto.remarks import selection, storage, tables
-from hitherto.remarks.records import Records
-from hitherto.remarks.selection import Choice, Query
 from hitherto.store import Space, Tx
-from hitherto.text import dates, scripts
-from hitherto.text.person import is_first_person
-from hitherto.text.terms import fold
+from hitherto.text import dates, person, scripts, terms
 from hitherto.text.times import day
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 SAID = section(
     "said",
@@ -41,9 +42,15 @@ class Remarks(Kind):
     is_deferred = True
 
     def __init__(self, index: Index) -> None:
-        self._encoder = index.encoder
-        self._reader = storage.Reader(index.encoder)
-        self._cache = storage.Cache()
+        self._index = index
+
+    @cached_property
+    def _reader(self) -> storage.Reader:
+        return storage.Reader(self._index.encoder)
+
+    @cached_property
+    def _cache(self) -> storage.Cache:
+        return storage.Cache()
 
     def catch_up(self, space: Space, progress: Progress | None = None) -> int:
         try:
@@ -62,7 +69,7 @@ class Remarks(Kind):
         self.catch_up(space)
 
     def offer(self, turn: Turn) -> list[Offer]:
-        request = next((each for each in requests_in(turn.conversation) if not each.observed), None)
+        request = next((each for each in requests.requests_in(turn.conversation) if not each.observed), None)
         if turn.is_mid_run or request is None:
             return []
         try:
@@ -77,19 +84,19 @@ class Remarks(Kind):
             state = storage.read_state(tx)
             records = self._cache.records(tx, state) if state.batch else None
             many_people = tx.settings.get("many_people")
-        if records is None or not len(records) or state.embedder != storage.version(self._encoder):
+        if records is None or not len(records) or state.embedder != storage.version(self._index.encoder):
             return []
-        embedded = embedded_text(text, background)
-        embedding = self._encoder.embed_query(embedded)
+        embedded = query.embedded_text(text, background)
+        embedding = self._index.encoder.embed_query(embedded)
         if len(embedding.vector) != len(state.fitted().centre):
             return []  # Recall reports that the embedder has changed.
         records = records[_of_the_person(records, turn, text, many_people=bool(many_people))]
         known = legibility.known_share([legibility.letters_known(embedded, embedding.tokens)])
         asked_at = turn.conversation[-1].local_at
-        periods = [mention.period for mention in dates.mentions(fold(embedded_text(text)), asked_at)]
+        periods = [mention.period for mention in dates.mentions(terms.fold(query.embedded_text(text)), asked_at)]
         sources = _Sources(turn.space, records)
         choices = selection.choose(
-            records, state.fitted(), Query(text, embedding.vector, known, periods), sources.texts
+            records, state.fitted(), selection.Query(text, embedding.vector, known, periods), sources.texts
         )
 
         # Remarks already shown are dropped after choosing, so a second turn on a subject does not get weaker ones.
@@ -104,7 +111,7 @@ class Remarks(Kind):
     def _read_backlog(self, turn: Turn) -> None:
         """Messages are read when a prompt first lacks them, so that no write waits for it."""
         with turn.space.read() as tx:
-            unread = storage.unread(tx, self._encoder, BACKLOG + 1)
+            unread = storage.unread(tx, self._index.encoder, BACKLOG + 1)
         if set(unread) <= set(turn.in_prompt):
             return
         is_long = len(unread) > BACKLOG
@@ -126,7 +133,7 @@ class Remarks(Kind):
 class _Sources:
     """The messages behind some records, read when they are first needed."""
 
-    def __init__(self, space: Space, records: Records) -> None:
+    def __init__(self, space: Space, records: recorded.Records) -> None:
         self._space, self._records = space, records
         self._entries: dict[int, Entry] = {}
 
@@ -142,7 +149,7 @@ class _Sources:
         return [entry.text[starts[place] : ends[place]] if (entry := self.entry(place)) else "" for place in places]
 
 
-def _of_the_person(records: Records, turn: Turn, text: str, *, many_people: bool) -> NDArray[np.bool_]:
+def _of_the_person(records: recorded.Records, turn: Turn, text: str, *, many_people: bool) -> NDArray[np.bool_]:
     """The earlier remarks of whoever is speaking. If the turn has no speaker, that may be anybody."""
     asker = turn.request
     theirs: NDArray[np.bool_] = records["entry"] != (asker.id if asker else 0)
@@ -150,13 +157,13 @@ def _of_the_person(records: Records, turn: Turn, text: str, *, many_people: bool
         theirs &= (records["thread"] == turn.thread_id) & (turn.thread_id != 0)
     if asker and asker.speaker:
         theirs &= np.isin(records["speaker"], [0, cards.speaker_code(asker.speaker)])
-    elif not is_first_person(text):
+    elif not person.is_first_person(text):
         # A question about someone by name is a search, which passages answer with more of the context.
         theirs &= not np.isin(records["speaker"], list(map(cards.speaker_code, scripts.words(text)))).any()
     return theirs
 
 
-def _offer(turn: Turn, entry: Entry, sentence: str, start: int, choice: Choice) -> Offer:
+def _offer(turn: Turn, entry: Entry, sentence: str, start: int, choice: selection.Choice) -> Offer:
     """An instance joins the passages, so that a question about the past is given one list in order of time."""
     who = " ".join((entry.speaker or (entry.role if choice.is_instance else "")).split())
     text = f"[{entry.id}] {who}: {sentence}" if who else f"[{entry.id}] {sentence}"

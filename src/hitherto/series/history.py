@@ -104,7 +104,7 @@ def paths(tx: Tx, head: Head) -> list[str]:
 
 
 def present(tx: Tx, head: Head | None) -> LatestReadings | None:
-    stored = storage.current(tx, head, "recent", "usual") if head and not head.behind else {}
+    stored = storage.current(tx, head, "recent", "usual") if head else {}
     if not head or len(stored) < 2:
         return None
     recent = stored["recent"].decode()

@@ -1,20 +1,22 @@
 """Series, as a kind of memory."""
 
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from hitherto.kinds import Kind, Offer, Progress, Turn, Withdrawal, tables_in
-from hitherto.log import Entry, threads
+from hitherto.log import Entry, observations, threads
 from hitherto.log.entries import ALL
 from hitherto.series import history, offers, recording, replaying, storage, tables, wording
 from hitherto.series.storage import Head
 from hitherto.store import Space, Tx
 from hitherto.text.markdown import inline
 
-_SECONDS_AFTER_A_WRITE = 1.0
-"""How long a write may spend on observations that the series lack. A series query waits for all of them."""
+SECONDS_AT_A_TIME = 1.0
+"""How long a write or a prompt may spend on observations that the series lack. A series query waits for all of them."""
 _MOST_REMEMBERED = 10_000
 
 
@@ -33,7 +35,7 @@ def catch_up(space: Space, seconds: float = float("inf")) -> bool:
         if not storage.any_behind(tx):
             return True
     give_up = time.monotonic() + seconds
-    while (started := time.monotonic()) < give_up:
+    while (started := time.monotonic()) < give_up and not space.database.is_read_only:
         with space.write() as tx:
             replaying.advance(tx)
             if not storage.any_behind(tx):
@@ -43,25 +45,44 @@ def catch_up(space: Space, seconds: float = float("inf")) -> bool:
     return False
 
 
+def _can_wait(tx: Tx, head: Head, observed: Sequence[Entry]) -> bool:
+    """Loading NumPy would add a fifth to an idle wake-up, so a process without it leaves what is no news for later."""
+    if "numpy" in sys.modules or any(entry.data.get("changed", True) for entry in observed):
+        return False
+    if not head.through:
+        return not head.behind and not any(observations.snapshot(entry).readings for entry in observed)
+    return len(storage.unread(tx, head, storage.MOST_PUT_OFF)) < storage.MOST_PUT_OFF
+
+
 class Series(Kind):
     name = "series"
     tables = tables_in(tables)
     floor = 0.2
 
     def __init__(self) -> None:
-        # Only a migration or a rebuild puts a space behind, so most writes need not ask.
+        # A space is seldom behind, so most writes need not ask.
         self._caught_up: set[str] = set()
+        self._has_put_off = False
 
     def take_in(self, tx: Tx, entries: Sequence[Entry]) -> None:
         for source, observed in _observations(each for each in entries if not each.withdrawn).items():
-            if not (head := storage.head_of(tx, *source) or Head(*source)).behind:
+            head = storage.head_of(tx, *source) or Head(*source)
+            self._has_put_off = _can_wait(tx, head, observed)
+            if self._has_put_off:
+                if head.through and not head.behind:
+                    storage.save_head(tx, replace(head, behind=True))
+            elif head.behind:
+                self._caught_up.clear()
+            else:
                 recording.record(tx, head, map(recording.observed, observed))
 
     def restore(self, tx: Tx, entries: Sequence[Entry], extras: Mapping[str, Mapping[int, Any]]) -> None:
         self.take_in(tx, entries)
 
     def catch_up(self, space: Space, progress: Progress | None = None) -> int:
-        if space.name not in self._caught_up and catch_up(space, _SECONDS_AFTER_A_WRITE):
+        if self._has_put_off and "numpy" not in sys.modules:
+            return 0
+        if space.name not in self._caught_up and catch_up(space, SECONDS_AT_A_TIME):
             if len(self._caught_up) >= _MOST_REMEMBERED:
                 self._caught_up.clear()
             self._caught_up.add(space.name)
@@ -77,6 +98,12 @@ class Series(Kind):
         catch_up(space)
 
     def offer(self, turn: Turn) -> list[Offer]:
+        if turn.is_mid_run and not any(entry.kind == "observation" for entry in turn.new):
+            return []
+        with turn.space.read() as tx:
+            if not storage.latest_heads(tx, 1):
+                return []
+        catch_up(turn.space, SECONDS_AT_A_TIME)
         with turn.space.read() as tx:
             return offers.for_turn(tx, turn)
 

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from hitherto.kinds import Item, Offer, Section, Turn, section
+from hitherto.kinds import Item, Offer, Turn
 from hitherto.log import Entry, threads
-from hitherto.series import history, naming, rollup, storage, wording
+from hitherto.series import SERIES, history, naming, rollup, storage, wording
 from hitherto.series.blocks import DAY, HOUR, Block
 from hitherto.series.history import LatestReadings, moment
 from hitherto.series.judging import Reading
@@ -15,8 +15,6 @@ from hitherto.series.wording import dated, number
 from hitherto.store import Tx
 from hitherto.text import dates
 from hitherto.text.terms import fold
-
-SERIES = section("series", Section(130, "numbers", "From the history of the numbers that were observed."))
 
 _MOST_LINES = 5
 _SMALL_STATUS = 12

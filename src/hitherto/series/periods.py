@@ -4,10 +4,10 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-import numpy as np
 from dateutil.relativedelta import relativedelta
 
 from hitherto.errors import InvalidInput
+from hitherto.lazy import np
 from hitherto.series.blocks import DAY, HOUR, Array
 from hitherto.values import glimpse
 

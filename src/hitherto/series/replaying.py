@@ -1,10 +1,11 @@
-"""Makes series from the log: for observations that an earlier version stored, and around those that are withdrawn."""
+"""Makes series from the log: for observations that were put off or stored by an earlier version, and around
+those that are withdrawn.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from sqlalchemy import ColumnElement
 
 from hitherto.log import Entry, entries
 from hitherto.log.tables import entries as log
@@ -19,11 +20,6 @@ _PAGE = 24
 _PAGES_AT_ONCE = 8
 
 
-def _observed(head: Head) -> tuple[ColumnElement[bool], ...]:
-    by_observer = log.c.speaker == (head.observer or None)
-    return log.c.kind == "observation", log.c.thread_id == head.thread_id, by_observer, entries.LIVE
-
-
 def _read(tx: Tx, ids: Sequence[int]) -> Iterator[recording.Observed]:
     for page in batches(ids, _PAGE):
         yield from map(recording.observed, entries.by_ids(tx, page, payloads=False))
@@ -34,10 +30,13 @@ def advance(tx: Tx) -> None:
     if not (head := storage.any_behind(tx)):
         return
     most = _PAGE * _PAGES_AT_ONCE
-    later = tx.select(log, log.c.id).where(*_observed(head), log.c.id > head.through).order_by(log.c.id)
-    ids = list(tx.execute(later.limit(most + 1)).scalars())
+    ids = storage.unread(tx, head, most + 1)
     head.behind, ids = len(ids) > most, ids[:most]
-    recording.record(tx, head, _read(tx, ids))
+    if len(ids) > storage.MOST_PUT_OFF:
+        recording.record(tx, head, _read(tx, ids))
+    else:
+        for each in _read(tx, ids):  # Each is judged, as it would have been if it had not been put off.
+            recording.record(tx, head, [each])
     storage.save_head(tx, replace(head, through=max(ids, default=head.through)))
 
 
@@ -52,7 +51,7 @@ def start_over(tx: Tx) -> None:
 
 def withdraw(tx: Tx, head: Head, gone: Sequence[Entry], *, is_oldest: bool) -> None:
     """Drop the hours that held these observations, and read what is left of those hours again."""
-    taken_in = tx.select(log, log.c.id, log.c.at).where(*_observed(head), log.c.id <= head.through)
+    taken_in = tx.select(log, log.c.id, log.c.at).where(*storage.observed_by(head), log.c.id <= head.through)
     hour_of = {row.id: _hour(row.at.timestamp()) for row in tx.execute(taken_in.order_by(log.c.id))}
     if not hour_of and not head.behind:
         storage.forget(tx, head)

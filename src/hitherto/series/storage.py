@@ -1,13 +1,17 @@
 """Reads and writes blocks."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, CursorResult, Executable, bindparam, func
 
-from hitherto.series.blocks import Block
-from hitherto.series.encoding import Encoded, encode
+from hitherto.log import entries
+from hitherto.log.tables import entries as log
+from hitherto.series import blocks as arrays
+from hitherto.series import encoding
 from hitherto.series.tables import blocks, heads
 from hitherto.store import Tx
 from hitherto.store.space import in_space, prepared
@@ -22,6 +26,8 @@ BlockKind = Literal[
     "marks",
 ]
 ROLLED_UP: tuple[BlockKind, ...] = ("hours", "day")
+MOST_PUT_OFF = 96
+"""How many unchanged observations may wait in the log before they are taken in."""
 
 
 @dataclass
@@ -84,24 +90,35 @@ def any_behind(tx: Tx) -> Head | None:
     return Head(*row) if row else None
 
 
+def observed_by(head: Head) -> tuple[ColumnElement[bool], ...]:
+    by_observer = log.c.speaker == (head.observer or None)
+    return log.c.kind == "observation", log.c.thread_id == head.thread_id, by_observer, entries.LIVE
+
+
+def unread(tx: Tx, head: Head, most: int) -> list[int]:
+    """The ids of the next observations that the head has not taken in."""
+    later = tx.select(log, log.c.id).where(*observed_by(head), log.c.id > head.through).order_by(log.c.id)
+    return list(tx.execute(later.limit(most)).scalars())
+
+
 def save_head(tx: Tx, saved: Head) -> None:
     if not _run(tx, _SAVE_HEAD, saved, **asdict(saved)).rowcount:
         tx.insert(heads, [asdict(saved)])
 
 
-def current(tx: Tx, head: Head, *kinds: BlockKind) -> dict[str, Encoded]:
+def current(tx: Tx, head: Head, *kinds: BlockKind) -> dict[str, encoding.Encoded]:
     """The head's block of each of these kinds. Only for kinds with one block per head, such as `recent`."""
-    return {row.kind: Encoded(row.data) for row in _run(tx, _BETWEEN, head, kinds=kinds, since=0, until=1)}
+    return {row.kind: encoding.Encoded(row.data) for row in _run(tx, _BETWEEN, head, kinds=kinds, since=0, until=1)}
 
 
-def between(tx: Tx, head: Head, kinds: Sequence[BlockKind], since: float, until: float) -> Iterator[Encoded]:
+def between(tx: Tx, head: Head, kinds: Sequence[BlockKind], since: float, until: float) -> Iterator[encoding.Encoded]:
     """The blocks that start in that time, oldest first."""
     rows = _run(tx, _BETWEEN, head, kinds=kinds, since=int(since), until=int(until)).all()
-    return (Encoded(row.data) for row in rows)
+    return (encoding.Encoded(row.data) for row in rows)
 
 
-def save(tx: Tx, head: Head, kind: BlockKind, block: Block, start: int = 0, part: int = 0) -> None:
-    data = encode(block)
+def save(tx: Tx, head: Head, kind: BlockKind, block: arrays.Block, start: int = 0, part: int = 0) -> None:
+    data = encoding.encode(block)
     if not _run(tx, _SAVE_BLOCK, head, of_kind=kind, at=start, of_part=part, data=data).rowcount:
         tx.insert(
             blocks,

@@ -10,7 +10,7 @@ heads = space_table(
     Column("observer", String, primary_key=True),
     # The last observation that was taken in.
     Column("through", BigInteger, nullable=False),
-    # Set while older observations are still to be read from the log. New ones then wait their turn.
+    # Set while observations are still to be read from the log. New ones then wait their turn.
     Column("behind", Boolean, nullable=False),
     # How many of the recent readings are in no other block yet.
     Column("unsealed", Integer, nullable=False),

@@ -41,7 +41,7 @@ class Database:
         if self._scratch:
             address = f"{self._scratch.name}/memory.db"
         self.dialect = dialect_for(address, create=create)
-        self._closed = self._read_only = False
+        self._closed = self.is_read_only = False
         _open.add(self)
         try:
             if isinstance(self.dialect, Sqlite) and self.dialect.read_only:
@@ -81,14 +81,14 @@ class Database:
             self.dialect = Sqlite(copy, create=False)
             self.dialect.location, self.dialect.empty_because = original.location, original.empty_because
             self._make_current(create=False)
-        self._read_only = True
+        self.is_read_only = True
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[Connection]:
         """Commits on a clean exit. The driver's errors come out as `StoreError`."""
         if self._closed:
             raise StoreError(f"{self.dialect.location} has been closed")
-        if write and self._read_only:
+        if write and self.is_read_only:
             raise StoreError(
                 f"{self.dialect.location} is read-only, so nothing was stored: the file and its folder must be writable"
             )

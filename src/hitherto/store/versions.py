@@ -4,8 +4,8 @@ from pathlib import Path
 
 from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, select
 
+import hitherto.store.access  # noqa: F401 - a store has the server's tables even where no server is installed
 from hitherto.errors import StoreError
-from hitherto.store import access  # noqa: F401 - a store has the server's tables even where no server is installed
 from hitherto.store.dialects import Dialect
 from hitherto.store.schema import metadata
 

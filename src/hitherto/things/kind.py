@@ -8,7 +8,7 @@ from hitherto.store import Space, Tx
 from hitherto.text import names
 from hitherto.text.markdown import inline
 from hitherto.things import history, offers, recorder, storage, tables
-from hitherto.things.withdrawal import withdraw
+from hitherto.things import withdrawal as withdrawing
 
 _SECONDS_AT_A_TIME = 5.0
 """How long one write may spend on the backlog of a store from before there were things."""
@@ -44,7 +44,7 @@ class Things(Kind):
             return offers.for_turn(tx, turn, keyed(self._aliases(tx))) if storage.exist(tx) else []
 
     def withdraw(self, tx: Tx, withdrawal: Withdrawal) -> None:
-        withdraw(tx, withdrawal)
+        withdrawing.withdraw(tx, withdrawal)
 
     def sizes(self, tx: Tx) -> dict[str, int]:
         return {"things": storage.count(tx)}

@@ -18,8 +18,8 @@ from hitherto.documents.storage import Document
 from hitherto.errors import InvalidInput
 from hitherto.kinds import Progress
 from hitherto.log.entries import checked_id
-from hitherto.recall import Hits
 from hitherto.recall.engine import MAX_HITS, MAX_QUERY_CHARS, checked_limit
+from hitherto.recall.search.hits import Hits
 from hitherto.store import sharing
 from hitherto.values import checked_text, glimpse, storable
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hitherto.cli.commands.consolidation import run_pass
+from hitherto.cli.commands import consolidation
 from hitherto.cli.location import AGENT, given
 from hitherto.cli.options import EmbedderOption, JsonOption, ModelOption, SpaceOption, StoreOption, store_option
 from hitherto.cli.output import excerpt, print_json, say, warn
@@ -95,7 +95,7 @@ def run(
     """
     with _opened(file, _overrides(store, space=space, embedder=embedder, model=model)) as runner:
         if consolidate:
-            run_pass(runner.memory, dry_run=dry_run, as_json=as_json)
+            consolidation.run_pass(runner.memory, dry_run=dry_run, as_json=as_json)
             return
         with redirect_stdout(sys.stderr):  # Keeps what Python tools print out of the report.
             report = runner.wake(dry_run=dry_run)

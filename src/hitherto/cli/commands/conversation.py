@@ -1,5 +1,7 @@
 """The commands that a shell script needs to give an agent memory: `add`, `context`, `remember` and `brief`."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -20,8 +22,8 @@ from hitherto.cli.options import (
 from hitherto.cli.output import excerpt, print_json, print_result, print_table, progress, say
 from hitherto.log.history import Mode
 from hitherto.log.intake import unwrapped
-from hitherto.transfer.formats.chat import messages_in
-from hitherto.transfer.json_stream import Broken, Document, documents
+from hitherto.transfer import json_stream
+from hitherto.transfer.formats import chat
 
 app = typer.Typer()
 
@@ -32,19 +34,19 @@ def _name(file: Path) -> str:
     return "standard input" if str(file) == "-" else str(file)
 
 
-def _documents(file: Path) -> Iterator[Document]:
+def _documents(file: Path) -> Iterator[json_stream.Document]:
     with nullcontext(standard_input_stream()) if str(file) == "-" else file.open("rb") as stream:
-        for found in documents(stream):
-            if isinstance(found, Broken):
+        for found in json_stream.documents(stream):
+            if isinstance(found, json_stream.Broken):
                 raise InvalidInput(f"{_name(file)}, line {found.line}: {found.cause}")
             yield found
 
 
-def _messages(document: Document) -> list[Any]:
+def _messages(document: json_stream.Document) -> list[Any]:
     match document.value:
         case {"error": {"message": str(cause)} | str(cause)} if "role" not in document.value:
             raise InvalidInput(f"this is a provider's error, not its reply: {excerpt(cause)}")
-    listed = messages_in(document.value)
+    listed = chat.messages_in(document.value)
     return [document.value] if listed is None else listed
 
 

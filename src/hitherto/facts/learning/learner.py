@@ -9,7 +9,7 @@ from hitherto.consolidation import episodes
 from hitherto.consolidation.backlog import Task
 from hitherto.consolidation.learner import Finding, Learner, Pass, Refused, Rejection
 from hitherto.errors import InvalidInput, NotAllowed
-from hitherto.facts import profile, search, storage, vectors, wording
+from hitherto.facts import TASK, profile, search, storage, vectors, wording
 from hitherto.facts.learning import conversations, extraction, reconciliation, verification
 from hitherto.facts.learning.conversations import Conversation
 from hitherto.facts.learning.extraction import ProposedFacts, Sourced
@@ -19,7 +19,6 @@ from hitherto.log import entries
 from hitherto.recall import Index
 from hitherto.store import Tx
 
-TASK = "facts"
 CALL_CHARS = 5_000
 CALL_EPISODES = 12
 ANSWER_TOKENS = 4_000

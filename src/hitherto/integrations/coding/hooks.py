@@ -15,7 +15,7 @@ from hitherto.integrations.coding import agents_md, injection, repository, trans
 from hitherto.integrations.coding.repository import Repository
 from hitherto.integrations.coding.settings import Location
 from hitherto.models.embedder import embedder_for
-from hitherto.transfer.formats.claude_code import forked_from, thread_of
+from hitherto.transfer.formats import claude_code
 
 EMBEDDER_SECONDS = 5
 """How long a hook that Claude Code waits for gives a hosted embedder, out of its own 20 seconds."""
@@ -104,7 +104,7 @@ class _Warnings(logging.Handler):
 
 
 def answer(memory: Memory, event: Event, page: int) -> Answer:
-    view, thread = memory._view, thread_of(event.session_id)
+    view, thread = memory._view, claude_code.thread_of(event.session_id)
 
     def log_transcript(*, finished: bool) -> list[str]:
         # There is no file before the first message, nor in a session that is not saved.
@@ -122,8 +122,8 @@ def answer(memory: Memory, event: Event, page: int) -> Answer:
                 injection.core_page(view, thread, page, fresh=event.source != "resume", is_new=is_new), errors
             )
         case "UserPromptSubmit" if event.prompt.strip():
-            parent = forked_from(event.transcript) if event.transcript.is_file() else None
-            return Answer(injection.for_prompt(view, thread, event.prompt, parent and thread_of(parent)))
+            parent = claude_code.forked_from(event.transcript) if event.transcript.is_file() else None
+            return Answer(injection.for_prompt(view, thread, event.prompt, parent and claude_code.thread_of(parent)))
         case "PostToolUseFailure" if event.error.strip():
             return Answer(injection.for_error(view, thread, event.tool, event.tool_input, event.error))
         case "Stop" | "SessionEnd":

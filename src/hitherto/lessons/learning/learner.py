@@ -12,7 +12,7 @@ from hitherto.consolidation.learner import Finding, Learner, Pass, Refused, Reje
 from hitherto.context import records
 from hitherto.errors import ModelError
 from hitherto.kinds import Evidence
-from hitherto.lessons import cache, core_sections, credit, storage, writer
+from hitherto.lessons import REFLECTION, REVIEW, cache, core_sections, credit, storage, writer
 from hitherto.lessons.catalogue import Catalogue
 from hitherto.lessons.learning import promotion, proposals, reflection
 from hitherto.lessons.learning.cases import Cases
@@ -28,7 +28,6 @@ from hitherto.oversight import outcomes
 from hitherto.recall import Index
 from hitherto.store import Tx
 
-REVIEW, REFLECTION = "review", "lessons"
 """The names of the tasks, as the backlog stores them."""
 
 

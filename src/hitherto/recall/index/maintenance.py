@@ -3,6 +3,9 @@
 Each step commits with a mark of how far it got, so any of them can be killed and run again.
 """
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from functools import partial
 
 from sqlalchemy import ColumnElement, Table, bindparam, exists, func
@@ -13,10 +16,8 @@ from hitherto.log import entries
 from hitherto.log.tables import entries as log
 from hitherto.recall.index import cards, state, vectors, writer
 from hitherto.recall.index.state import State
-from hitherto.recall.index.vectors import Encoder
 from hitherto.recall.tables import passage_cards, passage_postings, passage_sketches, passage_vectors, passages
-from hitherto.store import Space, Tx
-from hitherto.store.search import search_in
+from hitherto.store import Space, Tx, search
 from hitherto.store.space import in_space, prepared
 from hitherto.text import filler
 
@@ -28,7 +29,9 @@ _PENDING = prepared(passages, *passages.c["id", "speaker", "text"]).where(
 )
 
 
-def embed_pending(space: Space, encoder: Encoder, progress: Progress | None, *, on_write: bool) -> int:
+def embed_pending(
+    space: Space, get_encoder: Callable[[], vectors.Encoder], progress: Progress | None, *, on_write: bool
+) -> int:
     """Embed the passages that await vectors. A write helps an unfinished re-index along by one small step."""
     done = 0
     goal: tuple[int, int] | None = None
@@ -41,6 +44,7 @@ def embed_pending(space: Space, encoder: Encoder, progress: Progress | None, *, 
             if before.embedded >= min(last, upto):
                 return done
             texts = _pending(tx, before.embedded, upto)
+        encoder = get_encoder()  # Only now, since most idle wake-ups have nothing to embed.
         if before.embedder not in (None, encoder.id):
             return done
         done += _embed(space, encoder, before, upto, texts)
@@ -55,7 +59,7 @@ def _pending(tx: Tx, after: int, upto: int) -> dict[int, str]:
     return {row.id: cards.indexed_text(row.speaker, row.text) for row in rows}
 
 
-def _embed(space: Space, encoder: Encoder, before: State, upto: int, texts: dict[int, str]) -> int:
+def _embed(space: Space, encoder: vectors.Encoder, before: State, upto: int, texts: dict[int, str]) -> int:
     distinct = list(dict.fromkeys(texts.values()))
     embedded = encoder.accepted(distinct) if distinct else {}
     dimensions = next((len(each.vector) for each in embedded.values()), before.dimensions)
@@ -75,7 +79,7 @@ def _embed(space: Space, encoder: Encoder, before: State, upto: int, texts: dict
         if rejected := [id_ for id_, text in texts.items() if id_ > now.embedded and text not in embedded]:
             tx.update(passages, passages.c.id.in_(rejected), has_vectors=False)
         texts = {id_: text for id_, text in texts.items() if id_ > now.embedded and text in embedded}
-        value = search_in(tx).sketch_value
+        value = search.search_in(tx).sketch_value
         sketches = {text: value(vectors.sketch(each.vector).tobytes()) for text, each in embedded.items()}
         tx.insert(passage_sketches, [{"id": id_, "sketch": sketches[text]} for id_, text in texts.items()])
         tx.insert(passage_vectors, [{"id": id_, "vectors": packed[text]} for id_, text in texts.items()])
@@ -88,7 +92,7 @@ def resized(stored: int, given: int) -> str:
     return f"the embedder gave {given} dimensions where it used to give {stored}: give it a new id and reindex"
 
 
-def reindex(space: Space, encoder: Encoder, progress: Progress | None) -> int:
+def reindex(space: Space, encoder: vectors.Encoder, progress: Progress | None) -> int:
     with space.read() as tx:
         current = state.read(tx)
     if current.rebuilt is not None:
@@ -101,7 +105,7 @@ def reindex(space: Space, encoder: Encoder, progress: Progress | None) -> int:
                 tx.delete(passage_vectors)
                 fresh = {"embedder": encoder.id, "embedded": 0, "dimensions": 0, "reindexing": True}
                 state.save(tx, epoch=state.new_epoch(), **fresh)
-    return embed_pending(space, encoder, progress, on_write=False)
+    return embed_pending(space, lambda: encoder, progress, on_write=False)
 
 
 def rebuild_passages(space: Space) -> None:
@@ -157,7 +161,7 @@ def damage(tx: Tx) -> dict[str, int]:
         "passages' vectors are cut short": tx.count(
             passage_vectors, func.length(passage_vectors.c.vectors) < current.dimensions
         ),
-        "keywords are missing from the recall index, or left over in it": search_in(tx).stray_postings(tx),
+        "keywords are missing from the recall index, or left over in it": search.search_in(tx).stray_postings(tx),
     }
     for table, where in ((passage_cards, ()), (passage_sketches, embedded), (passage_vectors, embedded)):
         linked = table.c.id == passages.c.id

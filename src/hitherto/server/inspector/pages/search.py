@@ -13,8 +13,8 @@ from hitherto.documents.tables import documents
 from hitherto.facts.tables import statements
 from hitherto.lessons.tables import lessons
 from hitherto.log import tables as log
-from hitherto.recall import Hit, Hits
 from hitherto.recall.search import gate
+from hitherto.recall.search.hits import Hit, Hits
 from hitherto.recall.search.signals import WEIGHTS
 from hitherto.server.inspector import charts, timeline
 from hitherto.server.inspector.pagination import page_of
