@@ -7,6 +7,7 @@ import pytest
 from pydantic_ai import models
 from sqlalchemy import make_url
 
+import hitherto.api.kinds  # noqa: F401 - some tests list the tables before any store is opened
 from hitherto import Memory
 from hitherto.models.embedder import embedder_for
 from tests.support import postgres

@@ -66,8 +66,9 @@ class Memory(Recall, Outcomes, Upkeep, Approvals, Person, Transfer, Numbers):
         costs = TokenCosts(tokenizer or O200k())
         index = Index(embedder, reranker, tokenizer=costs.tokenizer)
         llm = None if model is None else Llm(model)
+        known = kinds.registered(index)  # First, since a new store is made with their tables.
         seen_from = Space(Database(store, create=create), name, clock or _system_time)
-        super().__init__(View(seen_from, kinds.registered(index), index, costs, llm))
+        super().__init__(View(seen_from, known, index, costs, llm))
         self._owns_store = True
 
     def __repr__(self) -> str:

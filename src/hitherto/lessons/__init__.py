@@ -5,6 +5,7 @@ from hitherto.kinds import Section, section
 
 REVIEW, REFLECTION = "review", "lessons"
 """The tasks of consolidation."""
+LESSON = section("lesson", Section(160, "lessons", "Lessons from earlier outcomes. Use those that apply."))
 ACTION = section("action", Section(161, "tried", "How actions have turned out in situations like this one.", "lessons"))
 OBJECTED = section("objected", Section(162, "objections", "", "lessons"))
 

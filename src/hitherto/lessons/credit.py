@@ -11,7 +11,7 @@ from hitherto.consolidation.backlog import Task
 from hitherto.context import records
 from hitherto.context.tables import prompt_items, prompts
 from hitherto.kinds import Evidence, is_request
-from hitherto.lessons import lift, storage, writer
+from hitherto.lessons import LESSON, lift, storage, writer
 from hitherto.lessons.catalogue import Catalogue
 from hitherto.lessons.experience import attempts, attribution
 from hitherto.lessons.storage import Row
@@ -21,7 +21,7 @@ from hitherto.oversight import outcomes
 from hitherto.store import Tx, sharing
 from hitherto.store.space import in_space, prepared
 
-TURN, STEP, LESSON, SITUATION = "turn", "step", "lesson", "situation"
+TURN, STEP, SITUATION = "turn", "step", "situation"
 """The kinds of prompt item that record a choice: the request or a later step, then each lesson with its situation."""
 DRAWN, WITHHELD = "drawn", "withheld"
 """The kinds of prompt item that record whether the random hold-out showed a lesson or withheld it."""

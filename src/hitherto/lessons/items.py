@@ -9,9 +9,9 @@ from hitherto.consolidation import state
 from hitherto.context.items.sharing import borrowed
 from hitherto.context.markup import CORE
 from hitherto.errors import ModelError
-from hitherto.kinds import Item, Offer, Quote, Section, Turn, section
-from hitherto.lessons import ACTION, OBJECTED, cache, core_sections, lift, triggers
-from hitherto.lessons.credit import DRAWN, LESSON, SITUATION, STEP, TURN, WITHHELD
+from hitherto.kinds import Item, Offer, Quote, Turn
+from hitherto.lessons import ACTION, LESSON, OBJECTED, cache, core_sections, lift, triggers
+from hitherto.lessons.credit import DRAWN, SITUATION, STEP, TURN, WITHHELD
 from hitherto.lessons.experience import corrections
 from hitherto.lessons.experience.attempts import Record
 from hitherto.lessons.matching import Matcher
@@ -19,8 +19,6 @@ from hitherto.lessons.selection import MOST, Choice
 from hitherto.lessons.storage import Lesson
 from hitherto.store import Space, Tx, sharing
 from hitherto.text.times import when
-
-section(LESSON, Section(160, "lessons", "Lessons from earlier outcomes. Use those that apply."))
 
 _MOST_RECORDS = 3
 _MOST_AT_ONCE = 6

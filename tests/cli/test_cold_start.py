@@ -1,0 +1,94 @@
+"""A timer and a hook are new processes, which load only the modules that they use."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from hitherto import Memory
+from hitherto.agent.config import MEMORY_TOOLS
+from hitherto.tools.catalogue import TOOLS
+
+COMMAND = """
+import atexit, runpy, sys
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+runpy.run_module("hitherto", run_name="__main__")
+"""
+MODELS = {"numpy", "onnxruntime", "splintr", "tokenizers"}
+NEVER = {
+    *("alembic", "anyio", "fastapi", "httpx2", "pydantic_ai", "rich", "sqlalchemy.dialects.postgresql"),
+    *("hitherto.api.aio", "hitherto.context.builder", "hitherto.forgetting.erasure", "hitherto.proxy"),
+    *("hitherto.consolidation.passes", "hitherto.lessons.learning.learner", "hitherto.facts.learning.learner"),
+    *("hitherto.public", "hitherto.server", "hitherto.tools", "hitherto.transfer.importer", "hitherto.upkeep.worker"),
+}
+
+
+def loaded_by(folder, *arguments, given=""):
+    """The command's output, and the modules that it loaded."""
+    environment = os.environ | {"XDG_DATA_HOME": str(folder)}
+    command = [sys.executable, "-c", COMMAND, *arguments]
+    done = subprocess.run(command, cwd=folder, env=environment, input=given, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout, set(done.stderr.split())
+
+
+def test_an_idle_wake_up_loads_no_model_and_its_numbers_are_kept(tmp_path):
+    (tmp_path / "agent.toml").write_text(
+        'model = "test"\nmemory_tools = ["memory_search"]\n'
+        'observe = { command = ["echo", \'{"state": "up", "queue": 7}\'], ignore = ["queue"] }'
+    )
+    with Memory(tmp_path / "hitherto.db") as memory:
+        with memory.thread("agent").run() as run:
+            run.observe({"state": "up", "queue": 400}, ["queue"])
+            run.context()
+            run.add({"role": "assistant", "content": "All is well."})
+        printed, modules = loaded_by(tmp_path, "run")
+        assert "idle" in printed
+        assert not modules & (MODELS | NEVER)
+        assert [point.last for point in memory.series("queue")] == [400, 7]
+
+
+def test_a_brief_loads_only_what_reads(tmp_path):
+    with Memory(tmp_path / "hitherto.db") as memory:
+        memory.remember("The staging database is called heron.")
+    printed, modules = loaded_by(tmp_path, "brief", "What is the staging database called?")
+    assert "heron" in printed
+    assert not modules & {*NEVER, "hitherto.series.offers", "hitherto.things.offers"}
+
+
+@pytest.mark.parametrize(
+    ("event", "unused"),
+    [
+        ({"hook_event_name": "UserPromptSubmit", "prompt": "What is the staging database called?"}, NEVER),
+        ({"hook_event_name": "SessionStart", "source": "resume"}, NEVER | {"onnxruntime"}),
+    ],
+)
+def test_a_hook_loads_only_what_its_event_needs(tmp_path, event, unused):
+    with Memory(tmp_path / "hitherto.db") as memory:
+        memory.core.write("Databases", "Staging is copied from heron.")
+    given = json.dumps({"session_id": "s", "transcript_path": "none", **event})
+    printed, modules = loaded_by(tmp_path, "hook", "--store=hitherto.db", "--space=default", given=given)
+    assert "heron" in printed
+    assert not modules & unused
+
+
+def test_every_section_and_table_is_known_once_the_kinds_are():
+    """A stored prompt may be shown, and a store made, by a process that has loaded nothing else."""
+    code = """
+import importlib, pkgutil, hitherto.api.kinds
+from hitherto.context.markup import SECTIONS
+from hitherto.store.schema import metadata
+known = {*SECTIONS, *metadata.tables}
+for kind in hitherto.api.kinds.registered(None):
+    package = importlib.import_module(type(kind).__module__.rpartition(".")[0])
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        importlib.import_module(module.name)
+assert known == {*SECTIONS, *metadata.tables}, {*SECTIONS, *metadata.tables} - known
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_configuration_knows_every_memory_tool():
+    assert tuple(TOOLS) == MEMORY_TOOLS
