@@ -63,7 +63,7 @@ def attributes(kind):
     hidden = [f.name for f in getattr(kind, "__dataclass_fields__", {}).values() if not f.metadata.get("public", True)]
     hidden += ["parts"] * (kind is Entry)
     own = [base for base in kind.__mro__ if is_ours(base)]
-    declared = {name: hint for base in own for name, hint in inspect.get_annotations(base).items()}
+    declared = {name: hint for base in own for name, hint in inspect.get_annotations(base, eval_str=True).items()}
     found = dict.fromkeys(name for base in own for name in vars(base)) | declared
     # What overrides a framework's own method is that framework's contract.
     inherited = {name for base in kind.__mro__ if not is_ours(base) for name in vars(base)}

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 from weakref import WeakKeyDictionary
 
 from hitherto.errors import InvalidInput, ModelError, needs_extra
@@ -16,9 +16,6 @@ from hitherto.models.loop import Loop
 from hitherto.models.onnx import Backoff, OnnxModel, on_every_core
 from hitherto.values import glimpse
 
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, NDArray
-
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _HOSTED = re.compile(r"[a-z][\w/-]+:")
 
@@ -26,8 +23,8 @@ _HOSTED = re.compile(r"[a-z][\w/-]+:")
 class Embedding(NamedTuple):
     """A text's vector and, for late interaction, one more for each of its tokens."""
 
-    vector: NDArray[np.float32]
-    token_vectors: NDArray[np.float32] | None = None
+    vector: np.typing.NDArray[np.float32]
+    token_vectors: np.typing.NDArray[np.float32] | None = None
     tokens: Sequence[str] = ()
 
 
@@ -36,7 +33,7 @@ class Embedder(Protocol):
     def id(self) -> str:
         """Identifies the model and its settings. A store never mixes the vectors of two ids."""
 
-    def embed(self, texts: Sequence[str], *, query: bool = False) -> Iterable[Embedding | ArrayLike]:
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> Iterable[Embedding | np.typing.ArrayLike]:
         """An `Embedding`, or just a vector, for each text."""
 
 
