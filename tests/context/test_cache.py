@@ -44,8 +44,7 @@ def test_it_stays_within_its_size(sqlite_store, monkeypatch):
         for name in "abcdef":
             memory.thread(name).add(chatter(5))
             memory.thread(name).context()
-        held = cache._caches[memory._view.space.database].values()
-        assert 0 < sum(each.size for each in held) <= 60_000
+        assert 0 < cache._caches[memory._view.space.database].size <= 60_000
 
 
 def test_no_transaction_is_open_while_the_embedder_works(open_memory):

@@ -214,17 +214,18 @@ def test_results_depend_on_neither_the_database_nor_other_spaces_nor_the_cache(
 
 
 def test_a_query_reads_only_a_few_passages_and_caches_stay_bounded(open_memory, monkeypatch):
+    monkeypatch.setattr(catalog, "CACHE_BYTES", 50_000)
     memory = open_memory(embedder=Hashed())
     memory.thread("main").add(babble(1500, seed=6))
     memory.recall("balt demp")
     catalogs = memory._view.index._catalogs
-    held = catalogs._held["default"][0]
+    held = catalogs._held.get("default")
     assert len(held._rows) < 30
     assert len(held._vectors) < 400
-    monkeypatch.setattr(catalog, "CACHE_BYTES", 50_000)
     for n in range(20):
         memory.space(f"user {n}").recall("balt")
-    assert catalogs._bytes <= 50_000
+    assert catalogs._held.get("default") is None
+    assert catalogs._held.size <= 50_000
 
 
 def test_threads_write_and_search_at_once(open_memory):

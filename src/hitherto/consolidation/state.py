@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from hitherto.consolidation.tables import learning_state
 from hitherto.store import Tx
+from hitherto.store.cache import cached
 from hitherto.store.space import in_space, prepared
 
 
@@ -26,6 +27,7 @@ _READ = prepared(learning_state, *learning_state.c[State._fields])
 _SAVE = learning_state.update().where(in_space(learning_state))
 
 
+@cached(learning_state)
 def read(tx: Tx) -> State:
     return State(*tx.run(_READ).first() or ())
 

@@ -19,6 +19,7 @@ learning_state = space_table(
     Column("lease_expires", Double),
     Column("lease_process", String),
     bookkeeping=True,
+    versioned=True,
 )
 
 

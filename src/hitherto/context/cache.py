@@ -1,7 +1,5 @@
 """Keeps each active thread's frame between calls, so that a prompt reads and parses only what is new."""
 
-import threading
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
@@ -9,10 +7,10 @@ from weakref import WeakKeyDictionary
 from hitherto.context.display import has_media
 from hitherto.context.frame import Step
 from hitherto.log import Entry
+from hitherto.lru import Lru
 from hitherto.store import Database, Tx
 
 CACHE_BYTES = 32_000_000
-_MOST_THREADS = 256
 _BYTES_PER_CHARACTER, _BYTES_PER_ROW = 6, 2_000
 """A text is held as it was stored, parsed and quoted."""
 
@@ -26,16 +24,17 @@ class CachedFrame:
     after: int = 0
     entries: Sequence[Entry] = ()
     """All of the thread's entries from `after` up to the last of these."""
-    size: int = 0
 
 
-_lock = threading.Lock()
-_caches: WeakKeyDictionary[Database, OrderedDict[tuple[int, int], CachedFrame]] = WeakKeyDictionary()
+_caches: WeakKeyDictionary[Database, Lru[CachedFrame]] = WeakKeyDictionary()
+
+
+def _of(tx: Tx) -> Lru[CachedFrame]:
+    return _caches.get(tx.database) or _caches.setdefault(tx.database, Lru(CACHE_BYTES))
 
 
 def get(tx: Tx, thread_id: int) -> CachedFrame:
-    with _lock:
-        held = _caches.get(tx.database, OrderedDict()).get((tx.space_id, thread_id), CachedFrame())
+    held = _of(tx).get((tx.space_id, thread_id)) or CachedFrame()
     # Another thread of this process may have read a later snapshot.
     is_ahead = any(rows and rows[-1].id > tx.counter for rows in (held.steps, held.entries))
     return held if held.version == (tx.erasures, tx.zone) and not is_ahead else CachedFrame()
@@ -49,9 +48,4 @@ def put(
         after, entries = 0, ()  # They can be megabytes, and are read only as far as a prompt needs them.
     texts = [*(entry.text for entry in entries), *(item.text for step in steps for item in step.items)]
     size = _BYTES_PER_CHARACTER * sum(map(len, texts)) + _BYTES_PER_ROW * (len(texts) + 1)
-    with _lock:
-        cache = _caches.setdefault(tx.database, OrderedDict())
-        cache[tx.space_id, thread_id] = CachedFrame((tx.erasures, tx.zone), steps, after, entries, size)
-        cache.move_to_end((tx.space_id, thread_id))
-        while len(cache) > _MOST_THREADS or sum(held.size for held in cache.values()) > CACHE_BYTES:
-            cache.popitem(last=False)
+    _of(tx).put((tx.space_id, thread_id), CachedFrame((tx.erasures, tx.zone), steps, after, entries), size)

@@ -23,6 +23,7 @@ from hitherto.recall.search.searcher import Search, searching
 from hitherto.recall.search.signals import Weights
 from hitherto.store import Space, Tx, sharing
 from hitherto.store.annex import Annex, annex_of
+from hitherto.store.cache import cached
 from hitherto.store.space import batches, prepared
 
 # A passage has no speaker and no date, and brings its own context in its headings. `scene` is the whole document.
@@ -114,7 +115,7 @@ class Searcher:
         """The `most` best passages, however weak."""
         with space.read() as tx:
             others = sharing.shared(tx) if scope.has_shared else {}
-            sources = {name: each for name, each in {space.name: tx, **others}.items() if each.run(_ANY).first()}
+            sources = {name: each for name, each in {space.name: tx, **others}.items() if _has_any(each)}
         results, earlier = Results(), list[int]()
         for name, source in sources.items():
             # Counted before the search, so a change during it makes the prompt stale rather than wrong.
@@ -130,6 +131,11 @@ class Searcher:
             earlier.append(source.space_id)
         results.passages = sorted(results.passages, key=lambda each: -each.score)[:most]
         return results
+
+
+@cached(documents)
+def _has_any(tx: Tx) -> bool:
+    return tx.run(_ANY).first() is not None
 
 
 def _names_in(tx: Tx, space_ids: Sequence[int], names: Collection[str]) -> set[str]:

@@ -21,6 +21,7 @@ documents = space_table(
     Column("metadata", Json, nullable=False),
     Column("text", String, nullable=False),
     Index("documents_by_name", "space_id", "name", unique=True),
+    versioned=True,
 )
 
 # The passages themselves are in the recall index of the space's annex, where `id` stands in for an entry's.

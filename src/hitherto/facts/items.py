@@ -8,7 +8,6 @@ from hitherto.context.items.sharing import from_shared
 from hitherto.context.markup import PINNED
 from hitherto.errors import ModelError
 from hitherto.facts import FACT, profile, search, storage, wording
-from hitherto.facts.tables import statements
 from hitherto.facts.timeline import USER, Fact, is_thread_person, key, person_of
 from hitherto.kinds import Item, Offer, Quote, Turn
 from hitherto.log import threads
@@ -71,7 +70,9 @@ def _for_request(
 ) -> list[Item]:
     """Facts about whatever the request names come first, then those that share most with it."""
     named, asked = storage.subjects_in(tx, request), set(analyse(request))
-    found = {f.id: f for f in [*storage.history(tx, {*named, *speaking}), *storage.with_statements(tx, cosines)]}
+    # The speaker's facts are read apart, because that read is the same at every turn and so is cached.
+    known = [*storage.history(tx, speaking), *storage.history(tx, named), *storage.with_statements(tx, cosines)]
+    found = {fact.id: fact for fact in known}
     rated = [
         (key(fact.subject) in named, len(asked & search.terms(fact)), search.cosine(fact, cosines), fact)
         for fact in _visible(storage.holding(found.values(), tx.now), is_shared, speaking)
@@ -102,8 +103,11 @@ def corrections(tx: Tx, quotes: Sequence[Quote]) -> dict[int, list[Item]]:
     if not storage.exist(tx):
         return {}
     named = storage.subjects_in(tx, "\n".join(f"{quote.speaker or ''} {quote.text}" for quote in quotes))
-    sourced = storage.statements(tx, statements.c.entry_id.in_({quote.entry_id for quote in quotes}))
-    known = storage.history(tx, {USER, *named, *(each.subject for each in sourced)})
+    sourced = storage.from_entries(tx, {quote.entry_id for quote in quotes})
+    others = {*named, *(key(each.subject) for each in sourced)} - {USER}
+    known = list({fact.id: fact for fact in [*storage.history(tx, [USER]), *storage.history(tx, others)]}.values())
+    if all(fact.valid_until is None for fact in known):
+        return {}
     aliases = storage.aliases(tx)
     names = {fact.subject: [fact.subject] for fact in known}
     for alias, subject in aliases.items():

@@ -14,6 +14,7 @@ from hitherto.oversight import core
 from hitherto.oversight.core import PROFILE, CoreEdit
 from hitherto.oversight.tables import core_edits
 from hitherto.store import Tx
+from hitherto.store.cache import cached
 from hitherto.store.space import prepared
 
 MAX_BYTES = 1_200
@@ -53,6 +54,7 @@ def text_of(ranked: Iterable[Fact], room: int) -> str:
     return "\n".join(lines)
 
 
+@cached(core_edits)
 def _current(tx: Tx) -> CoreEdit | None:
     id_ = tx.run(_LATEST).scalar()
     return core.history(tx, core_edits.c.id == id_)[0] if id_ else None

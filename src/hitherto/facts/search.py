@@ -64,7 +64,7 @@ def nearest(space: Space, index: Index, facts: Sequence[Fact], texts: Sequence[s
     with suppress(ModelError):  # `vectors.catch_up` reports it at the end of the pass.
         embedder = index.embedder_id
         with space.read() as tx:
-            known = vectors.stored(tx, embedder)
+            known = dict(vectors.stored(tx, embedder))
         # Of those with no stored vector, only a few are worth embedding for one call.
         missing = sorted((f for f in facts if f.id not in known), key=lambda f: (not asked & terms(f), -f.id))[
             : 5 * most

@@ -5,16 +5,29 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, fields, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
-from sqlalchemy import ColumnElement, true
+from sqlalchemy import ColumnElement, bindparam, true
 
 from hitherto.credentials import mask
 from hitherto.errors import InvalidInput, NotAllowed
 from hitherto.facts.tables import statements as table
-from hitherto.facts.timeline import USER, Fact, Statement, Value, ended_by, is_thread_person, key, may_change, timeline
+from hitherto.facts.timeline import (
+    USER,
+    Fact,
+    Statement,
+    Value,
+    ended_by,
+    folded,
+    is_thread_person,
+    key,
+    may_change,
+    timeline,
+)
 from hitherto.log import Origin, origins
 from hitherto.store import Tx
+from hitherto.store.cache import cached
 from hitherto.store.space import batches, prepared
 from hitherto.text import scripts
 from hitherto.values import checked_name, checked_text, checked_time, glimpse
@@ -27,6 +40,18 @@ _FIELDS = [each.name for each in fields(Statement)]
 _LIVE = table.c.void.is_(False)
 _PINNED = prepared(table, table.c.subject_key, table.c.attribute_key).where(table.c.pinned == true())
 _ANY = prepared(table, table.c.id).limit(1)
+_TOPICS = prepared(table, *table.c["subject", "attribute"]).where(
+    _LIVE, table.c.id.in_(bindparam("ids", expanding=True))
+)
+_FROM_ENTRIES = prepared(table, *table.c["id", "entry_id", "subject"]).where(
+    table.c.entry_id.in_(bindparam("ids", expanding=True))
+)
+_WITH_WORDS = (
+    prepared(table, table.c.subject_key).where(table.c.subject_word.in_(bindparam("words", expanding=True))).distinct()
+)
+
+Keys = frozenset[str] | None
+"""None stands for all."""
 
 
 def name(given: object, what: str) -> str:
@@ -58,7 +83,7 @@ def checked_expiry(expires: object, valid_from: datetime) -> datetime | None:
 
 def says(text: str, phrase: str) -> bool:
     """Whether the text holds the phrase as whole words."""
-    return _says(key(text), key(phrase))
+    return _says(folded(text), key(phrase))
 
 
 def _says(text: str, phrase: str) -> bool:
@@ -75,6 +100,7 @@ def statements(tx: Tx, *where: ColumnElement[bool]) -> list[Statement]:
     return [Statement(**row._mapping) for row in rows]
 
 
+@cached(table)
 def exist(tx: Tx) -> bool:
     return tx.run(_ANY).first() is not None
 
@@ -82,7 +108,7 @@ def exist(tx: Tx) -> bool:
 def aliases(tx: Tx) -> dict[str, str]:
     """The key of each alias in force, and the name that its subject goes by."""
     known: dict[str, str] = {}
-    stated = _timelines(statements(tx, _LIVE, table.c.attribute_key == ALIAS), {}, tx.now)
+    stated = _history(tx, None, frozenset([ALIAS]), {})
     for fact in sorted((fact for fact in stated if fact.holds_at(tx.now)), key=lambda fact: fact.id):
         subject, alias = (known.get(key(each), each) for each in (fact.subject, str(fact.value)))
         if key(alias) == USER:
@@ -108,14 +134,36 @@ def history(
     unwritten: Sequence[Statement] = (),
 ) -> list[Fact]:
     """Every value, past, present or to come, by subject, attribute and time. `unwritten` count as if stored."""
-    known = aliases(tx)
-    where = [_LIVE, *([] if attributes is None else [table.c.attribute_key.in_(map(key, attributes))])]
+    known, wanted = aliases(tx), None
+    if subjects is not None:
+        named = {key(known.get(key(subject), subject)) for subject in subjects}
+        known = {alias: subject for alias, subject in known.items() if key(subject) in named}
+        wanted = frozenset(named | known.keys())
+    coming = [each for each in unwritten if wanted is None or key(each.subject) in wanted]
+    return _history(tx, wanted, None if attributes is None else frozenset(map(key, attributes)), known, coming)
+
+
+def _history(
+    tx: Tx, subjects: Keys, attributes: Keys, known: Mapping[str, str], unwritten: Sequence[Statement] = ()
+) -> list[Fact]:
+    stated = _stored(tx, subjects, attributes)
+    # A timeline depends on the time only if the clock has stepped back.
+    if unwritten or tx.written or any(each.at > tx.now for each in stated):
+        return _timelines([*stated, *unwritten], known, tx.now)
+    return list(_stored_timelines(tx, subjects, attributes, tuple(known.items())))
+
+
+@cached(table)
+def _stored(tx: Tx, subjects: Keys, attributes: Keys) -> Sequence[Statement]:
+    where = [_LIVE, *([] if attributes is None else [table.c.attribute_key.in_(attributes)])]
     if subjects is None:
-        return _timelines([*statements(tx, *where), *unwritten], known, tx.now)
-    wanted = {key(known.get(key(subject), subject)) for subject in subjects}
-    wanted |= {alias for alias, subject in known.items() if key(subject) in wanted}
-    stored = [each for keys in batches(wanted) for each in statements(tx, *where, table.c.subject_key.in_(keys))]
-    return _timelines([*stored, *(each for each in unwritten if key(each.subject) in wanted)], known, tx.now)
+        return statements(tx, *where)
+    return [each for keys in batches(subjects) for each in statements(tx, *where, table.c.subject_key.in_(keys))]
+
+
+@cached(table)
+def _stored_timelines(tx: Tx, subjects: Keys, attributes: Keys, known: tuple[tuple[str, str], ...]) -> Sequence[Fact]:
+    return _timelines(_stored(tx, subjects, attributes), dict(known), datetime.max.replace(tzinfo=UTC))
 
 
 def about(tx: Tx, name: str) -> list[Fact]:
@@ -132,9 +180,19 @@ def about(tx: Tx, name: str) -> list[Fact]:
 
 def with_statements(tx: Tx, statement_ids: Collection[int]) -> list[Fact]:
     """The facts that these statements are part of."""
-    stated = [each for ids in batches(statement_ids) for each in statements(tx, _LIVE, table.c.id.in_(ids))]
-    found = history(tx, {each.subject for each in stated}, {each.attribute for each in stated}) if stated else []
+    topics = _topics_of(tx, frozenset(statement_ids))
+    found = history(tx, {subject for subject, _ in topics}, {attribute for _, attribute in topics}) if topics else []
     return [fact for fact in found if any(id_ in statement_ids for id_ in fact.statement_ids)]
+
+
+@cached(table)
+def _topics_of(tx: Tx, statement_ids: frozenset[int]) -> list[tuple[str, str]]:
+    return [(row.subject, row.attribute) for ids in batches(statement_ids) for row in tx.run(_TOPICS, ids=ids)]
+
+
+@cached(table)
+def _pinned_topics(tx: Tx) -> Sequence[Any]:
+    return tx.run(_PINNED).all()
 
 
 def claim(statement: Statement, known: Mapping[str, str]) -> tuple[str, str, str]:
@@ -157,6 +215,11 @@ def entry_ids_of(tx: Tx, facts: Iterable[Fact]) -> set[int]:
     return set(filter(None, tx.ids(table.c.entry_id, table.c.id, ids)))
 
 
+def from_entries(tx: Tx, entry_ids: Collection[int]) -> Sequence[Any]:
+    """The `id`, `entry_id` and `subject` of the statements that quote these entries."""
+    return tx.run(_FROM_ENTRIES, ids=list(entry_ids)).all()
+
+
 def learned_from(tx: Tx, entry_ids: Collection[int]) -> set[int]:
     """The ids of the statements that quote these entries, or took words from them."""
     if not (ids := set(entry_ids)):
@@ -168,7 +231,7 @@ def learned_from(tx: Tx, entry_ids: Collection[int]) -> set[int]:
 
 def pinned(tx: Tx) -> list[Fact]:
     """The operator's first, then the oldest first."""
-    if not (rows := tx.run(_PINNED).all()):
+    if not (rows := _pinned_topics(tx)):
         return []
     found = holding(history(tx, {row.subject_key for row in rows}, {row.attribute_key for row in rows}), tx.now)
     return sorted((fact for fact in found if fact.pinned), key=lambda fact: (fact.origin != "operator", fact.id))
@@ -176,13 +239,12 @@ def pinned(tx: Tx) -> list[Fact]:
 
 def subjects_in(tx: Tx, text: str) -> set[str]:
     """The keys of the subjects that a text mentions, by name or by alias."""
-    folded, known = key(text), aliases(tx)
+    said, known = folded(text), aliases(tx)
     candidates = set(known)
     # Format 1 took a run of Burmese or Khmer letters for one word.
-    for words in batches({"", *scripts.words(folded), *re.findall(r"\w+", folded)}):
-        query = tx.select(table, table.c.subject_key).where(table.c.subject_word.in_(words)).distinct()
-        candidates.update(tx.execute(query).scalars())
-    return {key(known.get(subject, subject)) for subject in candidates if _says(folded, subject)}
+    for words in batches({"", *scripts.words(said), *re.findall(r"\w+", said)}):
+        candidates.update(tx.run(_WITH_WORDS, words=words).scalars())
+    return {key(known.get(subject, subject)) for subject in candidates if _says(said, subject)}
 
 
 def check_authority(tx: Tx, statement: Statement) -> None:

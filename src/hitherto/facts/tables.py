@@ -40,6 +40,7 @@ statements = space_table(
     Index("statements_by_word", "space_id", "subject_word"),
     Index("statements_by_entry", "space_id", "entry_id"),
     partial_index("statements_pinned", "id", where="pinned", sqlite_where="pinned = 1"),
+    versioned=True,
 )
 
 # The vector of each statement's `text`.
@@ -49,4 +50,5 @@ fact_vectors = space_table(
     Column("embedder", String, nullable=False),
     Column("vector", LargeBinary, nullable=False),
     exported=False,
+    versioned=True,
 )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from hitherto.kinds import Evidence
@@ -86,9 +87,14 @@ def is_thread_person(subject: str) -> bool:
     return subject.startswith(person_of(""))
 
 
+@lru_cache(maxsize=8192)
 def key(name: str) -> str:
     """Names that differ only in case, accents or spacing are the same name."""
-    return " ".join(fold(name).replace("_", " ").split())
+    return folded(name)
+
+
+def folded(text: str) -> str:
+    return " ".join(fold(text).replace("_", " ").split())
 
 
 def may_change(origin: Origin, fact: Fact) -> bool:

@@ -1,7 +1,7 @@
 """The vectors of facts' sentences."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from hitherto.facts.tables import fact_vectors, statements
 from hitherto.recall import Index
 from hitherto.recall.index.vectors import Floats
 from hitherto.store import Space, Tx
+from hitherto.store.cache import cached
 from hitherto.store.space import batches, prepared
 
 _ANY = prepared(fact_vectors, fact_vectors.c.id).limit(1)
@@ -17,11 +18,13 @@ _ANY = prepared(fact_vectors, fact_vectors.c.id).limit(1)
 logger = logging.getLogger("hitherto")
 
 
+@cached(fact_vectors)
 def exist(tx: Tx) -> bool:
     return tx.run(_ANY).first() is not None
 
 
-def stored(tx: Tx, embedder: str) -> dict[int, Floats]:
+@cached(fact_vectors)
+def stored(tx: Tx, embedder: str) -> Mapping[int, Floats]:
     """By statement id."""
     rows = tx.execute(
         tx.select(fact_vectors, *fact_vectors.c["id", "vector"]).where(fact_vectors.c.embedder == embedder)

@@ -2,7 +2,6 @@
 
 import math
 import threading
-from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from weakref import WeakKeyDictionary
@@ -16,6 +15,7 @@ from hitherto.lessons import selection, storage, triggers
 from hitherto.lessons.catalogue import Catalogue
 from hitherto.lessons.storage import Row
 from hitherto.lessons.tables import situation_vectors, situations
+from hitherto.lru import Lru
 from hitherto.recall import Index
 from hitherto.recall.index.vectors import Floats
 from hitherto.store import Database, Space, Tx
@@ -128,24 +128,17 @@ class LessonCache:
         return sorted(scored, reverse=True)[: selection.NEIGHBOURS]
 
 
-_caches: WeakKeyDictionary[Database, OrderedDict[int, LessonCache]] = WeakKeyDictionary()
-_lock = threading.Lock()
+_caches: WeakKeyDictionary[Database, Lru[LessonCache]] = WeakKeyDictionary()
 
 
 @contextmanager
 def current(tx: Tx) -> Iterator[LessonCache]:
     """The space's cache, brought up to date. Only for a read transaction, because a write may still roll back."""
-    with _lock:
-        held = _caches.setdefault(tx.database, OrderedDict())
-        if (cached := held.get(tx.space_id)) is None:
-            cached = held[tx.space_id] = LessonCache()
-            spare = MAX_BYTES - sum(each.size for each in held.values())
-            while spare < 0 and len(held) > 1:
-                spare += held.popitem(last=False)[1].size
-        held.move_to_end(tx.space_id)
+    held = _caches.get(tx.database) or _caches.setdefault(tx.database, Lru(MAX_BYTES))
+    cached = held.get(tx.space_id) or LessonCache()
     with cached.lock:
         cached.refresh(tx)
-        yield cached
+        yield held.put(tx.space_id, cached, cached.size)
 
 
 def vectors(space: Space, index: Index) -> dict[int, Floats]:

@@ -199,10 +199,12 @@ def scan(tx: Tx, *where: ColumnElement[bool], payloads: bool = False) -> Iterato
 
 
 def by_ids(tx: Tx, ids: Iterable[int], *, payloads: bool = True) -> list[Entry]:
-    return [e for batch in batches(sorted(ids)) for e in find(tx, table.c.id.in_(batch), payloads=payloads)]
+    return [e for batch in batches(sorted(ids)) for e in _read(tx, tx.run(_WITH_IDS, ids=batch).all(), payloads)]
 
 
-_TIMES = prepared(table, *table.c["id", "at", "utc_offset"]).where(table.c.id.in_(bindparam("ids", expanding=True)))
+_HAS_ID = table.c.id.in_(bindparam("ids", expanding=True))
+_WITH_IDS = prepared(table, *_COLUMNS).where(_HAS_ID)
+_TIMES = prepared(table, *table.c["id", "at", "utc_offset"]).where(_HAS_ID)
 
 
 def local_times(tx: Tx, ids: Iterable[int]) -> dict[int, datetime]:

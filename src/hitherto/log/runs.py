@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, bindparam
 
@@ -14,6 +14,7 @@ from hitherto.log.entries import checked_id
 from hitherto.log.tables import runs, threads
 from hitherto.log.threads import name_of
 from hitherto.store import Tx
+from hitherto.store.cache import cached
 from hitherto.store.space import in_space, prepared
 
 LEASE_SECONDS = 30.0
@@ -75,9 +76,14 @@ def end(tx: Tx, thread_id: int, run_id: int, status: Status) -> None:
         tx.run(_END, run=run_id, status=status, ended_at=tx.now)
 
 
+@cached(threads)
+def _thread(tx: Tx, thread_id: int) -> Any:
+    return tx.run(_THREAD, thread=thread_id).first()
+
+
 def check_lease(tx: Tx, thread_id: int, run_id: int | None) -> int | None:
     """Raise unless `run_id` (None: a caller outside any run) may write. Returns a dead holder's id."""
-    thread = tx.run(_THREAD, thread=thread_id).first()
+    thread = _thread(tx, thread_id)
     holder: int | None = thread.lease_run_id if thread else None
     if run_id is not None and holder != run_id:
         raise LeaseLost(f"run {run_id} has ended or lost its lease, so it cannot write: start a new run")

@@ -16,6 +16,7 @@ threads = space_table(
     Column("lease_expires", Double),
     Column("lease_process", String),
     Index("threads_by_name", "space_id", "name", unique=True),
+    versioned=True,
 )
 
 runs = space_table(

@@ -1,15 +1,19 @@
 """Threads by name."""
 
+from collections.abc import Mapping
+
 from sqlalchemy import Label, Table, bindparam, select
 
 from hitherto.log.tables import threads as table
 from hitherto.store import Tx
+from hitherto.store.cache import cached
 from hitherto.store.space import prepared
 from hitherto.values import checked_name
 
 _NAMED = prepared(table, table.c.id).where(table.c.name == bindparam("name"))
 
 
+@cached(table)
 def find(tx: Tx, name: str) -> int:
     """The thread's id, or 0, which no row has, if nothing was ever written to it."""
     return tx.run(_NAMED, name=name).scalar() or 0
@@ -33,7 +37,8 @@ def name_of(rows: Table) -> Label[str]:
     return select(table.c.name).where(*owner).scalar_subquery().label("thread")
 
 
-def names(tx: Tx, *ids: int) -> dict[int, str]:
+@cached(table)
+def names(tx: Tx, *ids: int) -> Mapping[int, str]:
     """Names by id, oldest thread first: of these threads, or of all."""
     query = tx.select(table, table.c.id, table.c.name).order_by(table.c.id)
     return {row.id: row.name for row in tx.execute(query.where(table.c.id.in_(ids)) if ids else query)}

@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Protocol
 from weakref import WeakKeyDictionary
 
@@ -51,8 +51,6 @@ class OnnxEmbedder:
         source = os.fspath(source)
         self._model = OnnxModel(source, file or ("onnx/model_quantized.onnx" if source == DEFAULT_MODEL else None))
         self._query_prefix, self._passage_prefix = query_prefix, passage_prefix
-        # A turn is embedded when it is stored, and again a moment later as the query for its own context.
-        self._embed_cached = lru_cache(maxsize=8)(self._embed)
 
     @cached_property
     def id(self) -> str:
@@ -66,8 +64,6 @@ class OnnxEmbedder:
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
         prefix = self._query_prefix if query else self._passage_prefix
-        if len(texts) == 1:
-            return [self._embed_cached(prefix + texts[0])]
         return on_every_core(self._embed, [prefix + text for text in texts])
 
     def _tokens(self, text: str) -> list[str]:

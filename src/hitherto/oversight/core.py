@@ -1,6 +1,6 @@
 """Core: Markdown sections that every prompt holds, kept as a history of edits."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
@@ -12,6 +12,7 @@ from hitherto.log.entries import checked_id
 from hitherto.log.origins import Origin
 from hitherto.oversight.tables import core_edits as table
 from hitherto.store import Tx
+from hitherto.store.cache import cached
 from hitherto.store.space import prepared
 from hitherto.values import checked_name, glimpse, storable
 
@@ -69,7 +70,8 @@ def history(tx: Tx, *where: ColumnElement[bool]) -> list[CoreEdit]:
     return [CoreEdit(r.id, r.section, r.text, r.origin, r.at, r.changeset_id) for r in rows]
 
 
-def current(tx: Tx, *, as_of: int | None = None) -> list[CoreEdit]:
+@cached(table)
+def current(tx: Tx, *, as_of: int | None = None) -> Sequence[CoreEdit]:
     """Each section's latest edit, removals included, in the order that the sections were first written."""
     ids = tx.run(_LATEST, as_of=as_of or tx.counter).scalars().all()
     return sorted(history(tx, table.c.id.in_(ids)), key=lambda edit: ids.index(edit.id)) if ids else []

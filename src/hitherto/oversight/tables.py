@@ -15,4 +15,5 @@ core_edits = space_table(
     Column("changeset_id", BigInteger),
     Column("void", Boolean, nullable=False),
     Index("core_edits_by_section", "space_id", "section", "id"),
+    versioned=True,
 )

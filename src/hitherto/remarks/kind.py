@@ -90,7 +90,7 @@ class Remarks(Kind):
         embedding = self._index.encoder.embed_query(embedded)
         if len(embedding.vector) != len(state.fitted().centre):
             return []  # Recall reports that the embedder has changed.
-        records = records[_of_the_person(records, turn, text, many_people=bool(many_people))]
+        records = records.compress(_of_the_person(records, turn, text, many_people=bool(many_people)))
         known = legibility.known_share([legibility.letters_known(embedded, embedding.tokens)])
         asked_at = turn.conversation[-1].local_at
         periods = [mention.period for mention in dates.mentions(terms.fold(query.embedded_text(text)), asked_at)]

@@ -119,7 +119,7 @@ def _distinct(records: Records, ranked: Places, most: int) -> list[int]:
     """Of a remark that was made several times, only the latest."""
     places: list[int] = []
     while len(ranked) and len(places) < most:
-        rest = records[ranked]
+        rest = records.take(ranked)
         repeats = (cosines(rest, vector_of(rest[0])) >= REPEAT) & (rest["speaker"] == rest["speaker"][0])
         repeats[0] = True
         places.append(int(ranked[repeats][rest["at"][repeats].argmax()]))
@@ -130,5 +130,6 @@ def _distinct(records: Records, ranked: Places, most: int) -> list[int]:
 def _latest_like(records: Records, place: int) -> int | None:
     record = records[place]
     later = (records["at"] > record["at"]) & (records["speaker"] == record["speaker"]) & (records["telling"] >= 0.5)
-    places = np.flatnonzero(later & (cosines(records, vector_of(record)) >= SAME_SUBJECT))
+    places = np.flatnonzero(later)
+    places = places[cosines(records.take(places), vector_of(record)) >= SAME_SUBJECT]
     return int(places[records["at"][places].argmax()]) if len(places) else None

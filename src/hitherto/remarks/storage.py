@@ -1,9 +1,7 @@
 """Reading a space's messages for remarks, the newest first, and keeping the records in memory."""
 
-import threading
 import zlib
-from collections import OrderedDict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +11,7 @@ from hitherto.errors import ModelError, StoreError
 from hitherto.kinds import Progress
 from hitherto.log import entries
 from hitherto.log.tables import entries as log
+from hitherto.lru import Lru
 from hitherto.recall.index import state as index_state
 from hitherto.recall.index.maintenance import resized
 from hitherto.recall.index.vectors import Encoder
@@ -22,6 +21,7 @@ from hitherto.remarks.classifier import Classifier
 from hitherto.remarks.records import Records, Sentence
 from hitherto.remarks.tables import remark_state, remarks
 from hitherto.store import Space, Tx
+from hitherto.store.cache import cached
 from hitherto.store.space import in_space, prepared
 
 CACHE_BYTES = 64 << 20
@@ -61,12 +61,18 @@ _WAITING = (
 _RECORDS = prepared(remarks, remarks.c.records).where(remarks.c.batch > bindparam("after"))
 
 
+@cached(remark_state)
 def read_state(tx: Tx) -> State:
     return State(*tx.run(_STATE).first() or ())
 
 
 def version(encoder: Encoder) -> str:
     return f"{encoder.id} {zlib.crc32(classifiers.shipped()[1]):08x}"
+
+
+@cached(remarks)
+def _waiting(tx: Tx, most: int) -> Sequence[int]:
+    return tx.run(_WAITING, most=most).scalars().all()
 
 
 def unread(tx: Tx, encoder: Encoder, most: int) -> list[int]:
@@ -77,7 +83,7 @@ def unread(tx: Tx, encoder: Encoder, most: int) -> list[int]:
     state = read_state(tx)
     if state.embedder != version(encoder):
         return list(tx.run(_UNLISTED, after=0, most=most).scalars())
-    waiting = tx.run(_WAITING, most=most).scalars().all()
+    waiting = _waiting(tx, most)
     return [*waiting, *tx.run(_UNLISTED, after=state.listed, most=most - len(waiting)).scalars()]
 
 
@@ -104,7 +110,7 @@ class Reader:
         while done < total and (most is None or embedded < most):
             with space.read() as tx:
                 state = read_state(tx)
-                ids = list(tx.run(_WAITING, most=STEP).scalars())
+                ids = _waiting(tx, STEP)
                 found = {entry.id: entry for entry in entries.by_ids(tx, ids, payloads=False)}
             if not ids or state.embedder != version(self._encoder):
                 break
@@ -179,14 +185,11 @@ class Cache:
     """The records of a store's spaces, checked against the store at every use. The least recently used go first."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._held: OrderedDict[int, tuple[int, int, Records]] = OrderedDict()
-        self._bytes = 0
+        self._held: Lru[tuple[int, int, Records]] = Lru(CACHE_BYTES)
 
     def records(self, tx: Tx, state: State) -> Records:
         type_: np.dtype[Any] = records.record_type(len(state.fitted().centre))
-        with self._lock:
-            epoch, batch, held = self._held.get(tx.space_id, (0, 0, np.zeros(0, type_)))
+        epoch, batch, held = self._held.get(tx.space_id) or (0, 0, np.zeros(0, type_))
         if epoch != state.epoch or batch > state.batch:
             batch, held = 0, np.zeros(0, type_)
         if batch < state.batch:
@@ -194,9 +197,5 @@ class Cache:
             if len(stored) % type_.itemsize:
                 raise StoreError("the remarks are damaged: `hitherto check --repair` reads them again from the log")
             held = np.concatenate([held, np.frombuffer(stored, type_)])
-        with self._lock:
-            self._bytes += held.nbytes - self._held.pop(tx.space_id, (0, 0, held[:0]))[2].nbytes
-            self._held[tx.space_id] = state.epoch, state.batch, held
-            while self._bytes > CACHE_BYTES and len(self._held) > 1:
-                self._bytes -= self._held.popitem(last=False)[1][2].nbytes
+        self._held.put(tx.space_id, (state.epoch, state.batch, held), 1000 + held.nbytes)
         return held

@@ -16,6 +16,7 @@ remark_state = space_table(
     # Fitted for that embedder. Empty for the default one, whose classifier is in the package.
     Column("classifier", LargeBinary, nullable=False),
     exported=False,
+    versioned=True,
 )
 
 # A row for each message that holds a remark or is waiting to be read. It has offsets and vectors, and no text.
@@ -27,4 +28,5 @@ remarks = space_table(
     Column("records", LargeBinary),
     Index("remarks_by_batch", "space_id", "batch", "entry_id"),
     exported=False,
+    versioned=True,
 )

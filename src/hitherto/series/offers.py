@@ -7,12 +7,13 @@ import numpy as np
 
 from hitherto.kinds import Item, Offer, Turn
 from hitherto.log import Entry, threads
-from hitherto.series import SERIES, history, naming, rollup, storage, wording
+from hitherto.series import SERIES, history, naming, rollup, storage, tables, wording
 from hitherto.series.blocks import DAY, HOUR, Block
 from hitherto.series.history import LatestReadings, moment
 from hitherto.series.judging import Reading
 from hitherto.series.wording import dated, number
 from hitherto.store import Tx
+from hitherto.store.cache import cached
 from hitherto.text import dates
 from hitherto.text.terms import fold
 
@@ -140,11 +141,16 @@ def _usual(turn: Turn, now: LatestReadings) -> Iterator[Offer]:
             yield _offer(now, text + (f" ({now.at:%a %H:%M}Z)." if hours else "."), why, 0.3)
 
 
+@cached(tables.heads, tables.blocks)
+def _latest_paths(tx: Tx) -> list[tuple[storage.Head, list[str]]]:
+    return [(head, history.paths(tx, head)) for head in storage.latest_heads(tx, _MOST_THREADS)]
+
+
 def _asked(tx: Tx, turn: Turn, text: str, at: datetime) -> Iterator[Offer]:
-    heads = storage.latest_heads(tx, _MOST_THREADS)
+    heads = _latest_paths(tx)
     periods = [each.period for each in dates.mentions(fold(text), at) if each.period.start <= at][:2] if heads else []
-    for head in heads:
-        paths = naming.spoken_of(text, history.paths(tx, head))
+    for head, known in heads:
+        paths = naming.spoken_of(text, known)
         if not paths or not (now := history.present(tx, head)):
             continue
         where = (

@@ -18,6 +18,7 @@ heads = space_table(
     Column("notable", BigInteger, nullable=False),
     Column("drifted", BigInteger, nullable=False),
     exported=False,
+    versioned=True,
 )
 
 blocks = space_table(
@@ -31,4 +32,5 @@ blocks = space_table(
     Column("part", BigInteger, primary_key=True, autoincrement=False),
     Column("data", LargeBinary, nullable=False),
     exported=False,
+    versioned=True,
 )

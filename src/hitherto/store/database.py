@@ -14,7 +14,8 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from hitherto.errors import InvalidInput, StoreError
-from hitherto.store import versions
+from hitherto.lru import Lru
+from hitherto.store import cache, versions
 from hitherto.store.dialects import Sqlite, cause, dialect_for
 from hitherto.store.schema import STAGING, spaces
 from hitherto.values import glimpse
@@ -42,6 +43,7 @@ class Database:
             address = f"{self._scratch.name}/memory.db"
         self.dialect = dialect_for(address, create=create)
         self._closed = self.is_read_only = False
+        self.reads: Lru[tuple[object, object]] = Lru(cache.MOST_ROWS)
         _open.add(self)
         try:
             if isinstance(self.dialect, Sqlite) and self.dialect.read_only:

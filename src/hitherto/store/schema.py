@@ -78,6 +78,8 @@ spaces = Table(
     # Counts erasures and rewinds, so that caches and work in flight can tell that they are stale.
     Column("erasures", BigInteger, nullable=False),
     Column("settings", Json, nullable=False),
+    # A random number for the last change of each `versioned` table, by its name, and under "" one for this row.
+    Column("versions", Json, nullable=False, server_default="{}"),
 )
 
 
@@ -95,15 +97,21 @@ def partial_index(name: str, *columns: str, where: str, sqlite_where: str | None
 
 
 def space_table(
-    name: str, *columns: SchemaItem, exported: bool = True, erased: bool = True, bookkeeping: bool = False
+    name: str,
+    *columns: SchemaItem,
+    exported: bool = True,
+    erased: bool = True,
+    bookkeeping: bool = False,
+    versioned: bool = False,
 ) -> Table:
     """A table whose rows belong to a space. Its primary key starts with `space_id`.
 
     A table that can be rebuilt is not `exported`. One that holds no text and must outlast an erasure of the whole
-    space is not `erased`. A space whose only rows are `bookkeeping` still counts as empty for a restore.
+    space is not `erased`. A space whose only rows are `bookkeeping` still counts as empty for a restore. What is read
+    from a `versioned` table can be kept between calls: see `store.cache`.
     """
     space_id = Column("space_id", Integer, primary_key=True, autoincrement=False)
-    info = {"exported": exported, "erased": erased, "bookkeeping": bookkeeping}
+    info = {"exported": exported, "erased": erased, "bookkeeping": bookkeeping, "versioned": versioned}
     return Table(name, metadata, space_id, *columns, info=info)
 
 

@@ -1,7 +1,5 @@
 """Reading the shared spaces that a space's settings name. Nothing is ever written to them this way."""
 
-from dataclasses import replace
-
 from sqlalchemy import select
 
 from hitherto.store import Tx
@@ -13,7 +11,4 @@ def shared(tx: Tx) -> dict[str, Tx]:
     if not (names := tx.settings.get("reads")):
         return {}
     rows = tx.execute(select(spaces).where(spaces.c.name.in_(names), spaces.c.id != tx.space_id))
-    return {
-        row.name: replace(tx, space_id=row.id, counter=row.counter, erasures=row.erasures, settings=row.settings)
-        for row in sorted(rows, key=lambda row: names.index(row.name))
-    }
+    return {row.name: tx.on(row) for row in sorted(rows, key=lambda row: names.index(row.name))}

@@ -4,6 +4,7 @@ Inside `shared()`, a read's transaction stays open for the next read. It ends be
 and when the call does.
 """
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -32,8 +33,10 @@ def shared() -> Iterator[None]:
         release()
 
 
-def release() -> None:
+def release(*, older_than: float = math.inf) -> None:
     """End the shared transaction, so that the next read sees the store as it is then."""
+    if _thread.idle and _thread.idle[1].began > older_than:
+        return
     _thread.releases += 1
     _end_idle()
 
@@ -47,7 +50,7 @@ def _end_idle() -> None:
 @contextmanager
 def reused(owner: object, start: Callable[[], AbstractContextManager[T]]) -> Iterator[T]:
     """The owner's idle transaction, or a new one."""
-    if _thread.idle and _thread.idle[0] is owner:
+    if _thread.idle and _thread.idle[0] == owner:
         (_, tx, stack), _thread.idle = _thread.idle, None
     else:
         _end_idle()

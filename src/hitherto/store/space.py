@@ -1,8 +1,10 @@
 """A space's transactions. Statements built through `Tx` cannot reach another space."""
 
+import secrets
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
 from itertools import islice
@@ -18,8 +20,10 @@ from sqlalchemy import (
     FunctionElement,
     Insert,
     Integer,
+    Row,
     Select,
     Table,
+    UpdateBase,
     bindparam,
     func,
     select,
@@ -86,10 +90,20 @@ class Tx:
     connection: Connection
     database: Database
     now: datetime
-    space_id: int
-    counter: int
-    erasures: int
-    settings: dict[str, Any]
+    began: float
+    """By `time.monotonic`, no later than its snapshot."""
+    space_id: int = 0
+    counter: int = 0
+    erasures: int = 0
+    settings: dict[str, Any] = field(default_factory=dict)
+    versions: Mapping[str, int] = field(default_factory=dict)
+    written: set[str] = field(default_factory=set)
+    """The names of the `versioned` tables that it has changed."""
+
+    def on(self, row: Row[*tuple[Any, ...]]) -> "Tx":
+        """The same transaction, on the space with this row of `spaces`."""
+        state = {"counter": row.counter, "erasures": row.erasures, "settings": dict(row.settings)}
+        return replace(self, space_id=row.id, versions=row.versions, **state)
 
     @property
     def zone(self) -> str | None:
@@ -103,10 +117,15 @@ class Tx:
         return self.new_ids(1)[0]
 
     def execute(self, statement: Executable, parameters: Any = None) -> CursorResult[*tuple[Any, ...]]:
-        return self.connection.execute(statement, parameters)
+        result = self.connection.execute(statement, parameters)
+        # An insert's count is not reliable in every driver.
+        is_change = isinstance(statement, Insert) or (isinstance(statement, UpdateBase) and result.rowcount)
+        if is_change and isinstance(table := getattr(statement, "table", None), Table) and table.info.get("versioned"):
+            self.written.add(table.name)
+        return result
 
     def run(self, statement: Executable, **parameters: Any) -> CursorResult[*tuple[Any, ...]]:
-        return self.connection.execute(statement, {"space": self.space_id, **parameters})
+        return self.execute(statement, {"space": self.space_id, **parameters})
 
     def select(self, table: Table, *columns: Any) -> Select[*tuple[Any, ...]]:
         return select(*(columns or [table])).select_from(table).where(in_space(table, self.space_id))
@@ -153,14 +172,15 @@ class Space:
 
     def read(self) -> AbstractContextManager[Tx]:
         """A snapshot. A space that was never written to reads as empty, and is not created."""
-        return snapshots.reused(self, self._read)
+        return snapshots.reused((self.database, self.name, self.clock), self._read)
 
     @contextmanager
     def _read(self) -> Iterator[Tx]:
+        began = time.monotonic()
         with self.database.transaction(write=False) as connection:
             row = connection.execute(_FIND, {"name": self.name}).first()
-            state = (row.id, row.counter, row.erasures, row.settings) if row else (0, 0, 0, {})
-            yield Tx(connection, self.database, self.now(), *state)
+            tx = Tx(connection, self.database, self.now(), began)
+            yield tx.on(row) if row else tx
 
     @contextmanager
     def write(self, *, read_at: int | None = None, dry_run: bool = False) -> Iterator[Tx]:
@@ -170,18 +190,29 @@ class Space:
         """
         snapshots.release()
         with self.database.transaction(write=True) as connection:
-            row = connection.execute(_LOCK, {"name": self.name}).first()
-            if row is None:
-                new = {"name": self.name, "counter": 0, "erasures": 0, "settings": {}}
-                connection.execute(self.database.dialect.insert_missing(spaces), new)
-                row = connection.execute(_LOCK, {"name": self.name}).one()
+            row = locked(connection, self.database, self.name)
             if read_at is not None and read_at != row.erasures:
                 raise Withdrawn("something was erased or rewound meanwhile, so nothing was stored: try again")
-            tx = Tx(connection, self.database, self.now(), row.id, row.counter, row.erasures, dict(row.settings))
+            tx = Tx(connection, self.database, self.now(), time.monotonic()).on(row)
             yield tx
             if dry_run:
                 connection.rollback()
                 return
-            state = {"counter": tx.counter, "erasures": tx.erasures, "settings": tx.settings}
+            versions = {**tx.versions, **dict.fromkeys(tx.written, _version())}
+            state = {"counter": tx.counter, "erasures": tx.erasures, "settings": tx.settings, "versions": versions}
             if changed := {key: value for key, value in state.items() if value != getattr(row, key)}:
                 connection.execute(_SAVE, {"space_id": row.id, **changed})
+
+
+def locked(connection: Connection, database: Database, name: str) -> Row[*tuple[Any, ...]]:
+    """The space's row, which is made if need be: only a row can be locked against a writer who is about to make it."""
+    if row := connection.execute(_LOCK, {"name": name}).first():
+        return row
+    new = {"name": name, "counter": 0, "erasures": 0, "settings": {}, "versions": {"": _version()}}
+    connection.execute(database.dialect.insert_missing(spaces), new)
+    return connection.execute(_LOCK, {"name": name}).one()
+
+
+def _version() -> int:
+    """Random, since a space's id can be used again and a store can be put back from a backup."""
+    return secrets.randbits(48)

@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from sqlalchemy import select
-
 from hitherto.store.annex import annex_of
 from hitherto.store.schema import STAGING, metadata, spaces
-from hitherto.store.space import Space, Tx
+from hitherto.store.space import Space, Tx, locked
 
 
 def beside(space: Space) -> Space:
@@ -30,11 +28,7 @@ def discard(tx: Tx) -> None:
 @contextmanager
 def replacing(tx: Tx, name: str) -> Iterator[Tx]:
     """Yields the space of that name, locked. Unless the block raises, `tx`'s space then takes its name."""
-    # Only a row can be locked against a writer who is about to create the space.
-    new = {"name": name, "counter": 0, "erasures": 0, "settings": {}}
-    tx.execute(tx.database.dialect.insert_missing(spaces), new)
-    row = tx.execute(select(spaces).where(spaces.c.name == name).with_for_update()).one()
-    old = replace(tx, space_id=row.id, counter=row.counter, erasures=row.erasures, settings=row.settings)
+    old = tx.on(locked(tx.connection, tx.database, name))
     yield old
     discard(old)
     tx.execute(spaces.update().where(spaces.c.id == tx.space_id).values(name=name))

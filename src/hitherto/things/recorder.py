@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import bindparam, func
 
@@ -11,6 +12,7 @@ from hitherto.log.observations.states import wording
 from hitherto.log.parts import Call, Result
 from hitherto.log.tables import entries as log
 from hitherto.store import Space, Tx
+from hitherto.store.cache import cached
 from hitherto.store.space import prepared
 from hitherto.text import names
 from hitherto.text.health import Health
@@ -33,9 +35,14 @@ _LATEST_CALLS = (
 )
 
 
+@cached(thing_progress)
+def _progress(tx: Tx) -> Any:
+    return tx.run(_PROGRESS).first()
+
+
 def read_through(tx: Tx) -> int | None:
     """The last entry that was read, or None if all have been."""
-    if row := tx.run(_PROGRESS).first():
+    if row := _progress(tx):
         return None if row.through_id is None else int(row.through_id)
     return 0 if tx.run(_FIRST_ENTRY).scalar() else None
 
@@ -43,7 +50,7 @@ def read_through(tx: Tx) -> int | None:
 def take_in(tx: Tx, added: Sequence[Entry]) -> None:
     if not added:
         return
-    if (row := tx.run(_PROGRESS).first()) is None:
+    if (row := _progress(tx)) is None:
         if tx.run(_FIRST_ENTRY).scalar() != added[0].id:
             return
         tx.insert(thing_progress, [{"through_id": None, "added": 0}])

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, bindparam, func
 from hitherto.log import Entry
 from hitherto.log.observations.states import State, wording
 from hitherto.store import Tx
+from hitherto.store.cache import cached
 from hitherto.store.space import batches, in_space, prepared
 from hitherto.text import names
 from hitherto.things.events import SEEN, Event
@@ -30,6 +31,7 @@ _END = table.update().where(*_ROW).values(ended_id=bindparam("by"), ended_at=bin
 _DELETE = table.delete().where(*_ROW)
 
 
+@cached(table)
 def exist(tx: Tx) -> bool:
     return tx.run(_ANY).first() is not None
 

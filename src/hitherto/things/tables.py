@@ -31,6 +31,7 @@ thing_events = space_table(
     Index("thing_events_by_name", "space_id", "short", "entry_id"),
     partial_index("thing_events_by_end", "ended_id", where="ended_id IS NOT NULL"),
     partial_index("thing_events_by_signature", "signature", "entry_id", where="signature IS NOT NULL"),
+    versioned=True,
 )
 
 # How far the log has been read. A space that has entries and no row here is from before there were things.
@@ -41,4 +42,5 @@ thing_progress = space_table(
     # Events added since the table was last pruned.
     Column("added", Integer, nullable=False),
     bookkeeping=True,
+    versioned=True,
 )

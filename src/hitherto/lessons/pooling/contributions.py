@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -40,7 +39,7 @@ def accepts(tx: Tx, name: str) -> bool:
 def other_spaces(tx: Tx, pool: str) -> dict[str, Tx | None]:
     """By source, each space of the store in the same transaction. None for one that is no accepted contributor."""
     return {
-        source_of(row.name): replace(tx, space_id=row.id, settings=row.settings)
+        source_of(row.name): tx.on(row)
         if row.settings.get("contributes_to") == pool and accepts(tx, row.name)
         else None
         for row in tx.execute(select(spaces).where(spaces.c.id != tx.space_id).order_by(spaces.c.id)).all()

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from hitherto.credentials import mask
 from hitherto.errors import HithertoError, ModelError
+from hitherto.lru import Lru
 from hitherto.models.embedder import Embedder, Embedding, OnnxEmbedder, embedder_for
 from hitherto.store import snapshots
 from hitherto.text.terms import STOP_WORDS, fold
@@ -17,6 +18,7 @@ from hitherto.text.terms import STOP_WORDS, fold
 Floats = NDArray[np.float32]
 Bits = NDArray[np.uint64]
 
+_RECENT_TEXTS = 8
 _UNRELATED = (
     "The deploy failed after the migration.",
     "My sister adopted a grey kitten.",
@@ -31,7 +33,9 @@ class Encoder:
 
     def __init__(self, embedder: Embedder) -> None:
         self.embedder = embedder
-        self._last_query: tuple[str, Embedding] | None = None
+        # A turn is embedded when it is stored, and a moment later each kind of memory asks about it.
+        self._recent: Lru[Embedding] = Lru(_RECENT_TEXTS)
+        self._is_symmetric = isinstance(embedder, OnnxEmbedder) and embedder._query_prefix == embedder._passage_prefix
 
     @property
     def id(self) -> str:
@@ -50,6 +54,12 @@ class Encoder:
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
         """With each text's own vector at unit length."""
+        if len(texts) != 1:
+            return self._embed(texts, query=query)
+        key = texts[0], query and not self._is_symmetric
+        return [self._recent.get(key) or self._recent.put(key, self._embed(texts, query=query)[0])]
+
+    def _embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
         snapshots.release()
         try:
             found = [
@@ -61,14 +71,11 @@ class Encoder:
             raise model_failure("embedder", error) from error
         if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
             raise ModelError("the embedder did not return one vector of finite numbers for each text")
-        found = [each._replace(vector=vector) for each, vector in zip(found, unit(vectors), strict=True)]
-        if query:
-            self._last_query = texts[-1], found[-1]
-        return found
+        return [each._replace(vector=vector) for each, vector in zip(found, unit(vectors), strict=True)]
 
     def probe(self) -> Embedding:
         """Raises if the embedder fails whatever the text."""
-        return self.embed(["Any embedder that works accepts this sentence."])[0]
+        return self._embed(["Any embedder that works accepts this sentence."])[0]
 
     def accepted(self, texts: Sequence[str]) -> dict[str, Embedding]:
         """The embeddings of the texts that the embedder does not reject. Raises if it fails whatever the text."""
@@ -84,9 +91,7 @@ class Encoder:
         return {}
 
     def embed_query(self, text: str) -> Embedding:
-        """Several kinds of memory ask about the same turn, so the last query is not embedded again."""
-        last = self._last_query
-        return last[1] if last and last[0] == text else self.embed([text], query=True)[0]
+        return self.embed([text], query=True)[0]
 
     def tokens(self, text: str) -> Sequence[str]:
         """What a local model would cut the text into, without running it. Empty for any other embedder."""

@@ -1,7 +1,7 @@
 """What a process keeps in memory about a space's passages, checked against the store at every query."""
 
 import threading
-from collections import OrderedDict
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -12,6 +12,7 @@ from sqlalchemy import BindParameter, bindparam, or_
 
 from hitherto.errors import StoreError
 from hitherto.log import threads
+from hitherto.lru import Lru
 from hitherto.models.tokenizer import Tokenizer
 from hitherto.recall.index import cards, state, vectors
 from hitherto.recall.index.state import State
@@ -56,6 +57,7 @@ class Catalog:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
+        self.read_at = 0.0
         self._reset(None)
 
     def _reset(self, version: tuple[int, int, int] | None) -> None:
@@ -224,29 +226,25 @@ class Catalogs:
     """The catalogs of a store's spaces. The least recently used go first."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._held: OrderedDict[str, tuple[Catalog, int]] = OrderedDict()
-        self._bytes = 0
+        self._held: Lru[Catalog] = Lru(CACHE_BYTES)
 
     def has_vectors(self, space: Space) -> bool:
         """Whether the space had any when it was last searched."""
         held = self._held.get(space.name)
-        return held is not None and held[0].state.embedded > 0
+        return held is not None and held.state.embedded > 0
 
     @contextmanager
     def open(self, space: Space) -> Iterator[tuple[Tx, Catalog]]:
-        with self._lock:
-            if space.name not in self._held:
-                self._held[space.name] = Catalog(), 0
-            catalog = self._held[space.name][0]
-        # The lock comes before the snapshot, so that no snapshot is older than the catalog.
-        snapshots.release()
-        with catalog.lock, space.read() as tx:
-            catalog.catch_up(tx)
-            yield tx, catalog
-            size = catalog.nbytes
-        with self._lock:
-            self._bytes += size - self._held.pop(space.name, (catalog, 0))[1]
-            self._held[space.name] = catalog, size
-            while self._bytes > CACHE_BYTES and len(self._held) > 1:
-                self._bytes -= self._held.popitem(last=False)[1][1]
+        catalog = self._held.get(space.name) or self._held.put(space.name, Catalog())
+        if not catalog.lock.acquire(blocking=False):
+            snapshots.release()  # The lock's holder may need that connection.
+            catalog.lock.acquire()
+        try:
+            snapshots.release(older_than=catalog.read_at)  # No snapshot may be older than the catalog.
+            with space.read() as tx:
+                catalog.read_at = time.monotonic()
+                catalog.catch_up(tx)
+                yield tx, catalog
+            self._held.put(space.name, catalog, catalog.nbytes)
+        finally:
+            catalog.lock.release()
