@@ -50,6 +50,14 @@ def test_words_become_everyones_once_three_spaces_agree_and_go_when_one_is_erase
     assert craft.lessons.list() == [] and craft.check() == []
 
 
+def test_a_confirmed_request_to_forget_withdraws_the_customers_evidence(memory):
+    craft, (ana, *_) = shared(memory), [objects(memory, name) for name in ("ana", "bo", "cy")]
+    craft.consolidate()
+    assert len(craft.lessons.list()) == 1
+    ana.approve(ana.forget("order number").id)
+    assert craft.lessons.list() == []
+
+
 def test_the_operator_can_adopt_what_one_customer_said(quick):
     craft, ana = shared(quick), objects(quick, "ana")
     [candidate] = craft.lessons.candidates()

@@ -1,8 +1,8 @@
 """What the agent waits on its operator for. None of it needs the thread's lease."""
 
 from hitherto.api.person import approved_selection
+from hitherto.api.upkeep import erase_selection
 from hitherto.api.view import Facet
-from hitherto.forgetting import erasure
 from hitherto.log import Entry, entries, threads
 from hitherto.oversight import alerts, approvals, decisions
 from hitherto.oversight.decisions import Decision
@@ -29,7 +29,7 @@ class Approvals(Facet):
             asked = approvals.unanswered(tx, id)
             erasing = approved_selection(tx, asked) if approved and "forget" in asked.data else None
         if erasing:
-            erasure.erase(self._view.space, self._view.kinds, erasing, dry_run=False)
+            erase_selection(self._view, erasing, dry_run=False)
         with self._view.write_transaction() as tx:
             asked = asked if erasing else approvals.unanswered(tx, id)
             return self._view.append(tx, [approvals.answer(tx, asked, approved=approved, note=note)])[0]

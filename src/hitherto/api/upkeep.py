@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from hitherto.api.view import Facet
+from hitherto.api.view import Facet, View
 from hitherto.consolidation import changesets, lease
 from hitherto.errors import InvalidInput
 from hitherto.forgetting import erasure
@@ -59,6 +59,23 @@ def checked_ids(given: int | Iterable[int] | None) -> list[int]:
     return [] if given is None else [checked_id(id_) for id_ in (given if isinstance(given, Iterable) else [given])]
 
 
+def erase_selection(view: View, chosen: erasure.Selection, *, dry_run: bool) -> Mapping[str, set[int]]:
+    removed = erasure.erase(view.space, view.kinds, chosen, dry_run=dry_run)
+    _withdraw_from(view, None if dry_run else pool.contributed_to(view.space))
+    return removed
+
+
+def _withdraw_from(view: View, shared: Space | None) -> None:
+    """Take out of a shared space whatever rested on what its contributors no longer have or offer."""
+    if shared is None:
+        return
+    with shared.write() as tx:
+        pool.sum_credits(tx, shared.name)
+        ended = pool.unsupported(tx, shared.name)
+    if ended:
+        erasure.erase(shared, view.kinds, erasure.Selection(named={"lessons": ended}), dry_run=False)
+
+
 class Upkeep(Facet):
     def settings(self) -> Settings:
         with self._view.space.read() as tx:
@@ -72,18 +89,8 @@ class Upkeep(Facet):
             settings.change(tx, changes)
             writer.make_room(tx)
             changed = settings.read(tx)
-        self._withdraw_from(left)
+        _withdraw_from(self._view, left)
         return changed
-
-    def _withdraw_from(self, shared: Space | None) -> None:
-        """Take out of a shared space whatever rested on what its contributors no longer have or offer."""
-        if shared is None:
-            return
-        with shared.write() as tx:
-            pool.sum_credits(tx, shared.name)
-            ended = pool.unsupported(tx, shared.name)
-        if ended:
-            erasure.erase(shared, self._view.kinds, erasure.Selection(named={"lessons": ended}), dry_run=False)
 
     def consolidate(self, *, dry_run: bool = False) -> changesets.Changeset:
         """Learn from the episodes since the last pass, as one changeset. A model's failure is reported, not raised.
@@ -145,6 +152,5 @@ class Upkeep(Facet):
             None if thread is None else checked_name(thread, "a thread's name"),
             everything,
         )
-        removed = erasure.erase(view.space, view.kinds, chosen, dry_run=dry_run)
-        self._withdraw_from(None if dry_run else pool.contributed_to(view.space))
+        removed = erase_selection(view, chosen, dry_run=dry_run)
         return Receipt(view.space.now(), dry_run, *(sorted(removed.get(table, ())) for table in _RECEIPT_TABLES))
