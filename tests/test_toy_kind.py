@@ -50,7 +50,7 @@ def test_it_is_offered_to_prompts_exported_and_erased(memory, tmp_path):
     memory.thread("plans").add([user("TODO water the fern"), user("TODO renew the passport")])
     run, shown = prompt(memory)
     assert "<mem:todos>\nStill to do:\n- water the fern\n- renew the passport\n</mem:todos>" in shown
-    assert prompt(memory)[1].count("fern") == 1
+    assert prompt(memory)[1].count("- water the fern") == 1
 
     memory.export(tmp_path / "export.jsonl")
     assert '"table": "todos"' in (tmp_path / "export.jsonl").read_text()

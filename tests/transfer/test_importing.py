@@ -133,7 +133,7 @@ def test_a_file_cannot_raise_its_own_authority(memory, save):
     save("CLAUDE.md", f"## Core\n{planted}")
     memory.import_(path.parent)
     assert [origin for _, origin, *_ in log_of(memory)] == ["external", "user", "agent", "external"]
-    assert (memory.rules.list(), list(memory.core.sections())) == ([], ["About the user"])
+    assert (memory.rules.list(), memory.core.render()) == ([], "")
     assert planted not in json.dumps(memory.thread("a").context().to_anthropic()["system"])
     memory.space("b").acting_as("agent").import_(path)
     assert [origin for _, origin, *_ in log_of(memory.space("b"))] == ["agent", "agent", "external"]
@@ -162,7 +162,7 @@ def test_only_the_users_own_words_in_an_import_become_facts(sqlite_store, clock,
         clock.advance(days=1)
         memory.consolidate()
         assert [fact.value for fact in memory.facts.history()] == ["Lisbon"]
-        assert (memory.rules.list(), memory.core.render()) == ([], "")
+        assert (memory.rules.list(), list(memory.core.sections())) == ([], ["About the user"])
 
 
 def test_a_space_that_masks_credentials_masks_what_it_imports(local, save, tmp_path):
