@@ -17,8 +17,8 @@ Uncorrectable ECC errors mean a bad card. Ask the provider for a refund, and avo
 Customers' data may not leave the US, so only us-1 and us-2 may be used, whatever the price elsewhere.""",
 }
 SAID = [
-    "I'm Dana, and I look after the render fleet. I am on call from 08:00 to 18:00.",
-    "I prefer one summary a day to a message for every launch.",
+    "I'm Dana. I live in Portland, and I have looked after the render fleet for three years.",
+    "I have two young children, so I am never on call at night.",
 ]
 STUCK = "A render job is stuck in the queue"
 

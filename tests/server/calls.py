@@ -1,12 +1,13 @@
 """A furnished space, and for each route of the API the role it should take and a call that should work there."""
 
 from datetime import timedelta
+from functools import cache
 from typing import NamedTuple
 
 import pytest
-from sqlalchemy import select
 
 from hitherto.store.schema import metadata
+from hitherto.store.space import prepared
 from tests.support.scripted import assistant, user
 
 SECRET = "The vault opens with marzipan"
@@ -134,9 +135,12 @@ def send(client, route, call, space="default", **options):
     return client.request(method, url, json=call.body, content=call.file, params=call.query, **options)
 
 
+_all_of = cache(prepared)
+
+
 def rows(memory):
     """All that is stored in the memory's space."""
     with memory._view.space.read() as tx:
         tables = [table for table in metadata.tables.values() if "space_id" in table.c]
-        found = [tx.execute(select(table).where(table.c.space_id == tx.space_id)).all() for table in tables]
+        found = [tx.run(_all_of(table)).all() for table in tables]
         return [tx.counter, tx.erasures, *(sorted(map(repr, each)) for each in found)]

@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 from hitherto import Memory
 from hitherto.server import create_app
 from hitherto.server.keys import Keys
-from tests.server.inspector.month import live_a_month, read_facts
+from tests.server.inspector.fleet import live, read_facts
 from tests.support.scripted import Clock, Scripted
 from tests.support.serving import serving
 
@@ -27,9 +27,9 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def tab(browser):
+def tab(browser, site):
     """One page for a module's tests, since opening one costs more than most of them."""
-    page = browser.new_page()
+    page = browser.new_page(base_url=site.url)
     page.set_default_timeout(15_000)
     return page
 
@@ -53,7 +53,10 @@ def site():
 
 @pytest.fixture
 def inspect(tab, site):
-    """Serves a memory and signs in. Any script error, policy violation or request to another host fails the test."""
+    """Serves a memory and signs in, but opens no page, since loading them is most of a test's time.
+
+    Any script error, policy violation or request to another host fails the test.
+    """
     faults = []
     listeners = {
         "request": lambda request: request.url.startswith(site.url) or faults.append(request.url),
@@ -64,7 +67,7 @@ def inspect(tab, site):
     def open_inspector(memory):
         tab.set_viewport_size({"width": 1280, "height": 900})
         site.app = create_app(memory, rate=0)
-        tab.goto(f"{site.url}/login?code={Keys(memory).link()}")
+        assert tab.request.get(f"/login?code={Keys(memory).link()}", max_redirects=0).status == 303
         return tab
 
     for event, listener in listeners.items():
@@ -85,7 +88,7 @@ class Lived:
 def lived_store(tmp_path_factory):
     lived = Lived(tmp_path_factory.mktemp("lived") / "store.db", Clock())
     with Memory(lived.path, clock=lived.clock) as memory:
-        live_a_month(memory, lived.clock, days=4)
+        live(memory, lived.clock, days=4)
     with Memory(lived.path, clock=lived.clock, model=Scripted(read_facts)) as memory:
         memory.consolidate()
     return lived

@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from hitherto.server.keys import Keys
@@ -15,6 +14,7 @@ def last_entry(fleet):
 
 
 def test_a_run_shows_what_was_seen_called_decided_and_how_it_went(page, fleet):
+    page.goto("/?thread=fleet")
     decision = fleet.thread("fleet").decisions()[-2]
     card = page.get_by_role("article").filter(has_text=f"Run {decision.run_id}")
     for words in (
@@ -28,15 +28,17 @@ def test_a_run_shows_what_was_seen_called_decided_and_how_it_went(page, fleet):
     ):
         expect(card).to_contain_text(words)
     says(page, "3 runs looked and did nothing")
+    expect(card).to_contain_text("What the model saw")
 
 
 def test_feedback_reaches_the_next_prompt_and_can_stand(page, fleet):
+    page.goto("/?thread=fleet")
     page.get_by_label("Tell the agent").fill("Prefer oslo-2.\nIt boots faster.")
     press(page, "Send")
     says(page, "Feedback sent")
     assert "Prefer oslo-2.\nIt boots faster." in str(fleet.thread("fleet").context(preview=True))
 
-    follow(page, "planning")
+    page.goto("/?thread=planning")
     page.get_by_label("Tell the agent").fill("Plan in UTC.")
     page.get_by_label("Keep in every prompt").check()
     press(page, "Send")
@@ -44,26 +46,24 @@ def test_feedback_reaches_the_next_prompt_and_can_stand(page, fleet):
     assert [(rule.text, rule.thread) for rule in fleet.rules.list()][-1] == ("Plan in UTC.", "planning")
 
 
-@pytest.mark.parametrize(("button", "approved"), [("Approve", True), ("Refuse", False)])
-def test_an_approval_is_answered_with_a_note(page, fleet, button, approved):
+def test_what_waits_is_answered_with_notes_on_its_run_or_in_the_list(page, fleet):
+    [due], [asked] = fleet.thread("fleet").decisions("due"), fleet.approvals()
+    page.goto(f"/runs/{asked.run_id}")
     page.get_by_label("Note on the request").fill("Its job was moved.")
-    press(page, button)
+    press(page, "Approve")
     answer = last_entry(fleet).data
-    assert (answer["approved"], answer["note"], fleet.approvals()) == (approved, "Its job was moved.", [])
-
-
-def test_an_alert_is_acknowledged_and_a_due_decision_closed(page, fleet):
-    [due] = fleet.thread("fleet").decisions("due")
+    assert (answer["approved"], answer["note"], fleet.approvals()) == (True, "Its job was moved.", [])
     page.get_by_label("Reply to the alert").fill("I have told the host.")
     press(page, "Acknowledge")
     assert (fleet.alerts(), last_entry(fleet).text) == ([], "I have told the host.")
+    page.goto("/waiting")
     press(page, "It was missed")
     assert fleet.decision(due.id).status == "missed"
 
 
 def test_a_run_is_judged_and_its_decision_gets_feedback(page, fleet):
     [due] = fleet.thread("fleet").decisions("due")
-    follow(page, f"Run {due.run_id}")
+    page.goto(f"/runs/{due.run_id}")
     page.get_by_label("Your judgement").fill("One worker would have done.")
     press(page, "Went badly")
     says(page, "went badly Judged by a person, for the whole run")
@@ -79,35 +79,29 @@ def test_a_run_is_judged_and_its_decision_gets_feedback(page, fleet):
 
 def test_each_prompt_of_a_run_is_shown_word_for_word_with_its_tiers_and_reasons(page, fleet):
     run = fleet.run(fleet.thread("fleet").decisions()[-1].run_id)
-    follow(page, f"Run {run.id}")
-    follow(page, "What the model saw")
+    page.goto(f"/runs/{run.id}/prompt")
     for number, prompt in enumerate(run.prompts(), 1):
-        follow(page, f"Model call {number}")
+        if number > 1:
+            follow(page, f"Model call {number}")
         shown = page.locator(".message pre").all_text_contents()
         assert len(shown) == len(prompt.to_openai())
         assert all((sent["content"] or "") in text for sent, text in zip(prompt.to_openai(), shown, strict=True))
-        for tier, tokens in prompt.explain().tiers.items():
-            says(page, f"{tier} {tokens:,}")
+        tiers = [f"{tier} {tokens:,}" for tier, tokens in prompt.explain().tiers.items()]
+        expect(page.locator(".legend li")).to_have_text(tiers)
+        hues = page.locator(".legend .swatch").evaluate_all("all => all.map((each) => each.className)")
+        assert len(set(hues)) == len(tiers)
         assert page.locator(".why").count() == len(prompt.explain().included) > 0
     assert number == 2
 
 
 def test_the_judgement_of_a_reply_outside_any_run_is_on_the_timeline(page, fleet):
     fleet.outcome(fleet.thread("planning").entries()[1].id, "corrected", note="Six, not four.")
-    follow(page, "planning")
+    page.goto("/?thread=planning")
     says(page, "Six, not four.")
 
 
-def test_a_preview_takes_a_budget_and_stores_nothing(page, fleet):
-    follow(page, "Preview the next prompt")
-    counter = fleet.remember("A note takes the next id.").id
-    page.get_by_role("spinbutton", name="Budget").fill("1500")
-    press(page, "Preview")
-    says(page, "of 1,500 tokens")
-    assert fleet.remember("And so does this one.").id == counter + 1
-
-
 def test_search_is_reached_by_keyboard_and_says_why_each_hit_ranked(page, fleet):
+    page.goto("/core")
     with page.expect_navigation():
         page.keyboard.press("/")
     expect(page.get_by_role("searchbox")).to_be_focused()
@@ -122,10 +116,9 @@ def test_search_is_reached_by_keyboard_and_says_why_each_hit_ranked(page, fleet)
     says(page, "We move the nightly renders")
 
 
-def test_older_pages_show_every_entry_once(fleet, inspect):
+def test_older_pages_show_every_entry_once(page, fleet):
     fleet.thread("chat").add(list(chatter(230)))
-    page = inspect(fleet)
-    follow(page, "chat")
+    page.goto("/?thread=chat")
     seen = []
     while True:
         seen += re.findall(r"Ticket T(\d+) is", page.get_by_role("main").inner_text())
@@ -137,7 +130,7 @@ def test_older_pages_show_every_entry_once(fleet, inspect):
 
 def test_core_is_edited_under_a_live_meter_and_restored(page, fleet):
     before = fleet.core.render()
-    follow(page, "Core")
+    page.goto("/core")
     page.get_by_label("Text of Mission").fill("Zürich first.\nThen Oslo.")
     metered = page.locator("#used").inner_text()
     with page.expect_navigation():
@@ -155,7 +148,7 @@ def test_core_is_edited_under_a_live_meter_and_restored(page, fleet):
 
 
 def test_saving_one_section_asks_before_dropping_what_was_typed_in_another(page):
-    follow(page, "Core")
+    page.goto("/core")
     page.get_by_label("Text of Escalation").press_sequentially("New. ")
     with page.expect_event("dialog") as asked:
         page.get_by_role("region", name="Mission").get_by_role("button").evaluate(
@@ -168,7 +161,7 @@ def test_saving_one_section_asks_before_dropping_what_was_typed_in_another(page)
 
 def test_a_standing_instruction_is_added_reworded_and_revoked(page, fleet):
     before = fleet.rules.list()
-    follow(page, "Instructions")
+    page.goto("/rules")
     page.get_by_role("textbox", name="Instruction").fill("Launch at most six.")
     page.get_by_label("Thread").fill("fleet")
     press(page, "Add instruction")
@@ -184,6 +177,7 @@ def test_a_standing_instruction_is_added_reworded_and_revoked(page, fleet):
 
 
 def test_a_reader_signs_in_with_a_key_sees_only_its_spaces_and_gets_no_forms(page, fleet):
+    page.goto("/core")
     fleet.space("team/a & b").thread("theirs").feedback("Only for the team.")
     fleet.space("private").remember("Not for the team.")
     _, secret = Keys(fleet).create("viewer", "reader", spaces=["team/a & b"])
@@ -197,14 +191,12 @@ def test_a_reader_signs_in_with_a_key_sees_only_its_spaces_and_gets_no_forms(pag
     assert page.locator("main form[method=post]").count() == 0
     follow(page, re.compile("switch"))
     lacks(page, "private")
-    assert page.goto(page.url.partition("?")[0] + "?space=private").status == 403
+    assert page.goto("/?space=private").status == 403
 
 
 def test_a_change_lands_in_the_space_on_show(page, fleet):
     fleet.space("team/a & b").thread("theirs").feedback("Hello.")
-    follow(page, re.compile("switch"))
-    page.get_by_role("searchbox").fill("TEAM")
-    press(page, "Filter")
+    page.goto("/spaces?q=TEAM")
     follow(page, "team/a & b")
     follow(page, "Instructions")
     page.get_by_role("textbox", name="Instruction").fill("Answer in German.")

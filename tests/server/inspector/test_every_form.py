@@ -5,9 +5,9 @@ from datetime import timedelta
 from html import unescape
 from html.parser import HTMLParser
 
+import pytest
 from fastapi.testclient import TestClient
 
-from hitherto.server import create_app
 from hitherto.server.keys import Keys
 from tests.lessons.test_pooling import objects
 from tests.server.calls import rows
@@ -113,14 +113,19 @@ def cases(memory):
     yield Case(f"/erase?entry={memory.remember('A secret.').id}", "/erase", {}, {"confirmed": "true"})
 
 
-def test_every_form_keeps_its_text_when_signed_out_counts_once_and_is_refused_when_stale(memory):
-    browser = TestClient(create_app(memory, rate=0), "http://127.0.0.1", headers={"Origin": "http://127.0.0.1"})
+@pytest.fixture
+def browser(app):
+    with TestClient(app, "http://127.0.0.1", headers={"Origin": "http://127.0.0.1"}) as client:
+        yield client
+
+
+def test_every_form_keeps_its_text_when_signed_out_counts_once_and_is_refused_when_stale(memory, browser):
     _, key = Keys(memory).create("ops", "operator", spaces=None)
     browser.post("/login", data={"key": key})
     tried = set()
 
     def stored():
-        return [rows(memory), rows(memory.space("craft"))]
+        return [rows(memory.space(name)) for name in memory.spaces()]
 
     for case in cases(memory):
         tried.add(case.route)

@@ -1,6 +1,8 @@
 """Walks the inspector by its links, and holds every page to the same promises."""
 
+import re
 from datetime import timedelta
+from html import unescape
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -11,7 +13,7 @@ from hitherto.server import create_app
 from hitherto.server.keys import Keys
 from tests.server.calls import sqlite_only
 from tests.server.inspector.browsing import route_of, routes, says
-from tests.server.inspector.month import read_facts
+from tests.server.inspector.fleet import read_facts
 from tests.support.scripted import Scripted, calls, chatter, result, user
 
 MARKUP = """"'></textarea></title><marquee>{{ 7 * 7 }}</marquee>""" + "w" * 120
@@ -20,6 +22,8 @@ SURVEY = """() => ({
     links: [...document.links].map((link) => link.href),
     unlabelled: [...document.querySelectorAll("input:not([type=hidden]), textarea, select")]
         .filter((field) => !field.labels.length && !field.ariaLabel).map((field) => field.name),
+    squeezed: [...document.querySelectorAll("label.check")]
+        .filter((label) => label.offsetHeight > 50).map((label) => label.innerText),
     headings: document.querySelectorAll("h1").length,
     overflow: document.documentElement.scrollWidth - innerWidth,
     injected: document.querySelectorAll("marquee, main img").length,
@@ -27,29 +31,35 @@ SURVEY = """() => ({
 
 
 def write_as_a_model(prompt):
-    return f"Goal: the tickets.\nProgress:\n- {MARKUP}\nOpen: none" if "Progress" in prompt else read_facts(prompt)
+    return f"Goal: the tickets.\nProgress:\n- {MARKUP}\nOpen: none" if "Ticket T1 " in prompt else read_facts(prompt)
 
 
-def walk(page, *more):
-    """Opens one page of each kind on a phone's screen. Returns their routes."""
-    page.set_viewport_size({"width": 360, "height": 740})
-    waiting, seen = [page.url, *more], set()
+def client_of(memory):
+    _, secret = Keys(memory).create("test", "operator", spaces=None)
+    return TestClient(create_app(memory, rate=0), "http://127.0.0.1", headers={"Authorization": f"Bearer {secret}"})
+
+
+def links(html, label=""):
+    return [unescape(url) for url in re.findall(rf'<a [^>]*href="(/[^"]*)"[^>]*>{label}', html)]
+
+
+def walk(links_on):
+    """Opens one page of each kind. Returns their routes."""
+    waiting, seen = ["/", "/search?q=marquee"], set()
     for url in waiting:
         kind = (
             route_of(url),
             *sorted(parse_qs(urlsplit(url).query).keys() & {"q", "entry", "fact", "lesson", "document"}),
         )
-        if kind in seen:
-            continue
-        seen.add(kind)
-        assert page.goto(url).status == 200, url
-        found = page.evaluate(SURVEY)
-        waiting += found.pop("links")
-        assert found == {"unlabelled": [], "headings": 1, "overflow": 0, "injected": 0}, url
+        if kind not in seen:
+            seen.add(kind)
+            waiting += links_on(url)
     return {kind[0] for kind in seen}
 
 
-def test_every_page_is_reachable_fits_a_phone_and_shows_stored_markup_as_text(open_memory, inspect):
+@pytest.fixture
+def marked(open_memory):
+    """Something for every page, some of it written by a model, with markup wherever a text can go."""
     memory = open_memory(space=MARKUP, model=Scripted(write_as_a_model))
     memory.configure(accepts=["customer-*"])
     memory.thread("first").add(user("I live in Oslo."))
@@ -76,25 +86,50 @@ def test_every_page_is_reachable_fits_a_phone_and_shows_stored_markup_as_text(op
         run.alert(MARKUP)
     run.outcome(-1, note=MARKUP)
 
-    assert memory.facts.get("user", "home").sources and thread.summaries()[0].author == "model"
+    [summary, *_] = thread.summaries()
+    assert memory.facts.get("user", "home").sources and summary.author == "model" and "marquee" in summary.text
+    return memory
 
-    page = inspect(memory)
+
+@sqlite_only
+def test_every_page_is_reachable_fits_a_phone_and_shows_stored_markup_as_text(marked, inspect):
+    page = inspect(marked)
+    page.set_viewport_size({"width": 360, "height": 740})
+
+    def links_on(url):
+        assert page.goto(url).status == 200, url
+        found = page.evaluate(SURVEY)
+        links = found.pop("links")
+        assert found == {"unlabelled": [], "headings": 1, "overflow": 0, "injected": 0, "squeezed": []}, url
+        return links
+
+    assert walk(links_on) == routes("GET")
+    page.goto("/")
     says(page, MARKUP)
-    pages = walk(page, page.url + "search?q=marquee")
-    assert pages == routes("GET")
+
+
+@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+def test_every_page_opens_on_postgresql(marked):
+    def links_on(url):
+        response = client.get(url)
+        assert response.status_code == 200 and "<marquee" not in response.text, url
+        return links(response.text)
+
+    with client_of(marked) as client:
+        assert walk(links_on) == routes("GET")
 
 
 @sqlite_only
 def test_every_page_of_an_empty_space_says_what_to_do_and_its_example_runs(memory, inspect):
-    page, examples = inspect(memory), {}
-    home = page.url.partition("?")[0]
+    page, examples = inspect(memory), []
     lists = ("core", "core/history", "rules", "profile", "facts", "things", "series", "documents", "lessons")
     for path in ("", "search", "trends", "waiting", "consolidations", *lists):
-        page.goto(f"{home}{path}?space=Ann's")
-        assert page.locator(".empty p").inner_text(), path
-        examples[path] = "".join(page.locator(".empty pre").all_inner_texts())
+        page.goto(f"/{path}?space=Ann's")
+        advice, *example = page.evaluate("[...document.querySelectorAll('.empty :is(p, pre)')].map(e => e.innerText)")
+        assert advice, path
+        examples += example
     assert memory.spaces() == []
-    for example in filter(None, examples.values()):
+    for example in examples:
         names = {}
         exec(example, names)
         names["memory"].close()
@@ -103,8 +138,16 @@ def test_every_page_of_an_empty_space_says_what_to_do_and_its_example_runs(memor
 
 @pytest.fixture
 def client(fleet):
-    _, secret = Keys(fleet).create("test", "operator", spaces=None)
-    return TestClient(create_app(fleet, rate=0), "http://127.0.0.1", headers={"Authorization": f"Bearer {secret}"})
+    with client_of(fleet) as client:
+        yield client
+
+
+def test_every_source_of_a_prompt_opens(client, fleet):
+    fleet.thread("fleet").add(user("How high did the queue go? And what happened to m-207?"))
+    assert {"numbers", "things"} <= fleet.thread("fleet").context(4000, preview=True).explain().tiers.keys()
+    sources = set(links(client.get("/preview?thread=fleet").text, "Source"))
+    assert {"/series", "/core/history", "/facts/{id}", "/entries/{id}"} <= set(map(route_of, sources))
+    assert {client.get(url).status_code for url in sources} == {200}
 
 
 def test_an_address_that_names_nothing_gets_a_page_that_says_so(client):
@@ -120,7 +163,7 @@ def test_an_address_that_names_nothing_gets_a_page_that_says_so(client):
 def test_a_blank_form_is_refused_and_nothing_is_changed(client, fleet):
     counter = fleet.remember("A note takes the next id.").id
     for path in routes("POST"):
-        response = client.post(path.replace("{id}", "999999"), params={"thread": "fleet"})
+        response = client.post(path.replace("{id}", "999999"), params={"thread": "fleet", "back": "/spaces"})
         assert response.status_code in (404, 422) and "did not go through" in response.text, path
     assert fleet.remember("And so does this one.").id == counter + 1
 

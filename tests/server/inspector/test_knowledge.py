@@ -8,7 +8,7 @@ from tests.server.inspector.browsing import confirm, follow, lacks, press, says
 
 
 def test_a_fact_is_stated_corrected_and_retracted_and_keeps_its_past(page, fleet):
-    follow(page, "Facts")
+    page.goto("/facts")
     for label, text in {"Subject": "graz-3", "Attribute": "postcode", "Value": "08010"}.items():
         page.get_by_role("textbox", name=label).fill(text)
     page.get_by_label("Pin it").check()
@@ -19,8 +19,7 @@ def test_a_fact_is_stated_corrected_and_retracted_and_keeps_its_past(page, fleet
     says(page, "retracted")
     assert fleet.facts.get("graz-3", "postcode") is None
 
-    follow(page, "Facts")
-    follow(page, "daily budget")
+    page.goto(f"/facts/{fleet.facts.get('fleet', 'daily budget').id}")
     page.get_by_role("textbox", name="New value").fill("500")
     press(page, "Save")
     assert [fact.value for fact in fleet.facts.history("fleet", "daily budget")] == [400, 450, 500]
@@ -28,8 +27,7 @@ def test_a_fact_is_stated_corrected_and_retracted_and_keeps_its_past(page, fleet
 
 
 def test_a_consolidation_links_what_it_learned_to_its_source_and_counts_what_was_refused(page, fleet):
-    follow(page, "Consolidations")
-    follow(page, f"Consolidation {fleet.changesets.list()[0].id}")
+    page.goto(f"/consolidations/{fleet.changesets.list()[0].id}")
     says(page, "1 proposal:")
     follow(page, re.compile("^Fact user"))
     expect(page.get_by_role("blockquote")).to_contain_text("I live in Oslo")
@@ -38,19 +36,18 @@ def test_a_consolidation_links_what_it_learned_to_its_source_and_counts_what_was
 
 
 def test_trends_chart_what_the_stats_say(page, fleet):
-    follow(page, "Trends")
-    follow(page, "7 days")
+    page.goto("/trends?days=7")
     days = fleet.stats(7).days
-    says(page, f"{sum(day.good_outcomes for day in days)} of 12")
+    says(page, f"{sum(day.good_outcomes for day in days)} of 4")
     chart = page.get_by_role("region", name="Tokens a day")
-    assert chart.locator("rect.teal").count() == len(days) == 5
+    assert chart.locator("rect.teal").count() == len(days) == 4
     chart.locator("summary").click()
     spend = days[0].spend["agent"]
     expect(chart.get_by_role("row", name=days[0].date)).to_contain_text(f"{spend.input_tokens + spend.output_tokens:,}")
 
 
 def test_facts_are_filtered_and_shown_as_of_a_day(page):
-    follow(page, "Facts")
+    page.goto("/facts")
     page.get_by_role("searchbox").fill("BUDGET")
     press(page, "Filter")
     says(page, "450")
@@ -61,7 +58,7 @@ def test_facts_are_filtered_and_shown_as_of_a_day(page):
 
 
 def test_a_lesson_is_taught_corrected_and_retired(page, fleet):
-    follow(page, "Lessons")
+    page.goto("/lessons")
     page.get_by_label("When").fill("A render fails twice")
     page.get_by_role("textbox", name="Lesson", exact=True).fill("Retry it elsewhere.")
     press(page, "Add lesson")
@@ -73,8 +70,7 @@ def test_a_lesson_is_taught_corrected_and_retired(page, fleet):
     lesson = fleet.lessons.list()[-1]
     assert (lesson.text, lesson.status) == ("Retry it on another host.", "retired")
     assert (lesson.reason, lesson.situations[0].text) == ("It hides real faults.", "A render fails twice")
-    follow(page, "Lessons")
-    follow(page, re.compile("^Retired"))
+    page.goto("/lessons?status=retired")
     says(page, "Retry it on another host.")
     lacks(page, "probation")
 
@@ -83,7 +79,7 @@ def test_a_change_is_read_as_a_diff_then_approved_and_undone_or_rejected(page, f
     before = fleet.core.sections()["Escalation"]
     wanted = fleet.acting_as("agent").core.propose("Escalation", "Alert at once.", because="Twice is too late.")
     unwanted = fleet.acting_as("agent").core.propose("Mission", "Spend freely.")
-    page.reload()
+    page.goto("/waiting")
     follow(page, f"Proposal {wanted.id}")
     expect(page.locator("del")).to_have_text(before)
     expect(page.locator("ins")).to_have_text("Alert at once.")
@@ -92,14 +88,13 @@ def test_a_change_is_read_as_a_diff_then_approved_and_undone_or_rejected(page, f
     confirm(page, "Undo these changes", "Undo")
     assert fleet.core.sections()["Escalation"] == before
 
-    follow(page, "Consolidations")
-    follow(page, f"Proposal {unwanted.id}")
+    page.goto(f"/consolidations/{unwanted.id}")
     press(page, "Reject")
     assert fleet.changesets.get(unwanted.id).status == "rejected"
 
 
 def test_erasing_a_text_shows_what_would_go_and_never_repeats_it_afterwards(page, fleet):
-    follow(page, "Erase")
+    page.goto("/erase")
     page.get_by_label("Everything that holds").fill("FIRST MONDAY")
     press(page, "Find it")
     says(page, "porto-4 is down for maintenance every first Monday")
@@ -115,23 +110,20 @@ def test_a_fact_a_lesson_an_entry_and_a_thread_are_each_erased_from_their_own_pa
         follow(page, "Erase…")
         press(page, "Erase for good")
 
-    follow(page, "Facts")
-    follow(page, "daily budget")
+    page.goto(f"/facts/{fleet.facts.get('fleet', 'daily budget').id}")
     erase()
     assert [fact.value for fact in fleet.facts.history("fleet", "daily budget")] == [400]
 
     lesson = fleet.lessons.list()[0]
-    follow(page, "Lessons")
-    follow(page, lesson.text)
+    page.goto(f"/lessons/{lesson.id}")
     erase()
     assert lesson.id not in [each.id for each in fleet.lessons.list()]
 
-    follow(page, "Activity")
-    follow(page, "Alert")
+    page.goto(f"/entries/{fleet.alerts()[0].id}")
     erase()
     assert fleet.alerts() == []
 
-    follow(page, "Erase")
+    page.goto("/erase")
     page.get_by_label("A whole thread").fill("planning")
     press(page, "Review it")
     press(page, "Erase for good")

@@ -1,6 +1,5 @@
 """The templates, and the filters that turn stored values into something to read."""
 
-from contextlib import suppress
 from datetime import datetime, timedelta
 from difflib import SequenceMatcher
 
@@ -33,9 +32,8 @@ _UNITS = {"day": 86_400, "hour": 3_600, "minute": 60}
 @pass_context
 def when(context: Context, moment: datetime, style: str = "full") -> str:
     """In the visitor's time zone."""
-    with suppress(OverflowError):  # The first and the last day of the calendar exist only in some zones.
-        moment = moment.astimezone(context["visit"].zone)
-    return _TIME_FORMATS[style].format(moment)
+    visit = context["visit"]
+    return _TIME_FORMATS[style].format(visit.date_of(moment) if style == "date" else visit.local(moment))
 
 
 def duration(length: timedelta) -> str:

@@ -1,8 +1,9 @@
 """What came of a stretch of the log afterwards: its runs' outcomes, its decisions' states and its calls' approvals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from hitherto.context.tables import prompts
 from hitherto.log import Entry, entries, runs
 from hitherto.log.runs import RunRecord
 from hitherto.log.tables import entries as log
@@ -62,6 +63,11 @@ class Verdicts:
 def decisions_among(tx: Tx, shown: Sequence[Entry]) -> dict[int, Decision]:
     made = [entry for entry in shown if entry.kind == "decision" and not entry.withdrawn]
     return {each.id: each for each in decisions.describe(tx, made)}
+
+
+def prompted_among(tx: Tx, run_ids: Iterable[int]) -> set[int]:
+    """The runs that built a prompt."""
+    return tx.ids(prompts.c.run_id, prompts.c.run_id, run_ids)
 
 
 def requests_among(tx: Tx, shown: Sequence[Entry]) -> dict[tuple[int, str], str]:

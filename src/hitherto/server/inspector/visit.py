@@ -89,6 +89,15 @@ class Visit:
             raise InvalidInput(f"a day is written as 2026-03-02, not {glimpse(typed)}") from None
         return first, last
 
+    def local(self, moment: datetime) -> datetime:
+        with suppress(OverflowError):  # The first and the last day of the calendar exist only in some zones.
+            return moment.astimezone(self.zone)
+        return moment
+
+    def date_of(self, moment: datetime) -> date:
+        """A date that was given without a time is stored as midnight UTC, and is that date everywhere."""
+        return (moment if moment.timetz() == time(tzinfo=UTC) else self.local(moment)).date()
+
     @property
     def opening(self) -> str:
         """Python that opens this space, for the examples on empty pages."""

@@ -14,7 +14,7 @@ from hitherto.server.inspector.pages import waiting
 from hitherto.server.inspector.pages.rules import require_new
 from hitherto.server.inspector.pagination import page_of
 from hitherto.server.inspector.timeline import Moment
-from hitherto.server.inspector.verdicts import Verdicts, decisions_among, requests_among
+from hitherto.server.inspector.verdicts import Verdicts, decisions_among, prompted_among, requests_among
 from hitherto.server.inspector.visit import CurrentVisit, once, spaces_of
 
 TABS_SHOWN = 5
@@ -52,7 +52,7 @@ def activity(
         shown = [entry for moment in moments for entry in moment.entries]
         requests, decisions = requests_among(tx, shown), decisions_among(tx, shown)
         verdicts = {each.run_id: Verdicts.of(tx, each.run_id) for each in moments if each.run_id}
-        concerns = list(health.concerns(tx, thread_id))
+        prompted, concerns = prompted_among(tx, verdicts), list(health.concerns(tx, thread_id))
     return visit.page(
         "activity.html",
         threads=len(names),
@@ -62,6 +62,7 @@ def activity(
         stretch=stretch,
         steps={moment.id: timeline.steps(moment.entries, requests) for moment in moments},
         verdicts=verdicts,
+        prompted=prompted,
         decisions=decisions,
         concerns=concerns,
         waiting=waiting.find(memory),

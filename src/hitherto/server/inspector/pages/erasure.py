@@ -20,7 +20,7 @@ _REACH = {
     "entries": ("entry", "entries"),
     "facts": ("statement of a fact", "statements of facts"),
     "lessons": ("lesson", "lessons"),
-    "situations": ("situation of a lesson", "situations of lessons"),
+    "situations": ("trigger of a lesson", "triggers of lessons"),
     "documents": ("document", "documents"),
     "summaries": ("summary", "summaries"),
     "core_edits": ("edit of core", "edits of core"),

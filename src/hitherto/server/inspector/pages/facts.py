@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, date, datetime, time
 
 from fastapi import APIRouter
 from fastapi.responses import Response
@@ -67,9 +67,7 @@ def state(
 def change(visit: CurrentVisit, id: int, value: Typed = "", since: Typed = "") -> Response:
     """A new value, after one that was right in its time."""
     fact = _as_shown(visit, id)
-    first, last = visit.day(since) if since else (None, None)
-    is_today = first and last and first <= visit.memory.now() <= last
-    start = None if is_today else first
+    start = _start(visit, since, unless=visit.local(visit.memory.now()).date())
     latest = visit.memory.facts.get(fact.subject, fact.attribute)
     if start and latest and start < latest.valid_from and not fact.many:
         raise Conflict(
@@ -84,8 +82,7 @@ def change(visit: CurrentVisit, id: int, value: Typed = "", since: Typed = "") -
 def correct(visit: CurrentVisit, id: int, value: Typed = "", since: Typed = "") -> Response:
     """The right value or date, in place of one that was never right."""
     wrong = _as_shown(visit, id)
-    first, last = visit.day(since) if since else (wrong.valid_from, wrong.valid_from)
-    start = None if first <= wrong.valid_from <= last else first
+    start = _start(visit, since, unless=visit.date_of(wrong.valid_from))
     if (right := _typed_like(value, wrong)) == wrong.value and start is None:
         return visit.done("unchanged")
     return visit.done("corrected", f"/facts/{visit.memory.facts.correct(id, right, valid_from=start).id}")
@@ -118,6 +115,17 @@ def _stated(
     return visit.done("saved", f"/facts/{stated.id}")
 
 
+def _start(visit: Visit, typed: str, unless: date) -> datetime | None:
+    """The first moment that is on the typed day both for the visitor and in prompts, which give dates in UTC."""
+    if not typed:
+        return None
+    first, now = visit.day(typed)[0], visit.memory.now()
+    if (day := visit.local(first).date()) == unless:
+        return None
+    start = max(first, datetime.combine(day, time.min, UTC))
+    return min(start, now) if first <= now else start
+
+
 def _state(history: Sequence[Fact]) -> object:
     """What a form about one of these values depends on."""
     return [(each.value, each.valid_from, each.valid_until, each.pinned) for each in history]
@@ -137,7 +145,7 @@ def _find(memory: Memory, id: int) -> Fact:
 
 
 def _words(fact: Fact) -> str:
-    return f"{fact.subject} {fact.attribute} {fact.value}"
+    return f"{fact.subject} {fact.attribute} {fact.value} {fact.text or ''}"
 
 
 def _typed_like(text: str, fact: Fact | None) -> Value:

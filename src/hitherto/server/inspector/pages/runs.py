@@ -13,11 +13,11 @@ from hitherto.context import records
 from hitherto.context.frame import Frame
 from hitherto.errors import BudgetTooSmall, NotFound
 from hitherto.log import threads
-from hitherto.server.inspector import charts, timeline
+from hitherto.server.inspector import charts, links, timeline
 from hitherto.server.inspector.forms import Typed
 from hitherto.server.inspector.pagination import page_of
 from hitherto.server.inspector.verdicts import Verdicts, decisions_among, requests_among
-from hitherto.server.inspector.visit import CurrentVisit, once
+from hitherto.server.inspector.visit import CurrentVisit, Visit, once
 
 DEFAULT_BUDGET = 8000
 TIER_HUES = {
@@ -27,6 +27,11 @@ TIER_HUES = {
     "rules": "mint",
     "facts": "olive",
     "summary": "blue",
+    "today": "sand",
+    "conversations": "navy",
+    "said": "red",
+    "things": "brown",
+    "numbers": "cyan",
     "decisions": "violet",
     "recall": "amber",
     "documents": "green",
@@ -44,8 +49,14 @@ def run(visit: CurrentVisit, id: int, page: int = 1) -> Response:
     entries = found.entries()
     with visit.memory._view.space.read() as tx:
         steps, decisions = timeline.steps(entries, requests_among(tx, entries)), decisions_among(tx, entries)
-    verdicts = _verdicts(visit.memory, id)
-    return visit.page("run.html", run=found, verdicts=verdicts, page=page_of(steps, page, 100), decisions=decisions)
+    return visit.page(
+        "run.html",
+        run=found,
+        verdicts=_verdicts(visit.memory, id),
+        page=page_of(steps, page, 100),
+        decisions=decisions,
+        waiting=[each for each in (*visit.memory.approvals(), *visit.memory.alerts()) if each.run_id == id],
+    )
 
 
 @router.post("/runs/{id}/outcome")
@@ -61,7 +72,7 @@ def judge(visit: CurrentVisit, id: int, score: Annotated[float, Form()], note: T
 def prompt(visit: CurrentVisit, id: int, page: int = 1) -> Response:
     found = visit.memory.run(id)
     calls = page_of(found.prompts(), page, 1)
-    shown = _described(calls.rows[0]) if calls.rows else None
+    shown = _described(visit, calls.rows[0]) if calls.rows else None
     return visit.page("run_prompt.html", run=found, verdicts=_verdicts(visit.memory, id), calls=calls, prompt=shown)
 
 
@@ -82,7 +93,8 @@ def preview(visit: CurrentVisit, thread: str, budget: int | None = None) -> Resp
         if budget is not None:
             raise
         context, shortfall = build(2 * error.needed), str(error)
-    return visit.page("preview.html", thread=thread, usual=usual, shortfall=shortfall, prompt=_described(context))
+    shown = _described(visit, context)
+    return visit.page("preview.html", thread=thread, usual=usual, shortfall=shortfall, prompt=shown)
 
 
 def _verdicts(memory: Memory, run_id: int) -> Verdicts:
@@ -90,10 +102,11 @@ def _verdicts(memory: Memory, run_id: int) -> Verdicts:
         return Verdicts.of(tx, run_id)
 
 
-def _described(context: Context) -> dict[str, object]:
+def _described(visit: Visit, context: Context) -> dict[str, object]:
     explanation = context.explain()
     return {
         "explanation": explanation,
+        "sources": links.by_id(visit, {each.source_id for each in explanation.included if each.source_id}),
         "tiers": charts.segments(explanation.tiers, TIER_HUES, explanation.budget),
         "messages": [_message(each) for each in context.to_openai()],
     }

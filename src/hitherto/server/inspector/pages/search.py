@@ -1,25 +1,16 @@
 """Search, and the entries and summaries that everything else links to."""
 
-import re
-from collections.abc import Iterator
-
 from fastapi import APIRouter
 from fastapi.responses import Response
 
-from hitherto.consolidation.tables import changesets
-from hitherto.context.summaries.tables import summaries
 from hitherto.documents.search import WEIGHTS as DOCUMENT_WEIGHTS
-from hitherto.documents.tables import documents
-from hitherto.facts.tables import statements
-from hitherto.lessons.tables import lessons
-from hitherto.log import tables as log
 from hitherto.recall.search import gate
 from hitherto.recall.search.hits import Hit, Hits
 from hitherto.recall.search.signals import WEIGHTS
-from hitherto.server.inspector import charts, timeline
+from hitherto.server.inspector import charts, links, timeline
 from hitherto.server.inspector.pagination import page_of
 from hitherto.server.inspector.verdicts import decisions_among, requests_among
-from hitherto.server.inspector.visit import CurrentVisit, Visit
+from hitherto.server.inspector.visit import CurrentVisit
 
 HITS_SHOWN = 20
 CHARS_PER_PAGE = 50_000
@@ -37,21 +28,8 @@ SIGNALS = {
     "crowded": ("slate", "It gave way to a hit that says the same, or a newer one."),
     "faded": ("slate", "It has long gone unused."),
 }
-_ID = re.compile(
-    r"(?:run|entry|fact|lesson|document|summary|consolidation|proposal)?\s*[#\[]?(\d{1,18})]?", re.IGNORECASE
-)
-_PAGES = {
-    "Run": (log.runs, "/runs"),
-    "Entry": (log.entries, "/entries"),
-    "Fact": (statements, "/facts"),
-    "Lesson": (lessons, "/lessons"),
-    "Document": (documents, "/documents"),
-    "Summary": (summaries, "/summaries"),
-    "Changeset": (changesets, "/consolidations"),
-}
 _OWN_SIGNALS = ("meaning", "words", "exact", "date")
 """Those that come from the passage itself, and not from its neighbours."""
-_MOST_NAME_CHARS = 200
 
 router = APIRouter()
 
@@ -68,7 +46,7 @@ def search(visit: CurrentVisit, q: str = "", nearest: bool = False) -> Response:
         q=q,
         hits=hits,
         weak=len(found or ()) - len(hits or ()),
-        named=list(_named(visit, q.strip())),
+        named=[*links.named(visit, q.strip()), *links.with_words(visit, q)],
         bars=[
             charts.segments({name: part for name, part in hit.why.items() if round(part, 2)}, hues, best)
             for hit in hits or ()
@@ -89,19 +67,6 @@ def _matching(hits: Hits) -> list[Hit]:
     # An answer, or a tool's result, is as relevant as what it answers.
     answers = [hit for hit in hits if hit.question and hit.why.get("answer", 0) / WEIGHTS.answer >= gate.ON_TOPIC]
     return [hit for hit in hits if hit in answers or relevance(hit) >= gate.ON_TOPIC - gate.ALONGSIDE]
-
-
-def _named(visit: Visit, query: str) -> Iterator[tuple[str, str]]:
-    """The pages of whatever has the query as its id or its name."""
-    if found := _ID.fullmatch(query):
-        with visit.memory._view.space.read() as tx:
-            for label, (table, path) in _PAGES.items():
-                if tx.count(table, table.c.id == int(found[1])):
-                    yield f"{label} {found[1]}", visit.url(f"{path}/{found[1]}")
-    if query in visit.memory.threads():
-        yield f"The thread {query}", visit.url("/", thread=query)
-    if 0 < len(query) <= _MOST_NAME_CHARS and (thing := visit.memory.things.get(query)):
-        yield f"The history of {thing.name}", visit.url("/things/history", name=thing.name)
 
 
 @router.get("/entries/{id}")

@@ -7,6 +7,7 @@ from fastapi.responses import Response
 
 from hitherto.api.memory import Memory
 from hitherto.errors import NotFound
+from hitherto.facts.timeline import key
 from hitherto.server.inspector import charts
 from hitherto.server.inspector.forms import Typed
 from hitherto.server.inspector.pagination import Page, page_of
@@ -49,7 +50,10 @@ def add_note(visit: CurrentVisit, name: str = "", note: Typed = "") -> Response:
 @router.post("/things/alias")
 @once
 def add_alias(visit: CurrentVisit, name: str = "", alias: Typed = "") -> Response:
-    visit.memory.facts.alias(_find(visit.memory, name).name, alias)
+    found = _find(visit.memory, name)
+    if key(alias) == key(found.name):
+        return visit.done("unchanged")
+    visit.memory.facts.alias(found.name, alias)
     return visit.done("saved")
 
 

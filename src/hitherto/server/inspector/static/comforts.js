@@ -61,6 +61,11 @@ addEventListener("submit", (event) => {
   setTimeout(() => (sending = null), DOUBLE_CLICK_MS);
 });
 
+// If the next page comes quickly, a double click's second half lands on it, where another verdict's button may be.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
+});
+
 // Leaving a page, even by sending one of its forms, would drop what was typed in another.
 addEventListener("beforeunload", (event) => {
   const isUnsent = (box) => box.value !== box.defaultValue || (box.value && box.form.querySelector(".refusal"));

@@ -1,4 +1,4 @@
-"""A scripted month in the life of an agent that runs a fleet of rented GPU machines."""
+"""A few scripted days in the life of an agent that runs a fleet of rented GPU machines."""
 
 import json
 from datetime import timedelta
@@ -13,7 +13,7 @@ BUSY = '{"queue": 412, "workers": 3, "price": 1.42}'
 HOSTS = ("oslo-2", "lyon-1", "porto-4", "graz-3")
 
 
-def live_a_month(memory, clock, *, days=30, busy_runs_a_day=3):
+def live(memory, clock, days):
     chance = Random(7)
     memory.core.write("Mission", "Keep the render queue under 100 jobs.\nSpend at most $400 a day.")
     memory.core.write("Escalation", "Alert the operator when a host fails twice in a day.")
@@ -29,10 +29,8 @@ def live_a_month(memory, clock, *, days=30, busy_runs_a_day=3):
             memory.facts.set("fleet", "daily budget", 450, pinned=True)
         if day % 7 == 1:
             memory.facts.set("fleet", "preferred host", HOSTS[day // 7 % len(HOSTS)])
-        for turn in range(busy_runs_a_day):
-            _busy_run(memory, fleet, clock, chance, skill=day / days)
-            is_last = day == days - 1 and turn == busy_runs_a_day - 1
-            clock.advance(hours=1 if is_last else 24 / busy_runs_a_day, minutes=-35, seconds=-4)
+        _busy_run(memory, fleet, clock, chance, skill=day / days)
+        clock.advance(hours=1 if day == days - 1 else 24, minutes=-35, seconds=-4)
         memory.consolidate()
     memory.core.write("Mission", "Keep the render queue under 100 jobs.\nSpend at most $450 a day.")
     memory.thread("planning").add(
