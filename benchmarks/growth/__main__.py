@@ -11,9 +11,8 @@ import sys
 import tempfile
 import time
 import tracemalloc
-import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -22,14 +21,14 @@ import psycopg
 import typer
 from fastapi.testclient import TestClient
 from pydantic_ai.models.test import TestModel
-from sqlalchemy import make_url
 
 from benchmarks.growth.history import History, WordHashes
 from benchmarks.growth.jobs import JOBS, NOT_MEASURED, SQLITE_JOBS, Targets
+from benchmarks.growth.stores import empty_store
 from hitherto import Memory, cli
 from hitherto.server import Keys, create_app
 
-COMMAND = typer.main.get_command(cli.app)
+COMMAND = typer.main.get_command(cli.app_for())
 TRIES = 3
 # Above these ratios a job is marked, unless it grew by too little to tell from noise.
 ALLOWED = {"flat": 2, "linear": 13}
@@ -39,20 +38,6 @@ NOISE_SECONDS, NOISE_BYTES = 0.01, 500_000
 class Cost(NamedTuple):
     seconds: float
     peak_bytes: int
-
-
-@contextmanager
-def empty_store(server: str | None, folder: str) -> Iterator[str]:
-    name = f"growth_{uuid.uuid4().hex}"
-    if not server:
-        yield f"{folder}/{name}.db"
-        return
-    with psycopg.connect(server, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        try:
-            yield make_url(server).set(database=name).render_as_string(hide_password=False)
-        finally:
-            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 def run_command(line: str, store: str) -> None:

@@ -80,14 +80,14 @@ def multiply(path, size):
         shifts = range(span, size - first + 1, span)
         db.executemany("INSERT INTO shifts VALUES (?)", [(by,) for by in shifts])
         for table, columns in {
-            "passages": "id + by, entry_id + by, thread_id, run_id, kind, role, origin, speaker, at, 1, text, '[]'",
+            "passages": "id + by, entry_id + by, thread_id, run_id, kind, role, origin, speaker, at, 1, text, terms",
             "passage_sketches": "id + by, randomblob(48)",
             "passage_vectors": "id + by, vectors",
         }.items():
             rows = f"shifts CROSS JOIN {table} WHERE space_id = 1 AND id BETWEEN {first} AND {last}"
             db.execute(f"INSERT INTO {table} SELECT space_id, {columns} FROM {rows}")
         rows = f"passage_postings CROSS JOIN shifts WHERE id BETWEEN {first} AND {last}"
-        db.execute(f"INSERT INTO passage_postings SELECT space_id, term, id + by FROM {rows} ORDER BY 2, 3")
+        db.execute(f"INSERT INTO passage_postings SELECT space_id, term, id + by, held_by FROM {rows} ORDER BY 2, 3")
         base = b"".join(card for (card,) in db.execute(f"SELECT card FROM passage_cards WHERE id >= {first}"))
         for by in shifts:
             cards = np.frombuffer(base, CARD).copy()

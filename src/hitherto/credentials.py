@@ -3,6 +3,7 @@
 import re
 
 MASK = "[credential]"
+_AT_ONCE = 20_000
 
 # Where a value would stand, code and templates name the place to get it from. That is no secret.
 _PLACEHOLDER = r"""(?-i:
@@ -22,7 +23,7 @@ _CODE = rf"""(?-i:
 )"""
 _ENDS = r"""[)\]}`.!]{0,3}(?![^\s"'\\,;&])"""
 
-# Group 1, where there is one, is context that stays.
+# Group 1, where there is one, is context that stays. Only the first can span lines.
 _FORMATS = [
     re.compile(pattern)
     for pattern in (
@@ -47,6 +48,19 @@ _FORMATS = [
 
 def mask(text: str) -> str:
     """`text` with each recognised credential replaced by `[credential]`."""
-    for pattern in _FORMATS:
+    text = _FORMATS[0].sub(MASK, text)
+    if len(text) <= _AT_ONCE:
+        return _within_lines(text)
+    # A search keeps the process's other threads waiting until it ends.
+    pieces, start = [], 0
+    while start < len(text):
+        end = text.find("\n", start + _AT_ONCE) + 1 or len(text)
+        pieces.append(_within_lines(text[start:end]))
+        start = end
+    return "".join(pieces)
+
+
+def _within_lines(text: str) -> str:
+    for pattern in _FORMATS[1:]:
         text = pattern.sub(rf"\1{MASK}" if pattern.groups else MASK, text)
     return text

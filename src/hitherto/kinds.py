@@ -227,6 +227,9 @@ class Kind:
     is_deferred = False
     """Whether a write returns without waiting for its `catch_up`."""
 
+    def prepare(self, drafts: Sequence[Entry]) -> None:
+        """Before a large write takes the lock, work out what `take_in` will need, with `entries.noted`."""
+
     def take_in(self, tx: Tx, entries: Sequence[Entry]) -> None:
         """Note new entries, in the transaction that appends them. It holds the space's lock, so it must be quick."""
 

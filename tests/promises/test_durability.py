@@ -131,7 +131,7 @@ def test_check_catches_damage_and_the_index_is_rebuilt_from_the_log(memory, thre
 
 
 @pytest.mark.parametrize("store", ["sqlite"], indirect=True)
-@pytest.mark.parametrize("damage", ["DELETE FROM passage_postings", "INSERT INTO passage_postings VALUES (1, 7, 1)"])
+@pytest.mark.parametrize("damage", ["DELETE FROM passage_postings", "INSERT INTO passage_postings VALUES (1, 7, 1, 1)"])
 def test_check_catches_keywords_that_are_lost_or_left_over(memory, damage):
     memory.remember("The parcel is in Leeds.")
     with memory._view.space.database.transaction(write=True) as connection:

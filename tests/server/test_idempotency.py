@@ -45,7 +45,7 @@ def test_a_failure_after_the_commit_is_safe_to_retry(memory, api):
         raise StoreError("connection lost")
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Index, "embed_pending", lose_the_database)
+        patch.setattr(Index, "catch_up", lose_the_database)
         assert api.post("/remember", json={"text": "The cellar is damp"}, headers=KEY).status_code == 503
     retried = api.post("/remember", json={"text": "The cellar is damp"}, headers=KEY).json()
     assert [hit.entry_id for hit in memory.recall("cellar")] == [retried["id"]]

@@ -15,6 +15,7 @@ from hitherto.forgetting import rewind
 from hitherto.kinds import Progress
 from hitherto.log import Entry, entries, history, intake, runs, threads
 from hitherto.models import usage as meter
+from hitherto.recall.index import backlog
 from hitherto.store import Tx
 from hitherto.values import glimpse, plain, storable
 
@@ -55,7 +56,7 @@ class Conversation(Facet):
         view = self._view
         now = view.space.now()
         messages, reported = intake.unwrapped(messages)
-        drafts = intake.drafts(messages, now=now, authority=view.authority)
+        drafts = view.prepared(intake.drafts(messages, now=now, authority=view.authority))
         usage = reported if usage is None else usage
         used = None if usage is None else meter.read_usage(usage)
         with self._traced("add") as span, self._fenced(progress) as (tx, thread_id):
@@ -67,6 +68,8 @@ class Conversation(Facet):
             span.records((entry.id, entry.text) for entry in added)
             if used and (added or not kept):
                 meter.record(tx, meter.AGENT, used, run_id=self._run_id)
+        if not added and backlog.is_large(drafts):  # The write that this repeats may not have finished.
+            view.index.finish_keywords(view.space)
         fresh = iter(added)
         return [entry if entry.id else next(fresh) for entry in kept]
 

@@ -22,6 +22,7 @@ from hitherto.log.tables import entries as log
 from hitherto.oversight import alerts, approvals, decisions
 from hitherto.oversight.decisions import Decision
 from hitherto.oversight.outcomes import Reaction, Source
+from hitherto.recall.index import backlog
 from hitherto.series import judging
 from hitherto.series.kind import SECONDS_AT_A_TIME, catch_up
 from hitherto.store import heartbeat
@@ -76,7 +77,13 @@ class Run(Conversation):
         Due decisions that have a condition are checked against it, and closed.
         """
         draft = observations.draft(seen, self._view.space.now(), ignore=ignore, identify=identify, observer=observer)
-        observations.snapshot(draft)  # Parsed now, and cached, so that the space's lock does not wait for it.
+        [draft] = self._view.prepared([draft])
+        # Parsed now, and cached, so that the space's lock does not wait for it.
+        observations.snapshot(draft)
+        if backlog.is_large([draft]):
+            with self._view.space.read() as tx:
+                before = observations.previous(tx, changed(draft, thread_id=self._thread_id))
+            observations.compared(draft, before)
         with self._traced("observe"), self._fenced() as (tx, thread_id):
             [draft] = self._view.masked(tx, [changed(draft, thread_id=thread_id, at=tx.now)])
             [entry] = self._append(tx, thread_id, [observations.compared(draft, observations.previous(tx, draft))])

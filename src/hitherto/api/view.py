@@ -10,6 +10,7 @@ from hitherto.kinds import Kind, Progress
 from hitherto.log import Entry, Origin, entries, masking, origins
 from hitherto.models.llm import Llm
 from hitherto.recall import Index
+from hitherto.recall.index import backlog
 from hitherto.store import Space, Tx, snapshots
 from hitherto.values import glimpse
 
@@ -41,6 +42,17 @@ class View:
     def catch_up(self, progress: Progress | None = None) -> None:
         for kind in self.kinds:
             kind.catch_up(self.space, progress)
+
+    def prepared(self, drafts: list[Entry]) -> list[Entry]:
+        """The drafts, with all that can be done for a large write before it takes the lock."""
+        if not backlog.is_large(drafts):
+            return drafts
+        with self.space.read() as tx:
+            is_masked = tx.settings.get("mask_credentials")
+        drafts = [entries.written_out(masking.masked(draft) if is_masked else draft) for draft in drafts]
+        for kind in self.kinds:
+            kind.prepare(drafts)
+        return drafts
 
     def masked(self, tx: Tx, drafts: Sequence[Entry]) -> list[Entry]:
         """The drafts as this space stores them."""

@@ -41,7 +41,7 @@ class Documents(Kind):
 
     def catch_up(self, space: Space, progress: Progress | None = None) -> int:
         index.complete(space)
-        return self._recall.embed_pending(_annex(space), progress)
+        return self._recall.catch_up(_annex(space), progress)
 
     def reindex(self, space: Space, progress: Progress | None = None) -> int:
         index.complete(space)

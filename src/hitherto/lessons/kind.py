@@ -32,6 +32,7 @@ from hitherto.lessons.learning import learner as learning
 from hitherto.lessons.learning import proposals
 from hitherto.lessons.tables import credits, failures, lessons, lineage, situations, verdicts
 from hitherto.log import Entry
+from hitherto.log.entries import noted
 from hitherto.oversight import core, outcomes
 from hitherto.oversight.tables import core_edits
 from hitherto.recall import Index
@@ -57,6 +58,10 @@ class Lessons(LearningKind):
 
     def learner(self, tx: Tx, current: Pass) -> learning.LessonLearner:
         return learning.LessonLearner(tx, current, self.index)
+
+    def prepare(self, drafts: Sequence[Entry]) -> None:
+        for draft in drafts:
+            noted(draft, corrections.might_object)
 
     def take_in(self, tx: Tx, entries: Sequence[Entry]) -> None:
         counter = tx.counter

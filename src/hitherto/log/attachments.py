@@ -36,6 +36,10 @@ def _payloads(value: Any, path: Path) -> Iterator[tuple[Path, str, str]]:
             yield path, value[:start], value[start:]
 
 
+def has_any(message: Any) -> bool:
+    return any(_payloads(message, []))
+
+
 def _replaced(value: Any, path: Path, text: str) -> Any:
     if not path:
         return text

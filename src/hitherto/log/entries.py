@@ -1,12 +1,12 @@
 """Entries: the rows of the log, and how they are appended and read."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from sqlalchemy import ColumnElement, Select, bindparam, literal_column, true
 
@@ -16,9 +16,12 @@ from hitherto.log.origins import Origin
 from hitherto.log.parts import Part, Role, Text
 from hitherto.log.tables import entries as table
 from hitherto.store import Tx
+from hitherto.store.schema import WrittenJson
 from hitherto.store.space import batches, prepared
 from hitherto.text.times import local
-from hitherto.values import glimpse
+from hitherto.values import glimpse, storable, to_json
+
+T = TypeVar("T")
 
 Kind = Literal[
     "message",  # What a user, an assistant or a tool said.
@@ -111,6 +114,14 @@ def new_text(entry: Entry) -> str:
     return changes if isinstance(changes, str) else entry.text
 
 
+def noted(entry: Entry, work_out: Callable[[Entry], T]) -> T:
+    """What a function makes of the entry's message, worked out once. It can thus be done before the lock is taken."""
+    notes: dict[object, T] = vars(entry).setdefault("_notes", {})
+    if work_out not in notes:
+        notes[work_out] = work_out(entry)
+    return notes[work_out]
+
+
 def changed(entry: Entry, **changes: Any) -> Entry:
     """Like `dataclasses.replace`, but it keeps the parsed `parts`. So it must not change the message."""
     copied = copy(entry)
@@ -145,8 +156,21 @@ def _row(tx: Tx, entry: Entry) -> dict[str, Any]:
     if entry.difference:
         packing.store(tx, entry.id, entry.text, entry.difference)
         return row | {"text": "", "message": None}
-    is_plain = entry.message == {"role": entry.role, "content": entry.text}
-    return row | {"message": None if is_plain else attachments.detach(tx, entry.id, entry.message)}
+    message = vars(entry).pop("_written", None)
+    if not message and not _is_plain(entry):
+        message = attachments.detach(tx, entry.id, entry.message)
+    return row | {"message": message}
+
+
+def _is_plain(entry: Entry) -> bool:
+    return entry.message == {"role": entry.role, "content": entry.text}
+
+
+def written_out(draft: Entry) -> Entry:
+    """The draft with its message as JSON already, so that the lock does not wait for that."""
+    if _is_plain(draft) or attachments.has_any(draft.message):
+        return draft
+    return changed(draft, _written=WrittenJson(storable(to_json(draft.message))))
 
 
 def find(

@@ -5,7 +5,7 @@ from typing import Any
 
 from hitherto.credentials import mask
 from hitherto.log.digests import digest_of
-from hitherto.log.entries import Entry
+from hitherto.log.entries import Entry, changed
 
 # Providers check these byte for byte, and they hold no prose.
 _OPAQUE = ("signature", "encrypted_content", "data", "file_data")
@@ -23,8 +23,10 @@ def masked_data(value: Any, name: str = "") -> Any:
 
 
 def masked(entry: Entry) -> Entry:
+    if "_is_masked" in vars(entry):
+        return entry
     message = masked_data(entry.message)
-    return replace(
+    without = replace(
         entry,
         text=mask(entry.text),
         message=message,
@@ -32,3 +34,4 @@ def masked(entry: Entry) -> Entry:
         metadata=masked_data(entry.metadata),
         digest=entry.digest and digest_of(message),
     )
+    return changed(without, _is_masked=True)

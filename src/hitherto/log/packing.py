@@ -18,6 +18,8 @@ LONGEST_CHAIN = 48
 """Reading one observation takes at most this many decompressions."""
 _MAX_BYTES = 128_000_000
 
+_HURRIED = 2_000_000
+"""From this many bytes, compression is quick rather than thorough, since the space's lock waits for it."""
 _ASKED = table.c.entry_id.in_(bindparam("ids", expanding=True))
 _CHAINS = prepared(table).where(
     table.c.chain_id.in_(prepared(table, table.c.chain_id).where(_ASKED).correlate(None)),
@@ -121,7 +123,12 @@ def _compressed(content: bytes, base: bytes) -> str:
     # The window and the tables must span both texts, or matches far back in the base are missed.
     bits = min(max((len(content) + len(base)).bit_length(), 12), 27)
     parameters = zstandard.ZstdCompressionParameters.from_level(
-        7, window_log=bits, hash_log=min(bits, 22), chain_log=min(bits, 22), write_checksum=True
+        7 if len(content) < _HURRIED else 1,
+        enable_ldm=len(content) >= _HURRIED,
+        window_log=bits,
+        hash_log=min(bits, 22),
+        chain_log=min(bits, 22),
+        write_checksum=True,
     )
     packed = zstandard.ZstdCompressor(compression_params=parameters, **_dictionary(base)).compress(content)
     return base64.b64encode(packed).decode()

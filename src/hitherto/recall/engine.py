@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+from collections import deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
@@ -16,8 +17,9 @@ from hitherto.models.embedder import Embedder, embedder_for
 from hitherto.models.llm import Llm
 from hitherto.models.reranker import Reranker, reranker_for
 from hitherto.models.tokenizer import Tokenizer
-from hitherto.recall.index import maintenance, salience, state, writer
+from hitherto.recall.index import backlog, maintenance, salience, state, writer
 from hitherto.recall.index import vectors as arrays
+from hitherto.recall.index.state import State
 from hitherto.recall.search import catalog, requests, searcher
 from hitherto.recall.search import filters as filtering
 from hitherto.recall.search import hits as results
@@ -73,17 +75,50 @@ class Index:
         blank = np.zeros_like((next(iter(found.values()), None) or self.encoder.probe()).vector)
         return np.array([found[text].vector if text in found else blank for text in texts])
 
-    def add(self, tx: Tx, entries: Iterable[Entry]) -> None:
-        """Make entries findable by keyword, in the transaction that appends them."""
-        if wanted := [entry for entry in entries if entry.recall]:
-            before = state.read(tx)
-            if before.rebuilt is None and (last := writer.add(tx, wanted, before.last)) != before.last:
-                state.save(tx, last=last)
+    def add(self, tx: Tx, added: Iterable[Entry], *, at_once: bool = False) -> None:
+        """Make entries findable by keyword, in the transaction that appends them.
 
-    def embed_pending(self, space: Space, progress: Progress | None = None) -> int:
-        """Make the missing vectors, after a commit. If that fails, searches say so until it works."""
+        Unless it must be `at_once`, much text is left for `catch_up`, which the writer calls before it returns.
+        """
+        if not (wanted := [entry for entry in added if entry.recall]) or (before := state.read(tx)).rebuilt is not None:
+            return
+        if not at_once and backlog.is_large(wanted):
+            state.save(tx, backlog=[*before.backlog, backlog.begun(tx, wanted[0].id, wanted[-1].id)])
+            return
+        wanted = [entry for entry in wanted if not any(job.covers(entry.id) for job in before.backlog)]
+        if (last := writer.add(tx, wanted, before.last)) != before.last:
+            state.save(tx, last=last)
+
+    def catch_up(self, space: Space, progress: Progress | None = None) -> int:
+        """After a commit, index what was left and make the missing vectors. Returns how many vectors it made."""
+        with space.read() as tx:
+            current = state.read(tx)
+            jobs = backlog.to_finish(tx, current)
+        done = 0
         try:
-            done = maintenance.embed_pending(space, lambda: self.encoder, progress, on_write=True)
+            for job in jobs:
+                for fraction in backlog.finish(space, job):
+                    # Piece by piece, or the space's next writer would have to embed all that came before it.
+                    done += self._embed_pending(space, None)
+                    if progress:
+                        progress(int(fraction * 100), 100)
+        except StoreError as error:  # The write is stored: to raise would have it written twice.
+            logger.warning("stored, but not all found until a later write or `hitherto reindex` succeeds: %s", error)
+        if jobs or current.embedded >= current.last:
+            return done
+        return self._embed_pending(space, progress, current)
+
+    def finish_keywords(self, space: Space) -> None:
+        """Index all that large writes have left, even those that another process is still working on."""
+        with space.read() as tx:
+            jobs = state.read(tx).backlog
+        for job in jobs:
+            deque(backlog.finish(space, job), maxlen=0)
+
+    def _embed_pending(self, space: Space, progress: Progress | None, known: State | None = None) -> int:
+        """If that fails, searches say so until it works."""
+        try:
+            done = maintenance.embed_pending(space, self.encoder, progress, on_write=True, known=known)
         except (ModelError, StoreError) as error:  # The write is stored: to raise would have it written twice.
             if str(error) != self._last_failure:
                 logger.warning(
@@ -107,6 +142,7 @@ class Index:
 
     def reindex(self, space: Space, progress: Progress | None = None) -> int:
         """Make every missing vector, replacing another embedder's. Raises `ModelError` if this one fails."""
+        self.finish_keywords(space)
         return maintenance.reindex(space, self.encoder, progress)
 
     def rebuild(self, space: Space, progress: Progress | None = None) -> int:

@@ -48,7 +48,7 @@ class Passages(Kind):
         self.index.add(tx, entries)
 
     def catch_up(self, space: Space, progress: Progress | None = None) -> int:
-        return self.index.embed_pending(space, progress)
+        return self.index.catch_up(space, progress)
 
     def offer(self, turn: Turn) -> list[Offer]:
         if turn.is_mid_run:
@@ -78,11 +78,11 @@ class Passages(Kind):
 
     def withdraw(self, tx: Tx, withdrawal: Withdrawal) -> None:
         self.index.remove(tx, [*withdrawal.entry_ids, *(entry.id for entry in withdrawal.rewritten)])
-        self.index.add(tx, withdrawal.rewritten)
+        self.index.add(tx, withdrawal.rewritten, at_once=True)
 
     def restore(self, tx: Tx, entries: Sequence[Entry], extras: Mapping[str, Mapping[int, Any]]) -> None:
         """Keywords only. Vectors can take hours, so they are made once the space is in use."""
-        self.index.add(tx, entries)
+        self.index.add(tx, entries, at_once=True)
         faded = [extras["fading"][entry.id] for entry in entries if entry.id in extras["fading"]]
         writer.set_fading(tx, {row["entry_id"]: min(max(0.0, row["fade"]), 1.0) for row in faded})
         if any(entry.recall for entry in entries):

@@ -18,11 +18,14 @@ from sqlalchemy import (
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.types import UserDefinedType
 
-from hitherto.store.schema import String, Time, metadata, space_table
+from hitherto.store.schema import Json, String, Time, metadata, space_table
 
 
 class Terms(UserDefinedType[str]):
-    """A passage's hashed search terms: a JSON array in SQLite, a `tsvector` in PostgreSQL."""
+    """A passage's hashed search terms: a `tsvector` in PostgreSQL.
+
+    In SQLite a trigger moves them to `passage_postings`, and leaves the number of rows that it made there.
+    """
 
     cache_ok = True
     names = ("TEXT", "TSVECTOR")
@@ -61,6 +64,8 @@ recall_state = _index_table(
     # The last entry that a rebuild has read, while one is under way.
     Column("rebuilt", BigInteger),
     Column("judged", Integer, nullable=False),
+    # The large writes whose entries are not all indexed yet.
+    Column("backlog", Json),
 )
 
 passages = _index_table(
@@ -94,10 +99,14 @@ passage_sketches = _index_table("passage_sketches", _passage_id(), Column("sketc
 
 passage_vectors = _index_table("passage_vectors", _passage_id(), Column("vectors", LargeBinary, nullable=False))
 
-# SQLite's inverted index, kept by triggers. FTS5 would mix the spaces' statistics, and before
+# SQLite's inverted index, filled by a trigger. FTS5 would mix the spaces' statistics, and before
 # SQLite 3.42 it keeps deleted terms on disk. In PostgreSQL this table stays empty.
 passage_postings = _index_table(
-    "passage_postings", Column("term", BigInteger, primary_key=True, autoincrement=False), _passage_id()
+    "passage_postings",
+    Column("term", BigInteger, primary_key=True, autoincrement=False),
+    # A row stands for a few passages of one entry, from `id` on. Bit n is set if passage `id + n` holds the term.
+    _passage_id(),
+    Column("held_by", BigInteger, nullable=False, server_default="1"),
 )
 
 for _options in (table.dialect_options["sqlite"] for table in (passage_cards, passage_sketches, passage_postings)):
@@ -106,13 +115,9 @@ for _options in (table.dialect_options["sqlite"] for table in (passage_cards, pa
 
 _DIALECT_DDL = {
     "sqlite": (
-        """CREATE TRIGGER passage_added AFTER INSERT ON passages BEGIN
-            INSERT INTO passage_postings SELECT new.space_id, value, new.id FROM json_each(new.terms);
-        END""",
-        """CREATE TRIGGER passage_removed AFTER DELETE ON passages BEGIN
-            DELETE FROM passage_postings
-            WHERE space_id = old.space_id AND id = old.id
-            AND term IN (SELECT value FROM json_each(old.terms));
+        """CREATE TRIGGER passage_added AFTER INSERT ON passages WHEN new.terms != '0' BEGIN
+            INSERT INTO passage_postings SELECT new.space_id, key, new.id, value FROM json_each(new.terms);
+            UPDATE passages SET terms = changes() WHERE rowid = new.rowid;
         END""",
     ),
     "postgresql": (

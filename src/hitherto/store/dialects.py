@@ -16,6 +16,7 @@ from hitherto.errors import StoreError, needs_extra
 
 LOCK_WAIT_SECONDS = 30
 _PAGE_BYTES = 4096
+_UNSPILLED_PAGES = 10_000
 
 # libpq's own defaults wait for hours on a server that has vanished. A URL's parameters outrank these.
 _LIBPQ = {
@@ -100,6 +101,8 @@ class Sqlite:
     @staticmethod
     def _configure(connection: sqlite3.Connection, _record: Any) -> None:
         connection.executescript("PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON")
+        # Terms land all over their index. A write that spilled pages to the log early would write each many times.
+        connection.execute(f"PRAGMA cache_spill={_UNSPILLED_PAGES}")
 
     @contextmanager
     def writer_turn(self) -> Iterator[None]:

@@ -2,7 +2,7 @@
 
 import json
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     BigInteger,
@@ -37,6 +37,12 @@ class String(TypeDecorator[str]):
         return None if value is None else storable(value)
 
 
+class WrittenJson(NamedTuple):
+    """A value for a `Json` column that is storable text already."""
+
+    text: str
+
+
 class Json(TypeDecorator[Any]):
     """JSON kept as text: `jsonb` reorders keys, and a replayed prompt must not change by a byte."""
 
@@ -44,6 +50,8 @@ class Json(TypeDecorator[Any]):
     cache_ok = True
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        if isinstance(value, WrittenJson):
+            return value.text
         return None if value is None else storable(to_json(value))
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:

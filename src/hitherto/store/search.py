@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +11,16 @@ from sqlalchemy import TextClause, text
 from hitherto.store.space import Tx
 
 Ids = NDArray[np.int32]
+TermsOf = Callable[[str | None, str], set[int]]
+"""A passage's terms, from its speaker and its text."""
 
 _PAGE = 50_000
+_PASSAGES_IN_A_ROW = 63
+_ANALYSIS_OVER_SCAN = 100
+"""About how many passages' postings can be scanned in the time that it takes to analyse one."""
 # The subquery hides the id from the planner, as `in_space` does.
 _IN_PAGE = "WHERE space_id = (SELECT :space) AND id > :after AND id <= :upto"
+_PASSAGES_OF = "FROM passages WHERE space_id = :space AND entry_id IN (SELECT value FROM json_each(:entries))"
 
 
 class Search(ABC):
@@ -24,7 +30,8 @@ class Search(ABC):
     _SKETCHES: TextClause
 
     @abstractmethod
-    def terms_value(self, tx: Tx, terms: Iterable[int]) -> str: ...
+    def terms_values(self, tx: Tx, passages: Sequence[Collection[int]]) -> list[str]:
+        """The `terms` of some passages of one entry, which get consecutive ids."""
 
     @abstractmethod
     def sketch_value(self, sketch: bytes) -> bytes | str: ...
@@ -49,6 +56,9 @@ class Search(ABC):
         """By how many the inverted index differs from the passages' terms, where we keep it ourselves."""
         return 0
 
+    def remove_postings(self, tx: Tx, entry_ids: Collection[int], total: int, terms_of: TermsOf) -> None:  # noqa: B027
+        """Before these entries' passages are deleted, where we keep the inverted index. The space has `total`."""
+
     def _pages(self, tx: Tx, statement: TextClause, after: int, upto: int) -> Iterator[bytes]:
         for start in range(after, upto, _PAGE):
             if page := tx.run(statement, after=start, upto=min(start + _PAGE, upto)).scalar():
@@ -59,8 +69,8 @@ class SqliteSearch(Search):
     scans_sketches = False
 
     _POSTINGS = text(
-        """SELECT (SELECT group_concat(id) FROM (
-            SELECT id FROM passage_postings WHERE space_id = :space AND term = wanted.value
+        """SELECT (SELECT group_concat(iif(held_by = 1, id, -id || ',' || held_by)) FROM (
+            SELECT id, held_by FROM passage_postings WHERE space_id = :space AND term = wanted.value
             ORDER BY id DESC LIMIT :limit
         )) FROM json_each(:terms) AS wanted ORDER BY wanted.key"""
     )
@@ -69,21 +79,60 @@ class SqliteSearch(Search):
 
     _STRAY = text(
         """SELECT abs((SELECT count(*) FROM passage_postings WHERE space_id = :space)
-        - (SELECT total(json_array_length(terms)) FROM passages WHERE space_id = :space))"""
+        - (SELECT total(terms) FROM passages WHERE space_id = :space))"""
+    )
+
+    _OF_ENTRIES = text(f"SELECT id, speaker, text, CAST(terms AS INTEGER) AS postings {_PASSAGES_OF} LIMIT :limit")
+    _DELETE_POSTING = text("DELETE FROM passage_postings WHERE space_id = :space AND term = :term AND id = :id")
+    _DELETE_POSTINGS = text(
+        f"DELETE FROM passage_postings WHERE space_id = :space AND id IN (SELECT id {_PASSAGES_OF})"
     )
 
     def stray_postings(self, tx: Tx) -> int:
         return int(tx.run(self._STRAY).scalar_one())
 
-    def terms_value(self, tx: Tx, terms: Iterable[int]) -> str:
-        return f"[{','.join(map(str, terms))}]"
+    def terms_values(self, tx: Tx, passages: Sequence[Collection[int]]) -> list[str]:
+        """The first of every few passages carries the terms of them all. A log repeats most of its words."""
+        values = ["0"] * len(passages)
+        for first in range(0, len(passages), _PASSAGES_IN_A_ROW):
+            held_by: dict[int, int] = {}
+            for place, terms in enumerate(passages[first : first + _PASSAGES_IN_A_ROW]):
+                for term in terms:
+                    held_by[term] = held_by.get(term, 0) | 1 << place
+            values[first] = json.dumps(held_by, sort_keys=True)
+        return values
+
+    def remove_postings(self, tx: Tx, entry_ids: Collection[int], total: int, terms_of: TermsOf) -> None:
+        """Postings are in order of term. A few are found by analysing the texts again, and many by reading them all."""
+        wanted = json.dumps(list(entry_ids))
+        most = total // _ANALYSIS_OVER_SCAN
+        rows = tx.run(self._OF_ENTRIES, entries=wanted, limit=most + 1).all()
+        if len(rows) <= most:
+            postings, first = set(), 0
+            for row in sorted(rows):
+                first = row.id if row.postings else first
+                postings |= {(term, first) for term in terms_of(row.speaker, row.text)}
+            keys = [{"space": tx.space_id, "term": term, "id": id_} for term, id_ in sorted(postings)]
+            deleted = tx.execute(self._DELETE_POSTING, keys).rowcount if keys else 0
+            if deleted == sum(row.postings for row in rows):
+                return  # Otherwise they were made by a release that analysed the text differently.
+        tx.run(self._DELETE_POSTINGS, entries=wanted)
 
     def sketch_value(self, sketch: bytes) -> bytes | str:
         return sketch
 
     def postings(self, tx: Tx, terms: Sequence[int], limit: int) -> list[Ids]:
         found = tx.run(self._POSTINGS, terms=json.dumps(terms), limit=limit)
-        return [np.sort(np.fromstring(ids or "", np.int32, sep=",")) for ids in found.scalars()]
+        return [np.sort(_spread(np.fromstring(ids or "", "<i8", sep=",")))[-limit:] for ids in found.scalars()]
+
+
+def _spread(numbers: NDArray[np.int64]) -> Ids:
+    """Each number is a passage's id, unless it is negative: then it is a row's id, and the next is its `held_by`."""
+    rows = np.flatnonzero(numbers < 0)
+    if len(rows):
+        row, place = np.nonzero(np.unpackbits(numbers[rows + 1, None].view(np.uint8), axis=1, bitorder="little"))
+        numbers = np.append(np.delete(numbers, np.append(rows, rows + 1)), place - numbers[rows[row]])
+    return numbers.astype(np.int32)
 
 
 class PostgresSearch(Search):
@@ -110,14 +159,17 @@ class PostgresSearch(Search):
         ) AS closest"""
     )
 
-    def terms_value(self, tx: Tx, terms: Iterable[int]) -> str:
-        return " ".join(f"{tx.space_id}x{term:x}" for term in terms)
+    def terms_values(self, tx: Tx, passages: Sequence[Collection[int]]) -> list[str]:
+        return [" ".join(self._lexemes(tx, terms)) for terms in passages]
+
+    def _lexemes(self, tx: Tx, terms: Iterable[int]) -> list[str]:
+        return [f"{tx.space_id}x{term:x}" for term in terms]
 
     def sketch_value(self, sketch: bytes) -> str:
         return f"x{sketch.hex()}"
 
     def postings(self, tx: Tx, terms: Sequence[int], limit: int) -> list[Ids]:
-        found = tx.execute(self._POSTINGS, {"terms": self.terms_value(tx, terms).split(), "limit": limit})
+        found = tx.execute(self._POSTINGS, {"terms": self._lexemes(tx, terms), "limit": limit})
         return [np.sort(np.frombuffer(ids or b"", ">i4").astype(np.int32)) for ids in found.scalars()]
 
     def nearest(self, tx: Tx, sketch: bytes, limit: int) -> tuple[Ids, Ids]:

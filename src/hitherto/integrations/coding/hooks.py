@@ -111,6 +111,7 @@ def answer(memory: Memory, event: Event, page: int) -> Answer:
         if not event.transcript.is_file():
             return []
         errors = transcript.log_new(view, event.session_id, event.transcript, finished=finished)
+        view.index.finish_keywords(view.space)
         return [f"skipped {len(errors)} of a transcript's lines: {errors[0]}"] if errors else []
 
     match event.name:

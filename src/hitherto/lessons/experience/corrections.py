@@ -17,10 +17,14 @@ MAX_CHARS = 600
 _LOOK_BACK = 60
 
 
+def might_object(entry: Entry) -> bool:
+    return objections.might_object(_said(entry))
+
+
 def from_objection(tx: Tx, entry: Entry) -> Entry | None:
     """If the entry objects to what the agent did, store the lesson, and the outcome that this returns."""
-    text = _said(entry)
-    if not text or not objections.might_object(text):
+    text = _said(entry) if entry.thread_id else ""
+    if not text or not entries.noted(entry, might_object):
         return None
     is_feedback = entry.kind != "message"
     pointed_at = _pointed_at(tx, entry)
@@ -69,7 +73,7 @@ def objected_to(tx: Tx, entry_ids: Collection[int]) -> dict[int, int]:
 
 
 def _said(entry: Entry) -> str:
-    if entry.role != "user" or entry.origin not in ("user", "operator") or not (entry.recall and entry.thread_id):
+    if entry.role != "user" or entry.origin not in ("user", "operator") or not entry.recall:
         return ""
     if entry.kind == "answer":
         return str(entry.data["note"]) if entry.data.get("approved") is False else ""

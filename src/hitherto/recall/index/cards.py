@@ -47,7 +47,8 @@ _DIGIT = re.compile(r"\d")
 _VARIABLE = re.compile(r"\b[a-f]*\d[\da-f]*|\d+")
 
 
-def card(passage_id: int, entry: Entry, text: str, *, bare_answer: bool, call: int) -> bytes:
+def card(entry: Entry, text: str, *, bare_answer: bool) -> bytes:
+    """Without its id and its call, which `placed` adds."""
     folded = fold(text)
     days = (0, 0)
     if spoken_of := dates.mentions(folded, entry.local_at):
@@ -64,9 +65,11 @@ def card(passage_id: int, entry: Entry, text: str, *, bare_answer: bool, call: i
     template = _VARIABLE.sub("", folded) if _DIGIT.search(folded) else folded
     shape = zlib.crc32(f"{entry.id if bare_answer else entry.speaker} {template}".encode())
     speaker, role = speaker_code(entry.speaker), ROLES.index(entry.role)
-    return _PACK(
-        passage_id, entry.id, entry.thread_id or 0, entry.at.timestamp(), speaker, shape, *days, call, role, flags
-    )
+    return _PACK(0, entry.id, entry.thread_id or 0, entry.at.timestamp(), speaker, shape, *days, 0, role, flags)
+
+
+def placed(card: bytes, passage_id: int, call: int) -> bytes:
+    return passage_id.to_bytes(4, "little") + card[4:-6] + call.to_bytes(4, "little") + card[-2:]
 
 
 def asks(text: str) -> bool:

@@ -5,7 +5,6 @@ Each step commits with a mark of how far it got, so any of them can be killed an
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 
 from sqlalchemy import ColumnElement, Table, bindparam, exists, func
@@ -30,21 +29,23 @@ _PENDING = prepared(passages, *passages.c["id", "speaker", "text"]).where(
 
 
 def embed_pending(
-    space: Space, get_encoder: Callable[[], vectors.Encoder], progress: Progress | None, *, on_write: bool
+    space: Space, encoder: vectors.Encoder, progress: Progress | None, *, on_write: bool, known: State | None = None
 ) -> int:
-    """Embed the passages that await vectors. A write helps an unfinished re-index along by one small step."""
+    """Embed the passages that await vectors. A write helps an unfinished re-index along by one small step.
+
+    `known` is the state, if the caller has just read it.
+    """
     done = 0
     goal: tuple[int, int] | None = None
     while True:
         with space.read() as tx:
-            before = state.read(tx)
+            before, known = known or state.read(tx), None
             first, last = goal = goal or (before.embedded, before.last)
             brief = on_write and before.reindexing
             upto = min(before.last, before.embedded + (_STEP_WHILE_REINDEXING if brief else STEP))
             if before.embedded >= min(last, upto):
                 return done
             texts = _pending(tx, before.embedded, upto)
-        encoder = get_encoder()  # Only now, since most idle wake-ups have nothing to embed.
         if before.embedder not in (None, encoder.id):
             return done
         done += _embed(space, encoder, before, upto, texts)
@@ -105,7 +106,7 @@ def reindex(space: Space, encoder: vectors.Encoder, progress: Progress | None) -
                 tx.delete(passage_vectors)
                 fresh = {"embedder": encoder.id, "embedded": 0, "dimensions": 0, "reindexing": True}
                 state.save(tx, epoch=state.new_epoch(), **fresh)
-    return embed_pending(space, lambda: encoder, progress, on_write=False)
+    return embed_pending(space, encoder, progress, on_write=False)
 
 
 def rebuild_passages(space: Space) -> None:
@@ -129,7 +130,7 @@ def _read_log(space: Space) -> None:
 
 def check(tx: Tx) -> list[str]:
     """Where the index and the log disagree. A rebuild repairs all of it."""
-    if state.read(tx).rebuilt is not None:
+    if (current := state.read(tx)).rebuilt is not None:
         return ["a rebuild of the recall index is unfinished"]
     has = partial(_has, tx)
     indexable = (log.c.recall, entries.LIVE)
@@ -138,6 +139,7 @@ def check(tx: Tx) -> list[str]:
         "entries are missing from the recall index": sum(
             bool(entries.new_text(entry).strip()) and not filler.is_filler(entries.new_text(entry))
             for entry in unindexed
+            if not any(job.covers(entry.id) for job in current.backlog)
         ),
         "passages have outlived their entries": tx.count(
             passages, ~has(log, log.c.id == passages.c.entry_id, *indexable)

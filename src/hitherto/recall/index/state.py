@@ -1,11 +1,31 @@
 """Where a space's index stands."""
 
 import secrets
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from hitherto.recall.tables import recall_state
 from hitherto.store import Tx
 from hitherto.store.space import in_space, prepared
+
+
+class Job(NamedTuple):
+    """The entries of a large write that are not indexed yet: from `entry_id`, less its first `done` passages."""
+
+    entry_id: int
+    done: int
+    last_id: int
+    process: str
+    thread: int
+    moved: float
+    """When it last got further, by the database's clock."""
+
+    @property
+    def position(self) -> tuple[int, int]:
+        return self.entry_id, self.done
+
+    def covers(self, entry_id: int) -> bool:
+        return self.entry_id <= entry_id <= self.last_id
 
 
 class State(NamedTuple):
@@ -20,6 +40,7 @@ class State(NamedTuple):
     reindexing: bool = False
     rebuilt: int | None = None
     judged: int = 0
+    backlog: Sequence[Job] = ()
 
 
 _READ = prepared(recall_state, *recall_state.c[State._fields])
@@ -27,7 +48,8 @@ _SAVE = recall_state.update().where(in_space(recall_state))
 
 
 def read(tx: Tx) -> State:
-    return State(*tx.run(_READ).first() or ())
+    stored = State(*tx.run(_READ).first() or ())
+    return stored._replace(backlog=[Job(*each) for each in stored.backlog or ()])
 
 
 def save(tx: Tx, **changes: Any) -> None:

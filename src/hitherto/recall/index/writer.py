@@ -1,7 +1,8 @@
-"""Putting entries into the index and taking them out, inside the caller's transaction."""
+"""Putting entries into the index and taking them out, inside the caller's transaction. Analysis needs none."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby, islice
+from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam
 
@@ -31,45 +32,79 @@ _LAST_IN_THREAD = (
 )
 
 
-def add(tx: Tx, entries: Iterable[Entry], last: int) -> int:
-    """Index the entries as the passages after number `last`, and return the new last."""
-    search, calls = search_in(tx), Calls(tx)
-    rows: list[dict[str, Any]] = []
-    card_rows = []
-    latest: dict[int | None, Mapping[Any, Any]] = {}
-    for entry in entries:
+class Passage(NamedTuple):
+    """All that can be worked out of a passage without the store."""
+
+    entry: Entry
+    place: int
+    """Among its entry's passages, of which there are `total`."""
+    total: int
+    text: str
+    terms: set[int]
+    card: bytes
+    has_vectors: bool
+    is_bare: bool
+    """Whether it is filler, and so worth finding only if it answers a question."""
+
+
+def analysed(entries: Iterable[Entry], skip: int = 0) -> Iterator[Passage]:
+    """The entries' passages, less the first `skip` of the first entry. One that an entry repeats comes once."""
+    for number, entry in enumerate(entries):
         if not entry.recall or entry.withdrawn:
             continue
-        bare = entry.kind == "message" and entry.role != "tool" and filler.is_filler(entry.text)
-        if bare and not _answers_a_question(tx, entry, latest.get(entry.thread_id)):
+        is_bare = entry.kind == "message" and entry.role != "tool" and filler.is_filler(entry.text)
+        if is_bare and not filler.could_answer(entry.text):
             continue
-        texts, call = split(mask(new_text(entry))), calls.behind(entry)
+        texts = list(dict.fromkeys(split(mask(new_text(entry)))))
         is_dump = entry.origin == "external" and entry.kind != "note"
         most = MOST_EMBEDDED_EXTERNAL if is_dump else MOST_EMBEDDED
         if entry.data.get("only_numbers") or entry.data.get("no_new_words"):
             most = 0  # It means what the last one meant, so keywords are enough.
-        for place, text in enumerate(texts):
+        for place, text in islice(enumerate(texts), 0 if number else skip, None):
+            terms, card = cards.term_codes(entry.speaker, text), cards.card(entry, text, bare_answer=is_bare)
+            has_vectors = place < most * 3 // 4 or place >= len(texts) - most // 4
+            yield Passage(entry, place, len(texts), text, terms, card, has_vectors, is_bare)
+
+
+def add(tx: Tx, entries: Iterable[Entry], last: int) -> int:
+    """Index the entries as the passages after number `last`, and return the new last."""
+    return store(tx, analysed(entries), last)
+
+
+def store(tx: Tx, found: Iterable[Passage], last: int) -> int:
+    """Like `add`, for passages that were analysed beforehand. They may begin and end inside an entry."""
+    search, calls = search_in(tx), Calls(tx)
+    rows: list[dict[str, Any]] = []
+    card_rows = []
+    latest: dict[int | None, Mapping[Any, Any]] = {}
+    for _, group in groupby(found, lambda passage: passage.entry.id):
+        own = list(group)
+        entry = own[0].entry
+        if own[0].is_bare and not _answers_a_question(tx, entry, latest.get(entry.thread_id)):
+            continue
+        call = calls.behind(entry)
+        for passage, terms in zip(own, search.terms_values(tx, [each.terms for each in own]), strict=True):
             last += 1
             latest[entry.thread_id] = row = {
                 "id": last,
                 "entry_id": entry.id,
                 **{name: getattr(entry, name) for name in _COPIED},
-                "has_vectors": place < most * 3 // 4 or place >= len(texts) - most // 4,
-                "text": text,
-                "terms": search.terms_value(tx, cards.term_codes(entry.speaker, text)),
+                "has_vectors": passage.has_vectors,
+                "text": passage.text,
+                "terms": terms,
             }
             rows.append(row)
-            card = cards.card(last, entry, text, bare_answer=bare, call=call)
-            card_rows.append({"id": last, "card": card, "fade": 0.0, "trivial": False})
-        calls.note(entry, rows[len(rows) - len(texts) :])
+            card_rows.append(
+                {"id": last, "card": cards.placed(passage.card, last, call), "fade": 0.0, "trivial": False}
+            )
+        if len(own) == own[0].total:  # Otherwise its calls may be in an earlier piece, where `behind` looks them up.
+            calls.note(entry, rows[-len(own) :])
     tx.insert(passages, rows)
     tx.insert(passage_cards, card_rows)
     return last
 
 
 def _answers_a_question(tx: Tx, entry: Entry, before: Mapping[Any, Any] | None) -> bool:
-    if not filler.could_answer(entry.text):
-        return False
     if before is None:
         before = tx.run(_LAST_IN_THREAD, thread=entry.thread_id).mappings().first()
     return (
@@ -80,14 +115,16 @@ def _answers_a_question(tx: Tx, entry: Entry, before: Mapping[Any, Any] | None) 
 
 
 def remove(tx: Tx, entry_ids: Iterable[int]) -> None:
-    removed = 0
+    removed, entry_ids, before = 0, set(entry_ids), state.read(tx)
+    search_in(tx).remove_postings(tx, entry_ids, before.last, cards.term_codes)
     for batch in batches(entry_ids):
         of_entries = passages.c.entry_id.in_(batch)
         for table in (passage_cards, passage_sketches, passage_vectors):
             tx.delete(table, table.c.id.in_(tx.select(passages, passages.c.id).where(of_entries)))
         removed += tx.delete(passages, of_entries)
     if removed:
-        state.save(tx, epoch=state.new_epoch())
+        backlog = [job._replace(done=0) if job.entry_id in entry_ids else job for job in before.backlog]
+        state.save(tx, epoch=state.new_epoch(), backlog=backlog)
 
 
 def set_fading(tx: Tx, fading: Mapping[int, float]) -> None:

@@ -1,0 +1,153 @@
+"""A large write is indexed after it commits, in pieces, and ends up as if it had been indexed at once."""
+
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from hitherto.recall.index import backlog, cards, writer
+from hitherto.recall.tables import passage_cards, passage_postings, passages
+from hitherto.store.search import search_in
+from tests.recall.embedders import Hashed
+
+LOG = "".join(f"worker-{n % 9} served order {n} for tenant t{n % 50} as job_{n:05}\n" for n in range(2_500))
+CALL = {"id": "c", "type": "function", "function": {"name": "read_log", "arguments": "{}"}}
+LARGE = [
+    {"role": "assistant", "tool_calls": [CALL], "key": "call"},
+    {"role": "tool", "tool_call_id": "c", "content": LOG, "key": "log"},
+    {"role": "assistant", "content": "Shall I restart the walrus?", "key": "question"},
+    {"role": "user", "content": "Yes", "key": "answer"},
+]
+
+
+@pytest.fixture
+def memory(open_memory, monkeypatch):
+    monkeypatch.setattr(backlog, "_LARGEST", 20_000)
+    return open_memory(embedder=Hashed())
+
+
+def finds(memory, word):
+    return any(word in hit.text for hit in memory.recall(word, limit=3))
+
+
+def index_of(memory):
+    terms = [cards.term_code(term) for term in ("serv", "t7", "job_01234", "walrus", "worker-3")]
+    with memory._view.space.read() as tx:
+        texts = tx.execute(tx.select(passages, *passages.c["id", "entry_id", "text", "has_vectors"])).all()
+        postings = [ids.tolist() for limit in (10_000, 70) for ids in search_in(tx).postings(tx, terms, limit)]
+        return sorted(texts), sorted(tx.execute(tx.select(passage_cards, passage_cards.c.card))), postings
+
+
+def between_pieces(monkeypatch, act):
+    """`act` is called once, when the first piece has been committed."""
+    take, taken = backlog._take, []
+
+    def taking(waiting, chars):
+        taken.append(piece := take(waiting, chars))
+        if len(taken) == 2:
+            with ThreadPoolExecutor() as another_thread:
+                another_thread.submit(act).result()
+        return piece
+
+    monkeypatch.setattr(backlog, "_take", taking)
+
+
+def test_it_is_indexed_in_pieces_just_as_it_would_be_at_once(memory, monkeypatch):
+    pieces, store = [], writer.store
+    monkeypatch.setattr(writer, "store", lambda tx, found, last: pieces.append(found) or store(tx, found, last))
+    memory.thread("t").add(LARGE)
+    assert len(pieces) > 3
+    assert all(isinstance(piece, list) for piece in pieces), "it was analysed inside the lock"
+    in_pieces = index_of(memory)
+    assert in_pieces[2][1] == [id_ for id_, _, text, _ in in_pieces[0] if " t7 " in text]
+    assert memory.check(repair=True) == []
+    assert index_of(memory) == in_pieces
+
+
+def test_another_write_to_the_space_is_found_at_once_and_does_not_wait(memory, open_memory, monkeypatch):
+    other = open_memory(embedder=Hashed())
+
+    def write():
+        other.remember("The parcel is in Leeds.")
+        assert finds(other, "Leeds") and not finds(other, "job_02499")
+        assert other.check() == []
+
+    between_pieces(monkeypatch, write)
+    memory.thread("t").add(LARGE)
+    assert finds(other, "job_02499") and finds(other, "Leeds")
+
+
+def test_what_is_erased_meanwhile_does_not_come_back(memory, monkeypatch):
+    between_pieces(monkeypatch, lambda: memory.erase("job_02499"))
+    memory.thread("t").add(LARGE)
+    assert not finds(memory, "served") and finds(memory, "walrus")
+    assert memory.check() == []
+
+
+KILLED = """
+import os, sys
+from hitherto import Memory
+from hitherto.recall.index import backlog
+from tests.recall.embedders import Hashed
+from tests.recall.test_large_writes import LARGE
+memory = Memory(sys.argv[1], embedder=Hashed())
+memory.thread("t").add(LARGE, progress=lambda done, total: os.kill(os.getpid(), 9))
+"""
+
+
+def test_the_next_write_finishes_what_a_killed_one_left(memory, store):
+    killed = subprocess.run([sys.executable, "-c", KILLED, str(store)], cwd=Path(__file__).parents[2])
+    assert killed.returncode == -signal.SIGKILL
+    assert finds(memory, "job_00001") and not finds(memory, "job_02499")
+    assert memory.check() == []
+    memory.remember("Anything at all.")
+    resumed = index_of(memory)[0]
+    assert finds(memory, "job_02499")
+    assert len({text for _, _, text, _ in resumed}) == len(resumed)
+
+
+@pytest.mark.parametrize("how", ["a retry", "reindex", "time"])
+def test_a_writer_that_may_be_alive_is_taken_over_by(memory, monkeypatch, how):
+    def fail():
+        raise KeyboardInterrupt
+
+    between_pieces(monkeypatch, fail)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(backlog, "_holder", lambda: ("on another host", 1))
+        memory.thread("t").add(LARGE)
+    memory.remember("Anything at all.")
+    assert not finds(memory, "job_02499")
+    monkeypatch.setattr(backlog, "ABANDONED_SECONDS", -1 if how == "time" else 60)
+    {"a retry": lambda: memory.thread("t").add(LARGE), "reindex": memory.reindex, "time": memory.tend}[how]()
+    assert finds(memory, "job_02499")
+
+
+def test_a_passage_that_an_entry_repeats_is_indexed_once(memory):
+    memory.remember("retrying the upload after a timeout\n" * 20_000 + "gave up with ERR_4012")
+    assert len(index_of(memory)[0]) <= 3
+    assert finds(memory, "ERR_4012")
+
+
+def test_credentials_in_it_are_masked(memory):
+    memory.configure(mask_credentials=True)
+    secret = "ghp_" + "a1" * 18
+    [entry] = memory.thread("t").add({"role": "tool", "tool_call_id": "c", "content": f"{LOG}{secret}\n{LOG[:9]}"})
+    assert memory.entry(entry.id).message["content"] == f"{LOG}[credential]\n{LOG[:9]}"
+
+
+@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("analyser", ["the same", "another"])
+def test_erasing_one_entry_among_many_removes_its_postings(memory, monkeypatch, analyser):
+    memory.thread("t").add(LARGE)
+    with memory._view.space.read() as tx:
+        before = tx.count(passage_postings)
+    note = memory.remember("The heron waded. " * 30 + "\n\n" + "The egret stood. " * 35)
+    if analyser == "another":
+        monkeypatch.setattr(cards, "term_codes", lambda speaker, text: {1})
+    memory.erase(entries=note.id)
+    with memory._view.space.read() as tx:
+        assert tx.count(passage_postings) == before
+    assert memory.check() == []
