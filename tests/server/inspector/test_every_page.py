@@ -150,6 +150,15 @@ def test_every_source_of_a_prompt_opens(client, fleet):
     assert {client.get(url).status_code for url in sources} == {200}
 
 
+def test_a_failure_is_drawn_over_what_was_done_about_it(client, fleet):
+    with fleet.thread("fleet").run() as run:
+        made = run.decide("Restart gpu-17", "it hangs", "it boots", timedelta(0))
+        fleet.resolve(made.id, met=False)
+        run.add([calls("a", name="stop", machine="gpu-17"), result("a", "Stopped.")])
+    hues = re.findall(r'<rect class="(\w+)"', client.get("/things/history?name=gpu-17").text)
+    assert hues == ["blue", "sky", "red"]
+
+
 def test_an_address_that_names_nothing_gets_a_page_that_says_so(client):
     addresses = [path.replace("{id}", id_) for path in routes("GET") if "{id}" in path for id_ in ("999999", "-1", "x")]
     addresses += ["/?thread=nope", f"/?before={2**70}", "/facts?on=soon", "/preview?thread=fleet&budget=1"]

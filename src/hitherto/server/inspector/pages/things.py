@@ -64,9 +64,9 @@ def _find(memory: Memory, name: str) -> Thing:
 
 
 def _spans(thing: Thing, began: datetime, now: datetime) -> list[charts.Segment]:
-    """Its states on a line from `began` to now. Trouble is drawn over them, and what was done over that."""
+    """Its states on a line from `began` to now. What was done is drawn over them, and a failure over that."""
     spans = []
-    for step in sorted(thing.history, key=lambda step: (step.kind in _MARKS, step.is_trouble)):
+    for step in sorted(thing.history, key=lambda step: (step.kind != "state", step.is_trouble)):
         if hue := _MARKS.get(step.kind) or ("red" if step.is_trouble else "mint" if step.kind == "state" else None):
             until = step.until if step.kind == "state" else step.at
             spans.append(charts.span(step.text, hue, step.at, until, (began, now)))
