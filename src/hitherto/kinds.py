@@ -41,6 +41,8 @@ class Section(NamedTuple):
     is_list: bool = True
     is_offered: bool = True
     """Whether its items come from offers, and so count against the turn's share of the budget."""
+    is_excerpt: bool = False
+    """Whether its items quote only part of an entry, so that recall may still bring the rest."""
 
 
 SECTIONS: dict[str, Section] = {}

@@ -96,7 +96,7 @@ def test_a_reply_that_a_limit_cuts_off_names_it_and_is_paid_for(agent, endpoint)
 def test_a_model_that_never_answers_is_an_outage(agent, endpoint, monkeypatch):
     def hurry(self, request, tokens):
         admitted = admit(self, request, tokens)
-        object.__setattr__(self.outside, "deadline", 0)
+        object.__setattr__(self.executor, "deadline", 0)
         timeouts[-1].reschedule(asyncio.get_running_loop().time() + 0.3)
         return admitted
 

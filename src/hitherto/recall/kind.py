@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from types import MappingProxyType
 from typing import Any
 
-from hitherto.kinds import Item, Kind, Offer, Progress, Quote, Section, Turn, Withdrawal, section, tables_in
+from hitherto.kinds import SECTIONS, Item, Kind, Offer, Progress, Quote, Section, Turn, Withdrawal, section, tables_in
 from hitherto.log import Entry, entries
 from hitherto.log.entries import changed, new_text
 from hitherto.recall import tables
@@ -55,7 +55,9 @@ class Passages(Kind):
             return []
         with turn.space.read() as tx:
             rewriter = turn.llm if tx.settings.get("rewrite_queries") else None
-        held = {*turn.in_prompt, *(item.source_id for item in turn.shown if item.source_id and item.text)}
+        shown = [item for item in turn.shown if item.source_id and item.text]
+        excerpts = [item for item in shown if item.section in SECTIONS and SECTIONS[item.section].is_excerpt]
+        held = {*turn.in_prompt, *(item.source_id or 0 for item in set(shown).difference(excerpts))}
         conversation = [changed(e, text=new_text(e)) if e.difference else e for e in turn.conversation]
         hits = self.index.relevant(turn.space, conversation, budget=turn.limit, exclude=held, llm=rewriter)
         if hits.degraded:
@@ -74,6 +76,7 @@ class Passages(Kind):
                 order=(hit.at.timestamp(), hit.entry_id, hit.passage_id),
             )
             for hit in _about_the_named(hits, turn.conversation[-1])
+            if not any(item.source_id == hit.entry_id and hit.text in item.text for item in excerpts)
         ]
 
     def withdraw(self, tx: Tx, withdrawal: Withdrawal) -> None:

@@ -26,7 +26,12 @@ if TYPE_CHECKING:
 
 SAID = section(
     "said",
-    Section(90, "said", "What the user has said of themselves, quoted. Where two disagree, the later holds."),
+    Section(
+        90,
+        "said",
+        "What the user has said of themselves, quoted. Where two disagree, the later holds.",
+        is_excerpt=True,
+    ),
 )
 BACKLOG = 1_000
 """A prompt finishes reading a backlog of up to this many messages. A longer one is the worker's job."""

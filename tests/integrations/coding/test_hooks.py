@@ -64,7 +64,8 @@ def start(memory, clock, tmp_path):
 
 
 @pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
-def test_what_one_session_heard_reaches_the_next_once_and_only_on_topic(start):
+def test_what_one_session_heard_reaches_the_next_once_and_only_on_topic(memory, start):
+    memory.configure(recent_conversations=False)
     first = start()
     first.prompt(DEPLOY)
     first.reply("Understood.")
@@ -214,7 +215,19 @@ def test_a_correction_in_one_session_reaches_the_next(start):
     assert "a correction from the user" in start().prompt("Add the sales tax to the order total")
 
 
+def test_recall_adds_only_what_the_digest_left_out(start):
+    first, rest = start(), "The token for the staging cluster is kept in the vault under billing/stage."
+    first.prompt(DEPLOY)
+    promise = "I will use the blue-green script for every release of the billing service from today on, as you ask"
+    first.reply(f"{promise}, and check the health endpoint of each replica before the switch. {rest}")
+    second = start()
+    assert second.prompt("What pizza toppings go with pineapple?") == ""
+    assert DEPLOY not in second.prompt(QUESTION)
+    assert rest in start().prompt("Where is the token for the staging cluster kept?")
+
+
 def test_what_is_erased_leaves_the_injections_and_is_not_taken_in_again(memory, start):
+    memory.configure(recent_conversations=False)
     first = start()
     first.prompt(DEPLOY)
     first.reply("Understood.")

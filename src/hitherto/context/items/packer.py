@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hitherto.context import markup
 from hitherto.context.costs import TokenCosts
-from hitherto.kinds import Item, Kind, Offer, Omissions, Turn
+from hitherto.kinds import TODAY, Item, Kind, Offer, Omissions, Turn
 from hitherto.log.entries import changed
 
 TURNS_IN_QUERY = 12
@@ -109,4 +109,6 @@ class _Block:
         taken = {id(offer) for _, offer in self.chosen}
         ordered = sorted((offer for offered in offers.values() for offer in offered), key=lambda offer: offer.order)
         items = {_key(item): item for offer in ordered if id(offer) in taken for item in offer.items}
-        return [item for key, item in items.items() if key not in self._shown]
+        new = [item for key, item in items.items() if key not in self._shown]
+        # The date is shown only to explain other items' dates.
+        return new if any(item.text and item.section != TODAY for item in new) else [i for i in new if not i.text]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from hitherto.lessons.experience import steps
 from hitherto.log import Entry
 from hitherto.text.sentences import sentences
-from hitherto.text.terms import analyse, fold
+from hitherto.text.terms import analyse, fold, is_identifier
 
 BYSTANDER = 0.02
 """The share of an outcome that goes to a lesson which the run did not act on."""
@@ -49,7 +49,8 @@ def _was_followed(lesson_id: int, text: str, deeds: Iterable[str], said: str, ec
     advice = [part for each in sentences(fold(text)) for part in re.split("[,;:]", each) if not _FORBIDS.search(part)]
     terms = set(analyse(" ".join(advice)))
     repeats = bool(terms) and sum(_has(echoed, term) for term in terms) >= _ECHOED * len(terms)
-    return repeats or any(mentions_action(terms, deed) for deed in deeds)
+    uses_its_code = any(is_identifier(word) and word in said for word in re.findall(r"[\w./-]*\w", " ".join(advice)))
+    return repeats or uses_its_code or any(mentions_action(terms, deed) for deed in deeds)
 
 
 def shares(lessons: Mapping[int, str], record: Sequence[Entry]) -> dict[int, float]:
