@@ -20,6 +20,7 @@ def fill(memory, clock):
     ask(memory, f"I use {SECRET} for my email.", assistant(f"{SECRET} it is."))
     memory.lessons.add(f"Send it with {SECRET}.", when=f"mail from {SECRET}")
     memory.documents.put("mail.md", f"# Mail\n\nWe send email with {SECRET}.\n\nIt is quick.", metadata={"by": SECRET})
+    memory.thread("labelled").add({"role": "user", "content": "The desk is by the window.", "metadata": {"desk": 3}})
     memory.core.write("Mail", f"They use {SECRET}.")
     ask(memory, f"Is {SECRET} any good for my email?", assistant("Yes."))
     for owner in (SECRET, SECRET, "nobody", "someone"):

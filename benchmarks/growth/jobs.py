@@ -45,6 +45,7 @@ facts alias boiler heater-{{number}}
 changesets show {{changeset}}
 changesets approve {{proposal}}
 changesets reject {{proposal}}
+erase --entry {{note}} --yes
 settings
 import {{messages}}
 reindex
@@ -92,7 +93,6 @@ consolidate
 worker --once
 stats --days 5
 stats --days 100
-erase --entry {note} --yes
 erase --matching bara --dry-run
 check
 check --repair

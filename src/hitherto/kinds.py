@@ -242,6 +242,10 @@ class Kind:
         """
         return 0
 
+    def is_behind(self, tx: Tx) -> bool:
+        """Whether `catch_up` has anything left to do. The worker leaves a space alone only if no kind has."""
+        return False
+
     def pinned(self, tx: Tx, *, is_shared: bool) -> Sequence[Item]:
         """Items for the head of every prompt. With `is_shared`, the prompt is another space's."""
         return ()

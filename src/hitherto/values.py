@@ -1,5 +1,6 @@
 """Checks on the plain values that callers pass in: text, names, times and JSON."""
 
+import hashlib
 import json
 import math
 import re
@@ -115,3 +116,19 @@ def to_json(value: object) -> str:
 def unescaped(text: str) -> str:
     """With JSON's escapes read, as in a tool's arguments or its output."""
     return _ESCAPE.sub(lambda found: json.loads(f'"{found[0]}"'), text)
+
+
+def labels_of(metadata: Mapping[str, Any]) -> set[int]:
+    """A hash for each key with its value, the same for values that are equal. Stored, so it must not change."""
+
+    def settled(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: settled(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(settled, value))
+        is_whole = isinstance(value, bool) or (isinstance(value, float) and value.is_integer())
+        return int(value) if is_whole else value
+
+    pairs = (json.dumps([key, settled(value)], sort_keys=True, ensure_ascii=False) for key, value in metadata.items())
+    digests = (hashlib.blake2b(storable(pair).encode(), digest_size=8).digest() for pair in pairs)
+    return {int.from_bytes(digest, signed=True) for digest in digests}

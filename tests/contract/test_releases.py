@@ -39,10 +39,15 @@ def as_known_then(now, then):
 def assert_whole(memory, expected):
     assert as_known_then(seen(memory), expected["seen"]) == expected["seen"]
     assert memory.check() == []
+    said = [entry for name in memory.threads() for entry in memory.thread(name).entries()]
+    labelled = next(entry for entry in said if entry.metadata and entry.recall and not entry.withdrawn)
+    assert labelled.id in [hit.entry_id for hit in memory.recall(labelled.text, metadata=labelled.metadata)]
     thread = memory.thread("fleet")
     assert thread.add(user("A secret", key="erased")) == []
     thread.add(user("And now?"))
     assert "Answer in English." in str(wire.check(thread.context(1200), 1200))
+    memory.erase(entries=labelled.id)
+    assert memory.check() == []
 
 
 @pytest.mark.own_schema

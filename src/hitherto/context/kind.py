@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Text, exists, select, type_coerce
 
 from hitherto.context import records, tables
 from hitherto.context.markup import SUMMARY
@@ -11,7 +11,7 @@ from hitherto.kinds import Kind, Withdrawal, tables_in
 from hitherto.log.needle import Needle
 from hitherto.store import Space, Tx
 from hitherto.store.schema import spaces
-from hitherto.store.space import batches, in_space
+from hitherto.store.space import batches
 
 _ITEM = prompt_items.c
 
@@ -63,14 +63,10 @@ def blank_in_readers(space: Space, withdrawal: Withdrawal) -> None:
     """After an erasure in a shared space, blank what other spaces' prompts showed of it."""
     borrowed = (_ITEM.source_id < 0, _ITEM.why.contains(records.shared_label(space.name), autoescape=True))
     with space.read() as tx:
-        others = tx.execute(select(spaces).where(spaces.c.id != tx.space_id)).all()
-        shown = select(_ITEM.prompt_id).where(*borrowed).limit(1)
-        names = [
-            other.name
-            for other in others
-            if space.name in other.settings.get("reads", ())
-            or tx.execute(shown.where(in_space(prompt_items, other.id))).first()
-        ]
+        shown = exists().where(_ITEM.space_id == spaces.c.id, *borrowed)
+        reads = type_coerce(spaces.c.settings, Text).contains('"reads"')
+        others = select(spaces, shown.label("has_shown")).where(spaces.c.id != tx.space_id, shown | reads)
+        names = [row.name for row in tx.execute(others) if row.has_shown or space.name in row.settings.get("reads", ())]
     for name in names:
         with Space(space.database, name, space.clock).write() as tx:
             tx.erasures += 1  # A prompt that is being built right now must not keep it either.

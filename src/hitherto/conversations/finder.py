@@ -81,6 +81,11 @@ def around(tx: Tx, entry: Entry, each_side: int) -> list[Entry]:
     return [each for each in before + after if abs(each.at - entry.at) < PAUSE]
 
 
+def next_over(tx: Tx, count: int) -> list[datetime]:
+    """When each of the latest conversations that is not over yet will be."""
+    return [end for each in latest(tx, count) if (end := each.said[-1].at + OVER_AFTER) > tx.now]
+
+
 def unsummarised(tx: Tx, count: int) -> list[int]:
     """The threads of those of the latest conversations that are over, and that no summary covers yet."""
     return [

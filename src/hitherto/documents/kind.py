@@ -13,9 +13,10 @@ from hitherto.kinds import Item, Kind, Offer, Progress, Section, Turn, Withdrawa
 from hitherto.log import origins
 from hitherto.log.entries import changed, new_text
 from hitherto.recall import Index
+from hitherto.recall.index import state
 from hitherto.recall.search import requests
 from hitherto.store import Space, Tx
-from hitherto.store.annex import Annex
+from hitherto.store.annex import Annex, annex_of
 from hitherto.text.markdown import block, inline
 
 DOCUMENTS = section(
@@ -42,6 +43,9 @@ class Documents(Kind):
     def catch_up(self, space: Space, progress: Progress | None = None) -> int:
         index.complete(space)
         return self._recall.catch_up(_annex(space), progress)
+
+    def is_behind(self, tx: Tx) -> bool:
+        return index.is_incomplete(tx) or state.read(annex_of(tx)).is_behind
 
     def reindex(self, space: Space, progress: Progress | None = None) -> int:
         index.complete(space)

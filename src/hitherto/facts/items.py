@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
-from itertools import takewhile
+from itertools import islice, takewhile
+from operator import attrgetter
 
 from hitherto.context.items.sharing import from_shared
 from hitherto.context.markup import PINNED
@@ -71,7 +72,16 @@ def _for_request(
     """Facts about whatever the request names come first, then those that share most with it."""
     named, asked = storage.subjects_in(tx, request), set(analyse(request))
     # The speaker's facts are read apart, because that read is the same at every turn and so is cached.
-    known = [*storage.history(tx, speaking), *storage.history(tx, named), *storage.with_statements(tx, cosines)]
+    own = storage.history(tx, speaking)
+    # Of those that share no word with the request, only the newest without a sentence can be chosen.
+    sharing = [fact for fact in own if not asked.isdisjoint(search.all_terms(fact))]
+    bare = sorted((fact for fact in own if not fact.text), key=attrgetter("id"), reverse=True)
+    others = (fact for fact in bare if asked.isdisjoint(search.all_terms(fact)) and fact.holds_at(tx.now))
+    newest = islice(
+        (fact for fact in others if _visible([fact], is_shared, speaking) and key(fact.subject) not in named),
+        MOST_UNASKED,
+    )
+    known = [*sharing, *newest, *storage.history(tx, named), *storage.with_statements(tx, cosines)]
     found = {fact.id: fact for fact in known}
     rated = [
         (key(fact.subject) in named, len(asked & search.terms(fact)), search.cosine(fact, cosines), fact)

@@ -21,8 +21,16 @@ MOST_RELATED = 30
 _MOST_SENTENCES = 100
 
 
-def terms(fact: Fact) -> set[str]:
-    return set(analyse(f"{key(fact.attribute)} {fact.value} {fact.text or ''} {' '.join(fact.about)}")) - {USER}
+def terms(fact: Fact) -> frozenset[str]:
+    return all_terms(fact) - {USER}
+
+
+def all_terms(fact: Fact) -> frozenset[str]:
+    """Kept with the fact, which is itself kept from one turn to the next."""
+    if (found := vars(fact).get("_terms")) is None:
+        text = f"{key(fact.attribute)} {fact.value} {fact.text or ''} {' '.join(fact.about)}"
+        found = vars(fact)["_terms"] = frozenset(analyse(text))
+    return found
 
 
 def related(space: Space, index: Index, text: str) -> dict[int, float]:

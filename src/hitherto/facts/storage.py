@@ -46,8 +46,11 @@ _TOPICS = prepared(table, *table.c["subject", "attribute"]).where(
 _FROM_ENTRIES = prepared(table, *table.c["id", "entry_id", "subject"]).where(
     table.c.entry_id.in_(bindparam("ids", expanding=True))
 )
+# The concatenation keeps SQLite from walking the index of subjects to find the distinct ones.
 _WITH_WORDS = (
-    prepared(table, table.c.subject_key).where(table.c.subject_word.in_(bindparam("words", expanding=True))).distinct()
+    prepared(table, table.c.subject_key.concat(""))
+    .where(table.c.subject_word.in_(bindparam("words", expanding=True)))
+    .distinct()
 )
 
 Keys = frozenset[str] | None
@@ -96,8 +99,9 @@ def _telling_word(subject_key: str) -> str:
 
 def statements(tx: Tx, *where: ColumnElement[bool]) -> list[Statement]:
     """Void ones included, unless `where` says otherwise."""
-    rows = tx.execute(tx.select(table, *(table.c[each] for each in _FIELDS)).where(*where).order_by(table.c.id))
-    return [Statement(**row._mapping) for row in rows]
+    rows = tx.execute(tx.select(table, *(table.c[each] for each in _FIELDS)).where(*where))
+    # Asked for the order, SQLite would walk all of the space's statements rather than use a narrower index.
+    return sorted((Statement(**row._mapping) for row in rows), key=lambda statement: statement.id)
 
 
 @cached(table)
@@ -105,25 +109,44 @@ def exist(tx: Tx) -> bool:
     return tx.run(_ANY).first() is not None
 
 
-def aliases(tx: Tx) -> dict[str, str]:
+def aliases(tx: Tx) -> Mapping[str, str]:
     """The key of each alias in force, and the name that its subject goes by."""
-    known: dict[str, str] = {}
+    since, until, known = _aliases_lately(tx)
+    return known if since <= tx.now < until else _aliases(tx)[2]
+
+
+@cached(table)
+def _aliases_lately(tx: Tx) -> tuple[datetime, datetime, Mapping[str, str]]:
+    """It depends on the time, but says for which times it holds."""
+    return _aliases(tx)
+
+
+def _aliases(tx: Tx) -> tuple[datetime, datetime, Mapping[str, str]]:
     stated = _history(tx, None, frozenset([ALIAS]), {})
-    for fact in sorted((fact for fact in stated if fact.holds_at(tx.now)), key=lambda fact: fact.id):
+    known: dict[str, str] = {}
+    going_by: dict[str, list[str]] = defaultdict(list)
+    for fact in sorted(holding(stated, tx.now), key=lambda fact: fact.id):
         subject, alias = (known.get(key(each), each) for each in (fact.subject, str(fact.value)))
         if key(alias) == USER:
             subject, alias = alias, subject
         if key(alias) != key(subject):
-            known = {old: subject if key(goes_by) == key(alias) else goes_by for old, goes_by in known.items()}
-            known[key(alias)] = subject
-    return known
+            moved = [*going_by.pop(key(alias), ()), key(alias)]
+            known |= dict.fromkeys(moved, subject)
+            going_by[key(subject)] += moved
+    times = [time for fact in stated for time in (fact.learned_at, fact.valid_from, fact.valid_until) if time]
+    if any(fact.learned_at > tx.now for fact in stated):  # The clock has stepped back.
+        return tx.now, tx.now, known
+    since = max((time for time in times if time <= tx.now), default=datetime.min.replace(tzinfo=UTC))
+    return since, min((time for time in times if time > tx.now), default=datetime.max.replace(tzinfo=UTC)), known
 
 
 def _timelines(stated: Iterable[Statement], known: Mapping[str, str], now: datetime) -> list[Fact]:
     groups: dict[tuple[str, str], list[Statement]] = defaultdict(list)
     for statement in stated:
         subject = known.get(key(statement.subject), statement.subject)
-        groups[key(subject), key(statement.attribute)].append(replace(statement, subject=subject))
+        groups[key(subject), key(statement.attribute)].append(
+            statement if subject == statement.subject else replace(statement, subject=subject)
+        )
     return [fact for _, group in sorted(groups.items()) for fact in timeline(group, now)]
 
 
@@ -249,16 +272,17 @@ def subjects_in(tx: Tx, text: str) -> set[str]:
 
 def check_authority(tx: Tx, statement: Statement) -> None:
     """Raise `NotAllowed` unless the statement's origin may make it."""
-    origin, known = statement.origin, aliases(tx)
+    origin = statement.origin
     origins.require(origin, "agent", "state a fact")
-    subject = key(known.get(key(statement.subject), statement.subject)).removeprefix("the ")
+    subject = key(aliases(tx).get(key(statement.subject), statement.subject)).removeprefix("the ")
     if subject == USER or (is_thread_person(subject) and tx.settings.get("many_people")):
         origins.require(origin, "user", "state a fact about the user")
     if statement.pinned or key(statement.attribute) == ALIAS:
         origins.require(origin, "user", "pin a fact" if statement.pinned else "give a subject another name")
-    current = holding(history(tx, [statement.subject], [statement.attribute]), statement.valid_from)
-    for fact in ended_by(statement, current):
-        require_may_change(origin, fact)
+    if statement.verb in ("set", "retract"):  # No other ends anything.
+        current = holding(history(tx, [statement.subject], [statement.attribute]), statement.valid_from)
+        for fact in ended_by(statement, current):
+            require_may_change(origin, fact)
 
 
 def require_may_change(origin: Origin, fact: Fact) -> None:
@@ -273,6 +297,26 @@ def append(tx: Tx, statement: Statement) -> Statement:
     statement = replace(statement, id=tx.new_id())
     tx.insert(table, [asdict(statement) | columns_of(statement.subject, statement.attribute) | {"void": False}])
     return statement
+
+
+def state(tx: Tx, draft: Statement) -> Fact:
+    """Append a statement of a value, and return the fact that it is part of."""
+    known = aliases(tx)
+    stored = append(tx, draft)
+    if stored.verb == "add" and key(stored.attribute) != ALIAS:
+        # A new value that nothing ends is a fact by itself, however many others the attribute has.
+        subject = key(known.get(key(stored.subject), stored.subject))
+        names = {subject, *(alias for alias, name in known.items() if key(name) == subject)}
+        ends_all = (table.c.verb == "set") | table.c.value.is_(None)
+        bearing = (table.c.value == bindparam("value", stored.value, table.c.value.type)) | (
+            ends_all & (table.c.valid_from > stored.valid_from)
+        )
+        topic = (_LIVE, table.c.attribute_key == key(stored.attribute), bearing)
+        if sum(tx.count(table, table.c.subject_key.in_(some), *topic) for some in batches(names)) == 1:
+            return _timelines([stored], known, tx.now)[0]
+    fact = by_id(tx, stored.id)
+    assert fact is not None
+    return fact
 
 
 def columns_of(subject: str, attribute: str) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Works out what held when, from everything that was stated about one attribute of one subject."""
 
+import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -146,9 +147,17 @@ def _clamp_clock_skew(stated: Sequence[Statement], now: datetime) -> Iterator[St
 def _replayed(stated: Iterable[Statement]) -> list[Fact]:
     facts: dict[int, Fact] = {}
     holding: dict[str, int] = {}
+    expiries: list[tuple[datetime, str]] = []
     for statement in sorted(stated, key=lambda each: (each.valid_from, each.id)):
-        holding = {said: place for said, place in holding.items() if facts[place].holds_at(statement.valid_from)}
-        ending = ended_by(statement, (facts[place] for place in holding.values()))
+        while expiries and expiries[0][0] <= statement.valid_from:
+            due = heapq.heappop(expiries)[1]
+            if due in holding and not facts[holding[due]].holds_at(statement.valid_from):
+                del holding[due]
+        said = to_json(statement.value)
+        # Most statements can end only their own value, so the others are not looked at.
+        ends_others = statement.verb == "set" or statement.value is None
+        places = holding.values() if ends_others else [holding[said]] if said in holding else []
+        ending = ended_by(statement, (facts[place] for place in places))
         if not all(may_change(statement.origin, fact) for fact in ending):
             continue
         why: Ending = "replacement" if statement.verb == "set" else "retraction"
@@ -156,10 +165,12 @@ def _replayed(stated: Iterable[Statement]) -> list[Fact]:
             ended = replace(fact, valid_until=statement.valid_from, ended_by=why, ending_id=statement.id)
             facts[holding.pop(to_json(fact.value))] = ended
         if statement.verb in ("set", "add"):
-            place = holding.setdefault(to_json(statement.value), len(facts))
+            place = holding.setdefault(said, len(facts))
             facts[place] = _confirmed(facts[place], statement) if place in facts else _begun(statement)
-        elif statement.verb == "dispute" and statement.entry_id and to_json(statement.value) in holding:
-            place = holding[to_json(statement.value)]
+            if until := facts[place].valid_until:
+                heapq.heappush(expiries, (until, said))
+        elif statement.verb == "dispute" and statement.entry_id and said in holding:
+            place = holding[said]
             facts[place] = replace(facts[place], disputed=Evidence(statement.entry_id, statement.quote))
     return list(facts.values())
 

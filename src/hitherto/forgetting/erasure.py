@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from sqlalchemy import Text, cast
+from sqlalchemy import literal_column
 
 from hitherto.context.kind import blank_in_readers
 from hitherto.errors import NotFound
@@ -104,7 +104,13 @@ def _with_dependants(tx: Tx, chosen: Sequence[Entry]) -> list[Entry]:
     verdicts = {(entry.about_id, entry.at) for entry in found if entry.kind == "resolution"}
     # An outcome that was created from a person's objection is erased with that objection.
     said = {entry.id for entry in found if entry.role == "user"}
-    judged = entries.scan(tx, _ENTRIES.kind == "outcome") if said else ()
+    # Either has the time of the entry that it was logged with. The concatenation keeps the planner on that index.
+    times = {entry.at for entry in found if entry.id in said or entry.kind == "resolution"}
+    judged = [
+        entry
+        for some in batches(times)
+        for entry in entries.find(tx, _ENTRIES.at.in_(some), _ENTRIES.kind.concat("") == "outcome", payloads=False)
+    ]
     return found + [
         entry
         for entry in judged
@@ -120,7 +126,7 @@ def _tool_results_quoting(tx: Tx, ids: set[int]) -> list[Entry]:
         listed = ours.get("quotes") if isinstance(ours, dict) else None
         return listed if isinstance(listed, list) else []
 
-    marked = entries.scan(tx, cast(_ENTRIES.metadata, Text).like('%"quotes"%')) if ids else ()
+    marked = entries.scan(tx, literal_column(log.QUOTING)) if ids else ()
     return [entry for entry in marked if any(isinstance(id_, int) and id_ in ids for id_ in quoted(entry))]
 
 

@@ -44,6 +44,11 @@ def _fades(tx: Tx) -> Iterator[tuple[int, float]]:
             yield row.entry_id, fade
 
 
+def next_due(tx: Tx) -> datetime:
+    last = state.read(tx).faded_at
+    return last + timedelta(days=1) if last else tx.now
+
+
 def is_due(tx: Tx) -> bool:
     last = state.read(tx).faded_at
     return last is None or abs(tx.now - last) >= timedelta(days=1)

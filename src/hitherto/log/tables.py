@@ -5,6 +5,8 @@ from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer
 from hitherto.store.schema import Json, String, Time, id_column, partial_index, refers_to, space_table
 
 BY_A_PERSON = "kind = 'message' AND role = 'user'"
+QUOTING = """metadata LIKE '%"quotes"%'"""
+"""Holds for the results of memory tools, which list what they quote."""
 
 threads = space_table(
     "threads",
@@ -61,6 +63,8 @@ entries = space_table(
     partial_index("entries_by_key", "key", "thread_id", where="key IS NOT NULL"),
     partial_index("entries_by_due", "due_at", "thread_id", where="due_at IS NOT NULL"),
     partial_index("entries_by_time", "at", "id", where=BY_A_PERSON),
+    Index("entries_by_day", "space_id", "at"),
+    partial_index("entries_quoting", "id", where=QUOTING),
 )
 
 # Large observations. Their entries' own text is empty. See `packing.py`.

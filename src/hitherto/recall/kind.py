@@ -50,6 +50,9 @@ class Passages(Kind):
     def catch_up(self, space: Space, progress: Progress | None = None) -> int:
         return self.index.catch_up(space, progress)
 
+    def is_behind(self, tx: Tx) -> bool:
+        return state.read(tx).is_behind
+
     def offer(self, turn: Turn) -> list[Offer]:
         if turn.is_mid_run:
             return []

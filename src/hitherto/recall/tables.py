@@ -18,7 +18,7 @@ from sqlalchemy import (
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.types import UserDefinedType
 
-from hitherto.store.schema import Json, String, Time, metadata, space_table
+from hitherto.store.schema import Json, String, Time, id_column, metadata, space_table
 
 
 class Terms(UserDefinedType[str]):
@@ -109,8 +109,13 @@ passage_postings = _index_table(
     Column("held_by", BigInteger, nullable=False, server_default="1"),
 )
 
-for _options in (table.dialect_options["sqlite"] for table in (passage_cards, passage_sketches, passage_postings)):
-    _options["with_rowid"] = False
+# What a metadata filter looks up: `values.labels_of` each indexed entry's metadata.
+entry_labels = _index_table(
+    "entry_labels", id_column("label"), id_column("entry_id"), Index("entry_labels_by_entry", "space_id", "entry_id")
+)
+
+for _table in (passage_cards, passage_sketches, passage_postings, entry_labels):
+    _table.dialect_options["sqlite"]["with_rowid"] = False
 
 
 _DIALECT_DDL = {

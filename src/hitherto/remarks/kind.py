@@ -64,6 +64,12 @@ class Remarks(Kind):
             logger.warning("remarks will be read when the embedder works again: %s", error)
             return 0
 
+    def is_behind(self, tx: Tx) -> bool:
+        try:
+            return bool(storage.unread(tx, self._index.encoder, 1))
+        except ModelError:  # `catch_up` has reported it.
+            return True
+
     def reindex(self, space: Space, progress: Progress | None = None) -> int:
         self._reader.read(space)
         return 0  # The messages were counted as passages.

@@ -88,6 +88,11 @@ class Series(Kind):
             self._caught_up.add(space.name)
         return 0
 
+    def is_behind(self, tx: Tx) -> bool:
+        if is_behind := storage.any_behind(tx) is not None:
+            self._caught_up.clear()  # Another process has put observations off.
+        return is_behind
+
     def reindex(self, space: Space, progress: Progress | None = None) -> int:
         catch_up(space)
         return 0

@@ -11,6 +11,7 @@ from sqlalchemy import (
     Connection,
     DateTime,
     Dialect,
+    FunctionElement,
     Index,
     Integer,
     MetaData,
@@ -20,7 +21,9 @@ from sqlalchemy import (
     event,
     text,
 )
+from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.schema import SchemaItem
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from hitherto.values import storable, to_json
 
@@ -73,6 +76,20 @@ class Time(TypeDecorator[datetime]):
         return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
 
 
+class Day(FunctionElement[str]):
+    """A `Time`'s date in UTC, as 2026-03-02."""
+
+    type = Text()
+    inherit_cache = True
+
+
+@compiles(Day)
+def _day(element: Day, compiler: SQLCompiler, **options: Any) -> str:
+    time = compiler.process(element.clauses, **options)
+    is_postgres = compiler.dialect.name == "postgresql"
+    return f"to_char({time} AT TIME ZONE 'UTC', 'YYYY-MM-DD')" if is_postgres else f"substr({time}, 1, 10)"
+
+
 STAGING = "\x01"
 """Starts the name of a space that a restore is still filling. No caller can name one."""
 
@@ -88,6 +105,9 @@ spaces = Table(
     Column("settings", Json, nullable=False),
     # A random number for the last change of each `versioned` table, by its name, and under "" one for this row.
     Column("versions", Json, nullable=False, server_default="{}"),
+    # Until when the worker need not look at it, and whether the worker that found so had a model. See `resting.py`.
+    Column("rests_until", Time),
+    Column("rests_with_model", Boolean),
 )
 
 

@@ -201,7 +201,7 @@ class Space:
             versions = {**tx.versions, **dict.fromkeys(tx.written, _version())}
             state = {"counter": tx.counter, "erasures": tx.erasures, "settings": tx.settings, "versions": versions}
             if changed := {key: value for key, value in state.items() if value != getattr(row, key)}:
-                connection.execute(_SAVE, {"space_id": row.id, **changed})
+                connection.execute(_SAVE, {"space_id": row.id, "rests_until": None, **changed})
 
 
 def locked(connection: Connection, database: Database, name: str) -> Row[*tuple[Any, ...]]:

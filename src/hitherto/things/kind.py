@@ -30,6 +30,9 @@ class Things(Kind):
         recorder.catch_up(space, seconds=_SECONDS_AT_A_TIME)
         return 0
 
+    def is_behind(self, tx: Tx) -> bool:
+        return recorder.read_through(tx) is not None
+
     def reindex(self, space: Space, progress: Progress | None = None) -> int:
         recorder.catch_up(space, progress)
         return 0

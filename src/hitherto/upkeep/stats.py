@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from sqlalchemy import func
+
 from hitherto.consolidation.tables import changesets
 from hitherto.context.tables import prompts
 from hitherto.kinds import Kind
@@ -14,7 +16,7 @@ from hitherto.log.tables import threads
 from hitherto.models import usage as meter
 from hitherto.models.tables import usage
 from hitherto.oversight import outcomes, settings
-from hitherto.store import Tx
+from hitherto.store import Tx, schema
 
 
 @dataclass
@@ -79,14 +81,17 @@ def _days(tx: Tx, count: int) -> list[Day]:
         spend.output_tokens += row.output_tokens
         spend.cost += row.cost or 0
         spend.unpriced += row.cost is None and row.input_tokens + row.output_tokens > 0
-    for moment in tx.execute(tx.select(log, log.c.at).where(log.c.at >= start)).scalars():
-        day_of(moment).entries += 1
+    logged = schema.Day(log.c.at)
+    by_day = tx.select(log, logged, func.count()).where(log.c.at >= start).group_by(logged)
+    for name, number in tx.execute(by_day):
+        days.setdefault(name, Day(name)).entries = number
     tokens: dict[str, Counter[str]] = defaultdict(Counter)
     for row in tx.execute(tx.select(prompts, prompts.c.at, prompts.c.bill).where(prompts.c.at >= start)):
         day_of(row.at).prompts += 1
         tokens[day_of(row.at).date].update(row.bill["tiers"])
+    is_outcome = (log.c.kind == "outcome", log.c.at >= start, entries.LIVE)
     judged: dict[str, list[Entry]] = defaultdict(list)
-    for entry in outcomes.standing(entries.scan(tx, log.c.kind == "outcome", log.c.at >= start, entries.LIVE)):
+    for entry in outcomes.standing(entries.find(tx, *is_outcome, payloads=False)):
         judged[day_of(entry.at).date].append(entry)
     for date, day in days.items():
         day.tiers = {tier: round(total / day.prompts) for tier, total in tokens[date].items()}

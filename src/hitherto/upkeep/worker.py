@@ -21,7 +21,7 @@ from hitherto.log.tables import entries as log
 from hitherto.models.llm import Llm
 from hitherto.oversight import settings
 from hitherto.recall import Index
-from hitherto.store import Space, Tx
+from hitherto.store import Space, Tx, resting
 
 MOST_CALLS = 50
 """For consolidation in one round, so that one busy space holds up no other and a kill wastes little."""
@@ -76,14 +76,27 @@ def consolidate(
     return replace(report, deleted_entries=deleted)
 
 
+def _work(tx: Tx, kinds: Sequence[Kind], *, has_model: bool) -> tuple[bool, dict[int, bool]]:
+    """Whether a consolidation is due, and the threads to summarise, with whether each one's conversation is over."""
+    is_due = passes.is_due(tx, kinds, has_model=has_model) or fading.is_due(tx)
+    over = finder.unsummarised(tx, ON_FIRST_TURN) if has_model and settings.read(tx).recent_conversations else []
+    return is_due, {id_: id_ in over for id_ in [*over, *_threads_to_summarise(tx, has_model=has_model)]}
+
+
+def _rest(space: Space, kinds: Sequence[Kind], *, has_model: bool) -> None:
+    """If nothing is left to do, later rounds pass the space by until it is written to, or time brings work."""
+    with space.read() as tx:
+        if not tx.space_id or any(_work(tx, kinds, has_model=has_model)) or any(kind.is_behind(tx) for kind in kinds):
+            return
+        until = min([fading.next_due(tx), *(finder.next_over(tx, ON_FIRST_TURN) if has_model else ())])
+    resting.rest(space, tx, until, has_model=has_model)
+
+
 def tend(space: Space, kinds: Sequence[Kind], index: Index, costs: TokenCosts, llm: Llm | None) -> Round:
     done = Round(embedded=sum(kind.catch_up(space) for kind in kinds))
     with space.read() as tx:
-        is_due, through = passes.is_due(tx, kinds, has_model=llm is not None) or fading.is_due(tx), tx.counter
-        chosen = settings.read(tx)
-        salience_calls = _SALIENCE_CALLS if chosen.judge_salience else 0
-        over = finder.unsummarised(tx, ON_FIRST_TURN) if llm and chosen.recent_conversations else []
-        threads = {id_: id_ in over for id_ in [*over, *_threads_to_summarise(tx, has_model=llm is not None)]}
+        (is_due, threads), through = _work(tx, kinds, has_model=llm is not None), tx.counter
+        salience_calls = _SALIENCE_CALLS if settings.read(tx).judge_salience else 0
     try:
         if threads:
             with lease.held(space, wait=0) as token:
@@ -101,6 +114,8 @@ def tend(space: Space, kinds: Sequence[Kind], index: Index, costs: TokenCosts, l
             done.failures += filter(None, [done.consolidation.failure])
     except lease.Busy:
         done.busy = True
+    if not done.busy and not done.failures and not space.database.is_read_only:
+        _rest(space, kinds, has_model=llm is not None)
     return done
 
 

@@ -122,7 +122,6 @@ class Facts(Facet):
             draft = self._statement(verb, subject, attribute, value, since, tx.now)
             verb = "add" if key(attribute) == facts.ALIAS else verb
             draft = replace(draft, verb=verb, pinned=pinned, expires=facts.checked_expiry(expires, draft.valid_from))
-            fact = facts.by_id(tx, facts.append(tx, draft).id)
-            assert fact is not None
+            fact = facts.state(tx, draft)
             profile.prune(tx)
             return fact

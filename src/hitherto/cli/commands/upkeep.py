@@ -12,6 +12,7 @@ import typer
 from hitherto import HithertoError, InvalidInput, Memory, Stats, StoreError
 from hitherto.cli.options import JsonOption, OnlySpaceOption, chosen_spaces, with_memory
 from hitherto.cli.output import Columns, print_json, print_list, print_result, print_table, progress, say, warn
+from hitherto.store import resting
 from hitherto.upkeep.stats import Spend
 from hitherto.upkeep.worker import Round
 
@@ -161,7 +162,11 @@ def _work_on(memory: Memory, name: str) -> bool:
 
 def _round(memory: Memory, only: str | None) -> bool:
     try:
-        names = chosen_spaces(memory, only)
+        view = memory._view
+        if only is None:
+            names = resting.awake(view.space.database, memory.now(), has_model=view.llm is not None)
+        else:
+            names = chosen_spaces(memory, only)
     except StoreError as error:  # The database may be back by the next round.
         warn(str(error))
         return False

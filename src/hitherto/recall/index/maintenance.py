@@ -15,7 +15,14 @@ from hitherto.log import entries
 from hitherto.log.tables import entries as log
 from hitherto.recall.index import cards, state, vectors, writer
 from hitherto.recall.index.state import State
-from hitherto.recall.tables import passage_cards, passage_postings, passage_sketches, passage_vectors, passages
+from hitherto.recall.tables import (
+    entry_labels,
+    passage_cards,
+    passage_postings,
+    passage_sketches,
+    passage_vectors,
+    passages,
+)
 from hitherto.store import Space, Tx, search
 from hitherto.store.space import in_space, prepared
 from hitherto.text import filler
@@ -111,7 +118,7 @@ def reindex(space: Space, encoder: vectors.Encoder, progress: Progress | None) -
 
 def rebuild_passages(space: Space) -> None:
     with space.write() as tx:
-        for table in (passage_postings, passages, passage_cards, passage_sketches, passage_vectors):
+        for table in (entry_labels, passage_postings, passages, passage_cards, passage_sketches, passage_vectors):
             tx.delete(table)
         state.save(tx, **State(epoch=state.new_epoch(), reindexing=True, rebuilt=0)._asdict())
     _read_log(space)

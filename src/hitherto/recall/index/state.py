@@ -42,6 +42,10 @@ class State(NamedTuple):
     judged: int = 0
     backlog: Sequence[Job] = ()
 
+    @property
+    def is_behind(self) -> bool:
+        return bool(self.backlog) or self.embedded < self.last
+
 
 _READ = prepared(recall_state, *recall_state.c[State._fields])
 _SAVE = recall_state.update().where(in_space(recall_state))

@@ -12,11 +12,12 @@ from hitherto.log.entries import new_text
 from hitherto.recall.index import cards, state
 from hitherto.recall.index.calls import Calls
 from hitherto.recall.index.passages import split
-from hitherto.recall.tables import passage_cards, passage_sketches, passage_vectors, passages
+from hitherto.recall.tables import entry_labels, passage_cards, passage_sketches, passage_vectors, passages
 from hitherto.store import Tx
 from hitherto.store.search import search_in
 from hitherto.store.space import batches, in_space, prepared
 from hitherto.text import filler
+from hitherto.values import labels_of
 
 # Embedding all of a 5 MB tool result would hold its write up for minutes. Past this many passages,
 # the middle of an entry is found by keyword alone.
@@ -75,7 +76,7 @@ def store(tx: Tx, found: Iterable[Passage], last: int) -> int:
     """Like `add`, for passages that were analysed beforehand. They may begin and end inside an entry."""
     search, calls = search_in(tx), Calls(tx)
     rows: list[dict[str, Any]] = []
-    card_rows = []
+    card_rows, labels = [], list[dict[str, int]]()
     latest: dict[int | None, Mapping[Any, Any]] = {}
     for _, group in groupby(found, lambda passage: passage.entry.id):
         own = list(group)
@@ -83,6 +84,7 @@ def store(tx: Tx, found: Iterable[Passage], last: int) -> int:
         if own[0].is_bare and not _answers_a_question(tx, entry, latest.get(entry.thread_id)):
             continue
         call = calls.behind(entry)
+        labels += ({"label": label, "entry_id": entry.id} for label in labels_of(entry.metadata))
         for passage, terms in zip(own, search.terms_values(tx, [each.terms for each in own]), strict=True):
             last += 1
             latest[entry.thread_id] = row = {
@@ -101,6 +103,7 @@ def store(tx: Tx, found: Iterable[Passage], last: int) -> int:
             calls.note(entry, rows[-len(own) :])
     tx.insert(passages, rows)
     tx.insert(passage_cards, card_rows)
+    tx.insert(entry_labels, labels, skip_existing=True)
     return last
 
 
@@ -121,6 +124,7 @@ def remove(tx: Tx, entry_ids: Iterable[int]) -> None:
         of_entries = passages.c.entry_id.in_(batch)
         for table in (passage_cards, passage_sketches, passage_vectors):
             tx.delete(table, table.c.id.in_(tx.select(passages, passages.c.id).where(of_entries)))
+        tx.delete(entry_labels, entry_labels.c.entry_id.in_(batch))
         removed += tx.delete(passages, of_entries)
     if removed:
         backlog = [job._replace(done=0) if job.entry_id in entry_ids else job for job in before.backlog]

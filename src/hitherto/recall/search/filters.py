@@ -7,18 +7,20 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Text, type_coerce
+from sqlalchemy import bindparam
 
 from hitherto.errors import InvalidInput
 from hitherto.log import threads
-from hitherto.log.tables import entries
 from hitherto.recall.index import cards
 from hitherto.recall.search.catalog import Catalog
+from hitherto.recall.tables import entry_labels
 from hitherto.store import Tx
-from hitherto.values import checked_name, checked_time, end_of_day, glimpse, plain, to_json
+from hitherto.store.space import prepared
+from hitherto.values import checked_name, checked_time, end_of_day, glimpse, labels_of, plain
 
 _COMPARISONS = {"eq", "ne", "neq", "gt", "gte", "lt", "lte", "in", "nin", "not", "<", "<=", ">", ">=", "!=", "=="}
 _COMPARISONS |= {"contains", "icontains", "like", "regex", "startswith", "exists", "between", "any", "all"}
+_LABELLED = prepared(entry_labels, entry_labels.c.entry_id).where(entry_labels.c.label == bindparam("label"))
 
 
 @dataclass(frozen=True)
@@ -73,13 +75,7 @@ class Filters:
 
 
 def _entries_with(tx: Tx, wanted: dict[str, Any]) -> list[int]:
-    # The database narrows by the JSON's text, and only equality of the parsed values decides.
-    stored = type_coerce(entries.c.metadata, Text)
-    fragments = [to_json(each) for pair in wanted.items() for each in pair if isinstance(each, str)]
-    query = tx.select(entries, entries.c.id, entries.c.metadata).where(
-        *(stored.contains(fragment, autoescape=True) for fragment in fragments)
-    )
-    found = [row.id for row in tx.execute(query) if wanted.items() <= row.metadata.items()]
+    found = list(set.intersection(*(set(tx.run(_LABELLED, label=label).scalars()) for label in labels_of(wanted))))
     # Only if nothing matches, since stored metadata may really have a key such as "$ref" or "not".
     if not found and (operator := next(_operators(wanted), None)):
         raise InvalidInput(f"a metadata filter tests only for equal values, so it cannot use {operator!r:.40}")
