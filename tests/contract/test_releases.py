@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import sqlite3
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
@@ -39,25 +41,25 @@ def as_known_then(now, then):
 def assert_whole(memory, expected):
     assert as_known_then(seen(memory), expected["seen"]) == expected["seen"]
     assert memory.check() == []
-    said = [entry for name in memory.threads() for entry in memory.thread(name).entries()]
-    labelled = next(entry for entry in said if entry.metadata and entry.recall and not entry.withdrawn)
-    assert labelled.id in [hit.entry_id for hit in memory.recall(labelled.text, metadata=labelled.metadata)]
     thread = memory.thread("fleet")
     assert thread.add(user("A secret", key="erased")) == []
     thread.add(user("And now?"))
     assert "Answer in English." in str(wire.check(thread.context(1200), 1200))
-    memory.erase(entries=labelled.id)
-    assert memory.check() == []
 
 
-@pytest.mark.own_schema
-def test_its_store_opens_whole(release, store, clock):
+def unpack(release, store):
     database = "postgres" if "://" in store else "sqlite"
     if database == "postgres":
         with psycopg.connect(store) as connection:
             connection.execute(gzip.decompress((release / "postgres.sql.gz").read_bytes()))
     else:
         Path(store).write_bytes(gzip.decompress((release / "sqlite.db.gz").read_bytes()))
+    return database
+
+
+@pytest.mark.own_schema
+def test_its_store_opens_whole(release, store, clock):
+    database = unpack(release, store)
     expected = expectation(release, database, clock)
     with Memory(store, clock=clock) as memory:
         assert_whole(memory, expected)
@@ -69,3 +71,17 @@ def test_its_export_restores_whole(release, memory, clock):
     expected = expectation(release, "sqlite", clock)
     memory.import_(release / "export.jsonl")
     assert_whole(memory, expected)
+
+
+@pytest.mark.own_schema
+def test_the_index_of_the_first_release_gains_labels_and_still_loses_what_is_erased(store, clock):
+    database = unpack(RELEASES / "0.1.0", store)
+    expectation(RELEASES / "0.1.0", database, clock)
+    with closing((psycopg if database == "postgres" else sqlite3).connect(store)) as connection:
+        connection.execute("""UPDATE entries SET metadata = '{"desk":3.0}' WHERE kind = 'message' AND role = 'user'""")
+        connection.commit()
+    with Memory(store, clock=clock) as memory:
+        hits = memory.recall("the queue", metadata={"desk": 3})
+        assert hits and {hit.role for hit in hits} == {"user"}
+        memory.erase(entries=hits[0].entry_id)
+        assert memory.check() == []
