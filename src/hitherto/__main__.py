@@ -14,11 +14,14 @@ def main() -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Nearly all that a short command makes is modules. Looking for garbage among them, as they load and again at
     # the exit, would take a quarter of its time.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.disable()
     atexit.register(gc.freeze)
     from hitherto import cli
 
     cli.app_for(*sys.argv[1:2])
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.enable()
     try:
         signal.signal(signal.SIGINT, handler)
         cli.main()

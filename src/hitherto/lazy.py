@@ -6,6 +6,7 @@ that every process loads takes NumPy from here, as `from hitherto.lazy import np
 """
 
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
@@ -15,6 +16,7 @@ __all__ = ["np", "submodules"]
 
 
 def submodules(package: str) -> Callable[[str], Any]:
+    @cache
     def find(name: str) -> Any:
         if not name.isidentifier() or not find_spec(f"{package}.{name}"):
             raise AttributeError(f"module {package!r} has no attribute {name!r}")

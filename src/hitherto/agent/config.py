@@ -52,6 +52,10 @@ def _memory_tool(name: str) -> str:
     return name
 
 
+def _condition(text: str) -> str:
+    return conditions.checked(text)
+
+
 def _length(text: str) -> str:
     if periods.length(text) is None:
         raise ValueError(f'must be a length of time, such as "30m", "6h" or "1d", not {text!r}')
@@ -161,7 +165,7 @@ class Limits(Table):
 
 
 class Wake(Table):
-    when: list[Annotated[str, AfterValidator(conditions.checked)]] = []
+    when: list[Annotated[str, AfterValidator(_condition)]] = []
     longest_sleep: Annotated[str, AfterValidator(_length)] = "6h"
 
 

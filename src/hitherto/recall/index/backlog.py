@@ -4,6 +4,8 @@ The write leaves a `Job` in the index's state, and finishes it before it returns
 lock, and committed with a mark of how far the job has got. If the writer is killed, the next catch-up goes on.
 """
 
+from __future__ import annotations
+
 import os
 import threading
 import time
