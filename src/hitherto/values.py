@@ -78,6 +78,8 @@ def checked_local_time(moment: object, what: str) -> datetime:
 
 def end_of_day(day: object) -> str | None:
     """The midnight that ends a date given without a time, in ISO 8601. None for any other value."""
+    if not isinstance(day, str | date):
+        return None
     try:
         return f"{date.fromisoformat(str(day).strip()) + timedelta(days=1)}T00:00:00"
     except (ValueError, OverflowError):

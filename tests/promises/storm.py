@@ -128,6 +128,11 @@ def storm(store, kills, rng, folder):
         pid, job = living.pop(rng.randrange(AT_ONCE))
         kill(pid)
         tally[job.__name__] += 1
+    # On a busy machine, every writer may have been killed before its first write.
+    living.append((spawn(work, write, store, "last", folder), write))
+    give_up = time.monotonic() + 120
+    while not (folder / "acknowledged").stat().st_size and time.monotonic() < give_up:
+        time.sleep(0.05)
     for pid, _ in living:
         kill(pid)
 

@@ -113,7 +113,9 @@ def check_anthropic(request):
     begun = {block["id"] for block in every if block["type"].endswith("_tool_use")}
     ended = {block["tool_use_id"] for block in every if block["type"].endswith("_tool_result")}
     may_wait = messages[-2]["content"] if messages[-1]["content"][0]["type"] == "tool_result" else []
-    need(ended <= begun <= ended | {block.get("id") for block in may_wait}, "half of a server's tool step")
+    callers = [each.get("tool_id") for block in may_wait if isinstance(each := block.get("caller"), dict)]
+    waiting = {str(each) for each in (*callers, *(block.get("id") for block in may_wait))}
+    need(ended <= begun <= ended | waiting, "half of a server's tool step")
     for number, message in enumerate(messages):
         need(message["role"] == ("user", "assistant")[number % 2], "roles do not alternate")
         blocks = message["content"]

@@ -5,7 +5,7 @@ They are read from the log each time, through its index on the times of people's
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import ColumnElement
 
@@ -37,10 +37,15 @@ class Conversation:
     def thread_id(self) -> int:
         return self.said[-1].thread_id or 0
 
+    @property
+    def ends(self) -> datetime:
+        """What is said from then on belongs to another conversation."""
+        return min(self.said[-1].at, datetime.max.replace(tzinfo=UTC) - PAUSE) + PAUSE
+
     def ending(self, tx: Tx, exchanges: int) -> list[Entry]:
         """Its last few exchanges, with the agent's replies and decisions."""
         own = (log.c.thread_id == self.thread_id, log.c.kind.in_(("message", "decision")), log.c.role != "tool")
-        wanted = (*own, log.c.recall, entries.LIVE, log.c.at < self.said[-1].at + PAUSE)
+        wanted = (*own, log.c.recall, entries.LIVE, log.c.at < self.ends)
         before = log.c.id.between(self.said[-exchanges:][0].id, self.said[-1].id)
         found = entries.find(tx, *wanted, before, limit=exchanges * _AFTER_LAST, newest=True, payloads=False)
         after = entries.find(tx, *wanted, log.c.id > self.said[-1].id, limit=_AFTER_LAST, payloads=False)

@@ -93,5 +93,5 @@ def read(tx: Tx, conversation: finder.Conversation) -> digest.Record:
     covering = (summaries.c.first_id <= ending[-1].id, summaries.c.last_id >= ending[-1].id, summaries.c.level == 0)
     written = tree.find(tx, summaries.c.thread_id == thread_id, summaries.c.author == "model", *covering)
     # A summary that runs on into a later conversation would tell of that one too.
-    own = [node for node in written if datetime.fromisoformat(node.body.end) < said[-1].at + finder.PAUSE]
+    own = [node for node in written if datetime.fromisoformat(node.body.end) < conversation.ends]
     return digest.Record(said, ending, waiting, own[0] if own else None)

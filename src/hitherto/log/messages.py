@@ -1,5 +1,6 @@
 """Reads a Chat Completions, Responses, Anthropic or Vercel AI SDK message into its role and parts."""
 
+import re
 from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
@@ -20,6 +21,8 @@ _ROLES: dict[str, Role] = {
 }
 _CHAT_REASONING = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks", "extra_content")
 _TEXTS = ("text", "input_text", "output_text", "refusal")
+_LABELS = ("type", "id", "call_id", "tool_use_id", "phase")
+_LABEL = re.compile(r"[!-~]{1,128}")
 _NOT_CONTENT = ("text", "message", "contents", "parts", "body")
 
 
@@ -91,7 +94,8 @@ def split(message: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _assistant(message: Item, content: tuple[Part, ...]) -> tuple[Part, ...]:
     parts = list(content)
-    if (message.get("type") == "message" and "stop_reason" not in message) or "phase" in message:
+    is_item = (message.get("type") == "message" and "stop_reason" not in message) or "phase" in message
+    if is_item and _has_sound_labels(message):
         parts = [
             Text(part.text, Source("responses", message, part.source.blocks if part.source else ()))
             if isinstance(part, Text)
@@ -159,9 +163,15 @@ def _responses_item(item: Item) -> tuple[Role, tuple[Part, ...]]:
         return "assistant", (Call(_string(item.get("call_id")), name, _string(arguments), source),)
     if kind in (*_TEXTS, "tool_use", "tool_result", "thinking", "tool-call", "tool-result"):
         raise InvalidInput(f"a {kind} block is not a message: put it in the content of one, with a role")
-    # A string `content` means another framework's record, and an empty `call_id` a broken call. Neither is sent.
-    is_valid = not isinstance(item.get("content"), str) and item.get("call_id") != ""
+    # A string `content` means another framework's record.
+    is_valid = not isinstance(item.get("content"), str) and _has_sound_labels(item)
     return "assistant", (Other(kind, source if is_valid else None, is_item=True),)
+
+
+def _has_sound_labels(item: Item) -> bool:
+    """Whether the fields that name an item and tie it to others are short words, as every provider requires."""
+    labels = (item[key] for key in _LABELS if item.get(key) is not None)
+    return all(isinstance(label, str) and _LABEL.fullmatch(label) for label in labels)
 
 
 def _content(content: Any, role: Role, protocol: Protocol | None = None) -> tuple[Part, ...]:
@@ -220,7 +230,7 @@ def _other(block: Item, role: Role, protocol: Protocol | None) -> Other:
         protocol = None
     is_media = kind in ("file", "image", "document") or kind.startswith("input_")
     # No provider takes a file in the assistant's turn, or a part that holds nothing.
-    is_sendable = len(block) > 1 and not (is_media and role == "assistant")
+    is_sendable = len(block) > 1 and _has_sound_labels(block) and not (is_media and role == "assistant")
     return Other(kind, Source(protocol, block) if protocol and is_sendable else None)
 
 

@@ -27,7 +27,9 @@ class Things(Facet):
 
     def get(self, name: str | int) -> Thing | None:
         """The thing with this name or alias, in any letter case. A file is also found without its folder."""
-        name = checked_text(str(name) if type(name) is int else name, "a thing's name", _MAX_NAME_CHARS)
+        name = checked_text(
+            str(name) if type(name) is int and abs(name) < 2**64 else name, "a thing's name", _MAX_NAME_CHARS
+        )
         with self._read() as tx:
             found = history.get(tx, name, keyed(facts.aliases(tx)))
             return _with_facts(tx, [found])[0] if found else None

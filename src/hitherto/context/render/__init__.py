@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from hitherto.context.turns import Turn
-from hitherto.log.parts import Other, Part, Protocol, Result, Text
+from hitherto.log.parts import Call, Other, Part, Protocol, Result, Text
 
 _NULLABLE = ("code", "outputs", "result")
 """Required even when null. An SDK's `model_dump()` also adds nulls that its API refuses."""
@@ -43,10 +43,12 @@ def paired(turns: Sequence[Turn]) -> list[Turn]:
         elif half == "second" and step in begun:
             whole.add(step)
     # A step that began beside the caller's own calls, or in a paused reply, is finished in a later reply.
-    for turn in reversed(turns):
-        if turn.role == "user" and not (turn.parts and isinstance(turn.parts[0], Result)):
-            break
-        whole |= steps_of(turn.parts)
+    # A program stays open for as long as it makes calls.
+    if turns and (turns[-1].role == "assistant" or (turns[-1].parts and isinstance(turns[-1].parts[0], Result))):
+        reply = next(turn.parts for turn in reversed(turns) if turn.role == "assistant")
+        callers = (part.source.item.get("caller") for part in reply if isinstance(part, Call) and part.source)
+        whole |= steps_of(reply)
+        whole |= {str(each.get("tool_id", each.get("caller_id"))) for each in callers if isinstance(each, dict)} & begun
 
     def checked(part: Part) -> Part:
         half, step = _half(part)
@@ -64,8 +66,8 @@ def _half(part: Part) -> tuple[str, str]:
             return "second", str(item.get("tool_use_id", item.get("approval_request_id")))
         if part.label in ("tool-call", "tool-result"):
             return "first" if part.label == "tool-call" else "second", str(item.get("toolCallId"))
-        if part.label in ("program", "program_output"):
-            return "first" if part.label == "program" else "second", str(item.get("call_id"))
+        if item.get("call_id"):
+            return "second" if "output" in item or part.label.endswith("_output") else "first", str(item["call_id"])
     return "", ""
 
 

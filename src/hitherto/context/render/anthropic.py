@@ -46,7 +46,7 @@ def _call_fields(parts: Sequence[Part]) -> dict[str, Block]:
     for call in parts:
         if isinstance(call, Call) and call.source and call.source.protocol == "anthropic":
             fields[call.id] = own = as_input({name: call.source.item.get(name) for name in ("toolset_name", "caller")})
-            if not isinstance(caller := own.get("caller"), dict) or caller.get("tool_id", "") not in steps:
+            if not isinstance(caller := own.get("caller"), dict) or str(caller.get("tool_id")) not in steps:
                 own.pop("caller", None)
     return fields
 

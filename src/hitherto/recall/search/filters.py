@@ -40,7 +40,7 @@ class Filters:
             raise InvalidInput(f"role must be one of {', '.join(cards.ROLES)}, not {glimpse(role)}")
         if metadata is not None and not isinstance(metadata, Mapping):
             raise InvalidInput(f"metadata must map keys to the values wanted, not {glimpse(metadata)}")
-        if end_of_day(until) and str(since).strip() == str(until).strip():
+        if end_of_day(until) and end_of_day(since) == end_of_day(until):
             until = end_of_day(until)  # From a day until the same day would be empty, and can only mean that day.
         filters = cls(
             None if since is None else checked_time(since, "since"),
