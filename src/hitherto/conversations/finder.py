@@ -45,7 +45,7 @@ class Conversation:
     def ending(self, tx: Tx, exchanges: int) -> list[Entry]:
         """Its last few exchanges, with the agent's replies and decisions."""
         own = (log.c.thread_id == self.thread_id, log.c.kind.in_(("message", "decision")), log.c.role != "tool")
-        wanted = (*own, log.c.recall, entries.LIVE, log.c.at < self.ends)
+        wanted = (*own, log.c.recall, entries.LIVE, log.c.at <= self.ends)
         before = log.c.id.between(self.said[-exchanges:][0].id, self.said[-1].id)
         found = entries.find(tx, *wanted, before, limit=exchanges * _AFTER_LAST, newest=True, payloads=False)
         after = entries.find(tx, *wanted, log.c.id > self.said[-1].id, limit=_AFTER_LAST, payloads=False)
