@@ -80,6 +80,13 @@ def test_another_write_to_the_space_is_found_at_once_and_does_not_wait(memory, o
     assert finds(other, "job_02499") and finds(other, "Leeds")
 
 
+def test_two_that_do_one_job_index_it_once(memory, open_memory, monkeypatch):
+    between_pieces(monkeypatch, open_memory(embedder=Hashed()).reindex)
+    memory.thread("t").add(LARGE)
+    texts = [text for _, _, text, _ in index_of(memory)[0]]
+    assert len(set(texts)) == len(texts) and finds(memory, "job_02499")
+
+
 def test_what_is_erased_meanwhile_does_not_come_back(memory, monkeypatch):
     between_pieces(monkeypatch, lambda: memory.erase("job_02499"))
     memory.thread("t").add(LARGE)

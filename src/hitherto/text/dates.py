@@ -55,7 +55,7 @@ _NO_VERB = (STOP_WORDS | {"last", "next", "until"}) - {"be", "have", "do", "not"
 _Parts = dict[str, str]
 
 
-def mentions(text: str, now: datetime) -> list[Mention]:
+def mentions(text: str, now: datetime, most: int | None = None) -> list[Mention]:
     """What "last week" or "3 may" in a folded text means when said at `now`, in its time zone."""
     found: list[Mention] = []
     taken: list[tuple[int, int]] = []
@@ -72,6 +72,8 @@ def mentions(text: str, now: datetime) -> list[Mention]:
                 found.append(Mention(resolve(parts, now), match.span(), relative))
             except (ValueError, OverflowError):
                 continue  # It looked like a date and is none, as with 31 February.
+            if len(found) == most:
+                return found
     return found
 
 

@@ -21,10 +21,11 @@ AT_ONCE_CHARS = 50_000
 """A write with no more text than this is indexed in its own transaction."""
 HOLD_SECONDS = 0.15
 """About how long a piece holds the lock. The next one is made larger or smaller to match."""
-ABANDONED_SECONDS = 60.0
+ABANDONED_SECONDS = 300.0
 """A job that has not moved for this long is taken over, even if its writer may be alive."""
 _SMALLEST, _LARGEST = 10_000, 500_000
 _PAGE = 1_000
+_POLL_SECONDS = 0.2
 _ROW_CHARS = 100
 """What a passage costs, however short its text."""
 
@@ -53,9 +54,11 @@ def to_finish(tx: Tx, current: State) -> list[Job]:
 
 
 def finish(space: Space, given: Job) -> Iterator[float]:
-    """Do the job, and after each piece yield about what share is done. Several processes may, all at once."""
-    chars, last_id = AT_ONCE_CHARS, given.last_id
+    """Do the job, and after each piece yield about what share is done. If another is doing it too, wait for that one."""
+    chars, last_id, is_beaten = AT_ONCE_CHARS, given.last_id, False
     while True:
+        while is_beaten and _is_anothers(space, last_id):
+            time.sleep(_POLL_SECONDS)
         with space.read() as tx:
             if not (job := _find(state.read(tx), last_id)):
                 return
@@ -73,8 +76,9 @@ def finish(space: Space, given: Job) -> Iterator[float]:
             with space.write() as tx:
                 started, now = time.monotonic(), state.read(tx)
                 stored = _find(now, last_id)
-                if tx.erasures != erasures or not stored or stored.position != job.position:
-                    break  # Some of the page may be withdrawn, or another process has done this piece.
+                is_beaten = not stored or stored.position != job.position
+                if is_beaten or tx.erasures != erasures:  # Then some of the page may be withdrawn.
+                    break
                 job = Job(*reached, last_id, *_holder(), tx.database_time())
                 rest = [each for each in now.backlog if each != stored] + [job] * (job.entry_id <= last_id)
                 state.save(tx, last=writer.store(tx, piece, now.last), backlog=rest)
@@ -82,6 +86,13 @@ def finish(space: Space, given: Job) -> Iterator[float]:
             chars = min(max(int(chars * scale), _SMALLEST), _LARGEST)
             inside = job.done / piece[-1].total if has_more else 0
             yield (job.entry_id + inside - given.entry_id) / (last_id + 1 - given.entry_id)
+
+
+def _is_anothers(space: Space, last_id: int) -> bool:
+    snapshots.release()
+    with space.read() as tx:
+        job = _find(current := state.read(tx), last_id)
+        return job is not None and job not in to_finish(tx, current)
 
 
 def _find(current: State, last_id: int) -> Job | None:

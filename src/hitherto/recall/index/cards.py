@@ -51,7 +51,7 @@ def card(entry: Entry, text: str, *, bare_answer: bool) -> bytes:
     """Without its id and its call, which `placed` adds."""
     folded = fold(text)
     days = (0, 0)
-    if spoken_of := dates.mentions(folded, entry.local_at):
+    if spoken_of := dates.mentions(folded, entry.local_at, most=1):
         # Days of the calendar, so that "the 11th" is the same day wherever it was said.
         start, end = (moment.replace(tzinfo=UTC) for moment in spoken_of[0].period)
         days = int(start.timestamp() // DAY), -int(-end.timestamp() // DAY)
