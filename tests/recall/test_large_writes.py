@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from hitherto import Entry
+from hitherto.api import view
 from hitherto.recall.index import backlog, cards, writer
 from hitherto.recall.tables import passage_cards, passage_postings, passages
 from hitherto.store.search import search_in
@@ -26,6 +28,7 @@ LARGE = [
 @pytest.fixture
 def memory(open_memory, monkeypatch):
     monkeypatch.setattr(backlog, "_LARGEST", 20_000)
+    monkeypatch.setattr(view, "PREPARED_CHARS", 100_000)
     return open_memory(embedder=Hashed())
 
 
@@ -78,6 +81,13 @@ def test_another_write_to_the_space_is_found_at_once_and_does_not_wait(memory, o
     between_pieces(monkeypatch, write)
     memory.thread("t").add(LARGE)
     assert finds(other, "job_02499") and finds(other, "Leeds")
+
+
+def test_a_writers_next_entries_wait_behind_its_large_ones(memory):
+    with memory._view.write_transaction() as tx:
+        for text in (LOG, "The parcel is in Leeds."):
+            memory._view.append(tx, [Entry(kind="note", role="user", origin="user", text=text, at=tx.now)])
+    assert index_of(memory)[0][-1].text == "The parcel is in Leeds."
 
 
 def test_two_that_do_one_job_index_it_once(memory, open_memory, monkeypatch):

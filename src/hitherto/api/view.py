@@ -10,11 +10,12 @@ from hitherto.kinds import Kind, Progress
 from hitherto.log import Entry, Origin, entries, masking, origins
 from hitherto.models.llm import Llm
 from hitherto.recall import Index
-from hitherto.recall.index import backlog
 from hitherto.store import Space, Tx, snapshots
 from hitherto.values import glimpse
 
 MAX_BUDGET = 10_000_000
+PREPARED_CHARS = 1_000_000
+"""Less is not worth preparing, and is often a whole history of which only the end is new."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class View:
 
     def prepared(self, drafts: list[Entry]) -> list[Entry]:
         """The drafts, with all that can be done for a large write before it takes the lock."""
-        if not backlog.is_large(drafts):
+        if sum(len(draft.text) for draft in drafts) < PREPARED_CHARS:
             return drafts
         with self.space.read() as tx:
             is_masked = tx.settings.get("mask_credentials")

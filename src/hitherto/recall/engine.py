@@ -82,7 +82,8 @@ class Index:
         """
         if not (wanted := [entry for entry in added if entry.recall]) or (before := state.read(tx)).rebuilt is not None:
             return
-        if not at_once and backlog.is_large(wanted):
+        # What follows a writer's own large write waits behind it, so that its passages stay in order.
+        if not at_once and (backlog.is_large(wanted) or any(map(backlog.is_own, before.backlog))):
             state.save(tx, backlog=[*before.backlog, backlog.begun(tx, wanted[0].id, wanted[-1].id)])
             return
         wanted = [entry for entry in wanted if not any(job.covers(entry.id) for job in before.backlog)]

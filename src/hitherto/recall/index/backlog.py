@@ -42,19 +42,21 @@ def begun(tx: Tx, first_id: int, last_id: int) -> Job:
     return Job(first_id, 0, last_id, *_holder(), tx.database_time())
 
 
+def is_own(job: Job) -> bool:
+    return (job.process, job.thread) == _holder()
+
+
 def to_finish(tx: Tx, current: State) -> list[Job]:
     """This thread's own jobs, and abandoned ones. To help with another writer's would be to wait for it."""
     return [
         job
         for job in current.backlog
-        if (job.process, job.thread) == _holder()
-        or runs.has_exited(job.process)
-        or tx.database_time() - job.moved > ABANDONED_SECONDS
+        if is_own(job) or runs.has_exited(job.process) or tx.database_time() - job.moved > ABANDONED_SECONDS
     ]
 
 
 def finish(space: Space, given: Job) -> Iterator[float]:
-    """Do the job, and after each piece yield about what share is done. If another is doing it too, wait for that one."""
+    """Do the job, and after each piece yield about what share is done. If another is doing it too, wait."""
     chars, last_id, is_beaten = AT_ONCE_CHARS, given.last_id, False
     while True:
         while is_beaten and _is_anothers(space, last_id):
