@@ -144,6 +144,13 @@ def test_a_question_about_the_past_gets_every_instance_in_order_of_time(memory):
     assert places == sorted(places)
 
 
+def test_a_question_that_may_be_about_the_past_gets_instances_as_well(memory):
+    jog = "I went for a jog round the park at lunch."
+    tell(memory, KNEE, "I did a forty-minute workout today.", f"Help me word an email to the plumber. {jog}")
+    turn = "How much time do I give to exercise each day?"
+    assert f"user: {jog}" in memory.brief(turn) and KNEE in said(memory, turn)
+
+
 def test_remarks_are_read_once_the_embedder_works_again(open_memory):
     embedder = Flaky(calls_left=0)
     memory = open_memory(embedder=embedder)

@@ -15,6 +15,9 @@ from hitherto.remarks.records import Records, cosines, vector_of
 from hitherto.text.dates import Period
 
 Places = NDArray[np.intp]
+Parts = dict[str, Floats]
+"""What each signal adds to each record's score."""
+Texts = Callable[[Sequence[int]], Sequence[str]]
 
 AREA_WEIGHT = 0.3
 LASTING_WEIGHT = 0.5
@@ -22,7 +25,7 @@ PERSONAL = (0.3, 0.8)
 """Up to the first likelihood a turn counts as impersonal, and from the second as personal."""
 BARS = (0.8, 0.55)
 """The score that a remark needs for an impersonal turn, and for a personal one."""
-MOST = (3, 10)
+MOST = (3, 9)
 """How many remarks each of those turns may get."""
 WITHIN = 0.4
 """A remark must score within this of the best."""
@@ -40,6 +43,8 @@ FOLLOWED = 3
 
 RECALLING = 0.45
 """A turn that is at least this likely to ask about the person's own past is given instances instead."""
+MAYBE_RECALLING = 0.1
+"""From this likelihood it is given both."""
 TELLING_WEIGHT = 0.15
 DATE_WEIGHT = 0.3
 BEST_INSTANCE, LEAST_INSTANCE = 0.52, 0.33
@@ -62,41 +67,50 @@ class Choice(NamedTuple):
     is_instance: bool = False
 
 
-def choose(
-    records: Records, classifier: Classifier, query: Query, texts_of: Callable[[Sequence[int]], Sequence[str]]
-) -> list[Choice]:
+def choose(records: Records, classifier: Classifier, query: Query, texts_of: Texts) -> list[Choice]:
     """Best first."""
     if not len(records):
         return []
     turn = query.vector[None]
     meaning = cosines(records, classifier.subjects(turn)[0])
     area = np.einsum("ij,j->i", records["areas"], classifier.area_shares(turn)[0])
-    parts = {"meaning": meaning, "area": AREA_WEIGHT * area}
-    if is_recalling := classifier.asks_of_past(turn)[0] >= RECALLING:
-        parts["about themselves"] = TELLING_WEIGHT * records["telling"]
-        parts["date"] = DATE_WEIGHT * written_in(records["at"], query.periods) * (meaning > 0)
-    else:
-        parts["lasting"] = LASTING_WEIGHT * records["lasting"]
     # Sentences in a language that the embedder cannot read are all alike, to each other and to the turn.
     nearby = float(records["known"][np.argsort(-meaning)[: legibility.NEAREST]].mean())
     trust = legibility.trust(min(query.known, nearby))
+    parts = {"meaning": meaning, "area": AREA_WEIGHT * area}
+    recalling = classifier.asks_of_past(turn)[0]
+    found = _instances(records, query, parts, trust, texts_of) if recalling >= MAYBE_RECALLING else []
+    if recalling >= RECALLING:
+        return found
+    bearing = _bearing(records, classifier.is_personal(turn)[0], parts, trust)
+    return [*(each for each in found if each.place not in bearing), *bearing.values()]
+
+
+def _why(parts: Parts, place: int) -> str:
+    return ", ".join(f"{signal} {part[place]:+.2f}" for signal, part in parts.items())
+
+
+def _instances(records: Records, query: Query, parts: Parts, trust: float, texts_of: Texts) -> list[Choice]:
+    parts = parts | {
+        "about themselves": TELLING_WEIGHT * records["telling"],
+        "date": DATE_WEIGHT * written_in(records["at"], query.periods) * (parts["meaning"] > 0),
+    }
     scores = np.sum(list(parts.values()), axis=0) * trust
+    if scores.max() < BEST_INSTANCE:
+        return []
+    places = _ranked(records, scores, LEAST_INSTANCE)[:CONSIDERED]
+    order = instances.choose_diverse(query.text, records[places], texts_of(places.tolist()), scores[places])
+    return [Choice(place, 1 / (2 + n), _why(parts, place), True) for n, place in enumerate(places[order].tolist())]
 
-    def why(place: int) -> str:
-        return ", ".join(f"{signal} {part[place]:+.2f}" for signal, part in parts.items())
 
-    if is_recalling:
-        places = _ranked(records, scores, LEAST_INSTANCE)[: CONSIDERED if scores.max() >= BEST_INSTANCE else 0]
-        if not len(places):
-            return []
-        order = instances.choose_diverse(query.text, records[places], texts_of(places.tolist()), scores[places])
-        return [Choice(place, 1 / (2 + n), why(place), True) for n, place in enumerate(places[order].tolist())]
-
-    personal = classifier.is_personal(turn)[0]
+def _bearing(records: Records, personal: float, parts: Parts, trust: float) -> dict[int, Choice]:
+    """The tastes and circumstances that bear on a turn, by their places."""
+    parts = parts | {"lasting": LASTING_WEIGHT * records["lasting"]}
+    scores = np.sum(list(parts.values()), axis=0) * trust
     bar, most, more = (float(np.interp(personal, PERSONAL, ends)) for ends in (BARS, MOST, MOST_CIRCUMSTANCES))
     bar = max(bar, float(scores.max()) - WITHIN)
     nearest = _distinct(records, _ranked(records, scores, bar), round(most))
-    related = np.maximum(meaning, 0) + parts["area"]
+    related = np.maximum(parts["meaning"], 0) + parts["area"]
     is_wanted = (related >= RELATED) & (records["circumstance"] >= CIRCUMSTANCE)
     circumstances = _ranked(records, (related + records["circumstance"]) * is_wanted * trust, CIRCUMSTANCE)
     wanted = _distinct(records, np.array([*nearest, *circumstances], np.intp), len(nearest) + round(more))
@@ -106,8 +120,8 @@ def choose(
         # The later remark goes first, so that a tight budget never keeps the earlier one alone.
         if rank < FOLLOWED and (later := _latest_like(records, place)) is not None:
             chosen.setdefault(later, Choice(later, worth, "said later on the same subject"))
-        chosen.setdefault(place, Choice(place, worth, why(place)))
-    return list(chosen.values())
+        chosen.setdefault(place, Choice(place, worth, _why(parts, place)))
+    return chosen
 
 
 def _ranked(records: Records, scores: Floats, bar: float) -> Places:
