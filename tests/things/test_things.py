@@ -200,6 +200,7 @@ def test_files_and_tests_are_things(memory):
         run.add(call("Read", '{"file_path": "/repo/src/billing.py"}', "raise Error('sha256 failed')"))
         run.add(call("Bash", '{"command": "pytest"}', "FAILED tests/test_tax.py::test_cents - assert 3 == 3.25", "c2"))
         run.add(call("Edit", edit, "The file was updated.", "c3"))
+        run.add(call("Bash", '{"command": "git add src/billing.py"}', "", "c4"))
         run.outcome(1, source="check")
     changed = "/repo/src/billing.py: on 2 Mar 09:00Z you called "
     changed += 'Edit(old_string="round(x)", new_string="round(x, 2)"); that worked'
@@ -211,6 +212,43 @@ def test_files_and_tests_are_things(memory):
     assert told(memory.thread("question").context()) == told(memory.thread("touch").context()) == [changed, asked]
     assert story(memory, "test_cents") == [("result", "failed, assert 3 == 3.25", 2, None)]
     assert {thing.name for thing in memory.things.list()} == {"/repo/src/billing.py", "tests/test_tax.py::test_cents"}
+    assert ("result", "done", 2, None) in story(memory, "billing.py")
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "has_passed"),
+    [
+        ("uv run pytest -q", "12 passed, 1 warning", True),
+        ("uv run pytest tests/test_tax.py", "2 passed", True),
+        ("uv run pytest tests/test_cart.py", "2 passed", False),
+        ("uv run pytest", "1 failed, 11 passed", False),
+        ("uv run ruff check", "All checks passed!", False),
+    ],
+)
+@on_sqlite
+def test_a_failed_test_has_passed_once_its_command_does(memory, command, output, has_passed):
+    work = memory.thread("monday")
+    work.add(call("Bash", '{"command": "uv run pytest"}', "FAILED tests/test_tax.py::test_cents - assert 3 == 4"))
+    rerun = work.add(call("Bash", f'{{"command": "{command}"}}', output, "c2"))[-1]
+    memory.thread("q").add(user("Is test_cents still failing?"))
+
+    assert ("it then passed" in str(told(memory.thread("q").context()))) is has_passed
+    assert (story(memory, "test_cents")[-1][1] == "passed") is has_passed
+    memory.erase(entries=rerun.id)
+    assert "it then passed" not in str(told(memory.thread("q").context()))
+
+
+def test_a_new_thread_takes_over_the_states_of_one_that_stopped(memory, watch, clock):
+    for thread, state in (("a", "GPU Lost"), ("b", "GPU Lost"), ("c", "recovered")):
+        watch({}, thread, hosts={"h-1": state})
+    assert story(memory, "h-1") == [("state", "GPU Lost", 3, 5), ("state", "recovered", 5, None)]
+    memory.thread("q").add(user("Which hosts are down?"))
+    assert memory.things.list(troubled=True) == told(memory.thread("q").context()) == []
+    clock.advance(days=9)
+    watch({}, "d", hosts={"h-1": "NIC Lost"})
+    assert told(memory.thread("d").context()) == ["h-1: before, on 3 Mar for 2 days: GPU Lost"]
+    watch({}, "c", hosts={"h-1": "recovered"})
+    assert memory.things.get("h-1").state == "recovered; NIC Lost"
 
 
 @on_sqlite

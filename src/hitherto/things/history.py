@@ -1,5 +1,6 @@
 """Things as callers see them."""
 
+from bisect import insort
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -15,7 +16,7 @@ from hitherto.text.times import when
 from hitherto.things import storage
 from hitherto.things.cues import other_names
 from hitherto.things.events import Event, EventKind, by_thing
-from hitherto.things.judgements import Judgements, went_well
+from hitherto.things.judgements import Judgements, rerun_of, went_well
 from hitherto.things.tables import thing_events as table
 
 
@@ -78,7 +79,11 @@ def get(tx: Tx, name: str, aliases: Mapping[str, str]) -> Thing | None:
         return None
     chosen = next((full for full in found if names.key(full) == aliases.get(key, key)), next(iter(found)))
     events = sorted((event for own in found.values() for event in own), key=lambda e: (e.entry_id, e.position))
-    return _thing(chosen, events, Judgements.read(tx, events))
+    thing = _thing(chosen, events, Judgements.read(tx, events))
+    if rerun := rerun_of(tx, events):
+        passed = ThingEvent("result", "passed", rerun[1].at, rerun[1].id)
+        insort(thing.history, passed, key=lambda step: step.entry_id)
+    return thing
 
 
 def find(tx: Tx, *, search: str, troubled: bool, limit: int | None, offset: int = 0) -> list[Thing]:
@@ -106,7 +111,7 @@ def _thing(name: str, events: Sequence[Event], judgements: Judgements) -> Thing:
     steps = {(step.entry_id, step.kind, step.text): step for step in _steps(events, judgements)}
     return Thing(
         name,
-        "; ".join(map(_text, current)) or None,
+        "; ".join(dict.fromkeys(map(_text, current))) or None,
         any(event.is_trouble for event in current),
         sorted(steps.values(), key=lambda step: step.entry_id),
     )

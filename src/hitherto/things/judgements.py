@@ -10,6 +10,7 @@ from hitherto.log.tables import entries as log
 from hitherto.oversight import outcomes
 from hitherto.store import Tx
 from hitherto.store.space import batches
+from hitherto.things import reading
 from hitherto.things.events import Event
 
 _ABOUT = entries.matching(log.c.about_id.in_(bindparam("ids", expanding=True)), entries.LIVE)
@@ -21,6 +22,13 @@ _REQUEST = entries.matching(
     log.c.recall,
     entries.LIVE,
 )
+_THREAD = entries.matching(
+    log.c.thread_id == bindparam("thread"),
+    log.c.id.between(bindparam("first"), bindparam("last")),
+    log.c.kind == "message",
+    entries.LIVE,
+)
+_RERUN_IDS = 200
 
 
 @dataclass(frozen=True)
@@ -56,3 +64,13 @@ def went_well(judged: Sequence[Entry]) -> bool | None:
 
 def request_behind(tx: Tx, call: Event) -> Entry | None:
     return next(iter(entries.last(tx, _REQUEST, 1, thread=call.thread_id, before=call.entry_id)), None)
+
+
+def rerun_of(tx: Tx, history: Sequence[Event]) -> tuple[Event, Entry] | None:
+    """For a test that was last seen to fail: that failure, and the later result in which its command passed."""
+    last = next((event for event in reversed(history) if event.kind == "result" and event.about_id is None), None)
+    if last is None or last.parts[0] != "failed":
+        return None
+    span = {"first": last.entry_id - _RERUN_IDS // 10, "last": last.entry_id + _RERUN_IDS}
+    passed = reading.passing_rerun(last, entries.last(tx, _THREAD, thread=last.thread_id, **span))
+    return (last, passed) if passed else None

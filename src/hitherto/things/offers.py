@@ -10,7 +10,7 @@ from hitherto.text import names
 from hitherto.things import THING, cues, storage, survey, wording
 from hitherto.things.cues import Cue, Reason
 from hitherto.things.events import Event, by_thing
-from hitherto.things.judgements import Judgements, request_behind, went_well
+from hitherto.things.judgements import Judgements, request_behind, rerun_of, went_well
 from hitherto.things.wording import Line
 
 MOST_THINGS = 12
@@ -127,7 +127,11 @@ class _Writer:
     def offers(self, thing: Candidate) -> list[Offer]:
         name, history, now = thing.name, thing.history, self.tx.now
         lines = wording.present(name, history, now) if thing.is_asked_about else []
-        lines += wording.past(name, history, thing.earlier, now)
+        rerun = rerun_of(self.tx, history) if thing.earlier else None
+        for line in wording.past(name, history, thing.earlier, now):
+            if rerun and line.event is rerun[0]:
+                line = line._replace(text=f"{line.text}; it then passed", judged_by=[rerun[1].id])
+            lines.append(line)
         lines += wording.acts(name, history, thing.acts, Judgements.read(self.tx, thing.acts), now)
         lines += wording.remarks(name, thing.remarks, now)
         offers = []

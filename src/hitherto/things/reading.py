@@ -35,6 +35,8 @@ _TEST = re.compile(
     r"|^(?:test )?(?P<named>[^\s\[]+::[^\s\[]+)\S* (?:\.\.\. )?(?P<last>FAILED|ERROR|PASSED|ok)\b",
     re.MULTILINE,
 )
+_PASSED = re.compile(r"\b(?:passed|PASS|ok|OK)\b")
+_FAILED = re.compile(r"\b[1-9]\d* (?:failed|errors?)\b|\bFAIL|^ERROR", re.MULTILINE)
 _REASONS = ("because", "expect", "check_after_minutes", "description")
 
 
@@ -142,11 +144,15 @@ def targets(call: Call, known: Collection[str]) -> list[str]:
     return [name for name in dict.fromkeys(found) if _is_safe(name)][:MOST_NAMED]
 
 
+def is_edit(tool: str, name: str) -> bool:
+    return bool(_EDITS.search(tool)) and names.is_file(name.replace(" ", "_"))
+
+
 def called(entry: Entry, call: Call, known: Collection[str]) -> list[Event]:
     subjects = targets(call, known)
     if not entry.recall:
         # Coding sessions keep edits out of recall for their bulk. They are still what happened to the file.
-        subjects = [name for name in subjects if _EDITS.search(call.name) and names.is_file(name.replace(" ", "_"))]
+        subjects = [name for name in subjects if is_edit(call.name, name)]
     if not subjects:
         return []
     given = _narrowed(arguments(call))
@@ -182,7 +188,7 @@ def returned(entry: Entry, result: Result, calls: Iterable[Event]) -> list[Event
     for call in calls:
         if failed or call.health != Health.WELL:
             how = Health.TROUBLED if failed else Health.WELL
-            words = _clean(text, MAX_CHARS // 2) if entry.recall else "failed" if failed else "done"
+            words = (_clean(text, MAX_CHARS // 2) if entry.recall else "") or ("failed" if failed else "done")
             events[call.key] = _event(entry, call.name, "result", [words], health=how, about_id=call.entry_id)
     return list(events.values())
 
@@ -207,3 +213,24 @@ def _tested(entry: Entry, text: str) -> Iterator[Event]:
             passed = verdict.startswith(("PASS", "OK"))
             parts = ["passed"] if passed else ["failed", *filter(None, [_clean(found["why"] or "")])]
             yield _event(entry, name, "result", parts, health=Health.WELL if passed else Health.TROUBLED)
+
+
+def passing_rerun(failure: Event, around: Iterable[Entry]) -> Entry | None:
+    """The result in which a failed test was run again with success. Most runners do not name the tests that pass."""
+    commands: dict[str, set[str]] = {}
+    failed: set[str] = set()
+    for entry in around:
+        for part in entry.parts:
+            if isinstance(part, Call):
+                given = " ".join([part.name, *(value for _, value in values(part))])
+                commands[part.id] = {word for word in given.split() if not word.startswith("-")}
+            elif isinstance(part, Result) and (words := commands.get(part.call_id)):
+                if entry.id == failure.entry_id:
+                    failed = words
+                elif len(words & failed) >= min(len(failed), 2) > 0 and all(
+                    map(failure.name.startswith, words - failed)
+                ):
+                    end = text_of(part.parts)[-SCANNED_CHARS:]
+                    if _PASSED.search(end) and not _FAILED.search(end) and not is_failure([part]):
+                        return entry
+    return None

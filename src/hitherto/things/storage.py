@@ -3,11 +3,15 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from datetime import timedelta
+from functools import cache
+from typing import Any
 
 from sqlalchemy import ColumnElement, bindparam, func
 
-from hitherto.log import Entry
+from hitherto.log import Entry, entries
 from hitherto.log.observations.states import State, wording
+from hitherto.log.tables import entries as log
 from hitherto.store import Tx
 from hitherto.store.cache import cached
 from hitherto.store.space import batches, in_space, prepared
@@ -29,6 +33,15 @@ _ALIKE = (
 _ROW = (in_space(table), _C.entry_id == bindparam("entry"), _C.position == bindparam("place"))
 _END = table.update().where(*_ROW).values(ended_id=bindparam("by"), ended_at=bindparam("when"))
 _DELETE = table.delete().where(*_ROW)
+_OBSERVED = prepared(log, log.c.id, log.c.at).where(
+    log.c.thread_id == bindparam("thread"),
+    log.c.kind == "observation",
+    log.c.speaker.is_not_distinct_from(bindparam("observer", type_=log.c.speaker.type)),
+    entries.LIVE,
+)
+_FIRST_AND_LAST = [_OBSERVED.order_by(order).limit(1) for order in (log.c.id, log.c.id.desc())]
+_HANDOVER = timedelta(days=2)
+"""After a longer gap between two threads, nobody knows that a state lasted through it."""
 
 
 @cached(table)
@@ -55,7 +68,41 @@ def known(tx: Tx, keys: Collection[str]) -> set[str]:
 
 def named(tx: Tx, keys: Iterable[str]) -> list[Event]:
     """The events of these things, and of any others with the same short name."""
-    return [Event.of_row(row) for shorts in _shorts(keys) for row in tx.run(_NAMED, shorts=shorts).mappings()]
+    rows = (row for shorts in _shorts(keys) for row in tx.run(_NAMED, shorts=shorts).mappings())
+    return _handed_over(tx, list(map(Event.of_row, rows)))
+
+
+def _handed_over(tx: Tx, events: list[Event]) -> list[Event]:
+    """A thread that stops observing never ends its states. One that starts later and sees the same thing does."""
+
+    @cache
+    def span(thread_id: int | None, observer: str | None) -> tuple[Any, Any]:
+        first, last = (tx.run(each, thread=thread_id, observer=observer).one() for each in _FIRST_AND_LAST)
+        return first, last
+
+    kept: list[Event] = []
+    lasting: dict[tuple[str, str | None], list[int]] = defaultdict(list)
+    for event in sorted(events, key=lambda event: (event.entry_id, event.position)):
+        if event.kind != "state":
+            kept.append(event)
+            continue
+        places, own = lasting[event.key, event.observer], None
+        for place in [place for place in places if kept[place].thread_id != event.thread_id]:
+            old = kept[place]
+            last, first = span(old.thread_id, old.observer)[1], span(event.thread_id, event.observer)[0]
+            if last.id > first.id:
+                continue
+            places.remove(place)
+            is_soon = event.entry_id == first.id and event.at - last.at < _HANDOVER
+            if is_soon and own is None and wording(old.parts) == wording(event.parts):
+                own, kept[place] = place, replace(event, entry_id=old.entry_id, position=old.position, at=old.at)
+            else:
+                kept[place] = replace(old, ended_id=event.entry_id, ended_at=event.at if is_soon else last.at)
+        if own is None:
+            own = len(kept)
+            kept.append(event)
+        places += [own] * event.is_current
+    return kept
 
 
 def find(tx: Tx, *where: ColumnElement[bool]) -> list[Event]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hitherto.log.observations.states import wording
 from hitherto.text.health import Health, health
+from hitherto.things import reading
 from hitherto.things.events import Event
 from hitherto.things.judgements import Judgements, went_well
 
@@ -141,7 +142,15 @@ def acts(
 def latest_acts(history: Sequence[Event]) -> list[Event]:
     """A call that was recorded as a decision is told as the decision, which has the reason."""
     decided = {event.run_id for event in history if event.kind == "decision" and event.run_id}
-    return [event for event in history if is_act(event) and (event.kind == "decision" or event.run_id not in decided)]
+    found = [event for event in history if is_act(event) and (event.kind == "decision" or event.run_id not in decided)]
+    # The commands that lint, test and commit a file come after its edit, and would push that out of the record.
+    if any(map(_is_edit, found)):
+        return [event for event in found if event.kind == "decision" or _is_edit(event)]
+    return found
+
+
+def _is_edit(event: Event) -> bool:
+    return event.kind == "call" and reading.is_edit(event.parts[0].partition("(")[0], event.name)
 
 
 def _did(event: Event) -> str:
@@ -167,7 +176,7 @@ def elsewhere(name: str, event: Event, others: Sequence[Event], *, is_all: bool)
     """How often other things have had the trouble that this one has now, and how long it lasted."""
     things = len({each.key for each in others})
     text = f"{name}: the same has happened {'' if is_all else 'at least '}{_times(len(others))} to "
-    text += f"{things:,} others" if things > 1 else "one other"
+    text += f"{things:,} others" if things > 1 else others[0].name
     spans = [each.ended_at - each.at for each in others if each.ended_at and each.kind == "state"]
     return text + (f", {'typically ' if len(spans) > 1 else ''}for {length(median(spans))}" if spans else "")  # type: ignore[type-var]
 
