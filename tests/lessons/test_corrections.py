@@ -73,6 +73,8 @@ def test_a_withdrawn_correction_takes_its_lesson_and_its_outcome_along(memory, h
         "Nope. Prices must include VAT.",
         "Not like that. Put the tests next to the module.",
         "You used npm again. It's pnpm here.",
+        "You should have used Decimal.",
+        "Wrong, it should be Decimal.",
         "Ugh. Too long, keep it to three bullets.",
     ],
 )
@@ -91,6 +93,7 @@ def test_an_objection_is_told_by_its_wording(text):
         "I never received the email.",
         "Never been to Rome, is it nice?",
         "Sorry, that's wrong, my mistake: the id is 42.",
+        "No! Use the other card.",
         "Don't worry about it.",
         'My boss wrote: "Never use floats for money."',
     ],

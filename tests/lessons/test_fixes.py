@@ -36,6 +36,8 @@ def test_an_error_brings_the_steps_that_fixed_it_in_any_thread(memory):
         == "`make migrate` failed, and then this worked:\n1. `docker compose up -d db`\n2. The same command again"
     )
     assert "docker compose up -d db" in text_of(context)
+    worded = "sqlalchemy.exc.OperationalError: connection refused on 5433"
+    assert after(memory, *shell("g", "pytest", worded)).lessons == [fix]
     assert after(memory, *shell("f", "pytest", "ModuleNotFoundError: No module named 'yaml'")).lessons == []
     for told in ("Connection refused on 5433", f"The app won't start. What now?\n{'  at pool.js:12' * 80}\n{REFUSED}"):
         assert ask(memory, told)[1].lessons == [fix] and "docker compose up -d db" in memory.brief(told)
@@ -52,6 +54,21 @@ def test_a_changed_argument_is_a_fix_and_keeps_no_id(quick):
     [fix] = after(quick, *pay("c", "gift card", "Error: not enough balance on the gift card")).lessons
     assert 'method changed from "gift card" to "visa"' in fix.text and "10442" not in fix.text
     assert after(quick, *pay("d", "visa", "Error: payment amount does not add up")).lessons == []
+
+
+@pytest.mark.parametrize(
+    ("tool", "failing", "error", "passing"),
+    [
+        ("Read", {"file_path": "/repo/src/cart.py"}, "File does not exist.", {"file_path": "/repo/src/carts.py"}),
+        ("Edit", {"path": "cart.py", "old": "a"}, "String not found.", {"path": "cart.py", "old": "b"}),
+        ("bash", {"command": "ls -la docs"}, "ls: docs: No such file", {"command": "ls -la src"}),
+        ("bash", {"command": "./sync --all east"}, "Exit code 1", {"command": "./sync --all west"}),
+    ],
+)
+def test_another_file_or_search_and_a_bare_exit_code_are_no_fix(quick, tool, failing, error, passing):
+    failed = calls("a", name=tool, **failing), result("a", error, is_error=True)
+    quick.thread("work").add([user("Go on"), *failed, calls("b", name=tool, **passing), result("b", "ok")])
+    assert quick.lessons.list() == []
 
 
 def test_a_fix_that_only_changed_an_id_says_so(quick):

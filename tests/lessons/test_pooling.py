@@ -76,8 +76,11 @@ def test_a_fix_travels_without_its_values_until_its_space_opts_out(quick, tmp_pa
 
     craft, ana = shared(quick), customer(quick, "ana")
     ask(ana, "Pay it", *pay("a", "blue visa", "Error: blue visa of Okafor has expired"), *pay("b", "amex", "paid"))
+    for id_, line, output in (("c", "make", "Error: no database"), ("d", "make db", "up"), ("e", "make", "built")):
+        ana.thread("shell").add([calls(id_, name="bash", command=line), result(id_, output)])
     ana.consolidate()
     craft.tend()
+    assert (len(ana.lessons.list()), len(craft.lessons.list())) == (2, 1)
     with customer(quick, "bo").thread("t").run() as run:
         run.add([user("Pay it"), *pay("a", "maestro", "Error: maestro of Lee has expired")])
         assert shown(run.context()) == ["pay failed, and then this worked:\n1. pay again, with another card"]

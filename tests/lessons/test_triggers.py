@@ -107,3 +107,11 @@ def test_a_model_cannot_reword_what_the_operator_taught(open_memory):
     memory = open_memory(model=Proposing(lessons=[proposed]))
     memory.lessons.add("Refund any trip.", when="pizza")
     assert failed_refund(memory, "Rome").rejected == {"it would change a lesson that has more authority": 1}
+
+
+def test_a_condition_reads_each_observer_with_its_own_identifying_field(quick):
+    quick.lessons.add("Drain it first.", condition='disks["b"].used > 90')
+    with quick.thread("watch").run() as run:
+        run.observe({"disks": [{"name": "d-1", "bay": "b", "used": 95}]}, identify=["bay"], observer="disks")
+        run.observe({"queue": 3}, observer="queue")
+        assert [each.text for each in run.context().lessons] == ["Drain it first."]

@@ -97,15 +97,16 @@ def _neighbours(held: LessonCache, near: Sequence[tuple[float, Row]]) -> list[Ne
 
 
 def _exact(held: LessonCache, new: Sequence[Entry]) -> list[Choice]:
-    """The lessons for a tool that was just called, and for a condition that the newest observation meets."""
+    """The lessons for a tool that was just called, and for a condition that an observer's newest observation meets."""
     if not (rows := [row for row in held.catalogue.exact.values() if not held.catalogue.is_retired(row)]):
         return []
     called = {name for entry in new for call in steps.calls_in(entry) for name in (call.name, steps.action(call))}
-    seen = next((entry.text for entry in reversed(new) if entry.kind == "observation"), None)
+    seen = {entry.speaker: entry for entry in new if entry.kind == "observation"}.values()
 
     def is_met(row: Row) -> bool:
         if row.trigger == "tool":
             return row.text in called
-        return seen is not None and (verdict := conditions.check(row.text, seen)) is not None and verdict.met
+        verdicts = (conditions.check(row.text, each.text, each.data.get("identify", ())) for each in seen)
+        return any(verdict and verdict.met for verdict in verdicts)
 
     return selection.choose(_neighbours(held, [(1.0, row) for row in rows if is_met(row)]), lambda _: True)

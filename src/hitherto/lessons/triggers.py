@@ -101,6 +101,8 @@ def thresholds(cue: Cue, row: Row, lesson: Lesson) -> Thresholds | None:
     if lesson.kind == "fix" and fixes.edits_code(lesson.text):
         # Test failures all read alike, and the edit that mended one is of no use for the next.
         return Thresholds(0.92, math.inf)
+    if lesson.kind == "fix" and steps.have_same_cause(cue.text, row.text):
+        return Thresholds(ON_TOPIC, math.inf)  # Each program words a refused connection in its own way.
     if cue.source == "report":
         return Thresholds(0.62, 0.42)
     if cue.source == "error":

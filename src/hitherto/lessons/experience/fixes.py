@@ -52,11 +52,21 @@ def _learn(tx: Tx, result: Entry, waiting: set[int]) -> set[int]:
     tries = [step for step in tries if is_retry(step.call, success.call)]
     for failed in {step.error: step for step in tries}.values():
         between = [s for s in before if s.asked.id > failed.answered.id and not (s.error or steps.only_reads(s.call))]
+        if not _teaches(failed, between):
+            continue
         text, evidence = describe(failed, between[-MOST_STEPS:], success), Evidence(failed.answered.id, failed.error)
         drew_on = {entry.id for step in (failed, *between, success) for entry in (step.asked, step.answered)}
         writer.teach(tx, text, failed.error, "agent", kind="fix", trigger="error", evidence=evidence, drew_on=drew_on)
         writer.make_room(tx)
     return closed | {step.answered.id for step in tries}
+
+
+def _teaches(failed: Step, between: Sequence[Step]) -> bool:
+    """Whether the steps could serve another time. To look elsewhere, or to try another file or line, fixes nothing."""
+    if steps.is_bare(failed.error):
+        return False
+    is_about_a_file = any(key.lower().endswith("path") for key in steps.arguments(failed.call))
+    return bool(between) or not (is_about_a_file or (steps.command(failed.call) and steps.only_reads(failed.call)))
 
 
 def is_retry(failed: Call, later: Call) -> bool:

@@ -48,7 +48,8 @@ _OVERRULING = re.compile(
     r"(?:actually,? )?(?:(?:please )?(?:don't|do not)|you (?:should|must)(?:n't| not)|next time,) (?!you)\w"
     r"|(?:actually,? )?(?:we (?:always |only )?|always )?use .{1,60}(?:, not|, never| instead of| rather than) \w"
 )
-_FOR_A_WHILE = re.compile(r"\b(?:until|today|tonight|right now|this week|yet)\b")
+_PASSING = re.compile(r"\b(?:until|today|tonight|right now|this week|yet|use (?:the other|th(?:is|at) one))\b")
+"""A direction that is tied to this time, or points at something in this conversation."""
 
 
 class Objection(NamedTuple):
@@ -67,7 +68,10 @@ def own_words(text: str) -> str:
 
 
 def says_something(words: str) -> bool:
-    return len(set(analyse(_VERDICT.sub(" ", _PROTEST.sub("", fold(words), 1))))) >= 2
+    """Two words besides the verdict, or one that says what should be: "You should have used Decimal"."""
+    folded = fold(words)
+    needed = 1 if re.search(r"\bshould", folded) else 2
+    return len(set(analyse(_VERDICT.sub(" ", _PROTEST.sub("", folded, 1))))) >= needed
 
 
 def might_object(text: str) -> bool:
@@ -95,7 +99,7 @@ def read(text: str, *, is_feedback: bool, answers_question: bool, names_the_act:
     rebukes = any(map(_VERDICT.search, said))
     is_directed = is_feedback or protests or overrules or (names_the_act and not answers_question)
     directions = [each for each in said if _BAN.search(each) or (is_directed and _DIRECTION.search(each))]
-    lasting = [each for each in directions if not _FOR_A_WHILE.search(each)]
+    lasting = [each for each in directions if not _PASSING.search(each)]
     if not rebukes and not lasting:
         return None
     return Objection(words, rebukes or protests, says_something(words))

@@ -12,6 +12,7 @@ from hitherto.kinds import is_request
 from hitherto.log import Entry
 from hitherto.log.parts import Call, Result, is_failure, text_of
 from hitherto.text.filler import is_filler
+from hitherto.text.scalars import without_times
 
 ERROR_CHARS = 300
 _UNMARKED_CHARS = 4_000
@@ -23,6 +24,7 @@ _TROUBLE = re.compile(
     re.IGNORECASE,
 )
 _BOILERPLATE = re.compile(r"(?:Error: )?exit (?:code|status):? \d+$|Traceback |raise |[=_-]{3}", re.IGNORECASE)
+_CAUSES = frozenset(("refused", "denied", "forbidden", "unauthorized", "unauthorised", "rejected", "timed out"))
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _READS = re.compile(
     r"(?:get|list|read|search|find|look|fetch|view|show|describe|think|calculate|todo|memory|grep|rg|glob|ls|cat|head"
@@ -88,6 +90,21 @@ def error_in(entry: Entry) -> str:
     telling = [line for line in dict.fromkeys(lines) if not _BOILERPLATE.match(line)] or lines
     named = [line for line in telling if _TROUBLE.search(line)]
     return clipped(" ".join(named[:2] or telling[-2:]), ERROR_CHARS) or "Error"
+
+
+def is_bare(error: str) -> bool:
+    """Whether it says only that something failed, so that nothing tells it from any other error."""
+    return error.lower().rstrip(":.") in ("error", "failed") or bool(_BOILERPLATE.fullmatch(error))
+
+
+def have_same_cause(error: str, other: str) -> bool:
+    """Whether both say what went wrong in the same word and give the same number, such as a port or a status."""
+
+    def marks(text: str) -> tuple[set[str], set[str]]:
+        words = {word.lower() for word in _TROUBLE.findall(text)}
+        return words & _CAUSES, set(re.findall(r"(?<![\w.])(?<!line )\d{3,5}(?!\w|\.\d)", without_times(text)))
+
+    return all(own & others for own, others in zip(marks(error), marks(other), strict=True))
 
 
 def error_told(text: str) -> str:

@@ -77,7 +77,8 @@ def _general(source: str, lesson: Lesson, record: Sequence[Entry]) -> Contributi
     personal = [value for each in given for value in identifiers.personal_values(each)]
     personal += [word for e in record if e.role == "user" for word in (e.speaker or "").split()]
     if lesson.kind == "fix":
-        if len(done) < 2 or not done[0].error:
+        # A command line may hold anything, and without it a fix would only say to run the shell again.
+        if len(done) < 2 or not done[0].error or steps.command(done[0].call):
             return None
         # An error often repeats what the call was given.
         echoed = [value for value in given[0].values() if isinstance(value, str)]
