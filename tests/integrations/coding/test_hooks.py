@@ -184,6 +184,21 @@ def test_the_tests_count_for_the_lesson_that_the_prompt_was_shown(memory, start)
     assert (lesson.wins, judged.losses) == (0, 0) and judged.wins > 0
 
 
+def test_reading_a_file_brings_its_edits_from_other_sessions_once(start):
+    read = {"tool_name": "Read", "tool_input": {"file_path": "/repo/src/billing.py"}}
+    first = start()
+    first.prompt("Invoices lose their cents.")
+    first.use("Edit", "Updated", file_path="/repo/src/billing.py", old_string="round(x)", new_string="round(x, 2)")
+    first.reply("Fixed.")
+    second = start()
+
+    assert first.fire("PostToolUse", **read) == second.fire("PostToolUse", **read, agent_id="a1") == ""
+    assert second.fire("PostToolUse", tool_name="Read", tool_input={"file_path": "/repo/src/cart.py"}) == ""
+    told = second.fire("PostToolUse", **read)
+    assert "round(x, 2)" in told and "Invoices lose their cents." in told
+    assert second.fire("PostToolUse", **read) == ""
+
+
 def test_a_failed_tool_is_answered_with_what_fixed_it_in_an_earlier_session(memory, start):
     error = "Exit code 1\nOperationalError: connection refused on port 5433"
     first = start()

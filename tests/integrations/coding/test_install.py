@@ -49,10 +49,12 @@ def test_an_install_stays_out_of_git_and_is_undone_without_a_trace(project, comm
     assert set(read(SETTINGS)["hooks"]) == {
         "SessionStart",
         "UserPromptSubmit",
+        "PostToolUse",
         "PostToolUseFailure",
         "Stop",
         "SessionEnd",
     }
+    assert read(SETTINGS)["hooks"]["PostToolUse"][0]["matcher"] == "Read"
     assert read(SERVERS)["mcpServers"]["hitherto"]["args"][-3:] == ["mcp", *location().flags()]
     assert not Path(location().store).is_relative_to(project)
     assert git("status", "--porcelain") == ""

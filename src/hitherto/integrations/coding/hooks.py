@@ -35,6 +35,7 @@ class Event:
     tool_input: object = None
     error: str = ""
     """Empty if the user interrupted the tool, which is no failure of its own."""
+    is_subagent: bool = False
 
     @classmethod
     def read(cls, text: str) -> Self:
@@ -48,7 +49,7 @@ class Event:
         path, folder = (Path(fields.get(key, "")).expanduser() for key in ("transcript_path", "cwd"))
         source, prompt = fields.get("source", ""), fields.get("prompt", "")
         failure = "" if given.get("is_interrupt") else fields.get("error", "")
-        tool = (fields.get("tool_name", ""), given.get("tool_input"), failure)
+        tool = (fields.get("tool_name", ""), given.get("tool_input"), failure, "agent_id" in fields)
         return cls(fields["hook_event_name"], fields["session_id"], path, folder, source, prompt, *tool)
 
 
@@ -127,6 +128,9 @@ def answer(memory: Memory, event: Event, page: int) -> Answer:
             return Answer(injection.for_prompt(view, thread, event.prompt, parent and claude_code.thread_of(parent)))
         case "PostToolUseFailure" if event.error.strip():
             return Answer(injection.for_error(view, thread, event.tool, event.tool_input, event.error))
+        # What a subagent is shown would count as shown to the session, which never sees it.
+        case "PostToolUse" if not event.is_subagent:
+            return Answer(injection.for_file(view, thread, event.tool, event.tool_input))
         case "Stop" | "SessionEnd":
             errors = log_transcript(finished=True)
             view.catch_up()

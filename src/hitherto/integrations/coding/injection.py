@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlalchemy import func
+from sqlalchemy import ColumnElement, func
 
 from hitherto.api.view import View
 from hitherto.context import markup, records
@@ -17,10 +17,11 @@ from hitherto.context.items import head, packer
 from hitherto.context.tables import prompts
 from hitherto.conversations.kind import Conversations
 from hitherto.integrations.coding.settings import CORE_PAGES
-from hitherto.kinds import Item, Turn
+from hitherto.kinds import Item, Kind, Turn
 from hitherto.log import entries, intake, threads
 from hitherto.log.tables import entries as log
 from hitherto.store import Tx
+from hitherto.things.kind import Things
 
 MAX_CHARS = 10_000
 """Past this, Claude Code puts a hook's output in a file and shows the model only its start."""
@@ -119,7 +120,7 @@ def for_prompt(view: View, thread: str, prompt: str, parent: str | None = None) 
     with view.space.read() as tx:
         thread_id, erasures = threads.find(tx, thread), tx.erasures
         steps = records.steps(tx, records.latest_id(tx, thread_id))
-        held = (log.c.thread_id == thread_id, log.c.id > (steps[0].id if steps else 0), entries.LIVE)
+        held = _held(thread_id, steps)
         in_context = set(tx.execute(tx.select(log, log.c.id).where(*held)).scalars())
         if parent:
             in_context |= _inherited(tx, thread_id, parent, steps[0].id if steps else None)
@@ -143,22 +144,42 @@ def for_prompt(view: View, thread: str, prompt: str, parent: str | None = None) 
 
 def for_error(view: View, thread: str, tool: str, arguments: object, error: str) -> str:
     """What memory has on a tool's error, such as what fixed it before, that the context does not already hold."""
+    result = {"role": "tool", "tool_call_id": "c", "content": error, "is_error": True}
+    return _for_step(view, thread, view.kinds, [_call(tool, arguments), result])
+
+
+def for_file(view: View, thread: str, tool: str, arguments: object) -> str:
+    """What happened before to the file that a tool has read. Only things are asked, which needs no embedder."""
+    kinds = [kind for kind in view.kinds if isinstance(kind, Things)]
+    return _for_step(view, thread, kinds, [_call(tool, arguments)])
+
+
+def _call(tool: str, arguments: object) -> dict[str, object]:
+    return {"role": "assistant", "content": [{"type": "tool_use", "id": "c", "name": tool, "input": arguments or {}}]}
+
+
+def _for_step(view: View, thread: str, kinds: Sequence[Kind], messages: Sequence[object]) -> str:
     with view.space.read() as tx:
         thread_id, erasures = threads.find(tx, thread), tx.erasures
         steps = records.steps(tx, records.latest_id(tx, thread_id))
-    call = {"role": "assistant", "content": [{"type": "tool_use", "id": "c", "name": tool, "input": arguments or {}}]}
-    result = {"role": "tool", "tool_call_id": "c", "content": error, "is_error": True}
+        in_context = set(tx.execute(tx.select(log, log.c.id).where(*_held(thread_id, steps))).scalars())
     turn = Turn(
         space=view.space,
         thread_id=thread_id,
         conversation=[],
-        new=intake.drafts([call, result], now=view.space.now(), authority="user"),
+        new=intake.drafts(messages, now=view.space.now(), authority="user"),
         is_mid_run=True,
         shown=Frame(steps).items,
+        in_prompt=in_context,
         limit=RECALL_TOKENS,
     )
-    found = packer.for_turn(view.kinds, turn, view.costs)
+    found = packer.for_turn(kinds, turn, view.costs)
     return _inject(view, thread, steps, erasures, found) if found else ""
+
+
+def _held(thread_id: int, steps: Sequence[Step]) -> tuple[ColumnElement[bool], ...]:
+    """The session's entries since Claude Code last compacted it."""
+    return log.c.thread_id == thread_id, log.c.id > (steps[0].id if steps else 0), entries.LIVE
 
 
 def _inject(view: View, thread: str, steps: Sequence[Step], erasures: int, offered: Sequence[Item]) -> str:

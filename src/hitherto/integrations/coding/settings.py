@@ -14,6 +14,8 @@ CORE_PAGES = 2
 _PROGRAM = ["-P", "-m", "hitherto"]
 _HOOK = shlex.join([*_PROGRAM, "hook"])
 _FLAGS = ("--store", "--space", "--embedder")
+# Claude Code reads a file before it edits it, so this one tool brings the file's history in time.
+_MATCHERS: dict[str, Json] = {"PostToolUse": {"matcher": "Read"}}
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ def _hooks(python: str, location: Location) -> dict[str, list[Json]]:
     return {
         "SessionStart": [hook(f"--page={page}", timeout=20) for page in range(1, CORE_PAGES + 1)],
         "UserPromptSubmit": [hook(timeout=20)],
+        "PostToolUse": [hook(timeout=20)],
         "PostToolUseFailure": [hook(timeout=20)],
         "Stop": [hook() | {"async": True}],
         "SessionEnd": [hook(timeout=20)],
@@ -89,7 +92,7 @@ def with_hooks(settings: Json, python: str, location: Location) -> Json:
     others = without_hooks(settings)
     hooks = dict(others.get("hooks", {}))
     for event, ours in _hooks(python, location).items():
-        hooks[event] = [*hooks.get(event, []), {"hooks": ours}]
+        hooks[event] = [*hooks.get(event, []), _MATCHERS.get(event, {}) | {"hooks": ours}]
     return settings | {"hooks": hooks}
 
 
