@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from pypdf import PdfWriter
 
 from hitherto import InvalidInput, Memory
 from hitherto.cli import main
+from hitherto.documents.formats import read
 from hitherto.documents.passages import cut
 from hitherto.recall.index.passages import split
 from hitherto.server import Keys, create_app
@@ -71,6 +73,35 @@ def test_a_passage_has_the_headings_above_it():
     assert texts(PASSWORD)[0].count("\n") == 3
 
 
+def test_comments_are_left_out_wherever_they_stand_and_nothing_else_is():
+    text = "---\n# Generated\ntitle: Help\n---\nUse [the form][1].<!-- VIPs\n\nonly -->\n\n- Sign it.<!-- soon -->\n\n"
+    text += "[//]: # (draft)\n\n[1]: https://example.com/form"
+    assert texts(text) == ["Help\nUse [the form][1].\n\n- Sign it.\n\n[1]: https://example.com/form"]
+    for kept in ("Write `<!-- a -->`.", "```html\n<!-- a -->\n```", "<!-- opens a comment.\n\nThat is all."):
+        assert texts(kept) == [f"name\n{kept}"]
+
+
+def test_html_may_leave_out_its_optional_end_tags():
+    whole = "<html><head><title>Hours</title></head><body><p>One</p><p>Two</p><ul><li>a<ul><li>b</li><li>c</li></ul>"
+    whole += "</li><li>d</li></ul><table><thead><tr><th>x</th><th>y</th></tr></thead><tbody><tr><td>1</td><td>2</td>"
+    whole += "</tr><tr><td>3</td><td>4</td></tr></tbody></table></body></html>"
+    minified = re.sub(r"</(head|body|html|p|li|thead|tbody|tr|th|td)>", "", whole)
+    text = "# Hours\n\nOne\n\nTwo\n\n- a\n  - b\n  - c\n- d\n\n| x | y |\n| --- | --- |\n| 1 | 2 |\n| 3 | 4 |"
+    assert read("a.html", minified.encode()) == read("a.html", whole.encode()) == text
+    assert read("a.html", b"<p>Menu<main><p>One<ul><li><p>a</ul></main>") == "One\n\n- a"
+
+
+def test_a_pages_folded_questions_and_answers_are_read():
+    page = b"""<h1>FAQ</h1><h2><button>Can I cancel?</button></h2><div role="region" hidden>At any time.</div>
+    <details><summary>Is it free?</summary>For a month.</details><button>Print</button><p hidden>Thank you!</p>"""
+    assert texts(read("faq.html", page)) == ["FAQ > Can I cancel?\nAt any time.\n\nIs it free?\n\nFor a month."]
+
+
+def test_a_line_of_a_pdf_is_no_heading():
+    [passage] = texts(read("a.pdf", pdf_file("Hold reset\n# of tries: three\nThen wait")))
+    assert passage == "Manual > Page 1\nHold reset\n\\# of tries: three\nThen wait"
+
+
 def test_each_piece_of_a_long_table_has_its_header():
     rows = [f"| Country {n:<20} | {n} days |" for n in range(120)]
     pieces = texts("\n".join(["# Delivery", "| Country | Time |", "|-----------|------|", *rows]))
@@ -115,6 +146,7 @@ def test_a_file_that_cannot_be_read_says_why(memory):
     writer.write(locked := io.BytesIO())
     for name, content, cause in [
         ("a.txt", "Hello\nCafé".encode("cp1252"), "a.txt: line 2 is not UTF-8"),
+        ("a.txt", b"Hello\nOslo\0\0", "a.txt: line 2 holds a NUL"),
         ("a.xlsx", b"PK\x03\x04\x00\xff", "or as HTML, PDF or .docx"),
         ("a.docx", b"\xd0\xcf\x11\xe0", "cannot be read as a .docx file"),
         ("a.pdf", scan.getvalue(), "OCR"),

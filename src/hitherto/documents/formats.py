@@ -1,16 +1,28 @@
 """A file's content as Markdown, by the ending of its name."""
 
 import io
+import re
 import zipfile
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from hitherto.errors import HithertoError, InvalidInput, needs_extra
 
 MAX_BYTES = 50_000_000
 MAX_UNPACKED_BYTES = 200_000_000
-_NOT_CONTENT = "head, script, style, template, noscript, nav, svg, button, [hidden], [role=navigation], a.headerlink"
+_NOT_CONTENT = "title, script, style, template, noscript, nav, svg, [role=navigation], a.headerlink"
+# Help pages fold their answers away in accordions and tabs, and put each question in a button.
+_CONTROLS = (
+    "button:not([aria-expanded], [role=tab], :is(h1, h2, h3, h4, h5, h6, dt) *), "
+    "[hidden]:not([hidden=until-found], [role=region], [role=tabpanel], [aria-labelledby])"
+)
+_BLOCKS = "details, summary, header, footer, aside, address, figure, legend, button"
+"""Those that markdownify would join to the text beside them."""
 _AROUND_CONTENT = "body > header, body > footer, body > aside, [role=banner], [role=contentinfo]"
+_OPTIONAL_END_TAGS = {"p": "", "li": "ul ol menu", "dt dd": "dl", "td th": "tr", "tr": "table", "thead tbody": "table"}
+"""Elements that end where the next one begins, and the containers that start a new level. Any does for `p`."""
+_STARTS_MARKUP = re.compile(r"^( *)(?=#+ |```|~~~|[-=]+ *$)", re.M)
 
 
 def _text(content: bytes) -> str:
@@ -20,7 +32,8 @@ def _text(content: bytes) -> str:
         line = content.count(b"\n", 0, error.start) + 1
         raise InvalidInput(f"line {line} is not UTF-8 text: save it as UTF-8") from error
     if "\0" in text:
-        raise InvalidInput("this is not UTF-8 text: save it as UTF-8")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InvalidInput(f"line {line} holds a NUL character: save it as UTF-8 text")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -31,15 +44,27 @@ def _html(content: bytes | str) -> str:
         from markdownify import MarkdownConverter
 
     page = BeautifulSoup(content, "html.parser")
+    _end_open_elements(page)
     title = " ".join(page.title.get_text().split()) if page.title else ""
-    for tag in page.select(f"{_NOT_CONTENT}, {_AROUND_CONTENT}, title"):
+    for tag in page.select(f"{_NOT_CONTENT}, {_AROUND_CONTENT}, {_CONTROLS}"):
         tag.extract()
+    for tag in page.select(_BLOCKS):
+        tag.name = "div"
     converter = MarkdownConverter(
         heading_style="atx", bullets="-", escape_underscores=False, escape_asterisks=False, table_infer_header=True
     )
     main = page.select_one("main, [role=main]") or page
     text = str(converter.convert_soup(main)).strip()
     return f"# {title}\n\n{text}" if text and title and not main.find("h1") else text
+
+
+def _end_open_elements(page: Any) -> None:
+    """Python's parser nests `<li>a<li>b`, where a browser ends the first item at the second."""
+    for names, containers in _OPTIONAL_END_TAGS.items():
+        for tag in page.find_all(names.split()):
+            outer = tag.find_parent(f"{names} {containers}".split()) if containers else tag.parent
+            if outer and outer.name in names.split():
+                outer.insert_after(tag, *tag.next_siblings)
 
 
 def _word(content: bytes) -> str:
@@ -53,12 +78,17 @@ def _word(content: bytes) -> str:
     return _html(mammoth.convert_to_html(io.BytesIO(content), style_map=styles, convert_image=lambda image: []).value)
 
 
+def _literal(text: str) -> str:
+    """Escapes a line that Markdown would take for a heading or a fence, such as "# of tries"."""
+    return _STARTS_MARKUP.sub(r"\1\\", text)
+
+
 def _pdf(content: bytes) -> str:
     """A PDF marks no headings, so each page gets one, and a passage then says which page it is from."""
     from pypdf import PdfReader
 
     reader = PdfReader(io.BytesIO(content))
-    pages = [(number, page.extract_text().strip()) for number, page in enumerate(reader.pages, 1)]
+    pages = [(number, _literal(page.extract_text().strip())) for number, page in enumerate(reader.pages, 1)]
     text = "\n\n".join(f"## Page {number}\n\n{text}" for number, text in pages if text)
     if not text:
         raise InvalidInput("it has no text: if it is a scan, run OCR on it first")

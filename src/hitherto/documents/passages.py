@@ -12,12 +12,17 @@ from hitherto.recall.index.passages import LONGEST, SHORTEST, split
 MAX_HEADING_CHARS = 120
 MAX_PATH_BYTES = 200
 
-_FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(?=[\w-]+ ?[:=])(.*?\n)\1[ \t]*(?:\n|\Z)", re.S)
+_FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(?=(?:#[^\n]*\n)*[\w-]+ ?[:=])(.*?\n)\1[ \t]*(?:\n|\Z)", re.S)
 _TITLE_FIELD = re.compile(r"""^title ?[:=] *(["']?)(.*\w.*?)\1[ \t]*$""", re.M | re.I)
 _LINK = re.compile(r"\[([^][]*)\]\([^()]*\)")
 _ANCHOR = re.compile(r"\{#[\w-]+\}$|[*`¶]")
 _INLINE_IMAGE = re.compile(r"(?<=\()data:[^()\s]+")
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+_CODE_OR_COMMENT = re.compile(
+    r"(?P<code>^ *(?P<fence>```|~~~).*?(?:^ *(?P=fence)|\Z)|`[^`\n]*`)"
+    r"|<!--(?:(?!<!--).)*?-->"
+    r"|^\[[^]\n]*\]: *(?:#|<>)(?: [^\n]*)?$",  # A link that leads nowhere, which is Markdown's own way to comment.
+    re.S | re.M,
+)
 
 
 class Passage(NamedTuple):
@@ -38,7 +43,7 @@ def cut(name: str, text: str) -> tuple[str, list[Passage]]:
     """The title, which is the front matter's or the opening heading or else the name, and the passages."""
     text = mask(_INLINE_IMAGE.sub("", LINE_END.sub("\n", text)))
     front = _FRONT_MATTER.match(text)
-    blocks = list(_blocks(text[front.end() :] if front else text))
+    blocks = list(_blocks(_CODE_OR_COMMENT.sub(r"\g<code>", text[front.end() :] if front else text)))
     stated = _TITLE_FIELD.search(front[2]) if front else None
     opening = next((block.text for block in blocks[:3] if block.tag == "h1"), "")
     title = _one_line(stated[2]) if stated else opening or name
@@ -59,7 +64,8 @@ def _blocks(text: str) -> Iterator[_Block]:
     from markdown_it import MarkdownIt
 
     lines = [line.rstrip() for line in text.split("\n")]
-    tokens = MarkdownIt("commonmark").enable("table").disable("inline").parse(text)
+    # Without the rule for references, a footnote or a link's address is a paragraph, and so is kept.
+    tokens = MarkdownIt("commonmark").enable("table").disable(["inline", "reference"]).parse(text)
     for number, token in enumerate(tokens):
         if not token.map or token.level != (token.tag == "li") or token.tag in ("ul", "ol", "hr"):
             continue
@@ -71,7 +77,7 @@ def _blocks(text: str) -> Iterator[_Block]:
             header = "".join(f"{_narrow(line)}\n" for line in lines[start : start + 2])
             for row in range(start + 2, end):
                 yield _Block("tr", _narrow(lines[row]) + "\n" * (row == end - 1), header)
-        elif body := (_COMMENT.sub("", source) if token.type == "html_block" else source).strip("\n"):
+        elif body := source.strip("\n"):
             yield _Block("p", body + "\n" * (token.tag != "li" or source.endswith("\n")))
 
 
