@@ -151,6 +151,13 @@ def test_responses(prompt, hint):
         assert bare(prompt(given).to_responses()[: len(given)]) == bare(given), seed
 
 
+def test_an_images_original_detail_is_kept(prompt):
+    url = files.data_url(PNG)
+    context = prompt([user([{"type": "input_image", "image_url": url, "detail": "original"}])])
+    assert context.to_responses()[0]["content"][0]["detail"] == "original"
+    assert context.to_openai()[0]["content"][0]["image_url"] == {"url": url, "detail": "original"}
+
+
 USERS_BLOCKS = ("image", "document", "search_result", "container_upload", "tool_result")
 SERVER_USE = {"type": "server_tool_use", "id": "tool_use_id_1", "name": "web_search", "input": {}}
 CITED = [

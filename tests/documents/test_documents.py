@@ -166,6 +166,11 @@ def test_filters(memory):
     assert found(memory.recall(REFUND, documents=False)) == found(memory.recall(REFUND, role="user")) == {None}
     assert found(memory.documents.search(REFUND, prefix="d")) == {"de/refunds", "draft"}
     assert len(memory.documents.search(REFUND, limit=None, budget=35)) == 1
+    for call in (memory.documents.list, memory.documents.search):
+        with pytest.raises(InvalidInput, match=r"cannot use '\$in'"):
+            call("en", metadata={"lang": {"$in": ["en"]}})
+    memory.documents.put("schema", "A refund's fields.", metadata={"schema": {"$ref": "refund"}})
+    assert found(memory.documents.search(REFUND, metadata={"schema": {"$ref": "refund"}})) == {"schema"}
 
 
 @sqlite_only

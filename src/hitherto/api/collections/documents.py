@@ -19,6 +19,7 @@ from hitherto.errors import InvalidInput
 from hitherto.kinds import Progress
 from hitherto.log.entries import checked_id
 from hitherto.recall.engine import MAX_HITS, MAX_QUERY_CHARS, checked_limit
+from hitherto.recall.search.filters import refuse_operators
 from hitherto.recall.search.hits import Hits
 from hitherto.store import sharing
 from hitherto.values import checked_text, glimpse, storable
@@ -78,6 +79,8 @@ class Documents(Facet):
         with self._view.space.read() as tx:
             sources = [(None, tx), *(sharing.shared(tx).items() if shared else ())]
             ids = [storage.matching(source, prefix, wanted) for _, source in sources]
+            if not any(ids):
+                refuse_operators(wanted)
             page = sorted(set[str]().union(*ids))[offset:][:limit]
             found: dict[str, Document] = {}
             for (space, source), own in zip(sources, ids, strict=True):
@@ -98,7 +101,9 @@ class Documents(Facet):
         """Like `recall`, in documents alone. Each hit's `document` is the name to cite."""
         wanted = storage.checked_metadata(metadata)
         scope = Scope(metadata=wanted, prefix=_checked_prefix(prefix), only_recalled=False, has_shared=bool(shared))
-        return search(self._view, query, scope, limit, budget)
+        if not (hits := search(self._view, query, scope, limit, budget)):
+            refuse_operators(wanted)
+        return hits
 
     def delete(self, name: str) -> None:
         """Take it out of searches and prompts. The records of past prompts keep what they showed: `erase` ends that."""

@@ -76,10 +76,15 @@ class Filters:
 
 def _entries_with(tx: Tx, wanted: dict[str, Any]) -> list[int]:
     found = list(set.intersection(*(set(tx.run(_LABELLED, label=label).scalars()) for label in labels_of(wanted))))
-    # Only if nothing matches, since stored metadata may really have a key such as "$ref" or "not".
-    if not found and (operator := next(_operators(wanted), None)):
-        raise InvalidInput(f"a metadata filter tests only for equal values, so it cannot use {operator!r:.40}")
+    if not found:
+        refuse_operators(wanted)
     return found
+
+
+def refuse_operators(wanted: dict[str, Any]) -> None:
+    """Call it only if nothing matches, since stored metadata may really have a key such as "$ref" or "not"."""
+    if operator := next(_operators(wanted), None):
+        raise InvalidInput(f"a metadata filter tests only for equal values, so it cannot use {operator!r:.40}")
 
 
 def _operators(wanted: dict[str, Any]) -> Iterator[str]:
