@@ -27,7 +27,7 @@ LARGE = [
 
 @pytest.fixture
 def memory(open_memory, monkeypatch):
-    monkeypatch.setattr(backlog, "_LARGEST", 20_000)
+    monkeypatch.setattr(backlog, "PIECE_CHARS", 30_000)
     monkeypatch.setattr(view, "PREPARED_CHARS", 100_000)
     return open_memory(embedder=Hashed())
 
@@ -110,6 +110,7 @@ from hitherto import Memory
 from hitherto.recall.index import backlog
 from tests.recall.embedders import Hashed
 from tests.recall.test_large_writes import LARGE
+backlog.PIECE_CHARS = 30_000
 memory = Memory(sys.argv[1], embedder=Hashed())
 memory.thread("t").add(LARGE, progress=lambda done, total: os.kill(os.getpid(), 9))
 """

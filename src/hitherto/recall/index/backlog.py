@@ -19,11 +19,10 @@ from hitherto.store import Space, Tx, snapshots
 
 AT_ONCE_CHARS = 50_000
 """A write with no more text than this is indexed in its own transaction."""
-HOLD_SECONDS = 0.15
-"""About how long a piece holds the lock. The next one is made larger or smaller to match."""
+PIECE_CHARS = 200_000
+"""Smaller pieces would hold the lock for less, but each commit writes pages from all over the index."""
 ABANDONED_SECONDS = 300.0
 """A job that has not moved for this long is taken over, even if its writer may be alive."""
-_SMALLEST, _LARGEST = 10_000, 500_000
 _PAGE = 1_000
 _POLL_SECONDS = 0.2
 _ROW_CHARS = 100
@@ -57,7 +56,7 @@ def to_finish(tx: Tx, current: State) -> list[Job]:
 
 def finish(space: Space, given: Job) -> Iterator[float]:
     """Do the job, and after each piece yield about what share is done. If another is doing it too, wait."""
-    chars, last_id, is_beaten = AT_ONCE_CHARS, given.last_id, False
+    last_id, is_beaten = given.last_id, False
     while True:
         while is_beaten and _is_anothers(space, last_id):
             time.sleep(_POLL_SECONDS)
@@ -70,13 +69,13 @@ def finish(space: Space, given: Job) -> Iterator[float]:
         waiting = writer.analysed(page, skip=job.done if page and page[0].id == job.entry_id else 0)
         has_more = True
         while has_more:
-            piece, has_more = _take(waiting, chars)
+            piece, has_more = _take(waiting, PIECE_CHARS)
             if has_more:
                 reached = piece[-1].entry.id, piece[-1].place + 1
             else:
                 reached = (page[-1].id if len(page) == _PAGE else last_id) + 1, 0
             with space.write() as tx:
-                started, now = time.monotonic(), state.read(tx)
+                now = state.read(tx)
                 stored = _find(now, last_id)
                 is_beaten = not stored or stored.position != job.position
                 if is_beaten or tx.erasures != erasures:  # Then some of the page may be withdrawn.
@@ -84,8 +83,6 @@ def finish(space: Space, given: Job) -> Iterator[float]:
                 job = Job(*reached, last_id, *_holder(), tx.database_time())
                 rest = [each for each in now.backlog if each != stored] + [job] * (job.entry_id <= last_id)
                 state.save(tx, last=writer.store(tx, piece, now.last), backlog=rest)
-            scale = min(HOLD_SECONDS / max(time.monotonic() - started, 1e-3), 2)
-            chars = min(max(int(chars * scale), _SMALLEST), _LARGEST)
             inside = job.done / piece[-1].total if has_more else 0
             yield (job.entry_id + inside - given.entry_id) / (last_id + 1 - given.entry_id)
 
