@@ -238,6 +238,17 @@ def test_a_failed_test_has_passed_once_its_command_does(memory, command, output,
     assert "it then passed" not in str(told(memory.thread("q").context()))
 
 
+@on_sqlite
+def test_a_row_of_squeue_is_its_job_wherever_it_runs(memory, clock):
+    for state, where in (("PD", "(Resources)"), (" R", "gpu-7")):
+        clock.advance(days=1)
+        with memory.thread("watch").run() as run:
+            rows = [f" 1201    train {state} {where}", " 1202     eval  R gpu-3"]
+            run.observe("\n".join(["JOBID     NAME ST NODELIST(REASON)", *rows]))
+    assert [(text[:2].strip(","), until) for _, text, _, until in story(memory, "job 1201")] == [("PD", 4), ("R", None)]
+    assert {thing.name for thing in memory.things.list()} == {"1201", "1202", "gpu-3", "gpu-7"}
+
+
 def test_a_new_thread_takes_over_the_states_of_one_that_stopped(memory, watch, clock):
     for thread, state in (("a", "GPU Lost"), ("b", "GPU Lost"), ("c", "recovered")):
         watch({}, thread, hosts={"h-1": state})
@@ -247,6 +258,7 @@ def test_a_new_thread_takes_over_the_states_of_one_that_stopped(memory, watch, c
     clock.advance(days=9)
     watch({}, "d", hosts={"h-1": "NIC Lost"})
     assert told(memory.thread("d").context()) == ["h-1: before, on 3 Mar for 2 days: GPU Lost"]
+    assert story(memory, "h-1")[1] == ("report", "recovered", 5, None)
     watch({}, "c", hosts={"h-1": "recovered"})
     assert memory.things.get("h-1").state == "recovered; NIC Lost"
 

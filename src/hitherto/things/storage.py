@@ -96,6 +96,8 @@ def _handed_over(tx: Tx, events: list[Event]) -> list[Event]:
             is_soon = event.entry_id == first.id and event.at - last.at < _HANDOVER
             if is_soon and own is None and wording(old.parts) == wording(event.parts):
                 own, kept[place] = place, replace(event, entry_id=old.entry_id, position=old.position, at=old.at)
+            elif not is_soon and last.at == old.at:
+                kept[place] = replace(old, kind="report")  # It was seen once, so its length is unknown.
             else:
                 kept[place] = replace(old, ended_id=event.entry_id, ended_at=event.at if is_soon else last.at)
         if own is None:

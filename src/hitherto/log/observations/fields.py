@@ -100,7 +100,8 @@ def as_name(value: Any) -> str | None:
         return str(value)
     if not isinstance(value, str) or not 0 < len(value) <= names.MAX_CHARS or value.count(" ") > 3 or "\n" in value:
         return None
-    return value if re.search(r"\w", value) else None
+    is_placeholder = value[0] + value[-1] in ("()", "<>")  # As in `(Resources)` and `<none>`.
+    return value if re.search(r"\w", value) and not is_placeholder else None
 
 
 def identifying(records: Sequence[Mapping[Any, Any]], chosen: Collection[str] = ()) -> Path | None:
@@ -135,6 +136,8 @@ def _score(path: Path, values: Sequence[str]) -> float:
         by_look = 2 * share(_is_name(value.partition(":")[0]) or names.is_name(value) for value in values)
         by_look -= 1.5 * share(map(names.is_opaque, values)) + share(" " in value for value in values)
         by_look += 0.5 * share(names.mentions(value) for value in values)
+    if word == "jobid":
+        by_key = 7  # A queue's rows are its jobs, even while each has a name or a node of its own.
     if not by_key:
         by_key = -3 if is_attribute(word) else 1
     repeats = 1 - len(set(values)) / len(values)
