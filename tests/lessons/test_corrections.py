@@ -59,6 +59,9 @@ def test_a_withdrawn_correction_takes_its_lesson_and_its_outcome_along(memory, h
     "text",
     [
         "Never commit straight to main.",
+        "no dont use floats for prices",
+        "I asked for a generator, not a list.",
+        "From now on, always add type hints.",
         "No, use pnpm here, not npm.",
         "That's wrong. Dates go in ISO format.",
         "Stop adding comments to every line!",

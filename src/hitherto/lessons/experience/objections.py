@@ -13,7 +13,7 @@ from hitherto.text.terms import analyse, fold
 READ_CHARS = 1_500
 _FIRST_SENTENCES = 3
 
-_PROTEST = re.compile(r"(?:(?:(?:no ){0,3}no+|nope|wrong|stop|wait|ugh|hold on)\s*(?:[,.!:;—–-]+\s*|$))+")
+_PROTEST = re.compile(r"(?:(?:(?:no ){0,3}no+|nope|wrong|stop|wait|ugh|hold on)\s*(?:[,.!:;—–-]+\s*|$|(?=don't)))+")
 _COURTESY = re.compile(r"\b(?:no,? thank(?:s| you)|never ?mind|no worries|no problem|my (?:mistake|bad|fault))\b")
 _VERDICT = re.compile(
     r"""(?x) ^(?:wrong|incorrect)\b | ^(?:please\ )?(?:undo|revert)\ (?:that|this|it)\b
@@ -24,6 +24,7 @@ _VERDICT = re.compile(
     | ^(?:not\ like\ that|(?:please\ )?(?:don't|do\ not)\ do\ that)\b | \bthat\ (?:just\ )?broke\ (?!my\b)\w
     | ^(?:that|this)(?:'s|\ is|\ was)\ (?:far\ |way\ |much\ )?too\ (?:long|short|verbose|wordy|vague|formal)\b
     | ^you(?=\ (?:keep\ \w+ing|\w+ed\ .{1,60}\ again)\b) | ^i(?=\ said\ (?:no|not|never|don't)\b)
+    | ^i(?=\ (?:asked\ for|said)\ .{1,60},\ not\ \w)
     | (?<!if\ )\byou\ (?:just\ )?(?:broke(?!\ your)|forgot|ignored|messed\ up
         |should(?:n't|\ not)?\ have\ \w+(?:ed|en|un|ne|t)
         |were(?:n't|\ not)?\ supposed|\w+\ the\ wrong|got\ \w+\ wrong)\b
@@ -35,6 +36,7 @@ _BAN = re.compile(
     rf"{_START}(?:(?:you (?:should|must) )?never(?! (?:\w+ed|been|heard|seen|thought|knew|had|done)\b),? \w"
     r"|(?:don't|do not) ever\b|(?:stop|quit) \w+ing\b|(?:don't|do not) .{1,80} again\b"
     r"|we (?:never|don't|do not) (?:use|do)\b.{0,60}\b(?:here|in (?:this|our))\b"
+    r"|(?:from now on|going forward|in future),? (?:please )?(?:always|never|don't|do not) \w"
     r"|(?:here|in (?:this|our) \w+),? we (?:never|don't|do not) \w)"
 )
 _DIRECTION = re.compile(
@@ -61,6 +63,11 @@ class Objection(NamedTuple):
     """Whether they say more than that it was wrong."""
 
 
+def _folded(text: str) -> str:
+    """With the apostrophes that people leave out."""
+    return re.sub(r"\b(don|didn|doesn|isn|wasn|shouldn)t\b", r"\1't", fold(text)).replace("thats ", "that's ")
+
+
 def own_words(text: str) -> str:
     """Empty if they are meant for this occasion only."""
     words = " ".join(quotes.own_words(text[:READ_CHARS]).split())
@@ -69,14 +76,14 @@ def own_words(text: str) -> str:
 
 def says_something(words: str) -> bool:
     """Two words besides the verdict, or one that says what should be: "You should have used Decimal"."""
-    folded = fold(words)
+    folded = _folded(words)
     needed = 1 if re.search(r"\bshould", folded) else 2
     return len(set(analyse(_VERDICT.sub(" ", _PROTEST.sub("", folded, 1))))) >= needed
 
 
 def might_object(text: str) -> bool:
     """A cheap filter that rules out nearly every turn, so that the thread seldom has to be read."""
-    return any(_PROTEST.match(each) or _has_cue(each) for each in map(fold, sentences(text[:READ_CHARS])[:6]))
+    return any(_PROTEST.match(each) or _has_cue(each) for each in map(_folded, sentences(text[:READ_CHARS])[:6]))
 
 
 def _has_cue(sentence: str) -> bool:
@@ -86,11 +93,11 @@ def _has_cue(sentence: str) -> bool:
 def read(text: str, *, is_feedback: bool, answers_question: bool, names_the_act: bool) -> Objection | None:
     """A direction such as "use X" is an objection only with another sign, such as a protest before it."""
     words = own_words(text)
-    folded = fold(words)
+    folded = _folded(words)
     if _COURTESY.search(folded):
         return None
     protest = _PROTEST.match(folded)
-    said = [fold(each) for each in sentences(words)[: None if is_feedback else _FIRST_SENTENCES + bool(protest)]]
+    said = [_folded(each) for each in sentences(words)[: None if is_feedback else _FIRST_SENTENCES + bool(protest)]]
     said = [each for each in said if not each.endswith("?")]
     # After a question, "No, ..." is an answer.
     is_emphatic = protest and re.match(r"[^!]{0,12}!|wrong|no+\W+(?:that|this)\b", folded)
