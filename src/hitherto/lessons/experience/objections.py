@@ -31,7 +31,7 @@ _VERDICT = re.compile(
     | \bi(?:'ve)?\ (?:already\ |just\ )?(?:told\ you\ (?:to|not|never)|didn't\ ask\ you|never\ asked)\b
     """
 )
-_START = r"(?:^|[,:;—–] ?|- )(?:and |but |so )?(?:please )?"
+_START = r"(?:^(?:no (?=don't))?|[,:;—–] ?|- )(?:and |but |so )?(?:please )?"
 _BAN = re.compile(
     rf"{_START}(?:(?:you (?:should|must) )?never(?! (?:\w+ed|been|heard|seen|thought|knew|had|done)\b),? \w"
     r"|(?:don't|do not) ever\b|(?:stop|quit) \w+ing\b|(?:don't|do not) .{1,80} again\b"
