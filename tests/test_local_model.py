@@ -99,7 +99,8 @@ def test_a_streamed_conversation_through_the_proxy_is_recalled_in_the_next(sqlit
             with gpt.chat.completions.stream(
                 model=MODEL, messages=history, temperature=0, max_tokens=40, **options
             ) as stream:
-                history.append(stream.get_final_completion().choices[0].message)
+                # A small model may run into `max_tokens`, for which `get_final_completion` raises.
+                history.append(stream.until_done().current_completion_snapshot.choices[0].message)
             return history[-1]
 
         [call] = turn(tools=tools).tool_calls
@@ -114,7 +115,7 @@ def test_a_streamed_conversation_through_the_proxy_is_recalled_in_the_next(sqlit
             from_claude = stream.get_final_text()
         asked = [user("What temperature did Oslo have? Answer in one sentence.")]
         with gpt.responses.stream(model=MODEL, input=asked, temperature=0, max_output_tokens=40) as stream:
-            from_gpt = stream.get_final_response().output_text
+            from_gpt = "".join(event.delta for event in stream if event.type == "response.output_text.delta")
         print(from_claude, from_gpt, sep="\n")
         assert "17" in from_claude and "17" in from_gpt
         assert [len(memory.thread(name).entries()) for name in memory.threads()] == [4, 2, 2]

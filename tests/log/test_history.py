@@ -182,8 +182,8 @@ def test_an_erased_key_is_free_for_another_message(memory, thread):
     assert [entry.text for entry in thread.add(user("Second", key="msg-1"))] == ["Second"]
 
 
-def test_only_our_own_tools_calls_stay_out_of_recall(local):
+def test_only_our_own_tools_calls_stay_out_of_recall(thread):
     ours = [*TOOLS, "mcp__hitherto__memory_search"]
     theirs = ["memory_usage", "memory_search_index", "mcp__host__memory_usage"]
-    added = local.thread("t").add([calls(f"c{n}", name=name, host="db1") for n, name in enumerate(ours + theirs)])
+    added = thread.add([calls(f"c{n}", name=name, host="db1") for n, name in enumerate(ours + theirs)])
     assert [entry.recall for entry in added] == [False] * len(ours) + [True] * len(theirs)
