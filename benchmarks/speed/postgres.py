@@ -6,7 +6,6 @@ The many spaces are copies of one, made in SQL. The large one is written with `a
 """
 
 import argparse
-import statistics
 import time
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate
@@ -68,7 +67,7 @@ def timed(call, times=1):
         started = time.monotonic()
         call()
         taken.append(time.monotonic() - started)
-    return f"{statistics.median(taken) * 1000:,.0f}"
+    return f"{min(taken) * 1000:,.0f}"
 
 
 def calls(store, name):
