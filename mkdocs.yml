@@ -116,6 +116,7 @@ nav:
       - benchmarks/series.md
       - benchmarks/import.md
       - benchmarks/growth.md
+      - benchmarks/speed.md
       - benchmarks/load.md
   - Maintaining it:
       - architecture.md

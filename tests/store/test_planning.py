@@ -4,6 +4,7 @@ import psycopg
 from sqlalchemy import event
 
 from hitherto import Memory
+from hitherto.log.entries import by_ids
 from hitherto.log.tables import entries
 from tests.support.scripted import chatter
 
@@ -38,3 +39,22 @@ def test_no_statement_shows_postgres_a_space_id(postgres_store, tmp_path):
         assert memory.check() == []
     assert len(sent) > 100
     assert [statement for statement in sent if re.search(r"space_id = %\(", statement)] == []
+
+
+def test_postgres_looks_up_ids_in_a_large_space_among_many_small_ones(postgres_store):
+    with Memory(postgres_store) as memory:
+        first = memory.remember("The parcel is in Leeds.")
+        rest = ", ".join(f'"{name}"' for name in entries.c.keys()[2:])
+        copies = (
+            f"INSERT INTO entries (space_id, id, {rest}) SELECT %s, {rest} FROM entries, generate_series(2, 10000) n"
+        )
+        with memory._view.space.read() as tx, psycopg.connect(postgres_store, autocommit=True) as connection:
+            for keys in ("space_id + n, id", "space_id, id + n"):
+                connection.execute(f"{copies % keys} WHERE space_id = {tx.space_id} AND id = {first.id}")
+            connection.execute("ANALYZE entries")
+        with memory._view.space.read() as tx:
+            assert len(by_ids(tx, range(100, 9000, 500))) == 18
+            counted = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'entries'"
+            before = tx.connection.exec_driver_sql(counted).scalar()
+            by_ids(tx, range(100, 9000, 500))
+            assert tx.connection.exec_driver_sql(counted).scalar() - before < 100

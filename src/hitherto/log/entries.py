@@ -17,7 +17,7 @@ from hitherto.log.parts import Part, Role, Text
 from hitherto.log.tables import entries as table
 from hitherto.store import Tx
 from hitherto.store.schema import WrittenJson
-from hitherto.store.space import batches, prepared
+from hitherto.store.space import batches, prepared, prepared_by_ids
 from hitherto.text.times import local
 from hitherto.values import glimpse, storable, to_json
 
@@ -226,9 +226,8 @@ def by_ids(tx: Tx, ids: Iterable[int], *, payloads: bool = True) -> list[Entry]:
     return [e for batch in batches(sorted(ids)) for e in _read(tx, tx.run(_WITH_IDS, ids=batch).all(), payloads)]
 
 
-_HAS_ID = table.c.id.in_(bindparam("ids", expanding=True))
-_WITH_IDS = prepared(table, *_COLUMNS).where(_HAS_ID)
-_TIMES = prepared(table, *table.c["id", "at", "utc_offset"]).where(_HAS_ID)
+_WITH_IDS = prepared_by_ids(table, *_COLUMNS)
+_TIMES = prepared_by_ids(table, *table.c["id", "at", "utc_offset"])
 
 
 def local_times(tx: Tx, ids: Iterable[int]) -> dict[int, datetime]:

@@ -34,7 +34,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from hitherto.errors import InvalidInput, Withdrawn
 from hitherto.store import snapshots
 from hitherto.store.database import Database
-from hitherto.store.schema import spaces
+from hitherto.store.schema import Json, spaces
 from hitherto.values import glimpse
 
 Clock = Callable[[], datetime]
@@ -81,6 +81,30 @@ def in_space(table: FromClause, space_id: int | None = None) -> ColumnElement[bo
 def prepared(table: Table, *columns: Any) -> Select[*tuple[Any, ...]]:
     """Like `Tx.select`, for a query built once and given to `Tx.run`: building one costs more than running it."""
     return select(*(columns or [table])).select_from(table).where(in_space(table))
+
+
+class _WithIds(FunctionElement[bool]):
+    """Its clauses are a table's `space_id` and `id`, the space's id, and a list of ids in JSON."""
+
+    inherit_cache = True
+
+
+@compiles(_WithIds)
+def _spell_ids(element: _WithIds, compiler: SQLCompiler, **options: Any) -> str:
+    space_id, id_, space, ids = (compiler.process(each, **options) for each in element.clauses)
+    if compiler.dialect.name == "postgresql":
+        return f"({space_id}, {id_}) IN (SELECT {space}, unnest(CAST(translate({ids}, '[]', '{{}}') AS bigint[])))"
+    return f"{space_id} = {space} AND {id_} IN (SELECT value FROM json_each({ids}))"
+
+
+def prepared_by_ids(table: Table, *columns: Any) -> Select[*tuple[Any, ...]]:
+    """Like `prepared`, for the rows whose ids are in the list `ids`.
+
+    Among many small spaces PostgreSQL takes every space for small, and given `in_space` it would read all of a
+    large one rather than look up each id.
+    """
+    given = _Opaque(bindparam("space", type_=Integer)), bindparam("ids", type_=Json)
+    return select(*columns).select_from(table).where(_WithIds(table.c.space_id, table.c.id, *given))
 
 
 @dataclass

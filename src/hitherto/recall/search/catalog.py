@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import BindParameter, bindparam, or_
+from sqlalchemy import bindparam, or_
 
 from hitherto.errors import StoreError
 from hitherto.log import threads
@@ -19,7 +19,7 @@ from hitherto.recall.index.state import State
 from hitherto.recall.tables import passage_cards, passage_vectors, passages
 from hitherto.store import Space, Tx, snapshots
 from hitherto.store.search import Ids, search_in
-from hitherto.store.space import batches, prepared
+from hitherto.store.space import batches, prepared, prepared_by_ids
 from hitherto.text.terms import fold
 
 CACHE_BYTES = 160 << 20
@@ -37,13 +37,14 @@ _COLUMNS = {name: cards.CARD[name] for name in cards.CARD.names or () if name !=
     "previous": np.dtype(np.int32),
     "next": np.dtype(np.int32),
 }
-_IDS: BindParameter[list[int]] = bindparam("ids", expanding=True)
-_VECTORS = prepared(passage_vectors, *passage_vectors.c["id", "vectors"]).where(passage_vectors.c.id.in_(_IDS))
-_ROWS = prepared(
+_VECTORS = prepared(passage_vectors, *passage_vectors.c["id", "vectors"]).where(
+    passage_vectors.c.id.in_(bindparam("ids", expanding=True))
+)
+_ROWS = prepared_by_ids(
     passages,
     *passages.c["id", "text", "speaker", "role", "origin", "kind", "at", "entry_id", "run_id"],
     threads.name_of(passages),
-).where(passages.c.id.in_(_IDS))
+)
 _FADED = prepared(passage_cards, *passage_cards.c["id", "fade", "trivial"]).where(
     or_(passage_cards.c.fade > 0, passage_cards.c.trivial)
 )
