@@ -15,7 +15,7 @@ import typer.main
 from hitherto import Entry, Memory
 from hitherto.agent.config import Config
 from hitherto.api.aio import Mirror
-from hitherto.cli import app_for
+from hitherto.cli import app
 from hitherto.server import create_app
 from hitherto.tools import MemoryTools
 
@@ -160,7 +160,7 @@ def agent_file():
 
 def surface():
     with Memory(":memory:") as memory:
-        command = typer.main.get_command(app_for())
+        command = typer.main.get_command(app)
         return sorted({*python(), *commands("$ hitherto", command), *routes(memory), *tools(memory), *agent_file()})
 
 

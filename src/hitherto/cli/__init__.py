@@ -69,10 +69,18 @@ def app_for(name: str | None = None) -> typer.Typer:
             return app
     for panel, modules in _PANELS.items():
         for commands in map(_commands_in, modules):
-            for command in [*commands.registered_commands, *commands.registered_groups]:
+            listed: list[Any] = [*commands.registered_commands, *commands.registered_groups]
+            for command in listed:
                 command.rich_help_panel = panel
             app.add_typer(commands)
     return app
+
+
+def __getattr__(name: str) -> typer.Typer:
+    """`app` is the whole application. It is built when it is asked for, since that loads every command."""
+    if name == "app":
+        return app_for()
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def _usage_message(error: typer.TyperException) -> str:

@@ -1,7 +1,7 @@
 """A space as Markdown pages to read."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from hitherto.kinds import Kind
 from hitherto.log import Entry, entries, threads
@@ -23,7 +23,7 @@ def pages(tx: Tx, kinds: Sequence[Kind]) -> Iterator[tuple[str, Iterable[str]]]:
         yield files[id_], _entries(name, entries.scan(tx, log.c.thread_id == id_, entries.LIVE))
 
 
-def _contents(titles: Iterable[str], names: dict[int, str], files: dict[int, str]) -> Iterator[str]:
+def _contents(titles: Iterable[str], names: Mapping[int, str], files: dict[int, str]) -> Iterator[str]:
     yield "# Memory\n\n"
     yield from (f"- [{page.capitalize()}]({page}.md)\n" for page in titles)
     yield "\n## Threads\n\n"
