@@ -113,7 +113,9 @@ nav:
       - benchmarks/context.md
       - benchmarks/learning.md
       - benchmarks/fleet.md
+      - benchmarks/things.md
       - benchmarks/series.md
+      - benchmarks/proxy.md
       - benchmarks/import.md
       - benchmarks/growth.md
       - benchmarks/speed.md

@@ -4,8 +4,6 @@ A kind owns some tables, takes in new entries, offers items to prompts, and with
 `api/kinds.py` lists the kinds. One that also learns during consolidation extends `consolidation.learner.LearningKind`.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -155,7 +153,7 @@ class Withdrawal:
     reason: Literal["rewind", "erasure", "retention"]
     """Retention keeps what was learned from the entries, but no copy of their words."""
     entries: Sequence[Entry]
-    needle: needles.Needle | None = None
+    needle: "needles.Needle | None" = None
     """A text to erase wherever it is, even where no entry holds it."""
     named: Mapping[str, Sequence[int]] = field(default_factory=dict)
     """Ids that the caller asked to erase, by the kind's name."""
@@ -296,7 +294,7 @@ def tables_of(kinds: Iterable[Kind], *columns: str) -> list[Table]:
     return [table for kind in kinds for table in kind.tables if all(name in table.c for name in columns)]
 
 
-def blank_text(tx: Tx, column: Column[str], needle: needles.Needle | None) -> None:
+def blank_text(tx: Tx, column: Column[str], needle: "needles.Needle | None") -> None:
     """Empty the column in the rows where it holds the needle."""
     if needle:
         table = column.table

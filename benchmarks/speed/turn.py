@@ -1,6 +1,6 @@
 """What a turn costs in a warm process, beside the embedder's work on its two texts.
 
-    python -m benchmarks.turn.warm locomo.jsonl.gz WORK [--store postgresql://...]
+    python -m benchmarks.speed.turn locomo.jsonl.gz WORK [--store postgresql://...]
 
 A turn is `add`, `context` and `add`. The space holds the corpus and some of every other kind of memory. WORK keeps it
 between runs.
