@@ -208,7 +208,7 @@ class Change:
 
 
 def tables_in(module: ModuleType) -> tuple[Table, ...]:
-    return tuple(each for each in vars(module).values() if isinstance(each, Table))
+    return tuple(dict.fromkeys(each for each in vars(module).values() if isinstance(each, Table)))
 
 
 class Kind:

@@ -167,7 +167,7 @@ def test_a_rewind_leaves_nothing_in_the_index_or_in_another_process(open_memory,
     assert other.recall("marmalade")
     thread.rewind(entry.id)
     assert other.recall("marmalade") == []
-    assert [rows(memory, table) for table in tables_in(tables) if table is not recall_state] == [0] * 5
+    assert [rows(memory, table) for table in tables_in(tables) if table is not recall_state] == [0] * 6
 
 
 def test_a_rewind_while_the_embedder_works_brings_nothing_back(open_memory, memory, thread):

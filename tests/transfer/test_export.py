@@ -84,7 +84,9 @@ def test_every_table_is_either_in_the_specification_or_left_out_on_purpose(local
         table: list(columns) for table, columns in layout.columns.items()
     }, "The schema changed the export format: say so in docs/export-format.md, and after a release raise its version"
     left_out = {name for name in metadata.tables if name not in layout.tables and not name.startswith("passage")}
-    assert left_out <= {"spaces", "credentials", "receipts", "recall_state", "situation_vectors"}
+    rebuilt = {"recall_state", "entry_labels", "document_passages", "situation_vectors", "fact_vectors"}
+    rebuilt |= {"remark_state", "remarks", "series_heads", "series_blocks"}
+    assert left_out <= {"spaces", "credentials", "receipts", *rebuilt}
 
 
 def test_a_lease_stays_behind(local, tmp_path):
