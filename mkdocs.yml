@@ -115,6 +115,7 @@ nav:
       - benchmarks/fleet.md
       - benchmarks/things.md
       - benchmarks/series.md
+      - benchmarks/documents.md
       - benchmarks/proxy.md
       - benchmarks/import.md
       - benchmarks/growth.md
