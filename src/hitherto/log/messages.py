@@ -73,11 +73,14 @@ def _protocol(message: Item, role: Role) -> Protocol | None:
     """The message's protocol, if its fields show it. A part of unknown type is sent only in that protocol."""
     content = message.get("content")
     kinds = [block.get("type") for block in content if isinstance(block, dict)] if isinstance(content, list) else []
-    is_item = (message.get("type") == "message" and "stop_reason" not in message) or "phase" in message
-    if is_item or "input_text" in kinds or "output_text" in kinds:
+    if _is_responses_message(message) or "input_text" in kinds or "output_text" in kinds:
         return "responses"
     # Anthropic's are the only other replies that come as blocks.
     return "anthropic" if role == "assistant" and "tool_calls" not in message else None
+
+
+def _is_responses_message(message: Item) -> bool:
+    return (message.get("type") == "message" and "stop_reason" not in message) or "phase" in message
 
 
 def split(message: dict[str, Any]) -> list[dict[str, Any]]:
@@ -94,8 +97,7 @@ def split(message: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _assistant(message: Item, content: tuple[Part, ...]) -> tuple[Part, ...]:
     parts = list(content)
-    is_item = (message.get("type") == "message" and "stop_reason" not in message) or "phase" in message
-    if is_item and _has_sound_labels(message):
+    if _is_responses_message(message) and _has_sound_labels(message):
         parts = [
             Text(part.text, Source("responses", message, part.source.blocks if part.source else ()))
             if isinstance(part, Text)

@@ -172,7 +172,7 @@ def searching(
     if catalogs.has_vectors(space) or _has_passages(space):
         try:
             embedder_id = encoder.id
-            embedding = encoder.embed([query.embedded_text(text, background)], query=True)[0]
+            embedding = encoder.embed_query(query.embedded_text(text, background))
         except ModelError as error:
             failure = f"keywords only: {error}"
     now = space.now().astimezone(space.clock().tzinfo)
