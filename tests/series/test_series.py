@@ -280,3 +280,12 @@ def test_the_starters_disk_has_series(lite, clock, printed):
         unusual(lite, clock, printed.format(share))
     assert [33, 34] in [values(lite, each.path) for each in lite.numbers()]
     assert lite.thread("main").entries()[-1].data["only_numbers"]
+
+
+def test_a_question_means_the_day_on_the_askers_own_clock(lite, clock):
+    clock.now = clock.now.replace(hour=0)
+    watched(lite, clock, [{"queue": 90 if 50 <= n < 56 else 20} for n in range(73)], step=HOUR)
+    thread = lite.thread("evening")
+    thread.add(user("What was the queue yesterday?", at="2026-03-04T17:00-08:00"))
+    [line] = numbers_in(thread.context(4000))
+    assert "Tue 2026-03-03 00:00-08:00 to Wed 2026-03-04 00:00-08:00" in line and "Tue 18:00: 90" in line

@@ -352,3 +352,15 @@ def test_the_tool_gives_a_history_and_is_erased_with_it(memory, watch):
     assert tools.call("memory_history", {"thing": "h-9"}).text == "Nothing found."
     memory.erase(thread="watch")
     assert not any("GPU Lost" in entry.text for entry in memory.thread("q").entries())
+
+
+@on_sqlite
+def test_a_question_about_a_day_means_the_day_on_the_askers_own_clock(memory, clock):
+    for down in ({"gpu-1": "GPU Lost"}, {}, {"gpu-2": "Link Down"}, {}):  # From Monday 09:00Z, half a day each.
+        with memory.thread("watch").run() as run:
+            run.observe({"down": down})
+        clock.advance(hours=12)
+    thread = memory.thread("evening")
+    thread.add(user("Which hosts were down yesterday?", at="2026-03-03T17:00-08:00"))
+    told = str(thread.context()).partition("<mem:things>")[2]
+    assert "gpu-1" in told and "gpu-2" not in told

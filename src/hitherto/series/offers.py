@@ -11,11 +11,12 @@ from hitherto.series import SERIES, history, naming, rollup, storage, tables, wo
 from hitherto.series.blocks import DAY, HOUR, Block
 from hitherto.series.history import LatestReadings, moment
 from hitherto.series.judging import Reading
-from hitherto.series.wording import dated, number
+from hitherto.series.wording import number
 from hitherto.store import Tx
 from hitherto.store.cache import cached
 from hitherto.text import dates
 from hitherto.text.terms import fold
+from hitherto.text.times import when
 
 _MOST_LINES = 5
 _SMALL_STATUS = 12
@@ -39,7 +40,7 @@ def for_turn(tx: Tx, turn: Turn) -> list[Offer]:
             offers += _usual(turn, now)
     asking = turn.conversation[-1] if turn.conversation and not turn.is_mid_run else None
     if asking and asking.kind != "observation":
-        offers += _asked(tx, turn, asking.text[:_REQUEST_CHARS], asking.at)
+        offers += _asked(tx, turn, asking.text[:_REQUEST_CHARS], asking.local_at)
     on_show = {item.text for item in turn.shown if item.section == SERIES}
     return [offer for offer in offers if offer.items[0].text not in on_show]
 
@@ -66,11 +67,11 @@ def _outside(tx: Tx, turn: Turn, now: LatestReadings) -> Iterator[Offer]:
     for reading in first:
         past = _precedent(rolled.of([reading.path]), reading, at) if rolled else ""
         state = f"{now.name(reading.path)} {wording.state(reading)}"
-        text = f"Unusual on {dated(now.at)}: {state}. It {_usually(now, reading)}.{past}"
+        text = f"Unusual on {when(now.at)}: {state}. It {_usually(now, reading)}.{past}"
         yield _offer(now, text, f"{now.name(reading.path)} is out of its range", 0.9)
     if len(found) > len(first):
         named = ", ".join(each.path for each in found[_MOST_LINES : 2 * _MOST_LINES])
-        text = f"{len(found) - len(first):,} more are unusual on {dated(now.at)}, such as {named}."
+        text = f"{len(found) - len(first):,} more are unusual on {when(now.at)}, such as {named}."
         yield _offer(now, text, "more readings out of range", 0.6)
 
 
@@ -87,7 +88,7 @@ def _precedent(rolled: Block, reading: Reading, at: float) -> str:
     alike = sign * peaks[:, 0] >= sign * (judged - (judged - edge) / 4)
     began = int(np.flatnonzero(np.append(True, ~alike[:-1]))[-1])
     text = (
-        f" It has been like this since about {dated(moment(rolled.starts[began]))}."
+        f" It has been like this since about {when(moment(rolled.starts[began]))}."
         if at - rolled.starts[began] > HOUR / 4
         else ""
     )
@@ -95,7 +96,7 @@ def _precedent(rolled: Block, reading: Reading, at: float) -> str:
         return f"{text} Not this {word} before, in readings back to {moment(rolled.starts[0]):%Y-%m-%d}."
     last = earlier[-1]
     span, name = (DAY, "day") if rolled.ends[last] - rolled.starts[last] > HOUR else (HOUR, "hour")
-    then = dated(moment(rolled.starts[last] // span * span))
+    then = when(moment(rolled.starts[last] // span * span))
     return f"{text} Last about this {word} in the {name} from {then} ({number(peaks[last, 0])})."
 
 
@@ -107,7 +108,7 @@ def _drifted(tx: Tx, now: LatestReadings) -> Iterator[Offer]:
     share = np.abs(mark["level"] - mark["earlier"]) / np.fmax(np.abs(mark["level"]), np.abs(mark["earlier"]))
     for n in found[np.argsort(-share[found], kind="stable")][:_MOST_LINES].tolist():
         path, verb = now.name(marks.paths[n]), "risen" if now.verdict.value[n] > mark["earlier"][n] else "fallen"
-        was = f"{number(mark['earlier'][n])} on {dated(moment(mark['earlier_at'][n]))}"
+        was = f"{number(mark['earlier'][n])} on {when(moment(mark['earlier_at'][n]))}"
         yield _offer(
             now, f"{path} has {verb} from {was} to {number(now.verdict.value[n])} now.", f"{path} drifted", 0.7
         )
@@ -125,7 +126,7 @@ def _meanwhile(tx: Tx, now: LatestReadings, observed: Sequence[Entry]) -> Iterat
     if moved := [
         f"{now.name(path)} {wording.summary(p)}" for path, each in found.items() for p in each if p.low < p.high
     ]:
-        text = f"In the {len(observed):,} checks since {dated(since)}: {'; '.join(moved)}."
+        text = f"In the {len(observed):,} checks since {when(since)}: {'; '.join(moved)}."
         yield _offer(now, text, "what the numbers did meanwhile", 0.5)
 
 
@@ -167,13 +168,14 @@ def _during(tx: Tx, now: LatestReadings, path: str, period: dates.Period) -> str
     length = period.end - period.start
     every = timedelta(hours=6) if length <= timedelta(days=2) else timedelta(days=1 if length.days <= 14 else 7)
     until = period.end + every if length == timedelta(days=1) else period.end
-    heading = f", {dated(period.start)} to {dated(period.end)}"
+    heading = f", {when(period.start)} to {when(period.end)}"
     rolled = history.read(tx, now.head, path, period.start, until)
     if not rolled or not (whole := history.points(rolled, period.start, period.end, "all")):
         return f"{heading}: no readings."
     parts = history.points(rolled, period.start, until, every) if length.days <= 93 else []
     label = "{:%a %H:%M}" if every.days < 1 else "{:%a %d}" if every.days == 1 else "week of {:%m-%d}"
-    detail = "; ".join(f"{label.format(each.at)}: {wording.summary(each)}" for each in parts) if len(parts) > 1 else ""
+    labelled = [f"{label.format(each.at.astimezone(period.start.tzinfo))}: {wording.summary(each)}" for each in parts]
+    detail = "; ".join(labelled) if len(parts) > 1 else ""
     by = {0: "six hours", 1: "day"}.get(every.days, "week")
     return f"{heading}: {wording.summary(whole[0], with_total=True)}." + f" By {by}: {detail}." * bool(detail)
 
@@ -182,7 +184,7 @@ def _lately(tx: Tx, now: LatestReadings, path: str) -> str:
     reading = now.verdict.reading(n := now.recent.paths.index(path))
     if np.isnan(reading.value):
         return ""
-    text = f" was {number(reading.value)} on {dated(now.at)}"
+    text = f" was {number(reading.value)} on {when(now.at)}"
     text += f"; it {_usually(now, reading)}." if now.verdict.known[n] else "."
     at = now.recent.starts[-1]
     if rolled := history.rows(tx, now.head, [path], at - 8 * DAY, at + 1, finest=False):

@@ -1,11 +1,9 @@
 """Series in words, for a model to read."""
 
 import math
-from datetime import datetime
 
 from hitherto.series.history import Point
 from hitherto.series.judging import Range, Reading
-from hitherto.text.times import day, time_of_day
 
 _DIGITS = 4
 
@@ -20,11 +18,6 @@ def number(value: float) -> str:
 
 def span(low: float, high: float) -> str:
     return " to ".join(dict.fromkeys([number(low), number(high)]))
-
-
-def dated(moment: datetime) -> str:
-    """With its weekday, which a model cannot work out from a date."""
-    return f"{day(moment)} {time_of_day(moment)}"
 
 
 def usually(usual: Range, *, is_rate: bool, has_rhythm: bool) -> str:

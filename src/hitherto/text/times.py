@@ -18,6 +18,7 @@ def local(moment: datetime, minutes_ahead: int | None, zone: str | None) -> date
 
 
 def when(moment: datetime) -> str:
+    """With its weekday, which a model cannot work out from a date."""
     return f"{day(moment)} {time_of_day(moment)}"
 
 

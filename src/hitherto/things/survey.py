@@ -28,7 +28,7 @@ def troubles(tx: Tx, request: Entry) -> list[Event]:
     if not _ASKS.search(text) or not ("wrong" in text or health(text) is Health.TROUBLED):
         return []
     lasts = (_C.kind == "state") & _C.ended_id.is_(None)
-    if periods := dates.mentions(text, request.at):
+    if periods := dates.mentions(text, request.local_at):
         start, end = periods[0].period
         when = (_C.at < end) & ((_C.at >= start) | lasts | ((_C.kind == "state") & (_C.ended_at > start)))
     elif _OF_THINGS.search(text):

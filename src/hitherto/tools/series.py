@@ -7,6 +7,7 @@ from hitherto.errors import NotFound
 from hitherto.log import threads
 from hitherto.series import history, naming, wording
 from hitherto.series.history import Number
+from hitherto.text.times import when
 
 _MOST_LINES = 40
 _PERIODS = {"hour": timedelta(hours=1), "6h": timedelta(hours=6), "day": timedelta(days=1), "week": timedelta(weeks=1)}
@@ -35,7 +36,7 @@ def described(memory: Memory, own_thread: str, path: str, since: str, until: str
 def _now(number: Number) -> str:
     is_rate = number.rate is not None
     usual = wording.usually(number.usual, is_rate=is_rate, has_rhythm=number.has_rhythm) if number.usual else ""
-    where = f"{wording.dated(number.at)}, thread {history.source(number.thread, number.observer)}"
+    where = f"{when(number.at)}, thread {history.source(number.thread, number.observer)}"
     return f"{number.path} was {wording.number(number.value)} ({where})" + f"; it {usual}" * bool(usual) + "."
 
 
@@ -56,5 +57,5 @@ def _history(memory: Memory, path: str, since: str, until: str, every: str, of: 
     if len(found) > 1 or not every:
         cut = f", the last {_MOST_LINES} of {len(found):,}" * (len(found) > _MOST_LINES)
         lines.append(f"By {every}{cut}:" if every else "Readings:")
-        lines += [f"{wording.dated(each.at)}: {wording.summary(each)}" for each in found[-_MOST_LINES:]]
+        lines += [f"{when(each.at)}: {wording.summary(each)}" for each in found[-_MOST_LINES:]]
     return lines
