@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -215,3 +216,12 @@ def test_a_shared_space_reaches_its_readers_and_nothing_flows_back(memory, store
     team.erase(lessons=taught.id)
     team.erase(matching="okapi")
     assert "ibex" not in stored(memory, store) and "okapi" not in stored(memory, store)
+
+
+def test_retention_deletes_a_rule_that_ended_by_itself_before_the_period(memory, clock):
+    for days in (1, 20, 60):
+        memory.rules.add(f"Freeze deploys for {days} days.", until=clock.now + timedelta(days=days))
+    memory.configure(retention_days=30)
+    clock.advance(days=40)
+    assert memory.consolidate().deleted_entries == 1
+    assert [len(memory.erase(f"for {days} days", dry_run=True).entries) for days in (1, 20, 60)] == [0, 1, 1]

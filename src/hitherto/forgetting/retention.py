@@ -7,7 +7,7 @@ from hitherto.forgetting.withdrawal import delete_entries, withdraw
 from hitherto.kinds import Kind, Withdrawal
 from hitherto.log import Entry, entries
 from hitherto.log.tables import entries as log
-from hitherto.oversight import settings
+from hitherto.oversight import rules, settings
 from hitherto.store import Space, Tx
 
 _AT_ONCE = 2_000
@@ -17,7 +17,8 @@ def _expired(tx: Tx, cutoff: datetime) -> list[Entry]:
     """Standing instructions stay while they are in force, and so does whatever is still open."""
     is_open = log.c.due_at.is_not(None) & ((log.c.kind != "decision") | (log.c.due_at >= cutoff))
     found = entries.find(tx, log.c.at < cutoff, log.c.kind != "rule", ~is_open, limit=_AT_ONCE, payloads=False)
-    return found + entries.by_ids(tx, {entry.about_id or 0 for entry in found if entry.kind == "revocation"})
+    revoked = {entry.about_id or 0 for entry in found if entry.kind == "revocation"}
+    return found + entries.by_ids(tx, revoked | {rule.id for rule in rules.ended_before(tx, cutoff)})
 
 
 def enforce(space: Space, kinds: Sequence[Kind]) -> int:

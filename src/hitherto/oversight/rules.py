@@ -60,6 +60,11 @@ def in_force(tx: Tx, thread_id: int | None = None) -> list[Entry]:
     return [rule for rule in rules if thread_id is None or rule.thread_id in (None, thread_id)]
 
 
+def ended_before(tx: Tx, moment: datetime) -> list[Entry]:
+    """The rules whose `until` had passed by then."""
+    return [rule for rule in entries.last(tx, _GIVEN) if (until := _until(rule)) and until < moment]
+
+
 def earlier_wordings(tx: Tx, entry_id: int) -> list[int]:
     """The rules that this entry replaced one after another, if it is a rule."""
     replaced = {each.id: each.about_id for each in entries.last(tx, _GIVEN) if each.kind == "rule"}
