@@ -1,6 +1,7 @@
 import pytest
 
 from hitherto.credentials import MASK, mask
+from hitherto.server import Keys
 
 
 @pytest.mark.parametrize(
@@ -46,3 +47,9 @@ def test_a_fact_keeps_the_reference(memory):
     memory.configure(mask_credentials=True)
     url = "postgresql://app:${PGPASS}@db/shop"
     assert memory.facts.set("shop", "database", url).value == memory.remember(url).text == url
+
+
+@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+def test_the_servers_own_keys_are_masked(memory):
+    _, secret = Keys(memory).create("shop", "agent", spaces=None)
+    assert mask(f"export HITHERTO_KEY={secret}") == f"export HITHERTO_KEY={MASK}"

@@ -34,6 +34,7 @@ _FORMATS = [
           | (?:AKIA|ASIA)[A-Z0-9]{16}\b | AIza[\w-]{35}                         # AWS, Google
           | xox[abeprs]-[\w-]{10,} | (?:hf|npm)_[A-Za-z0-9]{30,} | pypi-Ag[\w-]{50,}
           | eyJ[\w-]{8,2000}\.eyJ[\w-]{8,}\.[\w-]{8,}                           # JSON Web Token
+          | hitherto_[0-9a-f]{64}                                               # The server's own keys
         )""",
         rf"(?x)(://[^\s:/@]{{0,100}}:) (?!{_PLACEHOLDER}@|\d+[?\#]\w+=) [^\s/@]{{1,200}}(?=@)",
         r"(\b(?:Bearer|Authorization: Basic) )(?!YOUR_)(?=[\w.~+/=-]{0,200}[\d=])[\w.~+/=-]{16,}",

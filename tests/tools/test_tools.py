@@ -199,3 +199,9 @@ def test_settled_decisions_are_listed_after_those_still_to_check(memory):
     assert "Decisions still to check, then the latest others" in listed
     assert re.findall(r"in fleet, (\w+): \w+ \w* ?m(\d+)", listed)[:3] == [("open", "0"), ("met", "26"), ("met", "25")]
     assert listed.count("met: Launch") == 26
+
+
+def test_no_part_of_a_credential_shows_where_a_neighbouring_message_is_cut(thread, tools):
+    [opened, _] = thread.add([user("Which token?"), user("x " * 175 + "ghp_" + "a1" * 18)])
+    text = tools.call("memory_open", {"id": opened.id}).text
+    assert "x x" in text and "ghp_" not in text

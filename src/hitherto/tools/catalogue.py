@@ -102,8 +102,10 @@ def _who(speaker: str | None, role: str, kind: str, origin: str) -> str:
     return (speaker or (role if kind == "message" else kind)) + (" (external)" if origin == "external" else "")
 
 
-def _said(entry: Entry) -> str:
-    return f"{when(entry.local_at)} {_who(entry.speaker, entry.role, entry.kind, entry.origin)}: {entry.text}"
+def _said(entry: Entry, most_chars: int | None = None) -> str:
+    """Masked before it is cut, because part of a credential is not recognised."""
+    line = f"{when(entry.local_at)} {_who(entry.speaker, entry.role, entry.kind, entry.origin)}: {entry.text}"
+    return mask(line) if most_chars is None else mask(line[: 10 * most_chars])[:most_chars]
 
 
 def _images(parts: Iterable[Part]) -> Iterator[str]:
@@ -178,15 +180,15 @@ class Open(Tool):
                 if not self.offset:
                     scope.images += _images(entry.parts)
                 with memory._view.space.read() as tx:
-                    scene = [scope.line(e.id, f"{_said(e):.400}") for e in finder.around(tx, entry, _SCENE)]
+                    scene = [scope.line(e.id, _said(e, 400)) for e in finder.around(tx, entry, _SCENE)]
                 around = ["", "The messages around it:", *scene] if scene else []
-                return scope.page("\n".join([mask(_said(entry)), *around]), self.offset)
+                return scope.page("\n".join([_said(entry), *around]), self.offset)
         try:
             summary = memory.summary(id)
         except NotFound:
             raise NotFound(f"there is no entry or summary with id {id}") from None
         lines = [scope.line(id_, f"summary: {memory.summary(id_).text}") for id_ in summary.children] or [
-            scope.line(entry.id, f"{_said(entry):.2000}")
+            scope.line(entry.id, _said(entry, 2_000))
             for entry in memory.expand(summary.id)
             if entry.kind not in ("instructions", "rule", "revocation")
         ]
