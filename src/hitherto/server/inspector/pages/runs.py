@@ -12,7 +12,8 @@ from hitherto.api.memory import Memory
 from hitherto.context import records
 from hitherto.context.frame import Frame
 from hitherto.errors import BudgetTooSmall, NotFound
-from hitherto.log import threads
+from hitherto.log import messages, threads
+from hitherto.log.parts import Call, text_of
 from hitherto.server.inspector import charts, links, timeline
 from hitherto.server.inspector.forms import Typed
 from hitherto.server.inspector.pagination import page_of
@@ -116,5 +117,5 @@ def _message(message: dict[str, Any]) -> tuple[str, str]:
     """A Chat Completions message as its role and its words. Media is named."""
     content = message.get("content") or ""
     lines = [part.get("text", f"[{part['type']}]") for part in content] if isinstance(content, list) else [content]
-    lines += ["{name}({arguments})".format_map(call["function"]) for call in message.get("tool_calls", ())]
+    lines += [text_of([part]) for part in messages.read(message)[1] if isinstance(part, Call)]
     return message["role"], "\n\n".join(filter(None, lines))
