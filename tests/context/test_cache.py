@@ -6,7 +6,8 @@ import pytest
 from sqlalchemy import event
 
 from hitherto import Memory
-from hitherto.context import cache
+from hitherto.api.run import RunPrompts
+from hitherto.context import cache, records, turns
 from tests.recall.embedders import Hashed
 from tests.support.scripted import assistant, calls, chatter, result, user
 
@@ -36,6 +37,37 @@ def test_a_warm_process_builds_what_a_new_one_would(sqlite_store, clock, seed):
             built = warm.thread("t").context(budget).to_openai()
             with opened() as cold:
                 assert cold.thread("t").context(budget, preview=True).to_openai() == built
+
+
+def test_a_round_of_a_long_run_works_only_on_what_is_new(sqlite_store, clock, monkeypatch):
+    shown, parts_of, built = [], turns.parts_of, []
+    monkeypatch.setattr(turns, "parts_of", lambda *given: shown.append(given) or parts_of(*given))
+    with Memory(sqlite_store, clock=clock, embedder=Hashed()) as memory:
+        with memory.thread("t").run() as run:
+            run.add(user("Check every host."))
+            for number in range(20):
+                run.add([calls("c", f"d{number}"), result("c", f"host {number} is up")])
+                shown.clear()
+                built.append(run.context(50_000, instructions="Be brief." * (number > 5)))
+                assert number < 8 or len(shown) <= 6
+                if number % 3 == 0:  # It changes the last turn, but not in the prompt that was already given.
+                    run.add(result(f"d{number}", "late"))
+        prompts = memory.run(run.id).prompts()
+        for number in (19, 3, 4, 0, 12):
+            alone = RunPrompts(run)[number]
+            assert alone.to_openai() == built[number].to_openai() == prompts[number].to_openai()
+            assert alone.tokens == built[number].tokens == prompts[number].tokens
+
+
+def test_a_page_of_a_runs_prompts_reads_only_its_own_frame(sqlite_store, monkeypatch):
+    with Memory(sqlite_store, embedder=Hashed()) as memory, memory.thread("t").run() as run:
+        for number in range(8):
+            run.add([calls(f"c{number}"), result(f"c{number}", "x " * 300)])
+            run.context(1000)
+        read, replay = [], records.replay
+        monkeypatch.setattr(records, "replay", lambda *given: read.append(given) or replay(*given))
+        assert len(RunPrompts(run)) == 8 and len(RunPrompts(run)[7:9]) == len(read) == 1
+        assert len(run.prompts()) == 8 and len(read) > 2
 
 
 def test_it_stays_within_its_size(sqlite_store, monkeypatch):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from types import TracebackType
-from typing import Self
+from typing import Self, overload
 
 from hitherto.api import series, waking
 from hitherto.api.context import Context
@@ -13,6 +13,7 @@ from hitherto.api.conversation import Conversation
 from hitherto.api.outcomes import record_outcome
 from hitherto.api.view import View
 from hitherto.context import news, prompt, records
+from hitherto.context.tables import prompts as stored_prompts
 from hitherto.credentials import mask
 from hitherto.errors import InvalidInput
 from hitherto.log import Entry, entries, observations, runs
@@ -25,7 +26,7 @@ from hitherto.oversight.outcomes import Reaction, Source
 from hitherto.recall.index import backlog
 from hitherto.series import judging
 from hitherto.series.kind import SECONDS_AT_A_TIME, catch_up
-from hitherto.store import heartbeat
+from hitherto.store import heartbeat, snapshots
 from hitherto.values import checked_text
 
 MAX_ERROR_CHARS = 1_000
@@ -125,7 +126,7 @@ class Run(Conversation):
             return decisions.describe(tx, self._append(tx, thread_id, [draft]))[0]
 
     def request_approval(self, call_id: str) -> Entry:
-        """Mark a tool call of this run as waiting for `memory.approve`. Prompts show it as pending."""
+        """Mark a tool call of this run as waiting for `memory.approve`. RunPrompts show it as pending."""
         call_id = checked_text(call_id, "a call's id")
         with self._fenced() as (tx, thread_id):
             return self._append(tx, thread_id, [approvals.request(tx, self.id, call_id)])[0]
@@ -183,9 +184,31 @@ class Run(Conversation):
 
     def prompts(self) -> list[Context]:
         """Each prompt that the run was given, as it was then, less anything erased since."""
+        return RunPrompts(self)[:]
+
+
+class RunPrompts(Sequence[Context]):
+    """A run's prompts, for a surface that shows a page of them. Only the slice that is asked for is read."""
+
+    def __init__(self, run: Run) -> None:
+        self._view, self._run_id = run._view, run.id
+
+    def __len__(self) -> int:
         with self._view.space.read() as tx:
-            frames = records.replay_run(tx, self.id)
-        return [Context(self._view, prompt.Prompt(frame, self._view.costs)) for frame in frames]
+            return tx.count(stored_prompts, stored_prompts.c.run_id == self._run_id)
+
+    @overload
+    def __getitem__(self, wanted: int) -> Context: ...
+    @overload
+    def __getitem__(self, wanted: slice) -> list[Context]: ...
+    def __getitem__(self, wanted: int | slice) -> Context | list[Context]:
+        if isinstance(wanted, int):
+            return self[wanted : wanted + 1 or None][0]
+        view = self._view
+        with snapshots.shared():
+            with view.space.read() as tx:
+                frames = records.replay_run(tx, self._run_id, wanted)
+            return [Context(view, prompt.Prompt(frame, view.costs)) for frame in frames]
 
 
 def check_space(space_name: str, run: Run) -> None:

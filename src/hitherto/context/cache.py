@@ -48,4 +48,5 @@ def put(
         after, entries = 0, ()  # They can be megabytes, and are read only as far as a prompt needs them.
     texts = [*(entry.text for entry in entries), *(item.text for step in steps for item in step.items)]
     size = _BYTES_PER_CHARACTER * sum(map(len, texts)) + _BYTES_PER_ROW * (len(texts) + 1)
+    size += _BYTES_PER_CHARACTER * steps[-1].budget if steps and not entries else 0  # Its turns are still held.
     _of(tx).put((tx.space_id, thread_id), CachedFrame((tx.erasures, tx.zone), steps, after, entries), size)

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
+from typing import NamedTuple
 
 from hitherto.context import markup
+from hitherto.context.costs import TokenCosts
 from hitherto.context.display import Shown, is_visible
 from hitherto.context.observations import LONGEST_CHAIN
-from hitherto.context.turns import Piece, Sent
+from hitherto.context.turns import Assembler, Piece, Sent, Turn
 from hitherto.kinds import SECTIONS, Item, Omissions
 from hitherto.log import Entry
 from hitherto.log.parts import Text
@@ -39,6 +41,16 @@ class Layout:
     """Maps an observation to an earlier whole one. All the changes between the two are shown with it."""
 
 
+class _Assembled(NamedTuple):
+    """The turns of a frame's first `steps`, of which the last has the id `through`."""
+
+    steps: int
+    through: int
+    given: tuple[str, int]
+    """The frame's `_past` and `_thinking_after`, which a later step can change."""
+    assembler: Assembler
+
+
 @dataclass
 class Step:
     """One prompt, as what it adds to its frame."""
@@ -51,6 +63,8 @@ class Step:
     run_id: int | None = None
     stale: bool = False
     left_out: Omissions = field(default_factory=list)
+    assembled: _Assembled | None = field(default=None, init=False, compare=False, repr=False)
+    """On a frame's first step, the turns that were last made of its stored steps. The next prompt goes on from them."""
 
     def add(self, items: Sequence[Item]) -> None:
         self.items += items
@@ -103,12 +117,36 @@ class Frame:
         head = markup.sections(item for item in self.items if item.frozen and item.section in markup.IN_SYSTEM_TEXT)
         return "\n\n".join(text for text in (self.latest("instructions"), head) if text.strip())
 
-    def pieces(self) -> Iterator[Piece]:
-        if past := markup.sections(i for i in self.items if i.frozen and i.section not in markup.IN_SYSTEM_TEXT):
+    @property
+    def _past(self) -> str:
+        return markup.sections(i for i in self.items if i.frozen and i.section not in markup.IN_SYSTEM_TEXT)
+
+    @property
+    def _thinking_after(self) -> int:
+        return max(step.layout.thinking_after for step in self.steps)
+
+    def turns(self, costs: TokenCosts) -> list[Turn]:
+        first, given = self.steps[0], (self._past, self._thinking_after)
+        stored = len(self.steps) - (not self.steps[-1].id)
+        held = first.assembled
+        is_prefix = held and held.steps <= stored and self.steps[held.steps - 1].id == held.through
+        if not held or not is_prefix or held.given != given:
+            held = _Assembled(0, 0, given, Assembler(costs))
+        assembler = held.assembler.extended(self.pieces(held.steps, stored))
+        # Media can be megabytes, and which of them are loaded depends on the later steps.
+        if stored and not any(turn.media for turn in assembler.turns):
+            first.assembled = _Assembled(stored, self.steps[stored - 1].id, given, assembler)
+        return assembler.extended(self.pieces(stored)).turns
+
+    def pieces(self, start: int = 0, stop: int | None = None) -> Iterator[Piece]:
+        """Of these steps, which are counted from 0."""
+        if not (steps := self.steps[start:stop]):
+            return
+        if not start and (past := self._past):
             yield Text(past)
-        thinking_after = max(step.layout.thinking_after for step in self.steps)
-        after, ids = 0, [entry.id for entry in self.entries]
-        for step in self.steps:
+        thinking_after, ids = self._thinking_after, [entry.id for entry in self.entries]
+        after = self.steps[start - 1].last_entry_id if start else 0
+        for step in steps:
             block = step.block
             added = self.entries[bisect_right(ids, after) : bisect_right(ids, step.last_entry_id)]
             for shown in arranged(added, step.layout, thinking_after):

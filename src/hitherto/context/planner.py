@@ -8,10 +8,10 @@ from hitherto.context import observations, turns
 from hitherto.context.costs import TokenCosts
 from hitherto.context.display import Shown, fair_share, has_media, parts_of
 from hitherto.context.frame import Frame, Layout, arranged, in_order, is_unchanged
-from hitherto.context.media import MAX_IMAGES, MAX_MEDIA_CHARS, is_media, media_chars
+from hitherto.context.media import MAX_IMAGES, MAX_MEDIA_CHARS, media_chars
 from hitherto.kinds import is_request
 from hitherto.log import Entry
-from hitherto.log.parts import Call, Reasoning, Result, flatten
+from hitherto.log.parts import Call, Reasoning, Result
 
 KEEP = 0.6
 """How much of their room recent entries fill after a compaction. The rest is the frame's room to grow."""
@@ -126,7 +126,7 @@ def cut_points(shown: Sequence[Shown]) -> list[int]:
 
 
 def too_much_media(assembled: Sequence[turns.Turn]) -> bool:
-    media = [part for turn in assembled for part in flatten(turn.parts) if is_media(part)]
+    media = [part for turn in assembled for part in turn.media]
     return len(media) > MAX_IMAGES or sum(map(media_chars, media)) > MAX_MEDIA_CHARS
 
 

@@ -11,7 +11,7 @@ from hitherto.context.costs import MESSAGE_TOKENS, TokenCosts, usable
 from hitherto.context.frame import Frame
 from hitherto.context.planner import too_much_media
 from hitherto.context.render import anthropic, openai, responses, results_and_rest, vercel
-from hitherto.context.turns import Turn, assemble, price
+from hitherto.context.turns import Turn, price
 from hitherto.kinds import SECTIONS
 from hitherto.log.parts import text_of
 
@@ -63,7 +63,7 @@ class Prompt:
 
     @cached_property
     def turns(self) -> list[Turn]:
-        return assemble(self.frame.pieces(), self._costs)
+        return self.frame.turns(self._costs)
 
     @cached_property
     def _tool_tokens(self) -> int:

@@ -145,11 +145,11 @@ def replay(tx: Tx, prompt_id: int) -> Frame:
     return Frame(found, shown)
 
 
-def replay_run(tx: Tx, run_id: int) -> list[Frame]:
-    """Each of the run's prompts. Those of one frame share its steps and entries, which are read once."""
+def replay_run(tx: Tx, run_id: int, wanted: slice) -> list[Frame]:
+    """Some of the run's prompts. Those of one frame share its steps and entries, which are read once."""
     query = tx.select(prompts, prompts.c.id, prompts.c.frame_id).where(prompts.c.run_id == run_id)
     found = []
-    for _, rows in groupby(tx.execute(query.order_by(prompts.c.id)).all(), lambda row: row.frame_id):
+    for _, rows in groupby(tx.execute(query.order_by(prompts.c.id)).all()[wanted], lambda row: row.frame_id):
         ids = {row.id for row in rows}
         whole = replay(tx, max(ids))
         found += [Frame(whole.steps[: n + 1], whole.entries) for n, step in enumerate(whole.steps) if step.id in ids]

@@ -7,7 +7,9 @@ a provider's cache and its replayed reasoning valid.
 import json
 import re
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 from hitherto.context import markup
@@ -15,7 +17,7 @@ from hitherto.context.costs import MESSAGE_TOKENS, TokenCosts
 from hitherto.context.display import Shown, parts_of
 from hitherto.context.media import is_media
 from hitherto.log import Entry
-from hitherto.log.parts import Call, Other, Part, Reasoning, Result, Text, text_of
+from hitherto.log.parts import Call, Other, Part, Reasoning, Result, Text, flatten, text_of
 
 UNKNOWN = "The outcome of this call is unknown: no result was recorded. Check what happened before repeating it."
 PENDING = "This call has not run: it is pending the operator's approval. Do not repeat it."
@@ -36,6 +38,12 @@ class Turn:
     """A user turn that holds no entry. It is there because most providers answer only a user's turn."""
     is_paused: bool = False
     """The provider stopped this reply halfway, and goes on with it when it is sent back."""
+    tokens: int | None = field(default=None, init=False, compare=False)
+    """Kept by `price`."""
+
+    @cached_property
+    def media(self) -> list[Part]:
+        return list(filter(is_media, flatten(self.parts)))
 
 
 class Sent:
@@ -56,7 +64,7 @@ class _OpenCall:
     """For a call that was approved, the position of the note that says when it was made."""
 
 
-class _Assembler:
+class Assembler:
     def __init__(self, costs: TokenCosts) -> None:
         self.costs = costs
         self.turns: list[Turn] = []
@@ -66,7 +74,17 @@ class _Assembler:
         self.reply_run: int | None = None
         self.is_paused = False
 
-    def add(self, piece: Piece) -> None:
+    def extended(self, pieces: Iterable[Piece]) -> "Assembler":
+        """A copy with more pieces. Only the last turn can still change, so the two share the others."""
+        more = copy(self)
+        more.turns = self.turns[:-1] + [replace(turn, parts=list(turn.parts)) for turn in self.turns[-1:]]
+        more.calls, more.call_ids, more.reply = list(map(copy, self.calls)), set(self.call_ids), []
+        for piece in pieces:
+            more._add(piece)
+        more.end_reply()
+        return more
+
+    def _add(self, piece: Piece) -> None:
         if isinstance(piece, Sent):
             turn = self._user_turn()
             if not turn.parts:
@@ -172,12 +190,13 @@ def _replayable(reply: list[Part]) -> list[Part]:
 
 
 def assemble(pieces: Iterable[Piece], costs: TokenCosts) -> list[Turn]:
-    assembler = _Assembler(costs)
-    for piece in pieces:
-        assembler.add(piece)
-    assembler.end_reply()
-    return assembler.turns
+    return Assembler(costs).extended(pieces).turns
 
 
 def price(turns: Sequence[Turn], costs: TokenCosts) -> int:
-    return MESSAGE_TOKENS * len(turns) + costs.parts(part for turn in turns for part in turn.parts)
+    total = 0
+    for turn in turns:
+        if turn.tokens is None:
+            turn.tokens = MESSAGE_TOKENS + costs.parts(turn.parts)
+        total += turn.tokens
+    return total

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from hitherto.api.run import RunPrompts
 from hitherto.log import Entry
 from hitherto.log.runs import RunRecord
 from hitherto.oversight.decisions import Decision
@@ -89,7 +90,7 @@ def run_prompts(
     id: PathId, memory: SpaceMemory, page: Paging, format: schemas.Format = "openai", after: Cursor = None
 ) -> Page[schemas.Context]:
     """Each prompt that the run was given, with its explanation, less anything erased since. `after` counts prompts."""
-    return page.counted(memory.run(id).prompts(), after, lambda each: schemas.rendered(each, format, explain=True))
+    return page.counted(RunPrompts(memory.run(id)), after, lambda each: schemas.rendered(each, format, explain=True))
 
 
 @router.read("/runs/{id}/has_news")

@@ -9,6 +9,7 @@ from fastapi.responses import Response
 
 from hitherto.api.context import Context
 from hitherto.api.memory import Memory
+from hitherto.api.run import RunPrompts
 from hitherto.context import records
 from hitherto.context.frame import Frame
 from hitherto.errors import BudgetTooSmall, NotFound
@@ -72,7 +73,7 @@ def judge(visit: CurrentVisit, id: int, score: Annotated[float, Form()], note: T
 @router.get("/runs/{id}/prompt")
 def prompt(visit: CurrentVisit, id: int, page: int = 1) -> Response:
     found = visit.memory.run(id)
-    calls = page_of(found.prompts(), page, 1)
+    calls = page_of(RunPrompts(found), page, 1)
     shown = _described(visit, calls.rows[0]) if calls.rows else None
     return visit.page("run_prompt.html", run=found, verdicts=_verdicts(visit.memory, id), calls=calls, prompt=shown)
 
