@@ -1,6 +1,7 @@
 """What `import hitherto` offers. The package loads this when one of the names is first used."""
 
 from hitherto.api.aio import AsyncMemory, AsyncRun, AsyncThread
+from hitherto.api.collections.things import Thing
 from hitherto.api.context import Context
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run
@@ -40,7 +41,7 @@ from hitherto.recall.search.episodes import Episode
 from hitherto.recall.search.hits import Hit, Hits
 from hitherto.series.history import Number, Point
 from hitherto.series.judging import Range, Reading
-from hitherto.things.history import Thing, ThingEvent
+from hitherto.things.history import ThingEvent
 from hitherto.transfer.report import ImportReport
 from hitherto.upkeep.stats import Stats
 

@@ -8,7 +8,10 @@ has a line to itself, so offering more only adds lines.
 
 import importlib
 import inspect
+import re
+import tomllib
 import typing
+from pathlib import Path
 
 import typer.main
 
@@ -16,9 +19,11 @@ from hitherto import Entry, Memory
 from hitherto.agent.config import Config
 from hitherto.api.aio import Mirror
 from hitherto.cli import app
-from hitherto.server import create_app
+from hitherto.proxy import exchange, protocols
+from hitherto.server import create_app, proxy
 from hitherto.tools import MemoryTools
 
+ROOT = Path(__file__).parents[2]
 MODULES = [
     "hitherto",
     "hitherto.agent",
@@ -122,7 +127,15 @@ def commands(path, command):
 
 def fields(name, schema):
     yield f"{name}({', '.join(sorted(schema.get('required', [])))})"
-    yield from (f"{name}: {field}" for field in schema.get("properties", {}))
+    for field, described in schema.get("properties", {}).items():
+        yield f"{name}: {field}"
+        yield from (f"{name}: {field} = {choice}" for choice in choices(described))
+
+
+def choices(schema):
+    yield from schema.get("enum", [schema["const"]] if "const" in schema else [])
+    for each in schema.get("anyOf", []):
+        yield from choices(each)
 
 
 def schema_name(content):
@@ -147,6 +160,42 @@ def routes(memory):
         yield from fields(f"schema {name}", schema if name in taken else schema | {"required": []})
 
 
+def undescribed_http():
+    """What the OpenAPI document leaves out."""
+    yield from ("GET /metrics", "GET /openapi.json", "POST /mcp", "header Idempotency-Key")
+    yield from (f"POST {proxy.PATH.replace('{path:path}', path)}" for path in protocols.PATHS)
+    yield from (f"header {value}" for name, value in vars(exchange).items() if name.endswith("_HEADER"))
+
+
+def names_in_source():
+    """Environment variables and metrics, which are read and made all over; and the extras."""
+    files = [*ROOT.glob("src/hitherto/**/*.py"), *ROOT.glob("clients/typescript/src/*.ts")]
+    source = "\n".join(file.read_text("utf-8") for file in files)
+    yield from (f"$ {name}" for name in re.findall(r"\bHITHERTO_[A-Z_]+", source))
+    yield from (f"metric {name}" for name in re.findall(r'(?:Counter|Gauge|Histogram)\(\s*"(hitherto_\w+)"', source))
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    yield from (f"extra {name}" for name in project["optional-dependencies"])
+
+
+def typescript():
+    """The package's exports, with the members of its classes and options. Its `api` types are the schemas."""
+    source, exported = ROOT / "clients" / "typescript" / "src", set()
+    for index in source.glob("**/index.ts"):
+        names = re.findall(r"\w+", " ".join(re.findall(r"export (?:type \* as|{)(.+?) from", index.read_text("utf-8"))))
+        exported.update(names := set(names) - {"type"})
+        yield from (f"typescript {Path('hitherto', index.parent.relative_to(source)).as_posix()}: {n}" for n in names)
+    generated = {"StoreRoutes": "Hitherto", "SpaceRoutes": "Memory", "ThreadRoutes": "Thread", "RunRoutes": "Run"}
+    for file in source.glob("**/*.ts"):
+        for name, body in re.findall(r"(?ms)^export (?:class|interface) (\w+).*?{$(.*?)^}", file.read_text("utf-8")):
+            if file.name == "schemas.ts" or (name := generated.get(name, name)) not in exported:
+                continue
+            found = re.findall(r"^  (?:async |readonly )?(\w+)(?:[?(<:]| =)|^    (\w+): \(", body, re.M)
+            last = ""
+            for member, below in found:
+                if (last := member or last) != "constructor":
+                    yield f"typescript {name}.{last}{below and '.'}{below}"
+
+
 def tools(memory):
     for tool in MemoryTools(memory).definitions:
         yield from fields(f"tool {tool.name}", tool.parameters)
@@ -161,7 +210,8 @@ def agent_file():
 def surface():
     with Memory(":memory:") as memory:
         command = typer.main.get_command(app)
-        return sorted({*python(), *commands("$ hitherto", command), *routes(memory), *tools(memory), *agent_file()})
+        called = {*python(), *commands("$ hitherto", command), *routes(memory), *undescribed_http(), *typescript()}
+        return sorted({*called, *tools(memory), *agent_file(), *names_in_source()})
 
 
 if __name__ == "__main__":

@@ -64,7 +64,7 @@ def test_the_operator_can_adopt_what_one_customer_said(quick):
     assert (candidate.text, candidate.spaces) == ("I am <name>. Never ask for the order number twice.", 1)
     with pytest.raises(NotAllowed):
         craft.acting_as("user").lessons.candidates()
-    craft.lessons.adopt(candidate.id, "Ask for the order number only once.")
+    craft.lessons.adopt(candidate.id, text="Ask for the order number only once.")
     assert craft.lessons.candidates() == []
     ana.erase(everything=True)
     assert [each.text for each in craft.lessons.list()] == ["Ask for the order number only once."]

@@ -86,7 +86,7 @@ def test_nothing_is_unusual_until_there_is_history_and_another_process_knows_it(
     watched(memory, clock, queues(60))
     assert unusual(memory, clock, {"queue": 21}) == []
     [reading] = unusual(open_memory(), clock, {"queue": 167})
-    assert (reading.path, reading.value, reading.usual, reading.rate) == ("queue", 167, (17, 30), None)
+    assert (reading.path, reading.value, *reading.usual, reading.rate) == ("queue", 167, 17, 30, None)
     assert unusual(memory, clock, {"queue": 167}, thread="another") == []
 
 
@@ -99,7 +99,7 @@ def test_a_records_numbers_follow_its_name_and_their_paths_are_conditions(lite, 
     assert reading.path == 'hosts["h-1"].temp' and values(lite, "hosts.h-1.temp") == [*noise(40), 70]
     with lite.thread("main").run() as run:
         run.observe(status([("h-1", 95), ("h-17", 70)]))
-        assert run.reason_to_wake([f"{reading.path} > 90"]).startswith('`hosts["h-1"].temp > 90` is now true')
+        assert run.reason_to_wake(when=[f"{reading.path} > 90"]).startswith('`hosts["h-1"].temp > 90` is now true')
 
 
 def test_observers_and_threads_keep_their_own_series(memory, clock):
@@ -226,7 +226,7 @@ def test_a_restored_export_has_the_same_series(memory, clock, tmp_path):
     copy = memory.space("copy")
     copy.import_(tmp_path / "export.jsonl")
     assert copy.series("queue") == memory.series("queue") and copy.numbers() == memory.numbers()
-    assert copy.numbers()[0].is_outside
+    assert copy.numbers()[0].outside
 
 
 def test_an_old_log_is_read_in_steps_that_survive_a_stop(open_memory, clock):
@@ -238,7 +238,7 @@ def test_an_old_log_is_read_in_steps_that_survive_a_stop(open_memory, clock):
     watched(memory, clock, [{"queue": 167}])
     assert 0 < len([row for row in stored(memory) if row.kind == "readings"]) < 20
     assert values(open_memory()) == [*noise(400), 167]
-    assert memory.numbers()[0].is_outside
+    assert memory.numbers()[0].outside
 
 
 def test_a_store_of_the_first_release_gets_its_series(tmp_path):

@@ -43,9 +43,9 @@ def test_the_routes(watching):
     )
     assert api.get("/series", params={"path": "queue", "every": "all"}).json()["items"][0]["high"] == 167
     assert api.get("/series", params={"path": "queue", "every": "often"}).is_client_error
-    assert api.get("/numbers").json()["items"][0]["is_outside"]
+    assert api.get("/numbers").json()["items"][0]["outside"]
     with watching.thread("main").run() as run:
-        assert api.get(f"/runs/{run.id}/unusual").json()["items"][0]["usual"] == [17, 23]
+        assert api.get(f"/runs/{run.id}/unusual").json()["items"][0]["usual"] == {"low": 17, "high": 23}
         reason = api.get(f"/runs/{run.id}/reason_to_wake", params={"when": ["queue > 100", "queue < 0"]}).json()
     assert reason["reason"].startswith("`queue > 100` is now true and a number has jumped")
 

@@ -106,7 +106,7 @@ def furnish(memory):
         "lessons_correct": Call("agent", {"id": lessons[0].id, "text": "Knock three times"}),
         "lessons_retire": Call("agent", {"id": lessons[1].id}),
         "lessons_candidates": Call("operator"),
-        "lessons_adopt": Call("operator", {"candidate_id": candidate.id}),
+        "lessons_adopt": Call("operator", {"id": candidate.id}),
         "core_propose": Call("agent", {"section": "Attic", "text": "Dry"}),
         "changesets_approve": Call("operator", {"id": proposals[0].id}),
         "changesets_reject": Call("operator", {"id": proposals[1].id}),

@@ -60,7 +60,7 @@ def test_a_history_has_states_decisions_outcomes_notes_and_facts(memory, watch):
     watch({})
     memory.remember("H-17 is under warranty until May.")
     memory.facts.alias("h-17", "the big box")
-    memory.facts.set("the big box", "rack", "r4")
+    rack = memory.facts.set("the big box", "rack", "r4")
 
     thing = memory.things.get("The big box")
 
@@ -73,7 +73,7 @@ def test_a_history_has_states_decisions_outcomes_notes_and_facts(memory, watch):
         ("decision", "Replace h-17, because it keeps losing its GPU", 3, None),
     ]
     assert [step.kind for step in thing.history[2:]] == ["outcome", "note"]
-    assert (thing.state, thing.aliases, thing.facts) == (None, ["the big box"], ["rack: r4"])
+    assert (thing.state, thing.aliases, thing.facts) == (None, ["the big box"], [rack])
     assert story(memory, "h-1") == [("state", "down, NIC Lost", 3, 4)]
     assert memory.things.get("h-") is None and memory.space("other").things.list() == []
 

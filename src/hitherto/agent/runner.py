@@ -76,7 +76,8 @@ class Runner:
             observers = self._config.observe
             run.observe(self._observe(executor), [key for observer in observers for key in observer.ignore])
             if wake := self._config.wake if observers else None:
-                report.reason = run.reason_to_wake(wake.when, periods.length(wake.longest_sleep) or LONGEST_SLEEP) or ""
+                longest = periods.length(wake.longest_sleep) or LONGEST_SLEEP
+                report.reason = run.reason_to_wake(when=wake.when, longest_sleep=longest) or ""
             if report.reason if wake else run.has_news() or not observers:
                 why = f"It is {self._now()}. You were woken because {report.reason}." if report.reason else ""
                 self._loop(executor, report).run_model(run, why)

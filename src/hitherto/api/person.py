@@ -64,15 +64,15 @@ class Forgetting:
     degraded: str | None = None
     """Why the search may have missed something."""
 
-    def lines(self) -> Iterator[tuple[int, str]]:
+    def _lines(self) -> Iterator[str]:
         """Each entry's and fact's id, with the start of its text."""
         said = [(each.id, f"{each.speaker or each.role}: {each.text or '(no text)'}") for each in self.entries]
         for id_, text in [*said, *((fact.id, f"fact: {fact.text or wording.triple(fact)}") for fact in self.facts)]:
             line = " ".join(mask(text[: 10 * _PREVIEWED_CHARS]).split())
-            yield id_, line if len(line) <= _PREVIEWED_CHARS else line[:_PREVIEWED_CHARS] + "…"
+            yield f"[{id_}] {line[:_PREVIEWED_CHARS]}" + "…" * (len(line) > _PREVIEWED_CHARS)
 
-    def preview(self, most: int | None = None) -> str:
-        lines = [f"[{id_}] {text}" for id_, text in self.lines()]
+    def _preview(self, most: int | None = None) -> str:
+        lines = list(self._lines())
         counts = {"entries": len(self.entries), "facts": len(self.facts), **self.others}
         summary = ", ".join(f"{name}: {count:,}" for name, count in counts.items() if count) or "nothing was found"
         notes = [f"and {len(lines) - most:,} more"] if most is not None and len(lines) > most else []
@@ -80,7 +80,7 @@ class Forgetting:
         return "\n".join([f"Forget {self.subject} ({summary})", *lines[:most], *notes])
 
     def __str__(self) -> str:
-        return self.preview()
+        return self._preview()
 
 
 class Person(Facet):
@@ -160,7 +160,7 @@ def _selection(subject: str, entry_ids: Sequence[int], facts: Sequence[int], kep
 
 def request(tx: Tx, found: Forgetting) -> Entry:
     ids = {name: [each.id for each in getattr(found, name)] for name in ("entries", "facts", "kept")}
-    return approvals.request_to_forget(tx, found.subject, found.preview(_MOST_REQUEST_LINES), ids)
+    return approvals.request_to_forget(tx, found.subject, found._preview(_MOST_REQUEST_LINES), ids)
 
 
 def approved_selection(tx: Tx, asked: Entry) -> erasure.Selection:

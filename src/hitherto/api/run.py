@@ -97,7 +97,9 @@ class Run(Conversation):
         with self._view.space.read() as tx:
             return news.has_news(tx, self._thread_id, news.answered(tx, self._thread_id))
 
-    def reason_to_wake(self, when: Iterable[str] = (), longest_sleep: timedelta = waking.LONGEST_SLEEP) -> str | None:
+    def reason_to_wake(
+        self, *, when: Iterable[str] = (), longest_sleep: timedelta = waking.LONGEST_SLEEP
+    ) -> str | None:
         """Like `has_news`, but a number's ordinary wobble does not count. It says why to call the model, or is None.
 
         A number counts if it is unusual or has drifted, or if a condition in `when` has become true. With nothing

@@ -1,7 +1,7 @@
 """Answers from the stored series: a number's readings over time, and where each number stands now."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 import numpy as np
@@ -47,9 +47,9 @@ class Number:
     """None until there is enough history. For a counter, the range of `rate`."""
     rate: float | None
     """For a counter, how fast it has just risen, per hour."""
-    is_outside: bool
+    outside: bool
     """Whether it is out of its usual range, however long it has been."""
-    has_rhythm: bool
+    has_rhythm: bool = field(repr=False, metadata={"public": False})
     """Whether `usual` is for this hour of the day or the week."""
 
 

@@ -1,7 +1,7 @@
 """Judges the newest readings against what is usual: which are unusual, and which series have drifted."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,9 +19,15 @@ _LEAST_DRIFT = 0.02
 _LEAST_EARLY_JUMP = 0.1
 
 
-class Range(NamedTuple):
+@dataclass(frozen=True)
+class Range:
+    """It unpacks as `low, high`."""
+
     low: float
     high: float
+
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.low, self.high))
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from bisect import insort
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
@@ -32,40 +32,33 @@ class ThingEvent:
     """The entry that it was read from."""
     until: datetime | None = None
     """When a state was first seen to be over."""
-    is_trouble: bool = False
+    troubled: bool = False
     """Whether a state's words say that something is wrong, or a call failed, or an outcome was bad."""
 
-    def dated(self) -> str:
-        """Its time, kind and text, on one line."""
-        until = "" if self.kind != "state" else f" to {when(self.until)}" if self.until else " to now"
-        return f"{when(self.at)}{until}, {self.kind}: {self.text}"
-
     def __str__(self) -> str:
-        return f"[{self.entry_id}] {self.dated()}"
+        return f"[{self.entry_id}] {dated(self)}"
+
+
+def dated(step: ThingEvent) -> str:
+    """Its time, kind and text, on one line."""
+    until = "" if step.kind != "state" else f" to {when(step.until)}" if step.until else " to now"
+    return f"{when(step.at)}{until}, {step.kind}: {step.text}"
 
 
 @dataclass(frozen=True)
-class Thing:
-    """Something named that the agent watches or acts on: a host, a job, a ticket, a file."""
+class Record:
+    """What the log says of a thing. The API adds its facts, which this kind cannot import."""
 
     name: str
     state: str | None
     """What the newest observations say of it. None if they do not show it."""
-    is_troubled: bool
+    troubled: bool
     """Whether that state says that something is wrong."""
     history: list[ThingEvent]
     """Oldest first."""
-    aliases: list[str] = field(default_factory=list)
-    facts: list[str] = field(default_factory=list)
-    """What holds of it now, as `attribute: value`. `memory.facts.list(name)` has the details."""
-
-    def summary(self) -> list[str]:
-        """Lines for its name, its state and its facts."""
-        aliases = f" (also {', '.join(self.aliases)})" if self.aliases else ""
-        return [self.name + aliases + (f": now {self.state}" if self.state else ""), *self.facts]
 
 
-def get(tx: Tx, name: str, aliases: Mapping[str, str]) -> Thing | None:
+def get(tx: Tx, name: str, aliases: Mapping[str, str]) -> Record | None:
     """The thing with this name. If several share it as a short name, the one with the latest event."""
     key = names.key(name)
     keys = [key, *other_names(key, aliases)]
@@ -86,7 +79,7 @@ def get(tx: Tx, name: str, aliases: Mapping[str, str]) -> Thing | None:
     return thing
 
 
-def find(tx: Tx, *, search: str, troubled: bool, limit: int | None, offset: int = 0) -> list[Thing]:
+def find(tx: Tx, *, search: str, troubled: bool, limit: int | None, offset: int = 0) -> list[Record]:
     """Those that something happened to last come first."""
     latest = func.max(func.coalesce(table.c.ended_id, table.c.entry_id))
     query = tx.select(table, table.c.short).group_by(table.c.short).order_by(latest.desc(), table.c.short)
@@ -103,13 +96,13 @@ def find(tx: Tx, *, search: str, troubled: bool, limit: int | None, offset: int 
     listed = sorted(by_thing(events).items(), key=lambda pair: (order.get(names.short(pair[0]), 0), pair[0]))
     judgements = Judgements.read(tx, events)
     things = (_thing(name, own, judgements) for name, own in listed if names.key(search) in names.key(name))
-    return [thing for thing in things if thing.is_troubled or not troubled][offset:end]
+    return [thing for thing in things if thing.troubled or not troubled][offset:end]
 
 
-def _thing(name: str, events: Sequence[Event], judgements: Judgements) -> Thing:
+def _thing(name: str, events: Sequence[Event], judgements: Judgements) -> Record:
     current = [event for event in events if event.is_current]
     steps = {(step.entry_id, step.kind, step.text): step for step in _steps(events, judgements)}
-    return Thing(
+    return Record(
         name,
         "; ".join(dict.fromkeys(map(_text, current))) or None,
         any(event.is_trouble for event in current),

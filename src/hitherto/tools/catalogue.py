@@ -8,6 +8,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field, StringConstraints
 
 from hitherto.api import person
+from hitherto.api.collections.things import Thing, described
 from hitherto.api.memory import Memory
 from hitherto.api.run import Run
 from hitherto.context.costs import TokenCosts
@@ -20,7 +21,7 @@ from hitherto.log import Entry, entries, threads
 from hitherto.log.parts import Image, Part, Result
 from hitherto.oversight import decisions
 from hitherto.text.times import when
-from hitherto.things.history import Thing
+from hitherto.things.history import dated
 from hitherto.tools import series
 from hitherto.tools.reasons import Reason
 from hitherto.tools.schemas import Arguments, ToolDefinition
@@ -148,7 +149,7 @@ class Search(Tool):
         if not (self.since or self.until):
             lines += [
                 scope.line(f.id, f"fact: {wording.line(f)}")
-                for f in scope.memory.facts.search(self.query, _FACTS_FOUND)
+                for f in scope.memory.facts.search(self.query, limit=_FACTS_FOUND)
             ]
         caveat = [f"(Searched by keyword only: {hits.degraded})"] if hits.degraded else []
         return "\n".join((lines or ["Nothing found."]) + caveat)
@@ -283,12 +284,12 @@ class History(Tool):
     def act(self, scope: Scope) -> str:
         things = scope.memory.things
         if self.thing.strip() and (found := things.get(self.thing)):
-            lines = [_quoted(scope, found, text) for text in found.summary()]
-            lines += [scope.line(step.entry_id, step.dated()) for step in reversed(found.history)]
-            scope.quoted += [fact.id for fact in scope.memory.facts.list(found.name)]
+            lines = [_quoted(scope, found, text) for text in described(found)]
+            lines += [scope.line(step.entry_id, dated(step)) for step in reversed(found.history)]
+            scope.quoted += [fact.id for fact in (*found.facts, *scope.memory.facts.list(found.name))]
             return scope.page("\n".join(lines), self.offset)
         listed = things.list(self.thing.strip(), troubled=not self.thing.strip(), limit=_MOST_THINGS)
-        lines = [_quoted(scope, each, each.summary()[0]) for each in listed]
+        lines = [_quoted(scope, each, described(each)[0]) for each in listed]
         return scope.page("\n".join(lines) or "Nothing found.", self.offset)
 
 

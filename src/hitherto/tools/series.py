@@ -15,7 +15,7 @@ _PERIODS = {"hour": timedelta(hours=1), "6h": timedelta(hours=6), "day": timedel
 
 def described(memory: Memory, own_thread: str, path: str, since: str, until: str, every: str) -> tuple[str, list[int]]:
     """The answer, and the ids of the threads whose numbers it repeats."""
-    numbers = sorted(memory.numbers(), key=lambda each: (each.thread != own_thread, not each.is_outside))
+    numbers = sorted(memory.numbers(), key=lambda each: (each.thread != own_thread, not each.outside))
     paths = list(dict.fromkeys(each.path for each in numbers))
     meant = naming.meant(path, paths) if path else None
     chosen = next((each for each in numbers if each.path == meant), None)

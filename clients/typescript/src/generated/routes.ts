@@ -450,7 +450,7 @@ export class SpaceRoutes extends Routes {
      *
      * Least role: operator.
      */
-    candidates: (options?: RequestOptions): Promise<api.Candidates> =>
+    candidates: (options?: RequestOptions): Promise<api.Candidate[]> =>
       this.transport.send({ method: "POST", path: `${this.path}/lessons/candidates` }, options),
 
     /**

@@ -40,7 +40,7 @@ export interface components {
       until?: string | null;
     };
     AdoptLesson: {
-      candidate_id: string;
+      id: string;
       /** @description Words of your own, in place of the candidate's. */
       text?: string | null;
     };
@@ -142,15 +142,10 @@ export interface components {
     /** @description A lesson of contributing spaces that too few of them have learned for it to be shared without approval. */
     Candidate: {
       id: string;
-      /** @description Without the names and ids that code can find. Read it for others before you adopt it. */
       text: string;
       /** @enum {string} */
       kind: "rule" | "example" | "correction" | "fix";
-      /** @description How many spaces have learned it. */
       spaces: number;
-    };
-    Candidates: {
-      candidates: components["schemas"]["Candidate"][];
     };
     /** @description One thing that a changeset did. */
     Change: {
@@ -619,10 +614,12 @@ export interface components {
       /** Format: date-time */
       at: string;
       value: number;
+      /** @description None until there is enough history. For a counter, the range of `rate`. */
       usual: components["schemas"]["Range"] | null;
+      /** @description For a counter, how fast it has just risen, per hour. */
       rate: number | null;
-      is_outside: boolean;
-      has_rhythm: boolean;
+      /** @description Whether it is out of its usual range, however long it has been. */
+      outside: boolean;
     };
     Observe: {
       /** @description Text or JSON. */
@@ -779,7 +776,11 @@ export interface components {
       /** @description Refuse if the document is at another version. 0 stands for none. */
       if_version?: number | null;
     };
-    Range: [number, number];
+    /** @description It unpacks as `low, high`. */
+    Range: {
+      low: number;
+      high: number;
+    };
     /** @description A number of an observation, beside what is usual for it. */
     Reading: {
       path: string;
@@ -1017,22 +1018,32 @@ export interface components {
     /** @description Something named that the agent watches or acts on: a host, a job, a ticket, a file. */
     Thing: {
       name: string;
+      /** @description What the newest observations say of it. Null if they do not show it. */
       state: string | null;
-      is_troubled: boolean;
+      /** @description Whether that state says that something is wrong. */
+      troubled: boolean;
+      /** @description Oldest first. */
       history: components["schemas"]["ThingEvent"][];
       aliases: string[];
-      facts: string[];
+      /** @description Those that hold of it now. */
+      facts: components["schemas"]["Fact"][];
     };
     /** @description One step of a thing's history. */
     ThingEvent: {
+      /** @description A `state` lasts while observations show it. A `report`, such as a line of a log, is of one moment. */
       kind: ("state" | "report" | "call" | "result" | "decision" | "feedback" | "note" | "alert") | "outcome";
       text: string;
       /** Format: date-time */
       at: string;
+      /** @description The entry that it was read from. */
       entry_id: number;
+      /** @description When a state was first seen to be over. */
       until: string | null;
-      /** @default false */
-      is_trouble: boolean;
+      /**
+       * @description Whether a state's words say that something is wrong, or a call failed, or an outcome was bad.
+       * @default false
+       */
+      troubled: boolean;
     };
     ToolDefinition: {
       name: string;
@@ -1113,8 +1124,11 @@ export interface components {
       limit?: number;
     };
     RunUnusualQuery: {
-      /** @description How many to skip. `next` fills it in. */
-      after?: number | null;
+      /**
+       * @description How many to skip. `next` fills it in.
+       * @default 0
+       */
+      offset?: number;
       /** @default 100 */
       limit?: number;
     };
@@ -1209,15 +1223,21 @@ export interface components {
       every?: string | null;
       thread?: string | null;
       observer?: string | null;
-      /** @description How many to skip. `next` fills it in. */
-      after?: number | null;
+      /**
+       * @description How many to skip. `next` fills it in.
+       * @default 0
+       */
+      offset?: number;
       /** @default 100 */
       limit?: number;
     };
     NumbersQuery: {
       thread?: string | null;
-      /** @description How many to skip. `next` fills it in. */
-      after?: number | null;
+      /**
+       * @description How many to skip. `next` fills it in.
+       * @default 0
+       */
+      offset?: number;
       /** @default 100 */
       limit?: number;
     };
@@ -1289,7 +1309,6 @@ export type BuildContext = components["schemas"]["BuildContext"];
 export type ById = components["schemas"]["ById"];
 export type CallTool = components["schemas"]["CallTool"];
 export type Candidate = components["schemas"]["Candidate"];
-export type Candidates = components["schemas"]["Candidates"];
 export type Change = components["schemas"]["Change"];
 export type Changeset = components["schemas"]["Changeset"];
 export type Compaction = components["schemas"]["Compaction"];

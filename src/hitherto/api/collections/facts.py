@@ -76,7 +76,7 @@ class Facts(Facet):
         with self._view.space.write() as tx:
             return correction.correct(tx, checked_id(id), self._view.authority, right, since, pinned)
 
-    def search(self, query: str, limit: int = 10) -> builtins.list[Fact]:
+    def search(self, query: str, *, limit: int = 10) -> builtins.list[Fact]:
         """The facts in force that share words or their meaning with the query, best first."""
         query, limit = checked_text(query, "a query", MAX_QUERY_CHARS), checked_id(limit, "limit")
         return search.find(self._view.space, self._view.index, query)[:limit]

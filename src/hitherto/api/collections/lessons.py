@@ -103,16 +103,16 @@ class Lessons(Facet):
         """In a shared space: what its contributors have learned, but too few of them for it to be adopted unasked."""
         return builtins.list(self._candidates())
 
-    def adopt(self, candidate_id: str, text: str | None = None) -> Lesson:
+    def adopt(self, id: str, *, text: str | None = None) -> Lesson:
         """Make a candidate a lesson of this shared space, as it is or in words of your own."""
         text = None if text is None else mask(checked_text(text, "a lesson", lessons.MAX_CHARS))
-        group = next((group for each, group in self._candidates().items() if each.id == candidate_id), None)
+        group = next((group for each, group in self._candidates().items() if each.id == id), None)
         if group is None:
-            raise NotFound(f"this space has no candidate {glimpse(candidate_id)}")
+            raise NotFound(f"this space has no candidate {glimpse(id)}")
         with self._view.space.write() as tx:
             lesson_id = pool.adopt(tx, group, text)
             if lesson_id in pool.unsupported(tx, self._view.space.name):
-                raise NotFound(f"the candidate {candidate_id} has just been withdrawn")
+                raise NotFound(f"the candidate {id} has just been withdrawn")
         return self.get(lesson_id)
 
     def _candidates(self) -> dict[Candidate, Group]:

@@ -5,21 +5,37 @@ from __future__ import annotations
 import builtins
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass
 
 from hitherto.api.view import Facet
 from hitherto.errors import InvalidInput
 from hitherto.facts import storage as facts
-from hitherto.facts.timeline import key
+from hitherto.facts.timeline import Fact, key
 from hitherto.log.entries import checked_id
 from hitherto.store import Tx
 from hitherto.text import names
 from hitherto.things import history, recorder
-from hitherto.things.history import Thing
+from hitherto.things.history import Record
 from hitherto.things.kind import keyed
 from hitherto.values import checked_text, glimpse, storable
 
 _MAX_NAME_CHARS = 1_000
+
+
+@dataclass(frozen=True)
+class Thing(Record):
+    """Something named that the agent watches or acts on: a host, a job, a ticket, a file."""
+
+    aliases: list[str]
+    facts: list[Fact]
+    """Those that hold of it now."""
+
+
+def described(thing: Thing) -> list[str]:
+    """A line for its name and state, and then one for each fact."""
+    aliases = f" (also {', '.join(thing.aliases)})" if thing.aliases else ""
+    state = f": now {thing.state}" if thing.state else ""
+    return [thing.name + aliases + state, *(f"{fact.attribute}: {fact.value}" for fact in thing.facts)]
 
 
 class Things(Facet):
@@ -52,9 +68,9 @@ class Things(Facet):
             yield tx
 
 
-def _with_facts(tx: Tx, things: builtins.list[Thing]) -> builtins.list[Thing]:
+def _with_facts(tx: Tx, things: builtins.list[Record]) -> builtins.list[Thing]:
     if not things or not facts.exist(tx):
-        return things
+        return [Thing(**vars(thing), aliases=[], facts=[]) for thing in things]
     aliases = facts.aliases(tx)
     subjects = {
         thing.name: {key(aliases.get(key(each), each)) for each in (thing.name, names.short(thing.name))}
@@ -62,13 +78,13 @@ def _with_facts(tx: Tx, things: builtins.list[Thing]) -> builtins.list[Thing]:
     }
     holding = facts.holding(facts.history(tx, subjects[things[0].name] if len(things) == 1 else None), tx.now)
 
-    def described(thing: Thing) -> Thing:
+    def with_facts(thing: Record) -> Thing:
         own = [fact for fact in holding if key(fact.subject) in subjects[thing.name]]
         named = (name for fact in own if key(fact.attribute) == facts.ALIAS for name in (fact.subject, str(fact.value)))
-        return replace(
-            thing,
+        return Thing(
+            **vars(thing),
             aliases=[name for name in dict.fromkeys(named) if key(name) != key(thing.name)],
-            facts=[f"{fact.attribute}: {fact.value}" for fact in own if key(fact.attribute) != facts.ALIAS],
+            facts=[fact for fact in own if key(fact.attribute) != facts.ALIAS],
         )
 
-    return [described(thing) for thing in things]
+    return [with_facts(thing) for thing in things]

@@ -128,7 +128,7 @@ def search(
     as_json: JsonOption = False,
 ) -> None:
     """Find facts by their words and their meaning."""
-    _print_facts(memory.facts.search(query, limit), as_json)
+    _print_facts(memory.facts.search(query, limit=limit), as_json)
 
 
 @app.command()

@@ -112,5 +112,5 @@ def adopt(
     as_json: JsonOption = False,
 ) -> None:
     """Make a candidate a lesson of this shared space."""
-    lesson = memory.lessons.adopt(id, text)
+    lesson = memory.lessons.adopt(id, text=text)
     print_result(lesson, as_json, f"Lesson {lesson.id}: {lesson.status}.")

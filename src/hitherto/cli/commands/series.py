@@ -51,12 +51,12 @@ def series(
 
 
 def _print_numbers(memory: Memory, thread: str | None, observer: str | None, unusual: bool, as_json: bool) -> None:
-    found = [n for n in memory.numbers(thread) if observer in (None, n.observer) and (n.is_outside or not unusual)]
+    found = [n for n in memory.numbers(thread) if observer in (None, n.observer) and (n.outside or not unusual)]
     columns: Columns = {
         "thread": lambda each: history.source(each.thread, each.observer),
         "path": lambda each: each.path,
         "at (UTC)": lambda each: each.at,
-        "value": lambda each: number(each.value) + " (unusual)" * each.is_outside,
+        "value": lambda each: number(each.value) + " (unusual)" * each.outside,
         "usual": lambda each: span(*each.usual) + " more an hour" * (each.rate is not None) if each.usual else None,
     }
     print_list(found, as_json, columns, empty="Nothing is unusual." if unusual else "No number has been observed.")

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from hitherto import Memory, NotFound
+from hitherto.api.collections.things import described
 from hitherto.cli.options import JsonOption, with_memory
 from hitherto.cli.output import attributes, print_list, print_result
 
@@ -40,4 +41,4 @@ def get(
     """Print a thing's history."""
     if (thing := memory.things.get(name)) is None:
         raise NotFound(f"nothing is known of {name!r}: `hitherto things` lists what is")
-    print_result(thing, as_json, "\n".join([*thing.summary(), *map(str, thing.history)]))
+    print_result(thing, as_json, "\n".join([*described(thing), *map(str, thing.history)]))

@@ -5,7 +5,6 @@ import binascii
 from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import Query
 from pydantic import Field
 
 from hitherto.api.memory import Memory
@@ -14,8 +13,8 @@ from hitherto.errors import Conflict, InvalidInput
 from hitherto.server.access import SpaceMemory
 from hitherto.server.idempotency import Once
 from hitherto.server.routes import schemas
-from hitherto.server.routes.common import MAX_ID, SPACE, Arguments, Id, Routes, Text
-from hitherto.server.routes.pagination import Page, Paging
+from hitherto.server.routes.common import SPACE, Arguments, Id, Routes, Text
+from hitherto.server.routes.pagination import Offset, Page, Paging
 from hitherto.server.routes.recall import Hits
 
 router = Routes("documents", SPACE + "/documents")
@@ -82,7 +81,7 @@ def documents_list(
     page: Paging,
     prefix: str = "",
     shared: bool = False,
-    offset: Annotated[int, Query(ge=0, le=MAX_ID, description="How many to skip. `next` fills it in.")] = 0,
+    offset: Offset = 0,
 ) -> Page[ListedDocument]:
     """By name, those whose name starts with `prefix`. `shared` adds those of the shared spaces that this one reads."""
     found = memory.documents.list(prefix, shared=shared, limit=page.limit + 1, offset=offset)

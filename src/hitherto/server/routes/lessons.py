@@ -7,7 +7,6 @@ from hitherto.server.access import SpaceMemory
 from hitherto.server.idempotency import Once, first
 from hitherto.server.routes.common import SPACE, Arguments, Id, PathId, Routes, Text
 from hitherto.server.routes.pagination import Cursor, Page, Paging
-from hitherto.server.routes.schemas import Answer
 
 router = Routes("lessons", SPACE + "/lessons")
 
@@ -35,13 +34,9 @@ class RetireLesson(Arguments):
 
 
 class AdoptLesson(Arguments):
-    candidate_id: Text
+    id: Text
     text: Text | None = None
     """Words of your own, in place of the candidate's."""
-
-
-class Candidates(Answer):
-    candidates: list[Candidate]
 
 
 def _find_written(memory: Memory, ids: range) -> Lesson:
@@ -55,9 +50,9 @@ def lessons_list(memory: SpaceMemory, page: Paging, status: Status | None = None
 
 
 @router.call("/candidates", "operator")
-def lessons_candidates(memory: SpaceMemory) -> Candidates:
+def lessons_candidates(memory: SpaceMemory) -> list[Candidate]:
     """In a shared space: what its contributors have learned and it has not adopted."""
-    return Candidates(candidates=memory.lessons.candidates())
+    return memory.lessons.candidates()
 
 
 @router.call("/adopt", "operator")

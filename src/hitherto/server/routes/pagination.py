@@ -23,6 +23,7 @@ Shown = TypeVar("Shown")
 Row = TypeVar("Row", bound=HasId)
 
 Cursor = Annotated[int | None, Query(ge=0, le=MAX_ID, description="An id, itself left out. `next` fills it in.")]
+Offset = Annotated[int, Query(ge=0, le=MAX_ID, description="How many to skip. `next` fills it in.")]
 
 
 class Page(BaseModel, Generic[T]):
@@ -60,7 +61,7 @@ class Pager:
         return self._page([show(row) for row in rows[after:end]], len(rows) > end and {"after": end})
 
     def skipping(self, rows: Sequence[T], offset: int) -> Page[T]:
-        """For rows that were read from `offset` on, with one more than the limit."""
+        """For rows that were read from `offset` on, with at least one more than the limit if there are more."""
         return self._page(rows[: self.limit], len(rows) > self.limit and {"offset": offset + self.limit})
 
     def names(self, names: Iterable[str], after: str) -> Page[str]:

@@ -73,6 +73,10 @@ class Hit(_public(hitherto.Hit)):  # type: ignore[misc]
     role: Role
 
 
+class Number(_public(hitherto.Number)):  # type: ignore[misc]
+    """A number of a thread's newest observation."""
+
+
 class Add(Arguments):
     messages: list[Message] | Message
     """Or a provider's whole reply, which brings its own usage."""

@@ -6,16 +6,14 @@ from typing import Annotated
 from fastapi import Query
 
 from hitherto.api.waking import LONGEST_SLEEP
-from hitherto.series.history import Number, Point
+from hitherto.series.history import Point
 from hitherto.series.judging import Reading
 from hitherto.server.access import SpaceMemory
 from hitherto.server.routes import schemas
-from hitherto.server.routes.common import MAX_ID, PathId, Routes, Text, Time
-from hitherto.server.routes.pagination import Page, Paging
+from hitherto.server.routes.common import PathId, Routes, Text, Time
+from hitherto.server.routes.pagination import Offset, Page, Paging
 
 router = Routes("series")
-
-Skipped = Annotated[int | None, Query(ge=0, le=MAX_ID, description="How many to skip. `next` fills it in.")]
 
 
 class ReasonToWake(schemas.Answer):
@@ -33,23 +31,23 @@ def series(
     every: Annotated[str | None, Query(description="Such as `15m`, `1h`, `day`, `week`, `month` or `all`.")] = None,
     thread: Text | None = None,
     observer: Text | None = None,
-    after: Skipped = None,
+    offset: Offset = 0,
 ) -> Page[Point]:
     """A number's readings, oldest first. With `every`, each point sums up a period."""
     points = memory.series(path, since=since, until=until, every=every, thread=thread, observer=observer)
-    return page.counted(points, after, lambda point: point)
+    return page.skipping(points[offset:], offset)
 
 
 @router.read("/numbers")
-def numbers(memory: SpaceMemory, page: Paging, thread: Text | None = None, after: Skipped = None) -> Page[Number]:
+def numbers(memory: SpaceMemory, page: Paging, thread: Text | None = None, offset: Offset = 0) -> Page[schemas.Number]:
     """Each number of the newest observations, with what is usual for it."""
-    return page.counted(memory.numbers(thread), after, lambda number: number)
+    return page.skipping([schemas.Number.model_validate(each) for each in memory.numbers(thread)[offset:]], offset)
 
 
 @router.read("/runs/{id}/unusual")
-def run_unusual(id: PathId, memory: SpaceMemory, page: Paging, after: Skipped = None) -> Page[Reading]:
+def run_unusual(id: PathId, memory: SpaceMemory, page: Paging, offset: Offset = 0) -> Page[Reading]:
     """The newest observation's readings that are outside their usual range, the furthest out first."""
-    return page.counted(memory.run(id).unusual(), after, lambda reading: reading)
+    return page.skipping(memory.run(id).unusual()[offset:], offset)
 
 
 @router.read("/runs/{id}/reason_to_wake")
@@ -60,4 +58,5 @@ def run_reason_to_wake(
     longest_sleep: Annotated[float, Query(ge=1, le=1e9, description="In seconds.")] = LONGEST_SLEEP.total_seconds(),
 ) -> ReasonToWake:
     """Like `has_news`, but a number's ordinary wobble does not count."""
-    return ReasonToWake(reason=memory.run(id).reason_to_wake(when or (), timedelta(seconds=longest_sleep)))
+    reason = memory.run(id).reason_to_wake(when=when or (), longest_sleep=timedelta(seconds=longest_sleep))
+    return ReasonToWake(reason=reason)

@@ -43,7 +43,7 @@ def adopt(visit: CurrentVisit, id: str, text: Typed = "") -> Response:
     is_unchanged = any(
         each.id == id and each.text.split() == text.split() for each in visit.memory.lessons.candidates()
     )
-    return visit.done("saved", f"/lessons/{visit.memory.lessons.adopt(id, None if is_unchanged else text).id}")
+    return visit.done("saved", f"/lessons/{visit.memory.lessons.adopt(id, text=None if is_unchanged else text).id}")
 
 
 @router.get("/lessons/{id}")

@@ -27,7 +27,7 @@ _HUES = {"met": "green", "missed": "red"}
 @router.get("/series")
 def numbers(visit: CurrentVisit, q: str = "", page: int = 1) -> Response:
     every = visit.memory.numbers()
-    found = sorted((each for each in every if q.lower() in each.path.lower()), key=lambda each: not each.is_outside)
+    found = sorted((each for each in every if q.lower() in each.path.lower()), key=lambda each: not each.outside)
     return visit.page("numbers.html", q=q, has_any=bool(every), page=page_of(found, page), wording=wording)
 
 

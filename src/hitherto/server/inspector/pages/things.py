@@ -5,6 +5,7 @@ from datetime import datetime
 from fastapi import APIRouter
 from fastapi.responses import Response
 
+from hitherto.api.collections.things import Thing
 from hitherto.api.memory import Memory
 from hitherto.errors import NotFound
 from hitherto.facts.timeline import key
@@ -12,7 +13,6 @@ from hitherto.server.inspector import charts
 from hitherto.server.inspector.forms import Typed
 from hitherto.server.inspector.pagination import Page, page_of
 from hitherto.server.inspector.visit import CurrentVisit, once
-from hitherto.things.history import Thing
 from hitherto.values import checked_text
 
 router = APIRouter()
@@ -66,8 +66,8 @@ def _find(memory: Memory, name: str) -> Thing:
 def _spans(thing: Thing, began: datetime, now: datetime) -> list[charts.Segment]:
     """Its states on a line from `began` to now. What was done is drawn over them, and a failure over that."""
     spans = []
-    for step in sorted(thing.history, key=lambda step: (step.kind != "state", step.is_trouble)):
-        if hue := _MARKS.get(step.kind) or ("red" if step.is_trouble else "mint" if step.kind == "state" else None):
+    for step in sorted(thing.history, key=lambda step: (step.kind != "state", step.troubled)):
+        if hue := _MARKS.get(step.kind) or ("red" if step.troubled else "mint" if step.kind == "state" else None):
             until = step.until if step.kind == "state" else step.at
             spans.append(charts.span(step.text, hue, step.at, until, (began, now)))
     return spans
