@@ -236,7 +236,7 @@ class Kind:
     def catch_up(self, space: Space, progress: Progress | None = None) -> int:
         """Do the slow part, such as embedding, and count the rows. It must be safe to kill and to run again.
 
-        It is called after every write, unless the kind `is_deferred`, and by consolidation and the worker.
+        It is called after a write if the kind `is_behind` and not `is_deferred`, and by consolidation and the worker.
         """
         return 0
 

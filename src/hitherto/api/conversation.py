@@ -59,6 +59,8 @@ class Conversation(Facet):
         drafts = view.prepared(intake.drafts(messages, now=now, authority=view.authority))
         usage = reported if usage is None else usage
         used = None if usage is None else meter.read_usage(usage)
+        if drafts:  # Any before the last may repeat the thread.
+            view.index.prepare(drafts[-1])
         with self._traced("add") as span, self._fenced(progress) as (tx, thread_id):
             prompt = partial(self._latest_prompt, tx, thread_id)
             difference = history.reconcile(tx, thread_id, self._thread, view.masked(tx, drafts), now, mode, prompt)
@@ -111,8 +113,9 @@ class Conversation(Facet):
             preview=preview,
         )
         with self._traced("context") as span:
-            prompt = builder.build(view.space, view.kinds, view.costs, view.llm, request)
+            context = builder.build(view.space, view.kinds, view.costs, view.llm, request, partial(Context, view))
+            prompt = context._prompt
             span.set({"hitherto.budget": prompt.budget, "hitherto.tokens": prompt.tokens})
             offered = (item for item in prompt.frame.steps[-1].items if item.is_offered and item.text)
             span.records((item.source_id, item.text) for item in offered)
-            return Context(view, prompt)
+            return context

@@ -15,6 +15,7 @@ from hitherto.kinds import Progress
 from hitherto.recall.search import episodes
 from hitherto.recall.search import filters as filtering
 from hitherto.recall.search import hits as results
+from hitherto.store import snapshots
 
 
 class Recall(Facet):
@@ -39,7 +40,7 @@ class Recall(Facet):
         Documents are searched too, unless `documents` is false or there is any filter but `metadata`.
         """
         filters = filtering.Filters.checked(since, until, thread, speaker, role, metadata)
-        with telemetry.operation("recall", self._view.space.name) as span:
+        with telemetry.operation("recall", self._view.space.name) as span, snapshots.shared():
             hits = self._view.index.search(self._view.space, query, filters, limit=limit, budget=budget)
             if documents and filters == filtering.Filters(metadata=filters.metadata):
                 written = library.search(self._view, query, searching.Scope(metadata=filters.metadata), limit, budget)

@@ -32,13 +32,13 @@ class View:
 
     @contextmanager
     def write_transaction(self, progress: Progress | None = None) -> Iterator[Tx]:
-        """A write that appends entries. Their vectors follow the commit, so no lock waits on the embedder."""
+        """A write that appends entries. Slow work, such as embedding, follows the commit, so no lock waits for it."""
         with self.space.write() as tx:
             yield tx
+            behind = [kind for kind in self.kinds if not kind.is_deferred and kind.is_behind(tx)]
         with snapshots.shared():
-            for kind in self.kinds:
-                if not kind.is_deferred:
-                    kind.catch_up(self.space, progress)
+            for kind in behind:
+                kind.catch_up(self.space, progress)
 
     def catch_up(self, progress: Progress | None = None) -> None:
         for kind in self.kinds:

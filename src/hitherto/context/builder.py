@@ -3,11 +3,12 @@
 import random
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from hitherto.context import markup, planner, records
+from hitherto.context import cache, markup, planner, records
 from hitherto.context.costs import TokenCosts, budget_for, usable
 from hitherto.context.frame import Frame, Layout, Step, in_order
 from hitherto.context.items import head, packer
@@ -23,6 +24,8 @@ from hitherto.log import Entry, runs, threads
 from hitherto.models.llm import Llm
 from hitherto.store import Space, snapshots
 from hitherto.values import to_json
+
+T = TypeVar("T")
 
 SUMMARY_SECONDS = 30.0
 """How long a prompt waits for the model's summaries before extractive ones serve."""
@@ -45,32 +48,57 @@ class Request:
     preview: bool
 
 
-def build(space: Space, kinds: Sequence[Kind], costs: TokenCosts, llm: Llm | None, request: Request) -> Prompt:
+def build(
+    space: Space,
+    kinds: Sequence[Kind],
+    costs: TokenCosts,
+    llm: Llm | None,
+    request: Request,
+    present: Callable[[Prompt], T],
+) -> T:
+    """What `present` makes of the prompt. It is called before the prompt is stored, while the snapshot is open."""
     summariser = Summariser(space, costs, None if request.preview else llm, seconds=SUMMARY_SECONDS)
 
     @snapshots.shared()
-    def attempt() -> Prompt | None:
+    def attempt() -> T | None:
         with space.read() as tx:
             thread_id = threads.find(tx, request.thread)
             if not request.preview:
                 runs.check_lease(tx, thread_id, request.run_id)
             snapshot = Snapshot.read(tx, kinds, thread_id, request.budget)
         try:
-            return _Attempt(request, snapshot, kinds, summariser).run()
+            if not (prompt := _Attempt(request, snapshot, kinds, summariser).run()):
+                return None
+            presented = present(prompt)
+            is_stored = prompt.frame.steps[-1].id
+            return presented if request.preview or is_stored or _store(space, request, snapshot, prompt) else None
         except Withdrawn:
             return None  # Built from something that is gone now: read again.
 
-    if prompt := attempt():
-        return prompt
+    if built := attempt():
+        return built
     # Of the callers that build on the same prompt, only one can store its own. So those of one process retry in
     # turn, and a short random pause keeps them out of step with other processes.
     give_up = time.monotonic() + RETRY_SECONDS
     with _retry_locks.setdefault((id(space.database), space.name, request.thread), threading.Lock()):
-        while not (prompt := attempt()) and time.monotonic() < give_up:
+        while not (built := attempt()) and time.monotonic() < give_up:
             time.sleep(random.uniform(0, 0.02))
-    if prompt:
-        return prompt
+    if built:
+        return built
     raise Conflict(f"thread {request.thread!r} kept changing while its prompt was built: try again")
+
+
+def _store(space: Space, request: Request, snapshot: Snapshot, prompt: Prompt) -> bool:
+    """False if another caller has stored a prompt of the thread since the snapshot."""
+    tiers = prompt.tiers()
+    with space.write(read_at=snapshot.erasures) as tx:
+        thread_id = threads.find_or_create(tx, request.thread)
+        runs.admit(tx, thread_id, request.run_id)
+        if records.latest_id(tx, thread_id) != snapshot.prompt_id:
+            return False
+        records.save(tx, thread_id, prompt.frame, tiers)
+    cache.put_steps(tx, thread_id, prompt.frame.steps)
+    return True
 
 
 class _Attempt:
@@ -214,21 +242,12 @@ class _Attempt:
             raise self._too_small()
         return self._finish(frame, prompt)
 
-    def _finish(self, frame: Frame, prompt: Prompt) -> Prompt | None:
-        """Add what memory has for this turn, and store the prompt."""
+    def _finish(self, frame: Frame, prompt: Prompt) -> Prompt:
+        """Add what memory has for this turn."""
         step = frame.steps[-1]
         if (turn := self._turn(frame, prompt.free)) and (found := packer.for_turn(self.kinds, turn, self.costs)):
             step.add(found)
             prompt = Prompt(frame, self.costs, self.request.budget)
-        if self.request.preview:
-            return prompt
-        tiers = prompt.tiers()
-        with self.space.write(read_at=self.snapshot.erasures) as tx:
-            thread_id = threads.find_or_create(tx, self.request.thread)
-            runs.admit(tx, thread_id, self.request.run_id)
-            if records.latest_id(tx, thread_id) != self.snapshot.prompt_id:
-                return None
-            records.save(tx, thread_id, frame, tiers)
         return prompt
 
     def _turn(self, frame: Frame, free: int) -> Turn | None:

@@ -50,3 +50,9 @@ def put(
     size = _BYTES_PER_CHARACTER * sum(map(len, texts)) + _BYTES_PER_ROW * (len(texts) + 1)
     size += _BYTES_PER_CHARACTER * steps[-1].budget if steps and not entries else 0  # Its turns are still held.
     _of(tx).put((tx.space_id, thread_id), CachedFrame((tx.erasures, tx.zone), steps, after, entries), size)
+
+
+def put_steps(tx: Tx, thread_id: int, steps: Sequence[Step]) -> None:
+    """After the write that stored the last of them has committed."""
+    held = get(tx, thread_id)
+    put(tx, thread_id, steps, held.after, held.entries, ())

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import bindparam, func
+from sqlalchemy import bindparam
 
 from hitherto.context.display import has_media
 from hitherto.context.frame import Frame, Layout, Step
@@ -18,13 +18,19 @@ from hitherto.log import Entry, attachments, entries
 from hitherto.log.parts import Part, Result, Text
 from hitherto.log.tables import entries as log
 from hitherto.store import Tx
+from hitherto.store.cache import cached
 from hitherto.store.space import batches, prepared
 
 _SHARED_WHY = re.compile(
     r"""(?P<why>.*), shared by (?P<space>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*") at revision (?P<revision>\d+)""",
     re.DOTALL,
 )
-_LATEST = prepared(prompts, func.max(prompts.c.id)).where(prompts.c.thread_id == bindparam("thread"))
+_LATEST = (
+    prepared(prompts, prompts.c.id, prompts.c.stale)
+    .where(prompts.c.thread_id == bindparam("thread"))
+    .order_by(prompts.c.id.desc())
+    .limit(1)
+)
 _FRAME_OF = prepared(prompts, prompts.c.frame_id).where(prompts.c.id == bindparam("prompt"))
 _IN_FRAME = (prompts.c.frame_id == bindparam("frame"), prompts.c.id.between(bindparam("start"), bindparam("prompt")))
 _STEPS = prepared(prompts).where(*_IN_FRAME).order_by(prompts.c.id)
@@ -35,8 +41,15 @@ _ITEMS = (
 )
 
 
+@cached(prompts)
+def latest(tx: Tx, thread_id: int) -> tuple[int, bool]:
+    """The id of the thread's latest prompt, or 0, and whether it is stale."""
+    row = tx.run(_LATEST, thread=thread_id).first()
+    return (row.id, row.stale) if row else (0, False)
+
+
 def latest_id(tx: Tx, thread_id: int) -> int:
-    return tx.run(_LATEST, thread=thread_id).scalar() or 0
+    return latest(tx, thread_id)[0]
 
 
 def steps(tx: Tx, prompt_id: int, known: Sequence[Step] = ()) -> list[Step]:
@@ -86,6 +99,7 @@ def save(tx: Tx, thread_id: int, frame: Frame, tiers: dict[str, int]) -> None:
     }
     tx.insert(prompts, [row])
     tx.insert(prompt_items, [_row(item) | {"prompt_id": step.id, "position": n} for n, item in enumerate(step.items)])
+    latest.put(tx, (step.id, False), thread_id)
 
 
 def shared_label(space: str) -> str:

@@ -16,6 +16,7 @@ from hitherto.kinds import Item, Kind, is_request
 from hitherto.log import Entry, entries
 from hitherto.log.tables import entries as log
 from hitherto.store import Tx
+from hitherto.store.cache import cached
 
 _RECENT = entries.matching(log.c.thread_id == bindparam("thread"), log.c.id > bindparam("cut"), entries.LIVE)
 _FEWEST_TOKENS_PER_ENTRY = 10
@@ -54,9 +55,10 @@ class Snapshot:
 
     @classmethod
     def read(cls, tx: Tx, kinds: Sequence[Kind], thread_id: int, budget: int) -> "Snapshot":
-        prompt_id = records.latest_id(tx, thread_id)
+        prompt_id, is_stale = records.latest(tx, thread_id)
         held = cache.get(tx, thread_id)
-        past = frame = Frame(records.steps(tx, prompt_id, held.steps))
+        is_held = held.steps and (held.steps[-1].id, held.steps[-1].stale) == (prompt_id, is_stale)
+        past = frame = Frame(held.steps if is_held else records.steps(tx, prompt_id, held.steps))
         always_loaded = head.always_loaded(tx, thread_id)
         if past.steps:
             first = past.steps[0]
@@ -64,8 +66,8 @@ class Snapshot:
             # A rule that expires is withdrawn by no write, so nothing has marked its prompts as stale.
             ended = {item.source_id for item in past.items if item.section == RULE}
             ended -= {item.source_id for item in always_loaded}
-            is_stale = ended or any(step.stale for step in past.steps)
-            if has_outgrown or is_stale or sharing.is_outdated(tx, past.items):
+            is_withdrawn = ended or any(step.stale for step in past.steps)
+            if has_outgrown or is_withdrawn or sharing.is_outdated(tx, past.items):
                 frame = Frame()
         recent, cut, known_through = _recent(tx, thread_id, frame.cut, budget, held)
         older = _older(tx, thread_id, frame, past.shown_through, recent, cut)
@@ -74,7 +76,6 @@ class Snapshot:
         cache.put(tx, thread_id, past.steps, cut, recent, fresh)
         new = [entry for entry in read if entry.id > past.shown_through and is_visible(entry)]
         moved = planner.late_arrivals(new, after_prompt=bool(past.steps))
-        told = entries.latest(tx, thread_id, "instructions")
         return cls(
             thread_id=thread_id,
             erasures=tx.erasures,
@@ -85,11 +86,17 @@ class Snapshot:
             cut=cut,
             moved=moved if frame.steps else past.moved | moved,
             bare=bare,
-            instructions=told.text if told and told.origin == "operator" else "",
+            instructions=_instructions(tx, thread_id),
             always_loaded=always_loaded,
             pinned=head.pinned(tx, kinds),
             unsettled=Unsettled.read(tx, thread_id),
         )
+
+
+@cached(log)
+def _instructions(tx: Tx, thread_id: int) -> str:
+    told = entries.latest(tx, thread_id, "instructions")
+    return told.text if told and told.origin == "operator" else ""
 
 
 def _recent(tx: Tx, thread_id: int, cut: int, budget: int, held: cache.CachedFrame) -> tuple[list[Entry], int, int]:

@@ -22,6 +22,7 @@ prompts = space_table(
     Index("prompts_by_frame", "space_id", "frame_id", "id"),
     Index("prompts_by_run", "space_id", "run_id", "id"),
     Index("prompts_by_time", "space_id", "at"),
+    versioned=True,
 )
 
 # What a prompt added to its frame besides entries. `source_id` is the row that the text came from.

@@ -40,8 +40,8 @@ _PLACES = (
         documents,
         (documents.c.space_id == document_passages.c.space_id) & (documents.c.id == document_passages.c.document_id),
     )
-    .where(document_passages.c.id.in_(bindparam("ids", expanding=True)))
 )
+_SOME_PLACES = _PLACES.where(document_passages.c.id.in_(bindparam("ids", expanding=True)))
 
 
 class Found(NamedTuple):
@@ -149,6 +149,17 @@ def _names_in(tx: Tx, space_ids: Sequence[int], names: Collection[str]) -> set[s
     }
 
 
+def _places(tx: Tx, ids: Sequence[int], *, is_small: bool) -> Mapping[int, Any]:
+    if is_small:
+        return _all_places(tx)
+    return {row.id: row for batch in batches(ids) for row in tx.run(_SOME_PLACES, ids=batch)}
+
+
+@cached(documents, document_passages)
+def _all_places(tx: Tx) -> Mapping[int, Any]:
+    return {row.id: row for row in tx.run(_PLACES)}
+
+
 def _ranked(search: Search, scope: Scope, most: int, shared: Shared | None) -> Iterator[Found]:
     evidence = search.evidence(scope, most)
     parts = evidence.signals * np.array(WEIGHTS, np.float32)
@@ -156,11 +167,7 @@ def _ranked(search: Search, scope: Scope, most: int, shared: Shared | None) -> I
     best = np.argsort(-scores, kind="stable")[:most].tolist()
     relevance = gate.relevance(evidence) - PER_DOUBLING * math.log2(max(search.catalog.count, 16) / 1000)
     rows = search.catalog.rows(search.tx, evidence.ids[best].tolist())
-    places: Mapping[int, Any] = {
-        row.id: row
-        for batch in batches(row.entry_id for row in rows)
-        for row in annex_of(search.tx).run(_PLACES, ids=batch)
-    }
+    places = _places(annex_of(search.tx), [row.entry_id for row in rows], is_small=search.catalog.is_whole)
     for at, row in zip(best, rows, strict=True):
         place = places[row.entry_id]
         why = {name: round(part, 3) for name, part in zip(Weights._fields, parts[at].tolist(), strict=True) if part}

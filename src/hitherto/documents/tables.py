@@ -35,4 +35,5 @@ document_passages = space_table(
     Column("digest", String, nullable=False),
     Index("document_passages_by_document", "space_id", "document_id"),
     exported=False,
+    versioned=True,
 )

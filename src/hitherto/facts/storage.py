@@ -27,7 +27,7 @@ from hitherto.facts.timeline import (
 )
 from hitherto.log import Origin, origins
 from hitherto.store import Tx
-from hitherto.store.cache import cached
+from hitherto.store.cache import cached, possibly_in
 from hitherto.store.space import batches, prepared
 from hitherto.text import scripts
 from hitherto.values import checked_name, checked_text, checked_time, glimpse
@@ -171,7 +171,7 @@ def _history(
 ) -> list[Fact]:
     stated = _stored(tx, subjects, attributes)
     # A timeline depends on the time only if the clock has stepped back.
-    if unwritten or tx.written or any(each.at > tx.now for each in stated):
+    if unwritten or any(each.at > tx.now for each in stated):
         return _timelines([*stated, *unwritten], known, tx.now)
     return list(_stored_timelines(tx, subjects, attributes, tuple(known.items())))
 
@@ -240,7 +240,8 @@ def entry_ids_of(tx: Tx, facts: Iterable[Fact]) -> set[int]:
 
 def from_entries(tx: Tx, entry_ids: Collection[int]) -> Sequence[Any]:
     """The `id`, `entry_id` and `subject` of the statements that quote these entries."""
-    return tx.run(_FROM_ENTRIES, ids=list(entry_ids)).all()
+    ids = possibly_in(tx, table.c.entry_id, entry_ids)
+    return tx.run(_FROM_ENTRIES, ids=list(ids)).all() if ids else ()
 
 
 def learned_from(tx: Tx, entry_ids: Collection[int]) -> set[int]:
@@ -265,7 +266,7 @@ def subjects_in(tx: Tx, text: str) -> set[str]:
     said, known = folded(text), aliases(tx)
     candidates = set(known)
     # Format 1 took a run of Burmese or Khmer letters for one word.
-    for words in batches({"", *scripts.words(said), *re.findall(r"\w+", said)}):
+    for words in batches(possibly_in(tx, table.c.subject_word, ["", *scripts.words(said), *re.findall(r"\w+", said)])):
         candidates.update(tx.run(_WITH_WORDS, words=words).scalars())
     return {key(known.get(subject, subject)) for subject in candidates if _says(said, subject)}
 

@@ -85,6 +85,9 @@ class Lessons(LearningKind):
                 cache.embed(space, self.index, added)
         return 0
 
+    def is_behind(self, tx: Tx) -> bool:
+        return hasattr(self._written, "since")
+
     def reindex(self, space: Space, progress: Progress | None = None) -> int:
         cache.store_vectors(space, self.index)
         return 0

@@ -147,7 +147,8 @@ def append(tx: Tx, drafts: Sequence[Entry]) -> list[Entry]:
         changed(draft, id=id_, zone=tx.zone, thread=draft.thread or names.get(draft.thread_id or 0))
         for draft, id_ in zip(drafts, tx.new_ids(len(drafts)), strict=True)
     ]
-    tx.insert(table, [_row(tx, entry) for entry in added])
+    is_routine = all(entry.kind in ("message", "observation") for entry in added)
+    (tx.append if is_routine else tx.insert)(table, [_row(tx, entry) for entry in added])
     return added
 
 
@@ -228,6 +229,10 @@ def by_ids(tx: Tx, ids: Iterable[int], *, payloads: bool = True) -> list[Entry]:
 
 _WITH_IDS = prepared_by_ids(table, *_COLUMNS)
 _TIMES = prepared_by_ids(table, *table.c["id", "at", "utc_offset"])
+
+
+def utc_offsets(tx: Tx, ids: Iterable[int]) -> dict[int, int | None]:
+    return {row.id: row.utc_offset for batch in batches(ids) for row in tx.run(_TIMES, ids=batch)}
 
 
 def local_times(tx: Tx, ids: Iterable[int]) -> dict[int, datetime]:

@@ -31,6 +31,7 @@ runs = space_table(
     Index("runs_by_thread", "space_id", "thread_id", "id"),
 )
 
+# Appending messages and observations does not change its version, so a cached read must not depend on those.
 entries = space_table(
     "entries",
     id_column(),
@@ -65,6 +66,7 @@ entries = space_table(
     partial_index("entries_by_time", "at", "id", where=BY_A_PERSON),
     Index("entries_by_day", "space_id", "at"),
     partial_index("entries_quoting", "id", where=QUOTING),
+    versioned=True,
 )
 
 # Large observations. Their entries' own text is empty. See `packing.py`.

@@ -1,5 +1,6 @@
 """Standing instructions. Each is an entry, and so is its revocation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -7,6 +8,7 @@ from hitherto.errors import InvalidInput
 from hitherto.log import Entry, entries
 from hitherto.log.tables import entries as table
 from hitherto.store import Tx
+from hitherto.store.cache import cached
 from hitherto.values import checked_text
 
 MAX_CHARS = 10_000
@@ -51,9 +53,15 @@ def revocation(tx: Tx, rule_id: int) -> Entry:
     )
 
 
+@cached(table)
+def _given(tx: Tx, _zone: str | None) -> Sequence[Entry]:
+    """An entry carries the space's time zone, which is thus part of the key."""
+    return entries.last(tx, _GIVEN)
+
+
 def in_force(tx: Tx, thread_id: int | None = None) -> list[Entry]:
     """The rules that bind a thread, its space's included; without a thread, all of the space's rules."""
-    found = entries.last(tx, _GIVEN)
+    found = _given(tx, tx.zone)
     revoked = {entry.about_id for entry in found if entry.kind == "revocation"}
     rules = [entry for entry in found if entry.kind == "rule" and entry.id not in revoked]
     rules = [rule for rule in rules if (until := _until(rule)) is None or tx.now < until]
@@ -67,7 +75,7 @@ def ended_before(tx: Tx, moment: datetime) -> list[Entry]:
 
 def earlier_wordings(tx: Tx, entry_id: int) -> list[int]:
     """The rules that this entry replaced one after another, if it is a rule."""
-    replaced = {each.id: each.about_id for each in entries.last(tx, _GIVEN) if each.kind == "rule"}
+    replaced = {each.id: each.about_id for each in _given(tx, tx.zone) if each.kind == "rule"}
     found = [entry_id]
     while (earlier := replaced.get(found[-1])) in replaced and earlier not in found:
         found.append(earlier or 0)

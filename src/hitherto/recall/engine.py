@@ -6,6 +6,7 @@ import logging
 import os
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from hitherto.credentials import mask
@@ -17,7 +18,7 @@ from hitherto.models.embedder import Embedder, embedder_for
 from hitherto.models.llm import Llm
 from hitherto.models.reranker import Reranker, reranker_for
 from hitherto.models.tokenizer import Tokenizer
-from hitherto.recall.index import backlog, maintenance, salience, state, writer
+from hitherto.recall.index import backlog, cards, maintenance, salience, state, writer
 from hitherto.recall.index import vectors as arrays
 from hitherto.recall.index.state import State
 from hitherto.recall.search import catalog, requests, searcher
@@ -30,6 +31,8 @@ MAX_QUERY_CHARS = 100_000
 MAX_HITS = 10_000
 LABEL_TOKENS = 8
 """What a hit's speaker and id take in a prompt."""
+
+_EMBEDDED_AHEAD_CHARS = 5_000
 
 logger = logging.getLogger("hitherto")
 
@@ -58,6 +61,10 @@ class Index:
         return catalog.Catalogs()
 
     @property
+    def _is_embedder_at_hand(self) -> bool:
+        return "encoder" in vars(self) and self.encoder.is_at_hand  # Making the encoder would import NumPy.
+
+    @property
     def embedder_id(self) -> str:
         """Raises `ModelError` if the model is not on disk and cannot be downloaded."""
         return self.encoder.id
@@ -75,6 +82,14 @@ class Index:
         blank = np.zeros_like((next(iter(found.values()), None) or self.encoder.probe()).vector)
         return np.array([found[text].vector if text in found else blank for text in texts])
 
+    def prepare(self, draft: Entry) -> None:
+        """Embed a short message before it is written, so that one commit stores it with its vectors."""
+        if len(draft.text) <= _EMBEDDED_AHEAD_CHARS and self._is_embedder_at_hand:
+            texts = [cards.indexed_text(draft.speaker, text) for text in writer.passage_texts(draft)]
+            if len(texts) <= arrays.FEW_TEXTS:
+                with suppress(ModelError):  # `catch_up` tries again, and reports it.
+                    self.encoder.embed(texts)
+
     def add(self, tx: Tx, added: Iterable[Entry], *, at_once: bool = False) -> None:
         """Make entries findable by keyword, in the transaction that appends them.
 
@@ -87,8 +102,21 @@ class Index:
             state.save(tx, backlog=[*before.backlog, backlog.begun(tx, wanted[0].id, wanted[-1].id)])
             return
         wanted = [entry for entry in wanted if not any(job.covers(entry.id) for job in before.backlog)]
-        if (last := writer.add(tx, wanted, before.last)) != before.last:
-            state.save(tx, last=last)
+        if stored := writer.store(tx, writer.analysed(wanted), before.last):
+            last = before.last + len(stored)
+            state.save(tx, last=last, embedded=last if self._add_vectors(tx, before, stored) else before.embedded)
+
+    def _add_vectors(self, tx: Tx, before: State, stored: Sequence[writer.Passage]) -> bool:
+        """If no earlier passage waits for its vectors, and `prepare` has made all of these."""
+        if before.embedded < before.last or not self._is_embedder_at_hand:
+            return False
+        numbered = enumerate(stored, before.last + 1)
+        texts = {id_: cards.indexed_text(each.entry.speaker, each.text) for id_, each in numbered if each.has_vectors}
+        made = self.encoder.recent(texts.values())
+        if before.embedder != self.encoder.id or len(made) < len(set(texts.values())):
+            return False
+        writer.store_vectors(tx, {id_: arrays.stored_forms(made[text]) for id_, text in texts.items()})
+        return True
 
     def catch_up(self, space: Space, progress: Progress | None = None) -> int:
         """After a commit, index what was left and make the missing vectors. Returns how many vectors it made."""

@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import Any
 
 from hitherto.kinds import SECTIONS, Item, Kind, Offer, Progress, Quote, Section, Turn, Withdrawal, section, tables_in
-from hitherto.log import Entry, entries
+from hitherto.log import Entry
 from hitherto.log.entries import changed, new_text
 from hitherto.recall import tables
 from hitherto.recall.engine import Index
@@ -57,7 +57,7 @@ class Passages(Kind):
         if turn.is_mid_run:
             return []
         with turn.space.read() as tx:
-            rewriter = turn.llm if tx.settings.get("rewrite_queries") else None
+            rewriter, now = turn.llm if tx.settings.get("rewrite_queries") else None, tx.now
         shown = [item for item in turn.shown if item.source_id and item.text]
         excerpts = [item for item in shown if item.section in SECTIONS and SECTIONS[item.section].is_excerpt]
         held = {*turn.in_prompt, *(item.source_id or 0 for item in set(shown).difference(excerpts))}
@@ -67,10 +67,6 @@ class Passages(Kind):
             turn.left_out.append(("recall by meaning", hits.degraded))
         if not hits:
             return []
-        with turn.space.read() as tx:
-            times, now = entries.local_times(tx, (hit.entry_id for hit in hits)), tx.now
-        for hit in hits:
-            hit.at = times.get(hit.entry_id, hit.at)
         return [
             Offer(
                 [*turn.today, *_question(hit, hits), _item(hit, now)],

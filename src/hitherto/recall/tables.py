@@ -66,6 +66,7 @@ recall_state = _index_table(
     Column("judged", Integer, nullable=False),
     # The large writes whose entries are not all indexed yet.
     Column("backlog", Json),
+    versioned=True,
 )
 
 passages = _index_table(

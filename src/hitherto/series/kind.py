@@ -17,7 +17,6 @@ from hitherto.text.markdown import inline
 
 SECONDS_AT_A_TIME = 1.0
 """How long a write or a prompt may spend on observations that the series lack. A series query waits for all of them."""
-_MOST_REMEMBERED = 10_000
 
 
 def _observations(entries: Iterable[Entry]) -> dict[tuple[int, str], list[Entry]]:
@@ -60,8 +59,6 @@ class Series(Kind):
     floor = 0.2
 
     def __init__(self) -> None:
-        # A space is seldom behind, so most writes need not ask.
-        self._caught_up: set[str] = set()
         self._has_put_off = False
 
     def take_in(self, tx: Tx, entries: Sequence[Entry]) -> None:
@@ -71,27 +68,19 @@ class Series(Kind):
             if self._has_put_off:
                 if head.through and not head.behind:
                     storage.save_head(tx, replace(head, behind=True))
-            elif head.behind:
-                self._caught_up.clear()
-            else:
+            elif not head.behind:
                 recording.record(tx, head, map(recording.observed, observed))
 
     def restore(self, tx: Tx, entries: Sequence[Entry], extras: Mapping[str, Mapping[int, Any]]) -> None:
         self.take_in(tx, entries)
 
     def catch_up(self, space: Space, progress: Progress | None = None) -> int:
-        if self._has_put_off and "numpy" not in sys.modules:
-            return 0
-        if space.name not in self._caught_up and catch_up(space, SECONDS_AT_A_TIME):
-            if len(self._caught_up) >= _MOST_REMEMBERED:
-                self._caught_up.clear()
-            self._caught_up.add(space.name)
+        if not self._has_put_off or "numpy" in sys.modules:
+            catch_up(space, SECONDS_AT_A_TIME)
         return 0
 
     def is_behind(self, tx: Tx) -> bool:
-        if is_behind := storage.any_behind(tx) is not None:
-            self._caught_up.clear()  # Another process has put observations off.
-        return is_behind
+        return storage.any_behind(tx) is not None
 
     def reindex(self, space: Space, progress: Progress | None = None) -> int:
         catch_up(space)

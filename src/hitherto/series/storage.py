@@ -14,6 +14,7 @@ from hitherto.series import blocks as arrays
 from hitherto.series import encoding
 from hitherto.series.tables import blocks, heads
 from hitherto.store import Tx
+from hitherto.store.cache import cached
 from hitherto.store.space import in_space, prepared
 
 BlockKind = Literal[
@@ -80,14 +81,18 @@ def heads_of(tx: Tx, thread_id: int) -> list[Head]:
     return [Head(*row) for row in tx.run(_HEADS_OF_THREAD, thread=thread_id)]
 
 
+@cached(heads)
+def _rows(tx: Tx, query: Executable, **parameters: int) -> Sequence[Any]:
+    return tx.run(query, **parameters).all()
+
+
 def latest_heads(tx: Tx, most: int) -> list[Head]:
     """Of the threads that observed last."""
-    return [Head(*row) for row in tx.run(_LATEST, most=most)]
+    return [Head(*row) for row in _rows(tx, _LATEST, most=most)]
 
 
 def any_behind(tx: Tx) -> Head | None:
-    row = tx.run(_BEHIND).first()
-    return Head(*row) if row else None
+    return next((Head(*row) for row in _rows(tx, _BEHIND)), None)
 
 
 def observed_by(head: Head) -> tuple[ColumnElement[bool], ...]:

@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +36,13 @@ class Search(ABC):
 
     @abstractmethod
     def sketch_value(self, sketch: bytes) -> bytes | str: ...
+
+    @abstractmethod
+    def sketch_from(self, value: Any) -> bytes: ...
+
+    @abstractmethod
+    def every_posting(self, tx: Tx) -> tuple[NDArray[np.int64], Ids]:
+        """Each term of each passage, and beside it the passage's id."""
 
     @abstractmethod
     def postings(self, tx: Tx, terms: Sequence[int], limit: int) -> list[Ids]:
@@ -73,6 +81,10 @@ class SqliteSearch(Search):
             SELECT id, held_by FROM passage_postings WHERE space_id = :space AND term = wanted.value
             ORDER BY id DESC LIMIT :limit
         )) FROM json_each(:terms) AS wanted ORDER BY wanted.key"""
+    )
+    _EVERY_POSTING = text(
+        """SELECT group_concat(term), group_concat(id), group_concat(held_by)
+        FROM passage_postings WHERE space_id = :space"""
     )
     _CARDS = text(f"SELECT group_concat(hex(card), '') FROM passage_cards {_IN_PAGE}")
     _SKETCHES = text(f"SELECT group_concat(printf('%08x', id) || hex(sketch), '') FROM passage_sketches {_IN_PAGE}")
@@ -121,6 +133,14 @@ class SqliteSearch(Search):
     def sketch_value(self, sketch: bytes) -> bytes | str:
         return sketch
 
+    def sketch_from(self, value: Any) -> bytes:
+        return bytes(value)
+
+    def every_posting(self, tx: Tx) -> tuple[NDArray[np.int64], Ids]:
+        terms, ids, held_by = (np.fromstring(each or "", "<i8", sep=",") for each in tx.run(self._EVERY_POSTING).one())
+        row, place = _set_bits(held_by)
+        return terms[row], (ids[row] + place).astype(np.int32)
+
     def postings(self, tx: Tx, terms: Sequence[int], limit: int) -> list[Ids]:
         found = tx.run(self._POSTINGS, terms=json.dumps(terms), limit=limit)
         return [np.sort(_spread(np.fromstring(ids or "", "<i8", sep=",")))[-limit:] for ids in found.scalars()]
@@ -130,9 +150,14 @@ def _spread(numbers: NDArray[np.int64]) -> Ids:
     """Each number is a passage's id, unless it is negative: then it is a row's id, and the next is its `held_by`."""
     rows = np.flatnonzero(numbers < 0)
     if len(rows):
-        row, place = np.nonzero(np.unpackbits(numbers[rows + 1, None].view(np.uint8), axis=1, bitorder="little"))
+        row, place = _set_bits(numbers[rows + 1])
         numbers = np.append(np.delete(numbers, np.append(rows, rows + 1)), place - numbers[rows[row]])
     return numbers.astype(np.int32)
+
+
+def _set_bits(numbers: NDArray[np.int64]) -> tuple[NDArray[np.intp], ...]:
+    """For each bit that is set, the place of its number and its own place in that."""
+    return np.nonzero(np.unpackbits(numbers[:, None].view(np.uint8), axis=1, bitorder="little"))
 
 
 class PostgresSearch(Search):
@@ -146,6 +171,10 @@ class PostgresSearch(Search):
             ORDER BY id DESC LIMIT :limit
         ) AS newest)
         FROM unnest(CAST(:terms AS text[])) WITH ORDINALITY AS wanted(lexeme, place) ORDER BY place"""
+    )
+    _EVERY_POSTING = text(
+        """SELECT string_agg(decode(lpad(split_part(lexeme, 'x', 2), 16, '0'), 'hex') || int8send(id), ''::bytea)
+        FROM passages, unnest(tsvector_to_array(terms)) AS lexeme WHERE space_id = (SELECT :space)"""
     )
     _CARDS = text(f"SELECT string_agg(card, ''::bytea) FROM passage_cards {_IN_PAGE}")
     _SKETCHES = text(
@@ -167,6 +196,13 @@ class PostgresSearch(Search):
 
     def sketch_value(self, sketch: bytes) -> str:
         return f"x{sketch.hex()}"
+
+    def sketch_from(self, value: Any) -> bytes:
+        return int(value, 2).to_bytes(len(value) // 8)
+
+    def every_posting(self, tx: Tx) -> tuple[NDArray[np.int64], Ids]:
+        pairs = np.frombuffer(tx.run(self._EVERY_POSTING).scalar() or b"", ">i8")
+        return pairs[0::2].astype(np.int64), pairs[1::2].astype(np.int32)
 
     def postings(self, tx: Tx, terms: Sequence[int], limit: int) -> list[Ids]:
         found = tx.execute(self._POSTINGS, {"terms": self._lexemes(tx, terms), "limit": limit})

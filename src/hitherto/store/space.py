@@ -109,7 +109,7 @@ def prepared_by_ids(table: Table, *columns: Any) -> Select[*tuple[Any, ...]]:
 
 @dataclass
 class Tx:
-    """One transaction on one space. `counter`, `erasures` and `settings` are saved when a write commits."""
+    """One transaction on one space. `counter`, `erasures`, `settings` and `versions` are saved when a write commits."""
 
     connection: Connection
     database: Database
@@ -120,14 +120,12 @@ class Tx:
     counter: int = 0
     erasures: int = 0
     settings: dict[str, Any] = field(default_factory=dict)
-    versions: Mapping[str, int] = field(default_factory=dict)
-    written: set[str] = field(default_factory=set)
-    """The names of the `versioned` tables that it has changed."""
+    versions: dict[str, int] = field(default_factory=dict)
 
     def on(self, row: Row[*tuple[Any, ...]]) -> "Tx":
         """The same transaction, on the space with this row of `spaces`."""
         state = {"counter": row.counter, "erasures": row.erasures, "settings": dict(row.settings)}
-        return replace(self, space_id=row.id, versions=row.versions, **state)
+        return replace(self, space_id=row.id, versions=dict(row.versions), **state)
 
     @property
     def zone(self) -> str | None:
@@ -145,8 +143,15 @@ class Tx:
         # An insert's count is not reliable in every driver.
         is_change = isinstance(statement, Insert) or (isinstance(statement, UpdateBase) and result.rowcount)
         if is_change and isinstance(table := getattr(statement, "table", None), Table) and table.info.get("versioned"):
-            self.written.add(table.name)
+            self.versions[self._version_key(table)] = _version()
         return result
+
+    def version_of(self, tables: Iterable[Table]) -> tuple[int | None, ...]:
+        """It differs whenever one of these `versioned` tables does."""
+        return self.versions.get(""), *(self.versions.get(self._version_key(table)) for table in tables)
+
+    def _version_key(self, table: Table) -> str:
+        return table.name if self.space_id >= 0 else f"annex {table.name}"
 
     def run(self, statement: Executable, **parameters: Any) -> CursorResult[*tuple[Any, ...]]:
         return self.execute(statement, {"space": self.space_id, **parameters})
@@ -166,6 +171,11 @@ class Tx:
         if owned := [{**row, "space_id": self.space_id} for row in rows]:
             statement = self.database.dialect.insert_missing(table) if skip_existing else _insert(table)
             self.execute(statement, owned)
+
+    def append(self, table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
+        """Like `insert`, for rows that no cached read depends on: the table keeps its version."""
+        if owned := [{**row, "space_id": self.space_id} for row in rows]:
+            self.connection.execute(_insert(table), owned)
 
     def update(self, table: Table, /, *where: ColumnElement[bool], **values: Any) -> int:
         return self.execute(table.update().where(in_space(table, self.space_id), *where).values(values)).rowcount
@@ -222,8 +232,7 @@ class Space:
             if dry_run:
                 connection.rollback()
                 return
-            versions = {**tx.versions, **dict.fromkeys(tx.written, _version())}
-            state = {"counter": tx.counter, "erasures": tx.erasures, "settings": tx.settings, "versions": versions}
+            state = {"counter": tx.counter, "erasures": tx.erasures, "settings": tx.settings, "versions": tx.versions}
             if changed := {key: value for key, value in state.items() if value != getattr(row, key)}:
                 connection.execute(_SAVE, {"space_id": row.id, "rests_until": None, **changed})
 

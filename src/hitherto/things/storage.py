@@ -13,7 +13,7 @@ from hitherto.log import Entry, entries
 from hitherto.log.observations.states import State, wording
 from hitherto.log.tables import entries as log
 from hitherto.store import Tx
-from hitherto.store.cache import cached
+from hitherto.store.cache import cached, possibly_in
 from hitherto.store.space import batches, in_space, prepared
 from hitherto.text import names
 from hitherto.things.events import SEEN, Event
@@ -60,7 +60,7 @@ def _shorts(keys: Iterable[str]) -> Iterable[list[str]]:
 def known(tx: Tx, keys: Collection[str]) -> set[str]:
     """Those of the keys that name a thing."""
     stored = defaultdict(list)
-    for shorts in _shorts(keys):
+    for shorts in batches(sorted(possibly_in(tx, _C.short, map(names.short, keys)))):
         for name in tx.run(_KNOWN, shorts=shorts).scalars():
             stored[names.short(name)].append(names.key(name))
     return {key for key in keys if any(names.agree(key, each) for each in stored.get(names.short(key), ()))}

@@ -10,6 +10,7 @@ from hitherto.log.tables import entries as log
 from hitherto.oversight import alerts, approvals, decisions
 from hitherto.oversight.decisions import Decision
 from hitherto.store import Tx
+from hitherto.store.cache import cached
 from hitherto.store.space import prepared
 from hitherto.text.times import when
 
@@ -17,6 +18,11 @@ _ANY_OPEN = (
     prepared(log, log.c.due_at).where(log.c.due_at.is_not(None), log.c.thread_id + 0 == bindparam("thread")).limit(1)
 )
 _MOST_DECISIONS = 40
+
+
+@cached(log)
+def _has_open(tx: Tx, thread_id: int) -> bool:
+    return tx.run(_ANY_OPEN, thread=thread_id).first() is not None
 
 
 def _decision(section: str, decision: Decision) -> Item:
@@ -36,7 +42,7 @@ class Unsettled:
 
     @classmethod
     def read(cls, tx: Tx, thread_id: int) -> "Unsettled":
-        if tx.run(_ANY_OPEN, thread=thread_id).first() is None:
+        if not _has_open(tx, thread_id):
             return cls(*[CappedList([], 0, "decisions")] * 3)
         asked = [
             Item("open", f"Pending the operator's approval ({entry.id}): {entry.text}", entry.id, "awaits approval")

@@ -82,7 +82,7 @@ def finish(space: Space, given: Job) -> Iterator[float]:
                     break
                 job = Job(*reached, last_id, *_holder(), tx.database_time())
                 rest = [each for each in now.backlog if each != stored] + [job] * (job.entry_id <= last_id)
-                state.save(tx, last=writer.store(tx, piece, now.last), backlog=rest)
+                state.save(tx, last=now.last + len(writer.store(tx, piece, now.last)), backlog=rest)
             inside = job.done / piece[-1].total if has_more else 0
             yield (job.entry_id + inside - given.entry_id) / (last_id + 1 - given.entry_id)
 

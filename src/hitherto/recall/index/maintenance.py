@@ -74,7 +74,7 @@ def _embed(space: Space, encoder: vectors.Encoder, before: State, upto: int, tex
     if before.dimensions not in (0, dimensions):
         raise ModelError(resized(before.dimensions, dimensions))
     floor = before.floor if before.dimensions else encoder.floor
-    packed = {text: vectors.pack(embedding) for text, embedding in embedded.items()}
+    forms = {text: vectors.stored_forms(embedding) for text, embedding in embedded.items()}
     with space.write() as tx:
         now = state.read(tx)
         if now.embedder not in (None, encoder.id) or not before.embedded <= now.embedded < upto <= now.last:
@@ -87,10 +87,7 @@ def _embed(space: Space, encoder: vectors.Encoder, before: State, upto: int, tex
         if rejected := [id_ for id_, text in texts.items() if id_ > now.embedded and text not in embedded]:
             tx.update(passages, passages.c.id.in_(rejected), has_vectors=False)
         texts = {id_: text for id_, text in texts.items() if id_ > now.embedded and text in embedded}
-        value = search.search_in(tx).sketch_value
-        sketches = {text: value(vectors.sketch(each.vector).tobytes()) for text, each in embedded.items()}
-        tx.insert(passage_sketches, [{"id": id_, "sketch": sketches[text]} for id_, text in texts.items()])
-        tx.insert(passage_vectors, [{"id": id_, "vectors": packed[text]} for id_, text in texts.items()])
+        writer.store_vectors(tx, {id_: forms[text] for id_, text in texts.items()})
         unfinished = now.reindexing and upto < now.last
         state.save(tx, embedder=encoder.id, embedded=upto, dimensions=dimensions, floor=floor, reindexing=unfinished)
     return len(texts)

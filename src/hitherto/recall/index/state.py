@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from hitherto.recall.tables import recall_state
 from hitherto.store import Tx
+from hitherto.store.cache import cached
 from hitherto.store.space import in_space, prepared
 
 
@@ -51,14 +52,18 @@ _READ = prepared(recall_state, *recall_state.c[State._fields])
 _SAVE = recall_state.update().where(in_space(recall_state))
 
 
+@cached(recall_state)
 def read(tx: Tx) -> State:
     stored = State(*tx.run(_READ).first() or ())
     return stored._replace(backlog=[Job(*each) for each in stored.backlog or ()])
 
 
 def save(tx: Tx, **changes: Any) -> None:
+    changed = read(tx)._replace(**changes)
     if not tx.run(_SAVE, **changes).rowcount:
-        tx.insert(recall_state, [State(epoch=new_epoch())._asdict() | changes])
+        changed = State(epoch=new_epoch())._replace(**changes)
+        tx.insert(recall_state, [changed._asdict()])
+    read.put(tx, changed)
 
 
 def new_epoch() -> int:

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -18,7 +18,9 @@ from hitherto.text.terms import STOP_WORDS, fold
 Floats = NDArray[np.float32]
 Bits = NDArray[np.uint64]
 
-_RECENT_TEXTS = 8
+FEW_TEXTS = 8
+"""The embeddings of a call with up to this many texts are kept for a while."""
+_RECENT_TOKENS = 4_000
 _UNRELATED = (
     "The deploy failed after the migration.",
     "My sister adopted a grey kitten.",
@@ -34,7 +36,7 @@ class Encoder:
     def __init__(self, embedder: Embedder) -> None:
         self.embedder = embedder
         # A turn is embedded when it is stored, and a moment later each kind of memory asks about it.
-        self._recent: Lru[Embedding] = Lru(_RECENT_TEXTS)
+        self._recent: Lru[Embedding] = Lru(_RECENT_TOKENS)
         self._is_symmetric = isinstance(embedder, OnnxEmbedder) and embedder._query_prefix == embedder._passage_prefix
 
     @property
@@ -54,10 +56,24 @@ class Encoder:
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
         """With each text's own vector at unit length."""
-        if len(texts) != 1:
+        if len(texts) > FEW_TEXTS:
             return self._embed(texts, query=query)
-        key = texts[0], query and not self._is_symmetric
-        return [self._recent.get(key) or self._recent.put(key, self._embed(texts, query=query)[0])]
+        found = self.recent(texts, query=query)
+        if missing := [text for text in texts if text not in found]:
+            for text, made in zip(missing, self._embed(missing, query=query), strict=True):
+                size = len(made.tokens) or _RECENT_TOKENS // FEW_TEXTS
+                found[text] = self._recent.put((text, query and not self._is_symmetric), made, size)
+        return [found[text] for text in texts]
+
+    def recent(self, texts: Iterable[str], *, query: bool = False) -> dict[str, Embedding]:
+        """Those of the texts' embeddings that need no call to the embedder."""
+        is_query = query and not self._is_symmetric
+        return {text: held for text in texts if (held := self._recent.get((text, is_query)))}
+
+    @property
+    def is_at_hand(self) -> bool:
+        """Whether it is a local model that has worked before, so a call neither loads it nor waits on a network."""
+        return isinstance(self.embedder, OnnxEmbedder) and self._recent.size > 0
 
     def _embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
         snapshots.release()
@@ -155,6 +171,11 @@ def pack(embedding: Embedding) -> bytes:
         return packed
     kept = [place for place, token in enumerate(embedding.tokens) if _carries_meaning(token)]
     return packed + bits(embedding.token_vectors[kept or slice(None)] > 0).tobytes()
+
+
+def stored_forms(embedding: Embedding) -> tuple[bytes, bytes]:
+    """Its sketch, and its packed vectors."""
+    return sketch(embedding.vector).tobytes(), pack(embedding)
 
 
 def token_count(sizes: NDArray[np.intp], dimensions: int) -> NDArray[np.intp]:

@@ -48,15 +48,23 @@ class Passage(NamedTuple):
     """Whether it is filler, and so worth finding only if it answers a question."""
 
 
+def passage_texts(entry: Entry) -> list[str]:
+    """One that the entry repeats comes once."""
+    if not entry.recall or entry.withdrawn or (_is_bare(entry) and not filler.could_answer(entry.text)):
+        return []
+    return list(dict.fromkeys(split(mask(new_text(entry)))))
+
+
+def _is_bare(entry: Entry) -> bool:
+    return entry.kind == "message" and entry.role != "tool" and filler.is_filler(entry.text)
+
+
 def analysed(entries: Iterable[Entry], skip: int = 0) -> Iterator[Passage]:
-    """The entries' passages, less the first `skip` of the first entry. One that an entry repeats comes once."""
+    """The entries' passages, less the first `skip` of the first entry."""
     for number, entry in enumerate(entries):
-        if not entry.recall or entry.withdrawn:
+        if not (texts := passage_texts(entry)):
             continue
-        is_bare = entry.kind == "message" and entry.role != "tool" and filler.is_filler(entry.text)
-        if is_bare and not filler.could_answer(entry.text):
-            continue
-        texts = list(dict.fromkeys(split(mask(new_text(entry)))))
+        is_bare = _is_bare(entry)
         is_dump = entry.origin == "external" and entry.kind != "note"
         most = MOST_EMBEDDED_EXTERNAL if is_dump else MOST_EMBEDDED
         if entry.data.get("only_numbers") or entry.data.get("no_new_words"):
@@ -69,13 +77,13 @@ def analysed(entries: Iterable[Entry], skip: int = 0) -> Iterator[Passage]:
 
 def add(tx: Tx, entries: Iterable[Entry], last: int) -> int:
     """Index the entries as the passages after number `last`, and return the new last."""
-    return store(tx, analysed(entries), last)
+    return last + len(store(tx, analysed(entries), last))
 
 
-def store(tx: Tx, found: Iterable[Passage], last: int) -> int:
-    """Like `add`, for passages that were analysed beforehand. They may begin and end inside an entry."""
+def store(tx: Tx, found: Iterable[Passage], last: int) -> list[Passage]:
+    """Number the passages on from `last`, and return those that it stored. They may begin and end inside an entry."""
     search, calls = search_in(tx), Calls(tx)
-    rows: list[dict[str, Any]] = []
+    rows, stored = list[dict[str, Any]](), list[Passage]()
     card_rows, labels = [], list[dict[str, int]]()
     latest: dict[int | None, Mapping[Any, Any]] = {}
     for _, group in groupby(found, lambda passage: passage.entry.id):
@@ -83,6 +91,7 @@ def store(tx: Tx, found: Iterable[Passage], last: int) -> int:
         entry = own[0].entry
         if own[0].is_bare and not _answers_a_question(tx, entry, latest.get(entry.thread_id)):
             continue
+        stored += own
         call = calls.behind(entry)
         labels += ({"label": label, "entry_id": entry.id} for label in labels_of(entry.metadata))
         for passage, terms in zip(own, search.terms_values(tx, [each.terms for each in own]), strict=True):
@@ -104,7 +113,14 @@ def store(tx: Tx, found: Iterable[Passage], last: int) -> int:
     tx.insert(passages, rows)
     tx.insert(passage_cards, card_rows)
     tx.insert(entry_labels, labels, skip_existing=True)
-    return last
+    return stored
+
+
+def store_vectors(tx: Tx, forms: Mapping[int, tuple[bytes, bytes]]) -> None:
+    """By passage id, as `vectors.stored_forms` gives them."""
+    value = search_in(tx).sketch_value
+    tx.insert(passage_sketches, [{"id": id_, "sketch": value(sketch)} for id_, (sketch, _) in forms.items()])
+    tx.insert(passage_vectors, [{"id": id_, "vectors": packed} for id_, (_, packed) in forms.items()])
 
 
 def _answers_a_question(tx: Tx, entry: Entry, before: Mapping[Any, Any] | None) -> bool:

@@ -2,21 +2,22 @@
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import bindparam, or_
+from sqlalchemy import Column, ScalarSelect, bindparam, or_, select
 
 from hitherto.errors import StoreError
-from hitherto.log import threads
+from hitherto.log import Kind, Origin, entries, threads
 from hitherto.lru import Lru
 from hitherto.models.tokenizer import Tokenizer
 from hitherto.recall.index import cards, state, vectors
 from hitherto.recall.index.state import State
-from hitherto.recall.tables import passage_cards, passage_vectors, passages
+from hitherto.recall.tables import passage_cards, passage_sketches, passage_vectors, passages
 from hitherto.store import Space, Tx, snapshots
 from hitherto.store.search import Ids, search_in
 from hitherto.store.space import batches, prepared, prepared_by_ids
@@ -26,6 +27,11 @@ CACHE_BYTES = 160 << 20
 """For all spaces together. The one in use is kept even if it alone is larger, at 110 bytes a passage."""
 FETCHED_BYTES = 32 << 20
 """For one space's postings, vectors and texts."""
+MOST_HELD_WHOLE = 5_000
+"""A space with up to this many passages is read whole, once its queries have fetched about as many piece by piece."""
+_FETCHED_BY_A_QUERY = 250
+_FEW_NEW = 64
+_NO_IDS = np.zeros(0, np.int32)
 MOST_POSTINGS = 10_000
 """A term in more passages than this says little, so only its newest are read."""
 SCENE_GAP_SECONDS = 12 * 3600
@@ -40,11 +46,33 @@ _COLUMNS = {name: cards.CARD[name] for name in cards.CARD.names or () if name !=
 _VECTORS = prepared(passage_vectors, *passage_vectors.c["id", "vectors"]).where(
     passage_vectors.c.id.in_(bindparam("ids", expanding=True))
 )
-_ROWS = prepared_by_ids(
-    passages,
-    *passages.c["id", "text", "speaker", "role", "origin", "kind", "at", "entry_id", "run_id"],
-    threads.name_of(passages),
-)
+
+
+class Row(NamedTuple):
+    """A passage. After `id`, its fields are the first of a `Hit`'s."""
+
+    id: int
+    text: str
+    speaker: str | None
+    role: str
+    origin: Origin
+    kind: Kind
+    at: datetime
+    entry_id: int
+    run_id: int | None
+    thread: str | None
+
+
+def _beside(column: Column[Any]) -> ScalarSelect[Any]:
+    """From the passage's row in another table."""
+    own = column.table.c
+    return select(column).where(own.space_id == passages.c.space_id, own.id == passages.c.id).scalar_subquery()
+
+
+_ROW = (*passages.c[Row._fields[:-1]], threads.name_of(passages))
+_ROWS = prepared_by_ids(passages, *_ROW)
+_BESIDE = map(_beside, (passage_cards.c.card, passage_sketches.c.sketch, passage_vectors.c.vectors))
+_WHOLE = prepared(passages, *_BESIDE, *_ROW).where(passages.c.id > bindparam("after")).order_by(passages.c.id)
 _FADED = prepared(passage_cards, *passage_cards.c["id", "fade", "trivial"]).where(
     or_(passage_cards.c.fade > 0, passage_cards.c.trivial)
 )
@@ -53,7 +81,7 @@ _FADED = prepared(passage_cards, *passage_cards.c["id", "fade", "trivial"]).wher
 class Catalog:
     """Every passage's card, as columns indexed by passage id. Id 0 is no passage, and is its own neighbour.
 
-    Text, vectors and postings are fetched only for the passages and terms that a query touches.
+    Text, vectors and postings are fetched for the passages and terms that a query touches, unless it `is_whole`.
     """
 
     def __init__(self) -> None:
@@ -74,12 +102,15 @@ class Catalog:
         self._sketches = np.zeros((0, 0), np.uint64)
         self._sketched = np.zeros(0, bool)
         self._sketched_upto = 0
+        self._was_whole = False
         self._forget_fetched()
 
     def _forget_fetched(self) -> None:
         self._postings: dict[int, Ids] = {}
         self._vectors: dict[int, bytes] = {}
-        self._rows: dict[int, Any] = {}
+        self._rows: dict[int, Row] = {}
+        self._offsets: dict[int, int | None] = {}
+        self.is_whole = False
         self._tokens: dict[int, int] = {}
         self._fetched_bytes = 0
 
@@ -100,15 +131,43 @@ class Catalog:
             self._forget_fetched()
         known, self.state = self.state.last, now
         self.queries += 1
+        self._version = None  # If reading is cut short, the next query starts afresh.
         if now.last > known:
-            self._version = None  # If reading is cut short, the next query starts afresh.
             self._read_cards(tx, known)
-            self._version = version
+        if not self._was_whole and self.count <= min((self.queries - 1) * _FETCHED_BY_A_QUERY, MOST_HELD_WHOLE):
+            self._read_whole(tx)
+        self._version = version
+
+    def _read_whole(self, tx: Tx) -> None:
+        self._forget_fetched()
+        self._fetch_after(tx, 0)
+        self.utc_offsets(tx, {row.entry_id for row in self._rows.values()})
+        terms, ids = search_in(tx).every_posting(tx)
+        order = np.lexsort((ids, terms))
+        codes, starts = np.unique(terms[order], return_index=True)
+        self._postings = dict(zip(codes.tolist(), np.split(ids[order], starts[1:]), strict=False))
+        self._fetched_bytes += ids.nbytes + 200 * len(codes)
+        self.is_whole = self._was_whole = True
+
+    def _fetch_after(self, tx: Tx, after: int) -> bytes:
+        """All that is stored of the passages after this one, in one statement. Returns their cards."""
+        search, found = search_in(tx), tx.run(_WHOLE, after=after).all()
+        rows, sketches = [Row(*each[3:]) for each in found], []
+        for row, (_, sketch, packed, *_) in zip(rows, found, strict=True):
+            if row.id <= self.state.embedded:
+                self._vectors[row.id] = packed or b""
+                self._fetched_bytes += len(packed or b"") + 150
+                sketches += [row.id.to_bytes(4), search.sketch_from(sketch)] if sketch else []
+        self._hold(rows)
+        if self._sketched_upto >= after:
+            self._hold_sketches([b"".join(sketches)])
+        return b"".join(each[0] or b"" for each in found)
 
     def _read_cards(self, tx: Tx, known: int) -> None:
         last = self.state.last
         self._columns = {name: _with_room(column, last + 1) for name, column in self._columns.items()}
-        for page in search_in(tx).cards(tx, known, last):
+        is_few = known and last - known <= _FEW_NEW
+        for page in [self._fetch_after(tx, known)] if is_few else search_in(tx).cards(tx, known, last):
             if len(page) % cards.CARD.itemsize:
                 raise StoreError("the recall index is damaged: `hitherto check --repair` rebuilds it from the log")
             read = np.frombuffer(page, cards.CARD)
@@ -124,13 +183,15 @@ class Catalog:
         if not known:
             for row in tx.run(_FADED):
                 self._columns["fade"][row.id] = row.fade + 2 * row.trivial
-        if len(new) > 64:
+        if not is_few:
             self._postings.clear()
-        elif self._postings:
-            for id_, row in zip(new.tolist(), self.rows(tx, new.tolist()), strict=True):
-                for term in cards.term_codes(row.speaker, row.text) & self._postings.keys():
-                    self._postings[term] = np.append(self._postings[term], np.int32(id_))[-MOST_POSTINGS:]
-                    self._fetched_bytes += 4
+            self.is_whole = False
+            return
+        for row in self.rows(tx, new.tolist()):
+            terms, id_ = cards.term_codes(row.speaker, row.text), np.array([row.id], np.int32)
+            for term in terms if self.is_whole else terms & self._postings.keys():
+                self._fetched_bytes += 4 if term in self._postings else 200
+                self._postings[term] = np.concatenate([self._postings.get(term, _NO_IDS), id_])[-MOST_POSTINGS:]
 
     def _link(self, new: NDArray[np.intp]) -> None:
         """Chain each new passage to the one before it in its thread. Notes stand alone."""
@@ -158,17 +219,17 @@ class Catalog:
         }
         for code, row in zip(unknown, self.rows(tx, list(unknown.values())), strict=True):
             self._known_speakers.add(code)
-            name = fold(row.speaker).replace("_", " " if row.role != "tool" else "_").split() or [""]
-            for called in {fold(row.speaker), name[0], name[-1]}:
+            name = fold(row.speaker or "").replace("_", " " if row.role != "tool" else "_").split() or [""]
+            for called in {fold(row.speaker or ""), name[0], name[-1]}:
                 self.speakers.setdefault(called, []).append(code)
 
     def postings(self, tx: Tx, terms: Sequence[str]) -> dict[str, Ids]:
         codes = {term: cards.term_code(term) for term in terms}
-        if missing := [code for code in codes.values() if code not in self._postings]:
+        if not self.is_whole and (missing := [code for code in codes.values() if code not in self._postings]):
             for code, ids in zip(missing, search_in(tx).postings(tx, missing, MOST_POSTINGS), strict=True):
                 self._postings[code] = ids
                 self._fetched_bytes += ids.nbytes + 200
-        return {term: self._postings[code] for term, code in codes.items()}
+        return {term: self._postings.get(code, _NO_IDS) for term, code in codes.items()}
 
     def frequency(self, postings: Ids) -> float:
         """In how many passages a term is. Past the cap, its newest postings show how dense it is."""
@@ -178,39 +239,52 @@ class Catalog:
 
     def sketches(self, tx: Tx) -> tuple[vectors.Bits, NDArray[np.bool_]]:
         """The sketches, a column per passage and a row per 64-bit word, and which passages have one."""
+        self._hold_sketches(search_in(tx).sketches(tx, self._sketched_upto, self.state.embedded))
+        return self._sketches[:, : self.state.last + 1], self._sketched[: self.state.last + 1]
+
+    def _hold_sketches(self, pages: Iterable[bytes]) -> None:
+        """The pages must have all that are missing."""
         size, words = self.state.last + 1, vectors.bit_words(self.state.dimensions)
         if len(self._sketches) != words:
             self._sketches = np.zeros((words, 0), np.uint64)
         self._sketches, self._sketched = _with_room(self._sketches, size), _with_room(self._sketched, size)
-        for page in search_in(tx).sketches(tx, self._sketched_upto, self.state.embedded):
+        for page in filter(None, pages):
             read = np.frombuffer(page, [("id", ">i4"), ("sketch", np.uint64, (words,))])
             ids = read["id"].astype(np.intp)
             self._sketches[:, ids] = read["sketch"].T
             self._sketched[ids] = True
         self._sketched_upto = self.state.embedded
-        return self._sketches[:, :size], self._sketched[:size]
 
     def packed(self, tx: Tx, ids: Sequence[int]) -> list[bytes]:
         """As `vectors.pack` made them; empty for a passage that has none."""
-        for batch in batches(id_ for id_ in ids if id_ not in self._vectors and id_ <= self.state.embedded):
+        for batch in batches(id_ for id_ in set(ids).difference(self._vectors) if id_ <= self.state.embedded):
             rows: Any = tx.run(_VECTORS, ids=batch).all()
             found = dict(rows)
             self._vectors.update({id_: found.get(id_, b"") for id_ in batch})
             self._fetched_bytes += sum(map(len, found.values())) + 150 * len(batch)
         return [self._vectors.get(id_, b"") for id_ in ids]
 
-    def rows(self, tx: Tx, ids: Sequence[int]) -> list[Any]:
-        for batch in batches(id_ for id_ in ids if id_ not in self._rows):
-            rows: Any = tx.run(_ROWS, ids=batch).all()
-            self._rows.update({row[0]: row for row in rows})
-            self._fetched_bytes += sum(2 * len(row[1]) + 700 for row in rows)
+    def rows(self, tx: Tx, ids: Sequence[int]) -> list[Row]:
+        for batch in batches(set(ids).difference(self._rows)):
+            self._hold([Row(*row) for row in tx.run(_ROWS, ids=batch).all()])
         return [self._rows[id_] for id_ in ids]
+
+    def _hold(self, rows: Sequence[Row]) -> None:
+        self._rows.update({row.id: row for row in rows})
+        self._fetched_bytes += sum(2 * len(row.text) + 700 for row in rows)
+
+    def utc_offsets(self, tx: Tx, entry_ids: Collection[int]) -> Mapping[int, int | None]:
+        """By entry id, of these entries at least."""
+        if missing := set(entry_ids).difference(self._offsets):
+            self._offsets |= entries.utc_offsets(tx, missing)
+            self._fetched_bytes += 100 * len(missing)
+        return self._offsets
 
     def token_counts(self, tx: Tx, ids: Sequence[int], tokenizer: Tokenizer) -> Iterator[int]:
         """Lazily, so that texts far past a budget are not read."""
         for batch in batches(ids, 64):
             if missing := [id_ for id_ in batch if id_ not in self._tokens]:
-                counts = tokenizer.count([row[1] for row in self.rows(tx, missing)])
+                counts = tokenizer.count([row.text for row in self.rows(tx, missing)])
                 self._tokens.update(zip(missing, counts, strict=True))
             yield from map(self._tokens.__getitem__, batch)
 

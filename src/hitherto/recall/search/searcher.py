@@ -102,7 +102,10 @@ class Search:
             wanted = min(limit, 3 * len(ids))  # The passages are unusually short, and there are more.
 
     def worth_injecting(self, request: Request, exclude: Collection[int], said: Collection[str]) -> list[Hit]:
-        """`exclude` has the ids of the entries that are in the prompt, and `said` the recent turns' texts."""
+        """The hits for a prompt, each dated by its writer's own clock.
+
+        `exclude` has the ids of the entries that are in the prompt, and `said` the recent turns' texts.
+        """
         in_prompt = np.isin(self.catalog["entry"], list(exclude))
         ignored = self._asking_entries(request, in_prompt)
         ranked = self._rank(self.evidence(Filters(), 0, ignored), gate.GATE_WEIGHTS)
@@ -112,7 +115,11 @@ class Search:
         if echoes := {row.entry_id for row in best if not request.observed and row.text == request.text.strip()}:
             ranked = self._rank(self.evidence(Filters(), 0, ignored | echoes), gate.GATE_WEIGHTS)
             found = [*self._admitted(ranked, in_prompt, request), *found]
-        return gate.without_repeats(found, request, said)
+        found = gate.without_repeats(found, request, said)
+        offsets = self.catalog.utc_offsets(self.tx, [hit.entry_id for hit in found])
+        for hit in found:
+            hit.at = local(hit.at, offsets.get(hit.entry_id), self.tx.zone)
+        return found
 
     def _admitted(self, ranked: Ranking, in_prompt: candidates.Mask, request: Request) -> list[Hit]:
         catalog = self.catalog
