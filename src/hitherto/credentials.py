@@ -1,6 +1,6 @@
 """Masks common credential formats, so that nothing derived from the log repeats them."""
 
-import re
+from hitherto import lazy
 
 MASK = "[credential]"
 _AT_ONCE = 20_000
@@ -25,7 +25,7 @@ _ENDS = r"""[)\]}`.!]{0,3}(?![^\s"'\\,;&])"""
 
 # Group 1, where there is one, is context that stays. Only the first can span lines.
 _FORMATS = [
-    re.compile(pattern)
+    lazy.regex(pattern)
     for pattern in (
         r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END [A-Z ]{0,50}-----|\Z)",
         r"""(?x)\b(?:

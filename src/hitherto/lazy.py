@@ -1,18 +1,19 @@
-"""Imports that wait until they are needed. A timer or a hook is a new process, and uses a small part of the package.
+"""Work that waits until it is needed. A timer or a hook is a new process, and uses a small part of the package.
 
 In a package that sets `__getattr__ = lazy.submodules(__name__)`, `from package import module` loads the module when one
 of its names is first used. `from package.module import name` loads it at once, as ever. A module
 that every process loads takes NumPy from here, as `from hitherto.lazy import np`.
 """
 
+import re
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-__all__ = ["np", "submodules"]
+__all__ = ["np", "regex", "submodules"]
 
 
 def submodules(package: str) -> Callable[[str], Any]:
@@ -23,6 +24,20 @@ def submodules(package: str) -> Callable[[str], Any]:
         return _stand_in(f"{package}.{name}")
 
     return find
+
+
+def regex(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    """Like `re.compile`, but the work is done at the first use. A long pattern takes several milliseconds."""
+    return cast(re.Pattern[str], _Regex(pattern, flags))
+
+
+class _Regex:
+    def __init__(self, pattern: str, flags: int) -> None:
+        self.pattern, self._flags = pattern, flags
+
+    def __getattr__(self, name: str) -> Any:
+        value = vars(self)[name] = getattr(re.compile(self.pattern, self._flags), name)
+        return value
 
 
 def _stand_in(name: str) -> object:

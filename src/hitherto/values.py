@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
+from hitherto import lazy
 from hitherto.errors import InvalidInput
 
 MAX_NAME_CHARS = 200
@@ -16,8 +17,8 @@ MAX_DEPTH = 64
 MAX_INT = 10**1000
 
 # PostgreSQL cannot hold NUL, and half a surrogate pair cannot be encoded at all.
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\/nrt]')
+_UNSTORABLE = lazy.regex("[\x00\ud800-\udfff]")
+_ESCAPE = lazy.regex(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\/nrt]')
 
 
 class _Glimpse(reprlib.Repr):

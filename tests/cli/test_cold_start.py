@@ -6,9 +6,12 @@ import subprocess
 import sys
 
 import pytest
+import typer
+from typer.core import TyperCommand
 
 from hitherto import Memory
 from hitherto.agent.config import MEMORY_TOOLS
+from hitherto.cli import app_for
 from hitherto.tools.catalogue import TOOLS
 
 COMMAND = """
@@ -18,7 +21,7 @@ runpy.run_module("hitherto", run_name="__main__")
 """
 MODELS = {"numpy", "onnxruntime", "splintr", "tokenizers"}
 NEVER = {
-    *("alembic", "anyio", "fastapi", "httpx2", "pydantic_ai", "rich", "sqlalchemy.dialects.postgresql"),
+    *("alembic", "anyio", "fastapi", "httpx2", "pydantic", "rich", "sqlalchemy.dialects.postgresql"),
     *("hitherto.api.aio", "hitherto.context.builder", "hitherto.forgetting.erasure", "hitherto.proxy"),
     *("hitherto.consolidation.passes", "hitherto.lessons.learning.learner", "hitherto.facts.learning.learner"),
     *("hitherto.public", "hitherto.server", "hitherto.tools", "hitherto.transfer.importer", "hitherto.upkeep.worker"),
@@ -72,6 +75,32 @@ def test_a_hook_loads_only_what_its_event_needs(tmp_path, event, unused):
     printed, modules = loaded_by(tmp_path, "hook", "--store=hitherto.db", "--space=default", given=given)
     assert "heron" in printed
     assert not modules & unused
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("brief", "brief why --budget 50 --no-core --json --space=a", "brief -- --json", "brief a b", "brief --budge"),
+        *("brief --budget -1", "brief --budget 1_0", "brief --budget 1.5", "brief --budget ²", "brief --budget"),
+        *("add", "add t", "add t - --mode sync", "add t . --mode all", "add t missing.json", "remember 5 --at 2026"),
+        *("context t --format text --tools . --preview", "run", "run ./ --dry-run --store a --store b", "hook"),
+        *(f"hook --store=a --space=b --page={page}" for page in range(4)),
+    ],
+)
+def test_a_quick_command_reads_its_arguments_as_typer_does(monkeypatch, line):
+    name, *arguments = line.split()
+    monkeypatch.setenv("HITHERTO_EMBEDDER", "mine")
+    command = typer.main.get_command(app_for(name)).commands[name]
+
+    def read(parse_args):
+        try:
+            parse_args(command, context := typer.Context(command), list(arguments))
+        except typer.TyperException as error:
+            return error.format_message()
+        return {name: (type(value), value) for name, value in context.params.items()}
+
+    assert type(command) is not TyperCommand
+    assert read(type(command).parse_args) == read(TyperCommand.parse_args)
 
 
 def test_every_section_and_table_is_known_once_the_kinds_are():

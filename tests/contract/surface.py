@@ -14,6 +14,7 @@ import typing
 from pathlib import Path
 
 import typer.main
+from pydantic import TypeAdapter
 
 from hitherto import Entry, Memory
 from hitherto.agent.config import Config
@@ -202,7 +203,7 @@ def tools(memory):
 
 
 def agent_file():
-    schema = Config.model_json_schema()
+    schema = TypeAdapter(Config).json_schema()
     for name, table in {"": schema, **schema["$defs"]}.items():
         yield from fields(f"agent.toml {name}".strip(), table)
 

@@ -1,14 +1,13 @@
 """What agent.toml may hold. A mistake in it is reported with its key."""
 
-import difflib
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
-
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from typing import Annotated, Any, Literal
 
 from hitherto import files
+from hitherto.agent.validation import BadKeys, must, validated
 from hitherto.api.view import MAX_BUDGET
 from hitherto.errors import InvalidInput, NotFound
 from hitherto.oversight import conditions
@@ -32,6 +31,7 @@ MEMORY_TOOLS = (
 """The catalogue's names. To load the tools themselves would slow every idle wake-up."""
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "fish"}
 _DAY_SECONDS = 86_400
+_WORDS = 'a list of words, such as ["df", "-h"]'
 
 
 def _reference(text: str) -> str:
@@ -62,101 +62,97 @@ def _length(text: str) -> str:
     return text
 
 
-Reference = Annotated[str, AfterValidator(_reference)]
-Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
-Name = Annotated[Text, Field(min_length=1)]
-Command = Annotated[list[Text], Field(min_length=1)]
-Count = Annotated[int, Field(gt=0)]
-Seconds = Annotated[float, Field(gt=0, le=_DAY_SECONDS)]
+def _regular(every: str) -> str:
+    minutes_of(every)
+    return every
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        for key in given if isinstance(given, dict) else ():
-            if key not in cls.model_fields:
-                close = difflib.get_close_matches(key, list(cls.model_fields), n=1)
-                hint = f"did you mean {close[0]}?" if close else f"the keys here are {', '.join(cls.model_fields)}"
-                raise _BadKey(key, f"unknown key: {hint}")
-        return given
-
-    def _exactly_one_of(self, *keys: str) -> None:
-        if sum(getattr(self, key) is not None for key in keys) != 1:
-            raise ValueError(f"needs exactly one of {', '.join(keys)}")
+def _distinct(observers: list["Observer"]) -> list["Observer"]:
+    if len({observer.name for observer in observers}) < len(observers):
+        raise ValueError("with several observers, give each a name of its own; one may go without")
+    return observers
 
 
-class _BadKey(ValueError):
-    """An error from a whole table's validator that names the key at fault."""
-
-    def __init__(self, key: str, message: str) -> None:
-        super().__init__(message)
-        self.key = key
+def _exactly_one_of(table: object, *keys: str) -> None:
+    if sum(getattr(table, key) is not None for key in keys) != 1:
+        raise ValueError(f"needs exactly one of {', '.join(keys)}")
 
 
-class Observer(Table):
+_FILLED = must("hold something", len)
+_POSITIVE = must("be greater than 0", lambda number: number > 0)
+
+Reference = Annotated[str, _reference]
+Text = Annotated[str, must("have no null character", lambda text: "\0" not in text)]
+Name = Annotated[Text, _FILLED]
+Command = Annotated[list[Text], _FILLED, f"must be {_WORDS}, since no shell splits it"]
+Url = Annotated[str, must(f"be an http:// or https:// URL, or {_WORDS}", lambda text: re.match("https?://", text))]
+Variable = Annotated[str, must("be letters, digits and _", lambda text: re.fullmatch(r"\w+", text))]
+Count = Annotated[int, _POSITIVE]
+Seconds = Annotated[float, _POSITIVE, must(f"be at most {_DAY_SECONDS:,}", lambda number: number <= _DAY_SECONDS)]
+
+
+@dataclass(frozen=True)
+class Observer:
     name: Name | None = None
     command: Command | None = None
     python: Reference | None = None
-    ignore: list[str] = []
+    ignore: list[str] = field(default_factory=list)
 
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        self._exactly_one_of("command", "python")
-        return self
+    def __post_init__(self) -> None:
+        _exactly_one_of(self, "command", "python")
 
 
-class Argument(Table):
+@dataclass(frozen=True)
+class Argument:
     type: Literal["string", "integer", "number", "boolean"] = "string"
     description: str = ""
     enum: list[str | int | float] | None = None
     default: str | int | float | bool | None = None
 
 
-class Tool(Table):
+@dataclass(frozen=True)
+class Tool:
     python: Reference | None = None
     command: Command | None = None
-    mcp: Command | Annotated[str, Field(pattern=r"^https?://")] | None = None
-    headers: dict[str, Text] = {}
+    mcp: Command | Url | None = None
+    headers: dict[str, Text] = field(default_factory=dict)
     description: str | None = None
-    arguments: dict[str, Argument] = {}
+    arguments: dict[str, Argument] = field(default_factory=dict)
     read_only: bool | list[str] = False
     approval: bool | list[str] = False
     timeout: Seconds = 60
 
-    @field_validator("arguments", mode="before")
-    @classmethod
-    def _descriptions_alone(cls, given: Any) -> Any:
-        is_table = isinstance(given, dict)
-        return {k: {"description": v} if isinstance(v, str) else v for k, v in given.items()} if is_table else given
+    @staticmethod
+    def expanded(table: dict[str, Any]) -> dict[str, Any]:
+        """An argument may be only its description."""
+        if not isinstance(given := table.get("arguments"), dict):
+            return table
+        return table | {"arguments": {k: {"description": v} if isinstance(v, str) else v for k, v in given.items()}}
 
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        self._exactly_one_of("python", "command", "mcp")
+    def __post_init__(self) -> None:
+        _exactly_one_of(self, "python", "command", "mcp")
         for key in ("read_only", "approval"):
             if isinstance(getattr(self, key), list) and not self.mcp:
-                raise _BadKey(key, "must be true or false: a list of names is for an MCP server's tools")
+                raise BadKeys({key: "must be true or false: a list of names is for an MCP server's tools"})
         if self.headers and not isinstance(self.mcp, str):
-            raise _BadKey("headers", "are only for an MCP server's URL")
+            raise BadKeys({"headers": "are only for an MCP server's URL"})
         if self.command is None:
             if self.arguments:
-                raise _BadKey("arguments", "are only for a command: a function or a server declares its own")
-            return self
+                raise BadKeys({"arguments": "are only for a command: a function or a server declares its own"})
+            return
         used = [set(PLACEHOLDER.findall(word)) & self.arguments.keys() for word in self.command]
         if unused := sorted(self.arguments.keys() - set().union(*used)):
-            raise _BadKey(f"arguments.{unused[0]}", f"the command has no {{{unused[0]}}} to put it in")
+            raise BadKeys({f"arguments.{unused[0]}": f"the command has no {{{unused[0]}}} to put it in"})
         if used[0]:
-            raise _BadKey("command", "the program itself cannot be an argument")
+            raise BadKeys({"command": "the program itself cannot be an argument"})
         for position, word in enumerate(self.command[:-1]):
             is_shell = any(Path(earlier).name in _SHELLS for earlier in self.command[:position])
             if is_shell and re.fullmatch(r"-\w*c\w*", word) and used[position + 1]:
-                raise _BadKey("command", 'a shell would run the model\'s text: pass it after the script, and use "$1"')
-        return self
+                raise BadKeys({"command": 'a shell would run the model\'s text: pass it after the script, as "$1"'})
 
 
-class Limits(Table):
+@dataclass(frozen=True)
+class Limits:
     model_calls: Count = 8
     tool_calls: Count = 30
     tokens: Count = 100_000
@@ -164,16 +160,19 @@ class Limits(Table):
     tokens_per_day: Count = 3_000_000
 
 
-class Wake(Table):
-    when: list[Annotated[str, AfterValidator(_condition)]] = []
-    longest_sleep: Annotated[str, AfterValidator(_length)] = "6h"
+@dataclass(frozen=True)
+class Wake:
+    when: list[Annotated[str, _condition]] = field(default_factory=list)
+    longest_sleep: Annotated[str, _length] = "6h"
 
 
-class PythonModel(Table):
+@dataclass(frozen=True)
+class PythonModel:
     python: Reference
 
 
-class Config(Table):
+@dataclass(frozen=True)
+class Config:
     instructions: Name = "A timer wakes you. Act on what you observe."
     model: Name | PythonModel | None = None
     memory_model: Text | None = None
@@ -181,36 +180,22 @@ class Config(Table):
     space: Name = "default"
     embedder: Name | None = None
     thread: Name = "agent"
-    budget: Annotated[int, Field(gt=0, le=MAX_BUDGET)] = 8000
-    every: str = "5m"
+    budget: Annotated[Count, must(f"be at most {MAX_BUDGET:,}", lambda number: number <= MAX_BUDGET)] = 8000
+    every: Annotated[str, _regular] = "5m"
     clock: Reference | None = None
     notify: Command | None = None
-    memory_tools: list[Annotated[str, AfterValidator(_memory_tool)]] | None = None
-    model_settings: dict[str, Any] = {}
-    env: dict[Annotated[str, Field(pattern=r"^\w+$")], Text] = {}
-    limits: Limits = Field(default_factory=Limits)
+    memory_tools: list[Annotated[str, _memory_tool]] | None = None
+    model_settings: dict[str, Any] = field(default_factory=dict)
+    env: dict[Variable, Text] = field(default_factory=dict)
+    limits: Limits = field(default_factory=Limits)
     wake: Wake | None = None
-    observe: list[Observer] = []
-    tools: dict[Annotated[str, AfterValidator(_tool_name)], Tool] = {}
+    observe: Annotated[list[Observer], _distinct] = field(default_factory=list)
+    tools: dict[Annotated[str, _tool_name], Tool] = field(default_factory=dict)
 
-    @field_validator("observe", mode="before")
-    @classmethod
-    def _one_or_many(cls, given: Any) -> Any:
-        return [given] if isinstance(given, dict) else given
-
-    @field_validator("every")
-    @classmethod
-    def _regular(cls, given: str) -> str:
-        minutes_of(given)
-        return given
-
-    @field_validator("observe")
-    @classmethod
-    def _distinct(cls, observers: list[Observer]) -> list[Observer]:
-        names = [observer.name for observer in observers]
-        if len(set(names)) < len(names):
-            raise ValueError("with several observers, give each a name of its own; one may go without")
-        return observers
+    @staticmethod
+    def expanded(table: dict[str, Any]) -> dict[str, Any]:
+        """A single observer needs no list."""
+        return table | {"observe": [table["observe"]]} if isinstance(table.get("observe"), dict) else table
 
 
 def minutes_of(every: str) -> int:
@@ -232,23 +217,9 @@ def load(path: Path, overrides: Mapping[str, Any]) -> Config:
     return _checked(path, {**shared, **files.read_toml(path), **overrides})
 
 
-def _checked(path: Path, given: Mapping[str, Any]) -> Config:
+def _checked(path: Path, given: dict[str, Any]) -> Config:
     try:
-        return Config.model_validate(given)
-    except ValidationError as error:
-        raise InvalidInput(f"{path}: {_describe(error)}") from error
-
-
-def _describe(error: ValidationError) -> str:
-    faults: dict[str, str] = {}
-    for fault in error.errors():
-        cause = fault.get("ctx", {}).get("error")
-        steps = [*fault["loc"], *([cause.key] if isinstance(cause, _BadKey) else [])]
-        # Drop the steps with which Pydantic names a union's member: they are not keys of the file.
-        kept = (step for step in steps if not re.search(r"\[|^(constrained-)?(str|int|float|bool)$|^Python", str(step)))
-        key = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in kept).lstrip(".")
-        message = str(cause) if cause else f"{fault['msg'].replace('Input should', 'must')}, not {fault['input']!r:.60}"
-        if fault["type"] == "list_type" and key.endswith(("command", "notify", "mcp")):
-            message = 'must be a list of words, such as ["df", "-h"], since no shell splits it'
-        faults.setdefault(key, "is missing" if fault["type"] == "missing" else message)
-    return "; ".join(f"{key}: {message}" for key, message in faults.items())
+        config: Config = validated(Config, given)
+    except BadKeys as error:
+        raise InvalidInput(f"{path}: {error}") from error
+    return config

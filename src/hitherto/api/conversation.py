@@ -1,5 +1,7 @@
 """What a thread and a run both do: take messages, and build the next prompt."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial

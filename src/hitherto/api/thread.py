@@ -1,5 +1,7 @@
 """A named conversation that outlives processes."""
 
+from __future__ import annotations
+
 import time
 from dataclasses import dataclass
 from typing import get_args

@@ -3,8 +3,9 @@
 import io
 import logging
 import sys
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
+from itertools import chain
 from typing import Annotated, Any
 
 import typer
@@ -28,6 +29,8 @@ _PANELS = {
     ],
     "Look after the store": ["upkeep", "transfer", "server"],
 }
+# Other commands are looked for in one module after another.
+_HOMES = {"run": "agent", "hook": "coding"}
 # The subcommand that runs when a group is given without one, as in `hitherto facts`.
 _DEFAULTS = {"core": "show"} | dict.fromkeys(
     ("rules", "facts", "things", "documents", "lessons", "changesets", "keys"), "list"
@@ -56,9 +59,10 @@ def _commands_in(module: str) -> typer.Typer:
 @cache
 def app_for(name: str | None = None) -> typer.Typer:
     """The application with only the command of that name, which is quicker to load. With none such, it has all."""
-    app = typer.Typer(callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    for module in sorted(module for modules in _PANELS.values() for module in modules) if name else ():
-        commands = _commands_in(module)
+    application = partial(typer.Typer, callback=_root, add_completion=False, pretty_exceptions_enable=False)
+    tried = [_HOMES[name]] if name in _HOMES else chain(*_PANELS.values()) if name else ()
+    for commands in map(_commands_in, tried):
+        app = application(add_help_option=False)  # The command has its own, and this one would load Pydantic.
         app.registered_groups = [each for each in commands.registered_groups if each.name == name]
         app.registered_commands = [
             each
@@ -67,6 +71,7 @@ def app_for(name: str | None = None) -> typer.Typer:
         ]
         if app.registered_groups or app.registered_commands:
             return app
+    app = application(no_args_is_help=True)
     for panel, modules in _PANELS.items():
         for commands in map(_commands_in, modules):
             listed: list[Any] = [*commands.registered_commands, *commands.registered_groups]

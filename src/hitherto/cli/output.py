@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import json
 import logging
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from typing import Any
 
 import typer
 
+from hitherto import lazy
 from hitherto.log import Entry
 from hitherto.recall.search import hits
 
@@ -24,7 +24,7 @@ Columns = dict[str, Callable[[Any], object]]
 _HEADINGS = {"at": "at (UTC)", "entry_id": "id", "run_id": "run"}
 
 # The last two override the text's direction, which could disguise a call that awaits approval.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e]")
+_CONTROL = lazy.regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e]")
 _UNWRAPPED = 1_000_000
 
 

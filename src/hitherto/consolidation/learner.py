@@ -1,11 +1,13 @@
 """What a kind of memory provides in order to learn during consolidation, and what the pass gives it."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
-from hitherto.consolidation.backlog import Task
+from hitherto.consolidation import backlog
 from hitherto.kinds import Kind
 from hitherto.models.llm import Llm
 from hitherto.store import Space, Tx
@@ -35,11 +37,11 @@ class Rejection:
 class Finding:
     """What one task found. Each learner adds fields of its own."""
 
-    task: Task
+    task: backlog.Task
     read: set[int]
     """The entries and rows that it was made from. If one is withdrawn before the commit, the task is done again."""
     rejections: list[Rejection] = field(default_factory=list)
-    follow_up: Task | None = None
+    follow_up: backlog.Task | None = None
     """A task for the model that this one has shown to be worth doing."""
 
 
@@ -74,14 +76,14 @@ class Learner(ABC, Generic[F]):
     """A kind's part in one pass. `prepare` and `examine` run outside any transaction, and `write` in the last."""
 
     @abstractmethod
-    def tasks(self, tx: Tx) -> list[Task]:
+    def tasks(self, tx: Tx) -> list[backlog.Task]:
         """What the entries after the pass's cursor call for."""
 
-    def prepare(self, tasks: Sequence[Task]) -> None:
+    def prepare(self, tasks: Sequence[backlog.Task]) -> None:
         """Called once, with all of this kind's tasks. A `ModelError` is reported, and the pass goes on."""
 
     @abstractmethod
-    def examine(self, task: Task) -> F:
+    def examine(self, task: backlog.Task) -> F:
         """Do one task. After a `ModelError` it waits for a later pass."""
 
     @abstractmethod

@@ -4,14 +4,15 @@ Most callers' messages are recognised by their content, which `alignment` decide
 an id is followed by those ids, which also works when two of its invocations share a thread.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from hitherto.errors import Conflict
-from hitherto.log import entries, tombstones
-from hitherto.log.alignment import Message, align
+from hitherto.log import alignment, entries, tombstones
 from hitherto.log.digests import digest_of
 from hitherto.log.entries import LIVE, Entry
 from hitherto.log.tables import entries as table
@@ -84,21 +85,23 @@ def compare(
     """The difference by content alone. A draft whose time equals `now` is treated as having no time."""
     erased = tombstones.erased_messages(tx, thread, said)
     given = [
-        Message(str(draft.digest), draft.role, None if draft.at == now else draft.at, not draft.text, is_erased=gone)
+        alignment.Message(
+            str(draft.digest), draft.role, None if draft.at == now else draft.at, not draft.text, is_erased=gone
+        )
         for draft, gone in zip(said, erased, strict=True)
     ]
     # A history of several turns may lack the thread's tool steps, and so span many more of its messages.
     has_turns = is_whole or sum(draft.role == "user" for draft in said[1:])
     ids, held = _held(tx, thread_id, 200 + 20 * len(said) if has_turns else 2 + 2 * len(said))
-    alignment = align(given, held, is_whole=is_whole)
+    found = alignment.align(given, held, is_whole=is_whole)
     replaced = []
-    if alignment.replaces is not None:
-        later = entries.scan(tx, table.c.thread_id == thread_id, table.c.id >= ids[alignment.replaces], LIVE)
+    if found.replaces is not None:
+        later = entries.scan(tx, table.c.thread_id == thread_id, table.c.id >= ids[found.replaces], LIVE)
         replaced = [entry for entry in later if entry.kind == "message" or entry.kind == "approval"]
-    return Difference([said[position] for position in alignment.new], replaced, alignment.is_recognised)
+    return Difference([said[position] for position in found.new], replaced, found.is_recognised)
 
 
-def _held(tx: Tx, thread_id: int, count: int) -> tuple[list[int], list[Message]]:
+def _held(tx: Tx, thread_id: int, count: int) -> tuple[list[int], list[alignment.Message]]:
     """The thread's first and last `count` messages, and their ids."""
     query = tx.select(table, *table.c["id", "digest", "role", "at"], table.c.text == "").limit(count)
     query = query.where(table.c.thread_id == thread_id, table.c.kind == "message", LIVE)
@@ -107,7 +110,7 @@ def _held(tx: Tx, thread_id: int, count: int) -> tuple[list[int], list[Message]]
         last = tx.execute(query.where(table.c.id > rows[-1][0]).order_by(table.c.id.desc())).all()
         # The unread middle of the thread is represented by one user message that matches nothing.
         rows += [(rows[-1][0] + 1, "", "user")] * (len(last) == count) + list(last[::-1])
-    return [row[0] for row in rows], [Message(*row[1:]) for row in rows]
+    return [row[0] for row in rows], [alignment.Message(*row[1:]) for row in rows]
 
 
 def _echoed(said: Sequence[Entry], renderings: Iterable[Sequence[Entry]]) -> int:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
+from hitherto import lazy
+
 Protocol = Literal["openai", "responses", "anthropic", "vercel", "pydantic_ai"]
 Role = Literal["system", "user", "assistant", "tool"]
 
@@ -89,7 +91,7 @@ def text_of(parts: tuple[Part, ...] | list[Part]) -> str:
     return "\n".join(line for line in lines if line)
 
 
-_ERROR = re.compile(
+_ERROR = lazy.regex(
     r"""\W{0,3}(?:\w*(?:error|exception)\b["']?\s*:(?!\s*(?:null|false|""))|(?:traceback|fail(?:ed|ure)|fatal)\b)"""
     r"""|(?:error|exception)\b|.{0,80}"error": ?"[^"]""",
     re.IGNORECASE,

@@ -1,11 +1,11 @@
 """The periods that readings are summed up by."""
 
-import re
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from dateutil.relativedelta import relativedelta
 
+from hitherto import lazy
 from hitherto.errors import InvalidInput
 from hitherto.lazy import np
 from hitherto.series.blocks import DAY, HOUR, Array
@@ -14,7 +14,7 @@ from hitherto.values import glimpse
 Every = timedelta | Literal["month", "all"]
 
 _SECONDS = {"s": 1, "m": 60, "h": HOUR, "d": DAY, "w": 7 * DAY}
-_LENGTH = re.compile(r"(\d{1,6}(?:\.\d+)?)? ?([smhdw]|(?:sec|second|min|minute|hr|hour|day|week)s?)")
+_LENGTH = lazy.regex(r"(\d{1,6}(?:\.\d+)?)? ?([smhdw]|(?:sec|second|min|minute|hr|hour|day|week)s?)")
 _A_MONDAY = 4 * DAY
 
 

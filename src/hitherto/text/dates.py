@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta, weekday
 
+from hitherto import lazy
 from hitherto.text.terms import STOP_WORDS
 
 
@@ -47,9 +48,9 @@ _SEASON = rf"(?P<season>{'|'.join(_SEASONS)})\b"
 _WEEKDAY = r"(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day|fri|tues?|thurs?)\b"
 
 # What comes just before a number that is no day, before a date, and before the "in" of "logging in may fail".
-_NO_DAY_AFTER = re.compile(r"(?:\d[.:]|[#$€£]|\b(?:step|version|item|option|rule|room|line|page|phase|part|case) )$")
-_DATE_AFTER = re.compile(r"\b(?:on|by|since|until|till|from|before|after|the|due|\w+day,?) $")
-_PHRASAL_VERB = re.compile(r"\b(?:(?:log|sign|check|opt|plug|buy|fill)\w*[ -]|being |the )$")
+_NO_DAY_AFTER = lazy.regex(r"(?:\d[.:]|[#$€£]|\b(?:step|version|item|option|rule|room|line|page|phase|part|case) )$")
+_DATE_AFTER = lazy.regex(r"\b(?:on|by|since|until|till|from|before|after|the|due|\w+day,?) $")
+_PHRASAL_VERB = lazy.regex(r"\b(?:(?:log|sign|check|opt|plug|buy|fill)\w*[ -]|being |the )$")
 _NO_VERB = (STOP_WORDS | {"last", "next", "until"}) - {"be", "have", "do", "not", "also", "just", "very", "then"}
 
 _Parts = dict[str, str]
@@ -206,7 +207,7 @@ _PHRASES: list[tuple[str, str, Callable[[_Parts, datetime], Period]]] = [
     ("day", r"\b(?:today|tonight|this (?:morning|afternoon|evening))\b", _days_away(0)),
     ("day", r"\btomorrow\b", _days_away(1)),
 ]
-_WORD = re.compile(r"[a-z]+|\d+")
+_WORD = lazy.regex(r"[a-z]+|\d+")
 _CUES = {
     word: cue
     for cue, words in {

@@ -2,6 +2,7 @@
 
 import re
 
+from hitherto import lazy
 from hitherto.text.terms import fold
 
 
@@ -48,7 +49,7 @@ _PHRASES = [
     rf"i (?:ll|will)(?: definitely)? (?:reach out|let you know)(?: if i need {_SOME_HELP})?",
     r"i need (?:some |your )?(?:help|assistance)|(?:can|could) you (?:help|assist)(?: me)?",
 ]
-_PHRASE = re.compile(rf"\b(?:{'|'.join(_PHRASES)})\b")
+_PHRASE = lazy.regex(rf"\b(?:{'|'.join(_PHRASES)})\b")
 _LONGEST = 240
 
 

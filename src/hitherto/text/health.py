@@ -4,6 +4,8 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
+from hitherto import lazy
+
 
 class Health(IntEnum):
     WELL = 0
@@ -11,23 +13,23 @@ class Health(IntEnum):
     TROUBLED = 2
 
 
-_OVER = re.compile(
+_OVER = lazy.regex(
     r"\b(?:recovered|resolved|restored|repaired|fixed|cleared|back (?:up|in|on|online|to)|returned to)\b"
 )
-_DENIED = re.compile(r"\b(?:no|not|0|without) (?:\w+ )?(?:errors?|faults?|fail\w+|problems?|issues?|alerts?)\b")
+_DENIED = lazy.regex(r"\b(?:no|not|0|without) (?:\w+ )?(?:errors?|faults?|fail\w+|problems?|issues?|alerts?)\b")
 _WELL = (
     "ok|okay|up|ready|running|healthy|active|online|available|normal|fine|good|green|idle|alloc|allocated|mixed"
     "|pass|passed|passing|success|succeeded|successful|complete|completed|done|operational|reachable|in service"
 )
-_TROUBLE = re.compile(
+_TROUBLE = lazy.regex(
     r"\b(?:down|fail\w*|err|errors?|fault\w*|crash\w*|lost|dead|broken|bad|critical|fatal|panic|offline|degraded"
     r"|drain\w*|evicted|killed|oom\w*|time ?out|timed out|refused|denied|rejected|missing|stuck|blocked|overdue|red"
     r"|corrupt\w*|exception|warn\w*|firing|problems?|outage|flaky|back ?off|out of \w+"
     r"|alert(?:s|ing|name)?|alarms?|incidents?|cordoned|quarantined"
     rf"|(?:not |un|in)(?:{_WELL}))\b"
 )
-_IS_WELL = re.compile(rf"\b(?:{_WELL})\b")
-_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_")
+_IS_WELL = lazy.regex(rf"\b(?:{_WELL})\b")
+_WORD_BREAK = lazy.regex(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_")
 
 
 @lru_cache(maxsize=4096)

@@ -2,9 +2,11 @@
 
 import re
 
-_MARKUP = re.compile(r"[\\`*_<\[|~&#]|^[ \t]|^[-+=>]|^\d+[.)]", re.M)
-_PUNCTUATION = re.compile(r"[\\`*_<>\[\]|~&#]")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+from hitherto import lazy
+
+_MARKUP = lazy.regex(r"[\\`*_<\[|~&#]|^[ \t]|^[-+=>]|^\d+[.)]", re.M)
+_PUNCTUATION = lazy.regex(r"[\\`*_<>\[\]|~&#]")
+_CONTROL = lazy.regex("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def inline(text: str) -> str:

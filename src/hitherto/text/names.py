@@ -5,6 +5,7 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
+from hitherto import lazy
 from hitherto.text import scalars
 
 MAX_CHARS = 200
@@ -17,18 +18,18 @@ NOUNS = (
 
 # Latin letters only, since Chinese and Japanese put no space around a name.
 _CHARACTER = r"[0-9A-Za-zÀ-ÖØ-öø-ɏ_]"
-_TOKEN = re.compile(rf"(?:(?<![\w.])\.{{0,2}}/|(?<![\w.])\.)?{_CHARACTER}+(?:(?:::|/\.|[-./@\\]){_CHARACTER}+)*")
-_FILE = re.compile(r"(?:[\w.-]*[/\\])*[\w.-]*\w\w\.[a-z][a-z0-9]{0,4}(?:::[\w:]+)?")
-_ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
-_QUANTITY = re.compile(r"[\d.,/-]+(?:[a-z]{1,4}(?:/[a-z]+)?|(?:-[a-z]+)+)?", re.IGNORECASE)
-_TERM = re.compile(
+_TOKEN = lazy.regex(rf"(?:(?<![\w.])\.{{0,2}}/|(?<![\w.])\.)?{_CHARACTER}+(?:(?:::|/\.|[-./@\\]){_CHARACTER}+)*")
+_FILE = lazy.regex(r"(?:[\w.-]*[/\\])*[\w.-]*\w\w\.[a-z][a-z0-9]{0,4}(?:::[\w:]+)?")
+_ADDRESS = lazy.regex(r"\d{1,3}(?:\.\d{1,3}){3}")
+_QUANTITY = lazy.regex(r"[\d.,/-]+(?:[a-z]{1,4}(?:/[a-z]+)?|(?:-[a-z]+)+)?", re.IGNORECASE)
+_TERM = lazy.regex(
     r"[a-z]\d\d?[a-z]{1,2}|(?:utf|sha|md|base|ipv|u?int|float|http|python|x)-?\d+(?:[._]\d+)?", re.IGNORECASE
 )
 """Words of the trade that hold digits: P2P, k8s, sha256."""
-_OPAQUE = re.compile(r"(?:[a-z]{1,10}[-_:])?(?=[a-z_-]*\d)(?:[0-9a-f-]{12,}|[a-z0-9]{20,})", re.IGNORECASE)
-_NOUN_BEFORE = re.compile(rf"(?:\b(?:{NOUNS}) #?|#|(\b(?:{NOUNS})[ _]?(?:id)?[ =:]{{1,2}}))$", re.IGNORECASE)
-_SHORT_FORMS = re.compile(rf"([\w-]+)(?:\.[a-z][\w-]*){{2,}}(?::\d+)?|([\w.-]+):\d+|(?:{NOUNS}) (\d+)")
-_TWO_SUFFIXES = re.compile(r"\.(?:test|spec|d|min|tar|config)\.\w+$")
+_OPAQUE = lazy.regex(r"(?:[a-z]{1,10}[-_:])?(?=[a-z_-]*\d)(?:[0-9a-f-]{12,}|[a-z0-9]{20,})", re.IGNORECASE)
+_NOUN_BEFORE = lazy.regex(rf"(?:\b(?:{NOUNS}) #?|#|(\b(?:{NOUNS})[ _]?(?:id)?[ =:]{{1,2}}))$", re.IGNORECASE)
+_SHORT_FORMS = lazy.regex(rf"([\w-]+)(?:\.[a-z][\w-]*){{2,}}(?::\d+)?|([\w.-]+):\d+|(?:{NOUNS}) (\d+)")
+_TWO_SUFFIXES = lazy.regex(r"\.(?:test|spec|d|min|tar|config)\.\w+$")
 _LONGEST_NAME = 4
 """In words."""
 

@@ -3,11 +3,13 @@
 import re
 from typing import Literal
 
-_SINGULAR = re.compile(r"\b(?:i|im|ive|my|mine|myself|ich|mein\w*|je|mon|yo|mi)\b|[我私僕]", re.IGNORECASE)
-_OBJECT = re.compile(r"\bme\b", re.IGNORECASE)
-_PLURAL = re.compile(r"\b(?:we|our|us)\b", re.IGNORECASE)
+from hitherto import lazy
+
+_SINGULAR = lazy.regex(r"\b(?:i|im|ive|my|mine|myself|ich|mein\w*|je|mon|yo|mi)\b|[我私僕]", re.IGNORECASE)
+_OBJECT = lazy.regex(r"\bme\b", re.IGNORECASE)
+_PLURAL = lazy.regex(r"\b(?:we|our|us)\b", re.IGNORECASE)
 # "Can you tell me" is politeness. Any other "you" asks about the assistant.
-_READER = re.compile(r"(?<!can )(?<!could )(?<!would )(?<!will )(?<!do )(?<!thank )\b(?:you|your|assistant)\b")
+_READER = lazy.regex(r"(?<!can )(?<!could )(?<!would )(?<!will )(?<!do )(?<!thank )\b(?:you|your|assistant)\b")
 
 
 def is_first_person(text: str, *, plural: bool = True) -> bool:

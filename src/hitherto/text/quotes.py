@@ -5,13 +5,14 @@
 
 import re
 
+from hitherto import lazy
 from hitherto.credentials import mask
 from hitherto.text.person import is_first_person
 from hitherto.text.scripts import SPACED_LETTER
 
 READ_CHARS = 3_000
 
-_MARKED_UP = re.compile(
+_MARKED_UP = lazy.regex(
     r"""(?imsx)
       <mem:(\w+)\b.*?(?:</mem:\1>|\Z)                                       # memory that was pasted back in
     | <(system[\w-]*|context|document|memor(?:y|ies))\b.*?(?:</\2>|\Z)
@@ -23,20 +24,20 @@ _HANDS_OVER = (
     "wrote|writes|said|says|sent|texted|posted|replied|reads|message|e-?mail|letter|post"
     "|translate|proofread|summari[sz]e|rewrite"
 )
-_PASTED = re.compile(
+_PASTED = lazy.regex(
     rf"""(?imsx)
       ^[ \t-]*(?:forwarded\ message|original\ message|begin\ forwarded|from:).*
     | (\b(?:{_HANDS_OVER})\b[^.:\n]{{0,60}}:)[ \t\r]*\n.*
     """
 )
-_INTRODUCED = re.compile(rf"(?is)\b(?:{_HANDS_OVER}|note|text|bio|friend|colleague)\b[^.:\n]{{0,60}}:\s.*")
-_QUOTATION = re.compile(
+_INTRODUCED = lazy.regex(rf"(?is)\b(?:{_HANDS_OVER}|note|text|bio|friend|colleague)\b[^.:\n]{{0,60}}:\s.*")
+_QUOTATION = lazy.regex(
     r""""[^"]{1,2000}"|“[^”]{1,2000}”|„[^“”]{1,2000}[“”]|«[^»]{1,2000}»|「[^」]{1,2000}」|(?<!\w)['‘][^\n]{1,500}?['’](?!\w)"""
 )
 
 
-_ORDER = re.compile(r"\b(?:always|never|you)\b", re.IGNORECASE)
-_ONE_OFF = re.compile(r"\b(?:this once|this time|for now|for this one|only today|today only)\b", re.IGNORECASE)
+_ORDER = lazy.regex(r"\b(?:always|never|you)\b", re.IGNORECASE)
+_ONE_OFF = lazy.regex(r"\b(?:this once|this time|for now|for this one|only today|today only)\b", re.IGNORECASE)
 
 
 def is_one_off(text: str) -> bool:

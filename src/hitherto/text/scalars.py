@@ -1,24 +1,25 @@
 """Numbers and times as programs print them."""
 
 import math
-import re
 from functools import lru_cache
+
+from hitherto import lazy
 
 _CLOCK = r"\d{1,3}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?(?:[AP]M|Z|UTC|GMT|[+-]\d\d:?\d\d))?"
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _DAY = rf"(?:\d{{4}}[-/]\d\d[-/]\d\d|\d\d?[/ ](?:\d\d?|{_MONTH})[/ ]\d{{4}}|{_MONTH} {{1,2}}\d\d?(?:,? \d{{4}})?)"
 MOMENT = rf"(?:(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?{_DAY}(?:[T :]{_CLOCK})?|(?:\d+-)?{_CLOCK})"
 _AGE = r"(?:(?:\d+[ywdhms]){1,3}|(?:\d+|an?) (?:second|minute|min|hour|day|week|month|year)s?)(?: ago)?"
-_TIME = re.compile(rf"{MOMENT}|{_AGE}")
-_TIMES = re.compile(rf"(?<![\w.-])(?:{MOMENT}|{_AGE})(?![\w-])")
-_FIGURES = re.compile(r"(?<![\w./#-])-?\d+(?:[.,]\d+)?(?:%|[A-Za-z]{1,3})?(?![\w/-]|\.\d)")
+_TIME = lazy.regex(rf"{MOMENT}|{_AGE}")
+_TIMES = lazy.regex(rf"(?<![\w.-])(?:{MOMENT}|{_AGE})(?![\w-])")
+_FIGURES = lazy.regex(r"(?<![\w./#-])-?\d+(?:[.,]\d+)?(?:%|[A-Za-z]{1,3})?(?![\w/-]|\.\d)")
 _SCALES = {"": 1, "%": 1, "ms": 1, "B": 1} | {
     prefix + suffix: (1024 if "i" in suffix else 1000) ** power
     for power, prefixes in enumerate(("kK", "M", "G", "T", "P"), 1)
     for prefix in prefixes
     for suffix in ("", "B", "i", "iB")
 }
-_NUMBER = re.compile(
+_NUMBER = lazy.regex(
     r"[$€£]?([-+]?(?:[1-9]\d{0,2}(?:,\d{3})+|0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]\d+)?) ?([%A-Za-z]{0,3})(?: \(\w+ ago\))?"
 )
 _LONGEST = 48

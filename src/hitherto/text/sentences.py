@@ -2,8 +2,10 @@
 
 import re
 
+from hitherto import lazy
+
 # A full stop ends nothing before a lower-case letter ("e.g. this") or after the number of a list's item.
-_END = re.compile(r"(?<=\.)(?<!^\d\.)(?<!: \d\.)\s+(?=[^a-z\s])|(?<=[!?])\s+|(?<=[。！？])|\n", re.MULTILINE)
+_END = lazy.regex(r"(?<=\.)(?<!^\d\.)(?<!: \d\.)\s+(?=[^a-z\s])|(?<=[!?])\s+|(?<=[。！？])|\n", re.MULTILINE)
 
 
 def sentences(text: str) -> list[str]:

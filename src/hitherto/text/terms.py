@@ -10,6 +10,7 @@ from itertools import chain
 
 import Stemmer  # type: ignore[import-not-found]
 
+from hitherto import lazy
 from hitherto.text.scripts import UNSPACED
 
 # Indic vowel signs are part of a word, though `\w` leaves them out.
@@ -17,14 +18,14 @@ _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
 _TOKEN = rf"([{UNSPACED}]+)|{_LETTER}+(?:(?:[-./:@']|_+){_LETTER}+)*"
 # The same for ASCII, which spares most processes the 20 ms that the other takes to compile.
 _ASCII_TOKEN = r"(\x80)|[a-z0-9]+(?:(?:[-./:@']|_+)[a-z0-9]+)*"
-_JOINER = re.compile(r"[-./:@_']+")
-_CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)$|n't$")
-_CAMEL = re.compile(r"\b[A-Za-z][a-z0-9]+(?:[A-Z][a-z0-9]+)+\b")
-_HUMP_START = re.compile(r"[A-Z](?<=[a-z0-9].)")
-_HUMP = re.compile(r"[A-Za-z][a-z0-9]+")
-_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d]")
+_JOINER = lazy.regex(r"[-./:@_']+")
+_CLITIC = lazy.regex(r"'(?:s|m|d|re|ve|ll)$|n't$")
+_CAMEL = lazy.regex(r"\b[A-Za-z][a-z0-9]+(?:[A-Z][a-z0-9]+)+\b")
+_HUMP_START = lazy.regex(r"[A-Z](?<=[a-z0-9].)")
+_HUMP = lazy.regex(r"[A-Za-z][a-z0-9]+")
+_ACCENTS = lazy.regex("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d]")
 _LOOKALIKES = str.maketrans({"’": "'", "‐": "-", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
-_FIELD = re.compile(r'"([^"\\\n]{1,40})"\s*:\s*(?:(-?\d{1,15}(?:\.\d{1,15})?)|"([^"\\\n]{1,40})"|(true|false|null))')
+_FIELD = lazy.regex(r'"([^"\\\n]{1,40})"\s*:\s*(?:(-?\d{1,15}(?:\.\d{1,15})?)|"([^"\\\n]{1,40})"|(true|false|null))')
 LONGEST_TERM = 128
 
 STOP_WORDS = frozenset(
@@ -83,7 +84,7 @@ def is_identifier(term: str) -> bool:
     return len(term) >= 4 and any(c.isdigit() or c in "_./@" for c in term) and not _QUANTITY.fullmatch(term)
 
 
-_QUANTITY = re.compile(r"\d+(?:st|nd|rd|th|s|am|pm|-[a-z-]+)|(?:\w\.)+\w")
+_QUANTITY = lazy.regex(r"\d+(?:st|nd|rd|th|s|am|pm|-[a-z-]+)|(?:\w\.)+\w")
 
 
 def _chunk_terms(chunk: str) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from hitherto.cli.commands import consolidation
 from hitherto.cli.location import AGENT, given
 from hitherto.cli.options import EmbedderOption, JsonOption, ModelOption, SpaceOption, StoreOption, store_option
 from hitherto.cli.output import excerpt, print_json, say, warn
+from hitherto.cli.quick import QuickCommand
 from hitherto.credentials import mask
 from hitherto.errors import Conflict, InvalidInput
 from hitherto.values import to_json
@@ -78,7 +79,7 @@ def init(
     say(f"Wrote {file}. Set its model's key, then try: hitherto run{named} --dry-run")
 
 
-@app.command()
+@app.command(cls=QuickCommand)
 def run(
     file: FileArgument = AGENT,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what it would do, and change nothing.")] = False,

@@ -11,6 +11,7 @@ from hitherto import Memory
 from hitherto.cli.location import configured, given, settings
 from hitherto.cli.options import EmbedderOption, IgnoredSpaceOption, standard_input, store_option
 from hitherto.cli.output import say
+from hitherto.cli.quick import QuickCommand
 from hitherto.integrations.coding import agents_md, installation
 from hitherto.integrations.coding.repository import Repository
 from hitherto.integrations.coding.settings import CORE_PAGES, Location
@@ -72,7 +73,7 @@ def uninstall(
     say("\n".join(f"Took hitherto out of {file}." for file in changed) or f"{target} is not installed here.")
 
 
-@app.command(hidden=True)
+@app.command(cls=QuickCommand, hidden=True)
 def hook(
     store: Annotated[str, typer.Option()],
     space: Annotated[str, typer.Option()],

@@ -20,6 +20,7 @@ from hitherto.cli.options import (
     with_memory,
 )
 from hitherto.cli.output import excerpt, print_json, print_result, print_table, progress, say
+from hitherto.cli.quick import QuickCommand
 from hitherto.log.history import Mode
 from hitherto.log.intake import unwrapped
 from hitherto.transfer import json_stream
@@ -50,7 +51,7 @@ def _messages(document: json_stream.Document) -> list[Any]:
     return [document.value] if listed is None else listed
 
 
-@app.command()
+@app.command(cls=QuickCommand)
 @with_memory(creates=True)
 def add(
     memory: Memory,
@@ -76,7 +77,7 @@ def add(
     print_result(added, as_json, f"Added {len(added):,} to {thread}{known}.")
 
 
-@app.command()
+@app.command(cls=QuickCommand)
 @with_memory(model=True)
 def context(
     memory: Memory,
@@ -120,7 +121,7 @@ def _print_explanation(built: Context) -> None:
     print_table(["left out", "why"], left_out, empty="Nothing was left out.")
 
 
-@app.command()
+@app.command(cls=QuickCommand)
 @with_memory(creates=True)
 def remember(
     memory: Memory,
@@ -133,7 +134,7 @@ def remember(
     print_result(entry, as_json, f"Remembered as entry {entry.id}.")
 
 
-@app.command()
+@app.command(cls=QuickCommand)
 @with_memory()
 def brief(
     memory: Memory,

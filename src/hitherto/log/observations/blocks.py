@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from hitherto import lazy
 from hitherto.log.observations import columns
 from hitherto.text import names, scalars
 from hitherto.text.health import Health, health
@@ -13,14 +14,14 @@ from hitherto.values import MAX_DEPTH, plain
 Block = tuple[tuple[str, ...], str | dict[str, Any] | list[dict[str, Any]]]
 """The headings that something stands under, and a line, a stanza or a list of records."""
 
-STAMP = re.compile(rf"[\[(]?{scalars.MOMENT}[\])]?[\s:,|-]+")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_BULLET = re.compile(r"[-*•] +")
-_HEADING = re.compile(r"#{1,6} +([^:]{1,60}):?|\[([\w .-]{1,60})\]|([^:]{1,60}):")
-_PAIR = re.compile(r"([^\W\d][\w./-]{0,60}(?: [^\W\d]+){0,2})(?:: +| ?= ?)(\S.*)")
-_ASSIGNMENT = re.compile(r'([\w.-]+)=("(?:[^"\\]|\\.)*"|[^\s",]*)[\s,]*')
-_KEY = re.compile(r"(?:^| )([\w/:.-]{1,60})=")
-_SAMPLE = re.compile(r"([a-zA-Z_:][\w:]*)(?:\{(.*)\})? ([-+]?\d[\d.eE+-]*)")
+STAMP = lazy.regex(rf"[\[(]?{scalars.MOMENT}[\])]?[\s:,|-]+")
+_COLOUR = lazy.regex(r"\x1b\[[\d;]*m")
+_BULLET = lazy.regex(r"[-*•] +")
+_HEADING = lazy.regex(r"#{1,6} +([^:]{1,60}):?|\[([\w .-]{1,60})\]|([^:]{1,60}):")
+_PAIR = lazy.regex(r"([^\W\d][\w./-]{0,60}(?: [^\W\d]+){0,2})(?:: +| ?= ?)(\S.*)")
+_ASSIGNMENT = lazy.regex(r'([\w.-]+)=("(?:[^"\\]|\\.)*"|[^\s",]*)[\s,]*')
+_KEY = lazy.regex(r"(?:^| )([\w/:.-]{1,60})=")
+_SAMPLE = lazy.regex(r"([a-zA-Z_:][\w:]*)(?:\{(.*)\})? ([-+]?\d[\d.eE+-]*)")
 _LONGEST_LINE = 4_000
 _DEEPEST_HEADING = 16
 

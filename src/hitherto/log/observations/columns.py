@@ -5,15 +5,16 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import takewhile
 
+from hitherto import lazy
 from hitherto.text import names, scalars
 
 Row = dict[str, str]
 _Splitter = Callable[[str], list[str] | None]
 
-_RULE = re.compile(r"[\s|+:=─━┼├┤┬┴┌┐└┘-]{3,}")
-_WIDE_GAP = re.compile(r" {2,}")
-_BEFORE_A_TITLE = re.compile(r" +(?![a-z ])")
-_TITLE = re.compile(r"[%#]?[^\W\d][\w %/().#-]{0,30}|\d+[A-Z]?-\w+|#")
+_RULE = lazy.regex(r"[\s|+:=─━┼├┤┬┴┌┐└┘-]{3,}")
+_WIDE_GAP = lazy.regex(r" {2,}")
+_BEFORE_A_TITLE = lazy.regex(r" +(?![a-z ])")
+_TITLE = lazy.regex(r"[%#]?[^\W\d][\w %/().#-]{0,30}|\d+[A-Z]?-\w+|#")
 _LONGEST_LINE = 4_000
 _SAMPLE = 20
 

@@ -6,6 +6,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any
 
+from hitherto import lazy
 from hitherto.credentials import mask
 from hitherto.text import names, scalars
 
@@ -21,13 +22,13 @@ _OTHER = (
     "type|kind|class|category|mode|value|user|owner|role|label|tag|name|count|total|data|info|log|logger|caller|check"
     "|region|zone|dc|datacenter|site|namespace"
 )
-_IS_STATE = re.compile(rf"(?:{_STATE})s?")
-_IS_CODE = re.compile(_CODE)
-_IS_ATTRIBUTE = re.compile(rf"(?:{_STATE}|{_CODE}|{_OTHER})s?")
-_IS_TIME = re.compile("time|timestamp|ts|at|date|since|age|uptime|updated|created|checked|now|elapsed")
-_IS_NOUN = re.compile(rf"(?:{names.NOUNS})s?")
-_IS_ID = re.compile(rf"(?:{names.NOUNS})?(?:id|uid|uuid|key|number|serial|sku|path)")
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+")
+_IS_STATE = lazy.regex(rf"(?:{_STATE})s?")
+_IS_CODE = lazy.regex(_CODE)
+_IS_ATTRIBUTE = lazy.regex(rf"(?:{_STATE}|{_CODE}|{_OTHER})s?")
+_IS_TIME = lazy.regex("time|timestamp|ts|at|date|since|age|uptime|updated|created|checked|now|elapsed")
+_IS_NOUN = lazy.regex(rf"(?:{names.NOUNS})s?")
+_IS_ID = lazy.regex(rf"(?:{names.NOUNS})?(?:id|uid|uuid|key|number|serial|sku|path)")
+_WORD = lazy.regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+")
 _SHORTEST_SECRET = 8
 _SAMPLE = 40
 _DEEPEST_ID = 3

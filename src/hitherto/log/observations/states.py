@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from hitherto import lazy
 from hitherto.log.observations import blocks, fields
 from hitherto.log.observations.fields import Path, Role
 from hitherto.log.observations.structure import Item, Snapshot
@@ -18,17 +19,17 @@ _NOTHING = ("", "-", "none", "<none>", "null", "(null)", "n/a")
 _EVENT_LISTS = ("events", "log", "logs", "history", "changes", "messages", "lines", "tail")
 _PROSE_KEYS = ("title", "summary", "description", "desc", "note", "text")
 _CONTAINERS = ("items", "results", "records", "rows", "list", "entries", "observation")
-_CLAUSE_END = re.compile(r"(?:[;,]|\.(?= )| and(?= ))(?![^()]{0,200}\))\s*")
+_CLAUSE_END = lazy.regex(r"(?:[;,]|\.(?= )| and(?= ))(?![^()]{0,200}\))\s*")
 _WORD = r"([^\W\d][\w-]*\w)"
 _HOW = "failed|recovered|crashed|down|up|offline|online|(?:un)?(?:healthy|available|reachable|responsive)|drained"
-_REASON = re.compile(r"\b(?:reason|cause|fault|because)\b", re.IGNORECASE)
-_SYSLOG = re.compile(r"([\w.-]+) [\w./-]+(?:\[\d+\])?: ")
+_REASON = lazy.regex(r"\b(?:reason|cause|fault|because)\b", re.IGNORECASE)
+_SYSLOG = lazy.regex(r"([\w.-]+) [\w./-]+(?:\[\d+\])?: ")
 # An ordinary word counts as a name if a status follows it ("athena is down"), or if it follows "host" or the like.
 _SUBJECTS = (
-    re.compile(rf"\b(?i:{names.NOUNS})(?:=\"?|:? [\"'`]?){_WORD}"),
-    re.compile(rf"(?<![\w-]){_WORD} (?:is|was|has|went|came|became|marked|returned|{_HOW}|{_HOW.upper()})\b"),
-    re.compile(rf"(?<![\w-]){_WORD}(?: \(|: | - )"),
-    re.compile(rf"(?:\bon|@) {_WORD}\W*$"),
+    lazy.regex(rf"\b(?i:{names.NOUNS})(?:=\"?|:? [\"'`]?){_WORD}"),
+    lazy.regex(rf"(?<![\w-]){_WORD} (?:is|was|has|went|came|became|marked|returned|{_HOW}|{_HOW.upper()})\b"),
+    lazy.regex(rf"(?<![\w-]){_WORD}(?: \(|: | - )"),
+    lazy.regex(rf"(?:\bon|@) {_WORD}\W*$"),
 )
 
 

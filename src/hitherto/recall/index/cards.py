@@ -1,7 +1,6 @@
 """A passage's card: the few dozen bytes that ranking needs of every passage, without its text."""
 
 import hashlib
-import re
 import struct
 import zlib
 from datetime import UTC
@@ -9,6 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from hitherto import lazy
 from hitherto.log import Entry
 from hitherto.text import dates
 from hitherto.text.terms import analyse, fold
@@ -42,9 +42,9 @@ BARE_ANSWER = 2
 OBSERVATION = 4
 MESSAGE = 8
 
-_QUESTION_MARK = re.compile(r"[?？؟](?![\w=&])")
-_DIGIT = re.compile(r"\d")
-_VARIABLE = re.compile(r"\b[a-f]*\d[\da-f]*|\d+")
+_QUESTION_MARK = lazy.regex(r"[?？؟](?![\w=&])")
+_DIGIT = lazy.regex(r"\d")
+_VARIABLE = lazy.regex(r"\b[a-f]*\d[\da-f]*|\d+")
 
 
 def card(entry: Entry, text: str, *, bare_answer: bool) -> bytes:

@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from hitherto import lazy
 from hitherto.recall.index.vectors import bare_token
 from hitherto.text.terms import fold
 
@@ -18,9 +19,9 @@ NEAREST = 6
 
 _PIECE = 4
 """A token with fewer letters than this does not count as known, unless it is a whole word or Han."""
-_HAN = re.compile("[\u3400-\u9fff\U00020000-\U0002fa1f]")
-_ENGLISH = re.compile(r"""^\s*[{\[]|\b(?:the|and|with|that|this|my|you|your|what|how|why|when|where|which|who)\b""")
-_CODE = re.compile(r"(?<![a-z0-9])[a-z0-9]*(?:\d|[a-z][_/.][a-z])[a-z0-9_/.-]*")
+_HAN = lazy.regex("[\u3400-\u9fff\U00020000-\U0002fa1f]")
+_ENGLISH = lazy.regex(r"""^\s*[{\[]|\b(?:the|and|with|that|this|my|you|your|what|how|why|when|where|which|who)\b""")
+_CODE = lazy.regex(r"(?<![a-z0-9])[a-z0-9]*(?:\d|[a-z][_/.][a-z])[a-z0-9_/.-]*")
 
 
 def token_starts(folded: str, tokens: Sequence[str]) -> dict[int, int]:
