@@ -3,6 +3,7 @@ import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import pairwise
 
 import pytest
 
@@ -201,13 +202,14 @@ def test_results_depend_on_neither_the_database_nor_other_spaces_nor_the_cache(
     results = []
     for store in (sqlite_store, postgres_store):
         with Memory(store, embedder=Hashed(), clock=clock) as warm:
-            for start in range(0, 200, 50):
-                warm.thread("main").add(messages[start : start + 50])
+            for start, end in pairwise((0, 50, 150, 199, 200)):
+                warm.thread("main").add(messages[start:end])
                 latest = [ranked(warm, query, limit=5) for query in queries]
             results.append(latest)
             warm.space("large").thread("main").add(babble(600, seed=5))
-        for scanned in (10**6, 0):
+        for scanned, whole in ((10**6, 0), (0, 0), (0, 10**6)):
             monkeypatch.setattr(candidates, "SCANNED_IN_DATABASE", scanned)
+            monkeypatch.setattr(catalog, "MOST_HELD_WHOLE", whole)
             with Memory(store, embedder=Hashed(), clock=clock) as cold:
                 results.append([ranked(cold, query, limit=5) for query in queries])
     assert all(each == results[0] for each in results)

@@ -145,7 +145,8 @@ class Catalog:
         terms, ids = search_in(tx).every_posting(tx)
         order = np.lexsort((ids, terms))
         codes, starts = np.unique(terms[order], return_index=True)
-        self._postings = dict(zip(codes.tolist(), np.split(ids[order], starts[1:]), strict=False))
+        by_term = zip(codes.tolist(), np.split(ids[order], starts[1:]), strict=False)
+        self._postings = {code: held[-MOST_POSTINGS:] for code, held in by_term}
         self._fetched_bytes += ids.nbytes + 200 * len(codes)
         self.is_whole = self._was_whole = True
 
