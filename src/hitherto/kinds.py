@@ -26,6 +26,14 @@ Progress = Callable[[int, int], object]
 Omissions = list[tuple[str, str]]
 """What was left out of a prompt, and why."""
 
+UNREAD = "unread"
+"""The setting with the first and last id of what an earlier release wrote, until `take_in_old` has had it."""
+
+
+def unread(tx: Tx) -> range:
+    first, last = tx.settings.get(UNREAD, (1, 0))
+    return range(first, last + 1)
+
 
 class Section(NamedTuple):
     """A block of a prompt, such as `<mem:facts>`."""
@@ -232,6 +240,9 @@ class Kind:
 
     def take_in(self, tx: Tx, entries: Sequence[Entry]) -> None:
         """Note new entries, in the transaction that appends them. It holds the space's lock, so it must be quick."""
+
+    def take_in_old(self, tx: Tx, entries: Sequence[Entry]) -> None:
+        """Learn what release 0.1.0 did not from the next page of its log, less observations. The log stays as it is."""
 
     def catch_up(self, space: Space, progress: Progress | None = None) -> int:
         """Do the slow part, such as embedding, and count the rows. It must be safe to kill and to run again.

@@ -9,9 +9,9 @@ import json
 import sqlite3
 import subprocess
 import tempfile
+import tomllib
 from contextlib import closing
 from datetime import timedelta
-from importlib.metadata import version
 from pathlib import Path
 
 from fastapi.testclient import TestClient
@@ -115,16 +115,20 @@ def on_sqlite(release, scratch):
 def on_postgres(release, scratch):
     with postgres.throwaway() as server:
         expected = write(server.url, scratch / "export.jsonl")
-        options = ["--inserts", "--no-owner", "--no-privileges", "--no-comments"]
-        dump = subprocess.check_output([postgres.binaries() / "pg_dump", *options, server.url], text=True)
-    # From the first object on, and without psql's own commands: the rest suits only this version of the server.
-    statements = dump[dump.index("CREATE TABLE") :].partition("\n\\unrestrict")[0]
-    (release / "postgres.sql.gz").write_bytes(gzip.compress(statements.encode(), mtime=0))
+        (release / "postgres.sql.gz").write_bytes(gzip.compress(dumped(server.url).encode(), mtime=0))
     return expected
 
 
+def dumped(url):
+    options = ["--inserts", "--no-owner", "--no-privileges", "--no-comments"]
+    dump = subprocess.check_output([postgres.binaries() / "pg_dump", *options, url], text=True)
+    # From the first object on, and without psql's own commands: the rest suits only this version of the server.
+    return dump[dump.index("CREATE TABLE") :].partition("\n\\unrestrict")[0]
+
+
 if __name__ == "__main__":
-    (release := RELEASES / version("hitherto")).mkdir(parents=True)
+    project = tomllib.loads((RELEASES.parents[2] / "pyproject.toml").read_text("utf-8"))["project"]
+    (release := RELEASES / project["version"]).mkdir(parents=True)
     for database, make in {"sqlite": on_sqlite, "postgres": on_postgres}.items():
         with tempfile.TemporaryDirectory() as scratch:
             expected = json.dumps(make(release, Path(scratch)), ensure_ascii=False)

@@ -1,11 +1,9 @@
 """What any release stored opens whole. The files under releases/ are never rewritten."""
 
-import gzip
 import json
 import sqlite3
 from contextlib import closing
 from datetime import datetime
-from pathlib import Path
 
 import psycopg
 import pytest
@@ -14,6 +12,7 @@ from fastapi.testclient import TestClient
 from hitherto import Memory
 from hitherto.server import create_app
 from tests.contract.keepsake import RELEASES, seen
+from tests.contract.unpacking import unpack
 from tests.support import wire
 from tests.support.scripted import user
 
@@ -45,16 +44,6 @@ def assert_whole(memory, expected):
     assert thread.add(user("A secret", key="erased")) == []
     thread.add(user("And now?"))
     assert "Answer in English." in str(wire.check(thread.context(1200), 1200))
-
-
-def unpack(release, store):
-    database = "postgres" if "://" in store else "sqlite"
-    if database == "postgres":
-        with psycopg.connect(store) as connection:
-            connection.execute(gzip.decompress((release / "postgres.sql.gz").read_bytes()))
-    else:
-        Path(store).write_bytes(gzip.decompress((release / "sqlite.db.gz").read_bytes()))
-    return database
 
 
 @pytest.mark.own_schema

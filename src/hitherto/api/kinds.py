@@ -19,6 +19,7 @@ from hitherto.series.kind import Series
 from hitherto.store.access import receipts
 from hitherto.things.kind import Things
 from hitherto.things.observations import Observations
+from hitherto.upkeep.upgrade import Upgrade
 
 
 class Log(Kind):
@@ -31,10 +32,11 @@ class Log(Kind):
 def registered(index: Index) -> tuple[Kind, ...]:
     """Earlier kinds get their floor first.
 
-    Observations come before the kinds that copy their changes, and consolidations read a proposal before core loses
-    its lines. Prompts come last, because they must lose whatever the others withdraw.
+    The upgrade comes first, so that the others embed and offer what it adds. Observations come before the kinds that
+    copy their changes, and consolidations read a proposal before core loses its lines. Prompts come last, because they
+    must lose whatever the others withdraw.
     """
-    return (
+    kinds = (
         Log(),
         Observations(),
         Things(lambda tx: facts.aliases(tx)),
@@ -50,3 +52,4 @@ def registered(index: Index) -> tuple[Kind, ...]:
         Summaries(),
         Prompts(),
     )
+    return (Upgrade(kinds), *kinds)

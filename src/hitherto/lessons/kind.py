@@ -12,7 +12,7 @@ from hitherto.consolidation import state
 from hitherto.consolidation.learner import Event, LearningKind, Pass
 from hitherto.context import records
 from hitherto.errors import ModelError, NotFound
-from hitherto.kinds import Change, Item, Offer, Progress, Quote, Turn, Withdrawal, blank_text, tables_in
+from hitherto.kinds import Change, Item, Offer, Progress, Quote, Turn, Withdrawal, blank_text, tables_in, unread
 from hitherto.lessons import (
     REFLECTION,
     REVIEW,
@@ -27,18 +27,21 @@ from hitherto.lessons import (
     writer,
 )
 from hitherto.lessons import catalogue as catalogues
-from hitherto.lessons.experience import corrections, fixes
+from hitherto.lessons.experience import attempts, corrections, fixes
 from hitherto.lessons.learning import learner as learning
 from hitherto.lessons.learning import proposals
 from hitherto.lessons.tables import credits, failures, lessons, lineage, situations, verdicts
 from hitherto.log import Entry
-from hitherto.log.entries import noted
+from hitherto.log.entries import append, noted
 from hitherto.oversight import core, outcomes
 from hitherto.oversight.tables import core_edits
 from hitherto.recall import Index
 from hitherto.store import Space, Tx
 from hitherto.store.space import batches
 from hitherto.text.markdown import block
+
+_RECENT_IDS = 10_000
+"""Attempts from further back in an old log would only fill the space's bound on situations."""
 
 
 class Lessons(LearningKind):
@@ -69,10 +72,31 @@ class Lessons(LearningKind):
             fixes.take_in(tx, results)
         for entry in (entry for entry in entries if entry.kind != "observation"):
             outcome = entry if entry.kind == "outcome" else corrections.from_objection(tx, entry)
+            if outcome and not outcome.id:
+                [outcome] = append(tx, [outcome])
             if outcome and outcomes.weight(outcome):
                 record = credit.record_judged(tx, outcome)
                 credit.credit_outcome(tx, outcome, record)
                 corrections.from_note(tx, outcome, record)
+        if tx.counter > counter:
+            vars(self._written).setdefault("since", counter)
+
+    def take_in_old(self, tx: Tx, entries: Sequence[Entry]) -> None:
+        """Fixes, corrections and the records of actions. That release has already credited the outcomes."""
+        counter = tx.counter
+        fixes.take_in(tx, [entry for entry in entries if entry.role == "tool" and entry.thread_id])
+        for entry in entries:
+            if entry.kind != "outcome":
+                # An old lesson is retired only where a correction now stands against it.
+                outcome = corrections.from_objection(tx, entry)
+                if outcome and tx.count(situations, situations.c.entry_id == entry.id, situations.c.trial.is_(None)):
+                    examples = credit.examples_from(tx, credit.record_judged(tx, outcome))
+                    credit.retire_examples(tx, [row for row in examples if row.wins <= row.losses])
+            elif (is_recent := entry.id > unread(tx).stop - _RECENT_IDS) or entry.origin == "user":
+                record = credit.record_judged(tx, entry)
+                corrections.from_note(tx, entry, record)
+                if is_recent:
+                    attempts.note(tx, record)
         if tx.counter > counter:
             vars(self._written).setdefault("since", counter)
 

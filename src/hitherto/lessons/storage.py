@@ -182,11 +182,12 @@ def add_situation(
     evidence: Evidence | None = None,
     drew_on: Collection[int] = (),
     changeset_id: int | None = None,
+    at: datetime | None = None,
 ) -> int:
     """`drew_on` is every entry besides the evidence whose erasure must take the situation with it."""
-    situation_id = tx.new_id()
+    situation_id, at = tx.new_id(), at or tx.now
     entry_id, quote = (evidence.entry_id, evidence.quote) if evidence else (None, "")
-    row = Row(situation_id, lesson_id, text, trial, 0.0, 0.0, origin, tx.now, entry_id, quote, situation_id, trigger)
+    row = Row(situation_id, lesson_id, text, trial, 0.0, 0.0, origin, at, entry_id, quote, situation_id, trigger)
     tx.insert(situations, [row._asdict() | {"changeset_id": changeset_id, "void": False}])
     tx.insert(lineage, [{"source_id": source, "derived_id": situation_id} for source in set(drew_on)])
     state.save(tx, stamp=situation_id)

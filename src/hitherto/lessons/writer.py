@@ -1,6 +1,7 @@
 """Adding lessons, within the space's bound on situations."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 from sqlalchemy import func
 
@@ -28,6 +29,7 @@ def teach(
     evidence: Evidence | None = None,
     drew_on: Collection[int] = (),
     changeset_id: int | None = None,
+    at: datetime | None = None,
 ) -> tuple[int, int | None]:
     """The lesson's id, and the new situation's if there is one.
 
@@ -44,7 +46,15 @@ def teach(
     elif known and not _is_retired(tx, known[-1]):
         return lesson_id, None
     return lesson_id, storage.add_situation(
-        tx, lesson_id, when, origin, trigger=trigger, evidence=evidence, drew_on=drew_on, changeset_id=changeset_id
+        tx,
+        lesson_id,
+        when,
+        origin,
+        trigger=trigger,
+        evidence=evidence,
+        drew_on=drew_on,
+        changeset_id=changeset_id,
+        at=at,
     )
 
 

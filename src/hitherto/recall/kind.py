@@ -17,7 +17,7 @@ from hitherto.recall.search import hits as results
 from hitherto.recall.tables import passage_cards, passages
 from hitherto.store import Space, Tx
 from hitherto.store.space import prepared
-from hitherto.text import names
+from hitherto.text import filler, names
 from hitherto.text.times import day, time_of_day
 
 RECALL = section(
@@ -46,6 +46,12 @@ class Passages(Kind):
 
     def take_in(self, tx: Tx, entries: Sequence[Entry]) -> None:
         self.index.add(tx, entries)
+
+    def take_in_old(self, tx: Tx, entries: Sequence[Entry]) -> None:
+        """That release took some short statements for small talk, and left them out."""
+        indexed = tx.ids(passages.c.entry_id, passages.c.entry_id, [entry.id for entry in entries])
+        missed = [entry for entry in entries if entry.id not in indexed and not filler.is_filler(entry.text)]
+        self.index.add(tx, missed, at_once=True)
 
     def catch_up(self, space: Space, progress: Progress | None = None) -> int:
         return self.index.catch_up(space, progress)

@@ -11,7 +11,7 @@ from typing import IO, Any, get_args
 from sqlalchemy import BigInteger, Boolean, Column, ColumnDefault, Double, Integer
 
 from hitherto.errors import InvalidInput
-from hitherto.kinds import Kind, tables_of
+from hitherto.kinds import UNREAD, Kind, tables_of
 from hitherto.log import Kind as EntryKind
 from hitherto.log import Origin
 from hitherto.log import tables as log
@@ -53,8 +53,9 @@ class Format:
 
     def write(self, tx: Tx, out: IO[str]) -> None:
         """The same space always gives the same bytes, so the header has neither a time nor a name."""
-        settings = {key: value for key, value in tx.settings.items() if key != RESTORED}
+        settings = {key: value for key, value in tx.settings.items() if key not in (RESTORED, UNREAD)}
         state = {"counter": tx.counter, "erasures": tx.erasures, "settings": settings}
+        state |= {UNREAD: tx.settings[UNREAD]} if UNREAD in tx.settings else {}
         out.write(_line({"format": "hitherto", "version": VERSION, **state}))
         count = 0
         for name, query in self._queries.items():

@@ -13,7 +13,7 @@ from typing import Any
 from sqlalchemy.exc import IntegrityError
 
 from hitherto.errors import Conflict, CoreFull, InvalidInput, ModelError, StoreError
-from hitherto.kinds import Kind, Progress
+from hitherto.kinds import UNREAD, Kind, Progress
 from hitherto.log import entries, threads
 from hitherto.log import tables as log
 from hitherto.oversight import settings
@@ -44,6 +44,7 @@ class _Export:
     counter: int
     erasures: int
     settings: dict[str, Any]
+    unread: list[int] | None
     digest: str = ""
     entries: int = 0
     extras: dict[str, dict[int, Any]] = field(default_factory=lambda: defaultdict(dict))
@@ -124,8 +125,10 @@ def _header(where: str, line: Any) -> _Export:
         case {"version": int(version), "counter": counter, "erasures": erasures, "settings": dict(chosen)} if (
             version > 0
         ):
-            if all(archive.is_whole_number(each, 62) and each >= 0 for each in (counter, erasures)):
-                return _Export(counter, erasures, chosen)
+            unread = [1, counter] if version == 1 and counter else line.get(UNREAD)
+            ids = [] if unread is None else unread if isinstance(unread, list) and len(unread) == 2 else [None]
+            if all(archive.is_whole_number(each, 62) and each >= 0 for each in (counter, erasures, *ids)):
+                return _Export(counter, erasures, chosen, unread and [unread[0], min(unread[1], counter)])
     raise InvalidInput(f"{where}: an export starts with its version, counter, erasures and settings")
 
 
@@ -202,7 +205,7 @@ def _reveal(hidden: Space, space: Space, kinds: Sequence[Kind], export: _Export)
         tx.erasures = max(export.erasures, old.erasures + 1 if old.counter else 0)
         tx.counter = max(export.counter, old.counter)
         # An export can be edited, so it passes the same checks as any other write.
-        tx.settings = {RESTORED: export.digest}
+        tx.settings = {RESTORED: export.digest} | ({UNREAD: export.unread} if export.unread else {})
         settings.change(tx, export.settings)
         for kind in kinds:
             kind.validate(tx)

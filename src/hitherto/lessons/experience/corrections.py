@@ -22,7 +22,7 @@ def might_object(entry: Entry) -> bool:
 
 
 def from_objection(tx: Tx, entry: Entry) -> Entry | None:
-    """If the entry objects to what the agent did, store the lesson, and the outcome that this returns."""
+    """If the entry objects to what the agent did, store the lesson, and return a draft of the outcome."""
     text = _said(entry) if entry.thread_id else ""
     if not text or not entries.noted(entry, might_object):
         return None
@@ -40,7 +40,7 @@ def from_objection(tx: Tx, entry: Entry) -> Entry | None:
     if act is None or (is_feedback and not is_aimed and not found.is_rebuke):
         return None
     [outcome] = outcomes.drafts(tx, act.run_id or act.id, -1, source="human", note="", used=None, authority="user")
-    return entries.append(tx, [replace(outcome, at=entry.at, data=outcome.data | {"correction_id": entry.id})])[0]
+    return replace(outcome, at=entry.at, data=outcome.data | {"correction_id": entry.id})
 
 
 def objection(text: str, acts: Sequence[Entry], *, is_feedback: bool) -> Objection | None:
@@ -118,9 +118,9 @@ def _teach(tx: Tx, said: Entry, words: str, record: Sequence[Entry], act: Entry 
         if act.kind == "decision":
             text += f" (About the decision: {steps.clipped(act.data['what'], 120)})"
     drew_on = {each.id for each in (request, act) if each}
+    evidence, origin, at = Evidence(said.id, quote), said.origin, min(said.at, tx.now)
     for trigger, when in triggers:
-        evidence = Evidence(said.id, quote)
         writer.teach(
-            tx, text, when, said.origin, kind="correction", trigger=trigger, evidence=evidence, drew_on=drew_on
+            tx, text, when, origin, kind="correction", trigger=trigger, evidence=evidence, drew_on=drew_on, at=at
         )
     writer.make_room(tx)

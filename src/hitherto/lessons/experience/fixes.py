@@ -43,7 +43,8 @@ def _learn(tx: Tx, result: Entry, waiting: set[int]) -> set[int]:
     """Returns the errors that this result has fixed, and those that have waited too long."""
     where = (log.c.thread_id == result.thread_id, log.c.id <= result.id, entries.LIVE)
     done = steps.steps(entries.find(tx, *where, limit=WITHIN_ENTRIES, newest=True, payloads=False))
-    closed = waiting - {step.answered.id for step in done}
+    # While an old log is being read, some errors are later than the result.
+    closed = {id_ for id_ in waiting if id_ < result.id} - {step.answered.id for step in done}
     if not done or done[-1].answered.id != result.id:
         return closed
     *before, success = done

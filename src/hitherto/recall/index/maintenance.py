@@ -10,7 +10,7 @@ from functools import partial
 from sqlalchemy import ColumnElement, Table, bindparam, exists, func
 
 from hitherto.errors import ModelError
-from hitherto.kinds import Progress
+from hitherto.kinds import Progress, unread
 from hitherto.log import entries
 from hitherto.log.tables import entries as log
 from hitherto.recall.index import cards, state, vectors, writer
@@ -143,7 +143,7 @@ def check(tx: Tx) -> list[str]:
         "entries are missing from the recall index": sum(
             bool(entries.new_text(entry).strip()) and not filler.is_filler(entries.new_text(entry))
             for entry in unindexed
-            if not any(job.covers(entry.id) for job in current.backlog)
+            if entry.id not in unread(tx) and not any(job.covers(entry.id) for job in current.backlog)
         ),
         "passages have outlived their entries": tx.count(
             passages, ~has(log, log.c.id == passages.c.entry_id, *indexable)
