@@ -12,6 +12,8 @@ from typing import Any
 
 from hitherto.errors import InvalidInput
 from hitherto.log.observations import Snapshot, parse
+from hitherto.log.observations.structure import WHOLE
+from hitherto.text import scalars
 from hitherto.values import checked_text, to_json
 
 MAX_CHARS = 300
@@ -27,7 +29,6 @@ _COMPARISONS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {
     ast.NotIn: lambda item, within: item not in within,
 }
 _JSON_WORDS = {"true": True, "false": False, "null": None}
-_WHOLE = "observation"
 
 _Reader = Callable[[Any, dict[str, Any]], Any]
 """Takes the observation and a dict in which to note what it read there."""
@@ -97,10 +98,16 @@ def _test(node: ast.expr) -> _Reader:
 
             def compare(seen: Any, read: dict[str, Any]) -> bool:
                 values = [side(seen, read) for side in sides]
-                return all(_COMPARISONS[type(op)](*values[n : n + 2]) for n, op in enumerate(ops))
+                return all(_COMPARISONS[type(op)](*_comparable(*values[n : n + 2])) for n, op in enumerate(ops))
 
             return compare
     raise SyntaxError
+
+
+def _comparable(left: Any, right: Any) -> tuple[Any, Any]:
+    """Beside a number, a text such as "85%" or "512Mi" stands for its value, as it does in a series."""
+    numbers = scalars.number(left), scalars.number(right)
+    return numbers if isinstance(left, str) != isinstance(right, str) and None not in numbers else (left, right)
 
 
 def _value(node: ast.expr) -> _Reader:
@@ -131,7 +138,7 @@ def _path(node: ast.expr) -> list[Any]:
 def _at(seen: _Seen, keys: list[Any]) -> Any:
     """A record of a list or a row of a table is also found by its name, as in `hosts["gpu-17"].temp`."""
     value = seen.value
-    path = keys[keys[0] == _WHOLE and not (isinstance(value, dict) and _WHOLE in value) :]
+    path = keys[keys[0] == WHOLE and not (isinstance(value, dict) and WHOLE in value) :]
     try:
         for key in path:
             value = value[key]

@@ -116,6 +116,7 @@ def test_the_caller_can_name_the_identifying_field():
         ),
         ("  JOBID PARTITION  NODES\n   1234     debug      2", {'observation["1234"].NODES': 2}),
         ("queue=12 free=3", {"queue": 12, "free": 3}),
+        ('{"disk": "85%", "queue": "12", "free": "2Ki"}', {"disk": 85, "queue": 12, "free": 2048}),
     ],
 )
 def test_every_reading_has_a_path_that_a_condition_can_read(text, paths):
