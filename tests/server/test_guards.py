@@ -129,10 +129,10 @@ def test_one_keys_rate_does_not_slow_another(memory, connect):
 
 
 def test_a_bucket_holds_a_burst_and_refills(monkeypatch):
+    monkeypatch.setattr(rate, "MOST_BUCKETS", 5)
     limit = rate.RateLimit(2)
     assert [limit.wait("a", 0) for _ in range(22)] == [0] * 20 + [0.5, 0.5]
     assert [limit.wait("a", 1) for _ in range(3)] == [0, 0, 0.5]
-    monkeypatch.setattr(rate, "MOST_BUCKETS", 5)
     for caller in range(50):
         limit.wait(str(caller), 1)
-    assert len(limit._buckets) == 5
+    assert limit._buckets.size == 5
