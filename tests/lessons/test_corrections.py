@@ -135,6 +135,15 @@ def test_feedback_about_a_decision_that_left_the_prompt_comes_with_it(quick):
     assert "Launch two machines in Oslo" in text_of(thread.context(1500)).partition("<mem:about>")[2]
 
 
+def test_feedback_about_a_long_reply_without_spaces_comes_with_its_start(quick):
+    thread = quick.thread("fleet")
+    [reply] = thread.add(assistant("部署" * 400))
+    thread.add(list(chatter(200)))
+    thread.context(6000)
+    thread.feedback("Why?", about=reply.id)
+    assert "部署部署" in text_of(thread.context(6000)).partition("<mem:about>")[2]
+
+
 def test_a_rule_ends_by_itself_also_in_an_open_thread(memory, thread, clock):
     rule = memory.rules.add("Deploy nothing.", until=clock.now + timedelta(days=1))
     thread.add(user("Shall we ship?"))

@@ -8,7 +8,6 @@ from itertools import takewhile
 
 from hitherto.api.upkeep import checked_ids
 from hitherto.api.view import Facet, View
-from hitherto.credentials import mask
 from hitherto.facts import FACTS, profile, storage, timeline, withdrawal, wording
 from hitherto.forgetting import erasure, subjects
 from hitherto.kinds import Evidence
@@ -19,6 +18,7 @@ from hitherto.oversight import approvals
 from hitherto.remarks import overview
 from hitherto.remarks.kind import Remarks
 from hitherto.store import Tx
+from hitherto.text.lines import one_line
 from hitherto.values import checked_text
 
 MAX_SUBJECT_CHARS = 1_000
@@ -68,8 +68,7 @@ class Forgetting:
         """Each entry's and fact's id, with the start of its text."""
         said = [(each.id, f"{each.speaker or each.role}: {each.text or '(no text)'}") for each in self.entries]
         for id_, text in [*said, *((fact.id, f"fact: {fact.text or wording.triple(fact)}") for fact in self.facts)]:
-            line = " ".join(mask(text[: 10 * _PREVIEWED_CHARS]).split())
-            yield f"[{id_}] {line[:_PREVIEWED_CHARS]}" + "…" * (len(line) > _PREVIEWED_CHARS)
+            yield f"[{id_}] {one_line(text, _PREVIEWED_CHARS)}"
 
     def _preview(self, most: int | None = None) -> str:
         lines = list(self._lines())

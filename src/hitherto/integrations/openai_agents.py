@@ -11,7 +11,7 @@ from hitherto.api.view import checked_budget
 from hitherto.errors import InvalidInput, needs_extra
 from hitherto.log import Entry
 from hitherto.log.digests import digest_of
-from hitherto.tools.dispatch import Offer, call_in
+from hitherto.tools.dispatch import ToolSet, call_in
 from hitherto.values import plain
 
 with needs_extra("openai-agents"):
@@ -96,7 +96,7 @@ class HithertoSession:
         """The memory tools for the agent: all of them, or those named."""
         return [
             FunctionTool(tool.name, tool.description, tool.parameters, self._call_tool, strict_json_schema=False)
-            for tool in Offer(only).definitions
+            for tool in ToolSet(only).definitions
         ]
 
     async def _call_tool(self, call: ToolContext[Any], arguments: str) -> object:

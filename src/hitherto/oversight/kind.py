@@ -1,13 +1,13 @@
 """Core, standing instructions and decisions, as the engine sees them."""
 
 from collections.abc import Iterable, Iterator
-from textwrap import shorten
 
 from hitherto.kinds import Change, Item, Kind, Offer, Section, Turn, Withdrawal, section
 from hitherto.log import entries
 from hitherto.oversight import core, decisions, rules
 from hitherto.oversight.tables import core_edits
 from hitherto.store import Tx
+from hitherto.text.lines import one_line
 from hitherto.text.markdown import block, inline
 from hitherto.text.times import when
 
@@ -26,9 +26,7 @@ class Oversight(Kind):
             return []
         with turn.space.read() as tx:
             found = [entry for entry in entries.by_ids(tx, missing, payloads=False) if not entry.withdrawn]
-        lines = {
-            e.id: f"[{e.id}] {when(e.at)} {e.kind}: {shorten(e.text[:5_000], 600, placeholder='…')}" for e in found
-        }
+        lines = {e.id: f"[{e.id}] {when(e.at)} {e.kind}: {one_line(e.text, 600)}" for e in found}
         return [Offer([Item(ABOUT, line, id_, "feedback is about it")], 1) for id_, line in lines.items()]
 
     def withdraw(self, tx: Tx, withdrawal: Withdrawal) -> None:

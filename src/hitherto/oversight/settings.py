@@ -21,7 +21,7 @@ class Settings:
     retention_days: int | None = None
     """Consolidation deletes entries older than this, and keeps what was learned from them."""
     reads: tuple[str, ...] = ()
-    """Shared spaces whose core, standing instructions, facts and lessons also reach this one's prompts."""
+    """Shared spaces whose core, standing instructions, facts, lessons and documents also reach this one's prompts."""
     mask_credentials: bool = False
     """Mask credentials before they are stored, and not only in what is derived."""
     needs_approval: bool = False

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
+from hitherto.text.lines import split_camel_case
 from hitherto.text.terms import analyse, fold
 
 _KEY = re.compile(r"""\[\s*["']?(.*?)["']?\s*\]|([^.\[\]()]+)""")
@@ -37,9 +38,8 @@ def hint(path: str, known: Sequence[str]) -> str:
 
 @lru_cache(maxsize=8192)
 def _stems(key: str) -> frozenset[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", key)
     # The stemmer leaves "queue" and "queued" apart.
-    return frozenset(stem.removesuffix("e") for stem in analyse(" ".join(_WORD.findall(spaced))))
+    return frozenset(stem.removesuffix("e") for stem in analyse(" ".join(_WORD.findall(split_camel_case(key)))))
 
 
 def spoken_of(text: str, known: Sequence[str]) -> list[str]:

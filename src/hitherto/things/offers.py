@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from hitherto.credentials import mask
 from hitherto.kinds import Item, Offer, Turn
 from hitherto.store import Tx
 from hitherto.text import names
+from hitherto.text.lines import one_line
 from hitherto.things import THING, cues, storage, survey, wording
 from hitherto.things.cues import Cue, Reason
 from hitherto.things.events import Event, by_thing
@@ -32,7 +32,8 @@ class Candidate:
     earlier: Sequence[Event]
     """Its past states, if the prompt lacks any of them."""
     acts: Sequence[Event]
-    remarks: Sequence[Event]
+    comments: Sequence[Event]
+    """Feedback, notes and alerts that name it."""
 
     @property
     def is_asked_about(self) -> bool:
@@ -45,7 +46,7 @@ class Candidate:
         """Troubled and acted-on things go first."""
         was_troubled = any(event.is_trouble for event in self.earlier)
         is_troubled = self.cue.event is not None and self.cue.event.is_trouble
-        weight = 0.5 + 0.3 * was_troubled + 0.1 * bool(self.acts or self.remarks) + 0.1 * is_troubled
+        weight = 0.5 + 0.3 * was_troubled + 0.1 * bool(self.acts or self.comments) + 0.1 * is_troubled
         is_aside = self.cue.event is not None and not self.cue.event.is_subject
         return self.cue.reason.value * (1 if self.is_asked_about else weight * (0.9 if is_aside else 1))
 
@@ -103,14 +104,14 @@ def _candidate(name: str, history: Sequence[Event], cue: Cue, turn: Turn) -> Can
     # What this turn's own entries say of it is no part of its past.
     now = cue.event.entry_id if cue.event else min((entry.id for entry in turn.new[-1:]), default=0)
     earlier = [event for event in history if wording.is_past(event) and event.entry_id != now]
-    acts, remarks = unseen(wording.latest_acts(history)), unseen([e for e in history if wording.is_remark(e)])
+    acts, comments = unseen(wording.latest_acts(history)), unseen([e for e in history if wording.is_comment(e)])
     is_troubled = any(event.is_trouble for event in history)
     if cue.reason in (Reason.LISTED, Reason.RETURNED, Reason.ENDED):
         # Being in view is a weak cue, so only trouble and what people said are worth the tokens.
         earlier, acts = [event for event in earlier if event.is_trouble], acts if is_troubled else []
     if cue.reason is Reason.ASKED:
-        remarks = []  # Recall finds these by the name in the question, and quotes them in full.
-    return Candidate(name, history, cue, earlier if unseen(earlier) else [], acts[-wording.MOST_ACTS :], remarks[-2:])
+        comments = []  # Recall finds these by the name in the question, and quotes them in full.
+    return Candidate(name, history, cue, earlier if unseen(earlier) else [], acts[-wording.MOST_ACTS :], comments[-2:])
 
 
 class _Writer:
@@ -133,7 +134,7 @@ class _Writer:
                 line = line._replace(text=f"{line.text}; it then passed", judged_by=[rerun[1].id])
             lines.append(line)
         lines += wording.acts(name, history, thing.acts, Judgements.read(self.tx, thing.acts), now)
-        lines += wording.remarks(name, thing.remarks, now)
+        lines += wording.comments(name, thing.comments, now)
         offers = []
         for line in lines:
             # An ordinary state that the prompt has just shown is no news.
@@ -165,8 +166,7 @@ class _Writer:
         request = request_behind(self.tx, event) if event.kind == "call" else None
         if request is None or request.id in self.turn.in_prompt or (f"request about {name}", request.id) in self._told:
             return []
-        said = " ".join(mask(request.text[: 4 * _REQUEST_CHARS]).split())
-        text = f'{name}: you had been asked: "{wording.cut(said, _REQUEST_CHARS)}" [{request.id}]'
+        text = f'{name}: you had been asked: "{one_line(request.text, _REQUEST_CHARS)}" [{request.id}]'
         return [Item(THING, text, request.id, f"request about {name}")]
 
     def _elsewhere(self, name: str, event: Event, worth: float) -> Iterator[Offer]:

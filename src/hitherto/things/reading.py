@@ -16,6 +16,7 @@ from hitherto.log.observations.structure import Item
 from hitherto.log.parts import Call, Result, is_failure, text_of
 from hitherto.text import names
 from hitherto.text.health import Health
+from hitherto.text.lines import one_line, split_camel_case
 from hitherto.text.sentences import sentences
 from hitherto.things.events import Event, EventKind
 from hitherto.values import storable, to_json
@@ -72,8 +73,7 @@ def _is_safe(name: str) -> bool:
 
 
 def _clean(text: str, limit: int = MAX_CHARS) -> str:
-    text = " ".join(storable(mask(text[: 4 * limit + 200])).split())
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    return storable(one_line(text, limit))
 
 
 def _event(entry: Entry, name: str, kind: EventKind, parts: Sequence[str], **more: Any) -> Event:
@@ -157,7 +157,7 @@ def called(entry: Entry, call: Call, known: Collection[str]) -> list[Event]:
         return []
     given = _narrowed(arguments(call))
     command = " ".join(str(given.get("command", ""))[:200].split()[:2])
-    verb = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", f"{call.name}_{command}_{command.partition(' ')[2]}")
+    verb = split_camel_case(f"{call.name}_{command}_{command.partition(' ')[2]}", "_")
     how = Health.WELL if _LOOKS.search(verb) else Health.UNKNOWN
     events = []
     for name in subjects:

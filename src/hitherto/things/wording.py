@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hitherto.log.observations.states import wording
 from hitherto.text.health import Health, health
+from hitherto.text.lines import one_line
 from hitherto.things import reading
 from hitherto.things.events import Event
 from hitherto.things.judgements import Judgements, went_well
@@ -32,13 +33,9 @@ def day(moment: datetime, now: datetime) -> str:
 
 def length(span: timedelta) -> str:
     minutes = max(round(span.total_seconds() / 60), 1)
-    return (
-        f"{minutes} min"
-        if minutes < 90
-        else f"{round(minutes / 60)} h"
-        if minutes < 2880
-        else f"{round(minutes / 1440)} days"
-    )
+    if minutes < 90:
+        return f"{minutes} min"
+    return f"{round(minutes / 60)} h" if minutes < 48 * 60 else f"{round(minutes / 1440)} days"
 
 
 def period(event: Event, now: datetime) -> str:
@@ -51,10 +48,6 @@ def period(event: Event, now: datetime) -> str:
 
 def _times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
-
-
-def cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
 def _state(event: Event, constant: Collection[str] = ()) -> str:
@@ -79,7 +72,7 @@ def is_act(event: Event) -> bool:
     return event.kind == "decision" or (event.kind == "call" and event.health != Health.WELL)
 
 
-def is_remark(event: Event) -> bool:
+def is_comment(event: Event) -> bool:
     return event.kind in ("feedback", "note", "alert")
 
 
@@ -156,7 +149,7 @@ def _is_edit(event: Event) -> bool:
 def _did(event: Event) -> str:
     if event.kind == "call":
         return f"you called {event.parts[0]}"
-    what, because = (cut(part, _REASON_CHARS).removesuffix(".") for part in event.parts)
+    what, because = (one_line(part, _REASON_CHARS).removesuffix(".") for part in event.parts)
     return f"you decided: {what}, because {because}"
 
 
@@ -168,7 +161,7 @@ def _ended_after(act: Event, history: Sequence[Event]) -> Event | None:
     return next((event for event in during if event.ended_id not in begun), None)
 
 
-def remarks(name: str, chosen: Sequence[Event], now: datetime) -> list[Line]:
+def comments(name: str, chosen: Sequence[Event], now: datetime) -> list[Line]:
     return [Line(each, f'{name}: {each.kind} on {day(each.at, now)}: "{each.parts[0]}"', 0.8) for each in chosen]
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from hitherto.api.aio import AsyncMemory, AsyncRun
-from hitherto.tools.dispatch import MAX_TOKENS, THREAD, MemoryTools, Offer, ToolResult
+from hitherto.tools.dispatch import MAX_TOKENS, THREAD, MemoryTools, ToolResult, ToolSet
 from hitherto.tools.reasons import record_reason
 from hitherto.tools.schemas import checked_type
 
 
-class AsyncMemoryTools(Offer):
+class AsyncMemoryTools(ToolSet):
     """`MemoryTools` for an `AsyncMemory`, with `call` and `answer` awaited."""
 
     def __init__(

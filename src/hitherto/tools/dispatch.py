@@ -40,7 +40,7 @@ class ToolResult:
         return {"role": "tool", "tool_call_id": call_id, "content": content, **marks, **failed}
 
 
-class Offer:
+class ToolSet:
     """A choice of the tools, and their definitions."""
 
     def __init__(self, only: Iterable[str] | None) -> None:
@@ -68,7 +68,7 @@ class Offer:
         return [definition.to_anthropic() for definition in self.definitions]
 
 
-class MemoryTools(Offer):
+class MemoryTools(ToolSet):
     """The memory tools for a model. They act with the agent's authority, even if `memory` has more."""
 
     def __init__(

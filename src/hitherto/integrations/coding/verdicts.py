@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from hitherto.log import Entry
 from hitherto.log.parts import Call, Result, text_of
+from hitherto.text.lines import without_colour
 
 _WRAPPERS = r"""(?:(?:
     \w+=\S* | time | env | timeout\ \S+ | npx | bunx | (?:pnpm|yarn|bundle)\ exec
@@ -27,7 +28,6 @@ _FAILED = re.compile(
 )
 _PASSED = re.compile(r"\b[1-9]\d* (?:passed|passing)\b|\b0 failures\b|^OK\b|^ok\s+\S+\s+[\d(]", re.M)
 _STATUS = re.compile(r"(?:Error: )?Exit code (\d+)")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MAX_COMMAND_CHARS = 2000
 _SUMMARY_CHARS = 4000
 
@@ -51,7 +51,7 @@ def last(turn: Sequence[Entry]) -> Verdict | None:
             output = text_of(part.parts)
             if (passed := judge(command, output, part.is_error)) is not None:
                 # The last line is the runner's summary. The rest is in the log, beside the command.
-                summary = _COLOUR.sub("", output.strip().rpartition("\n")[2]).strip("= ")[:200]
+                summary = without_colour(output.strip().rpartition("\n")[2]).strip("= ")[:200]
                 note = f"Tests {'passed' if passed else 'failed'}: {command[:200]}\n{summary}".strip()
                 verdict = Verdict(part.call_id, passed, note)
     return verdict
@@ -68,7 +68,7 @@ def judge(command: str, output: str, is_error: bool) -> bool | None:
     if tests[-1] == len(steps) - 1 and len(tests) == 1:
         return not is_error
     # After a pipe or a semicolon, the status is another command's.
-    summary = _COLOUR.sub("", output[-_SUMMARY_CHARS:])
+    summary = without_colour(output[-_SUMMARY_CHARS:])
     if _FAILED.search(summary):
         return False
     if tests[-1] == len(steps) - 1:

@@ -19,7 +19,7 @@ from hitherto.errors import InvalidInput, ThreadBusy
 from hitherto.integrations.langchain.messages import Message, render
 from hitherto.log.langchain import MARKS, usage_of
 from hitherto.tools import ToolDefinition
-from hitherto.tools.dispatch import Offer, call_in
+from hitherto.tools.dispatch import ToolSet, call_in
 
 WhichMemory: TypeAlias = AnyMemory | Callable[[Runtime[Any]], AnyMemory]
 WhichThread: TypeAlias = NameOrRun | Callable[[Runtime[Any]], NameOrRun] | None
@@ -62,7 +62,7 @@ def memory_tools(
             response_format="content_and_artifact",
             handle_tool_error=True,
         )
-        for tool in Offer(only).definitions
+        for tool in ToolSet(only).definitions
     ]
 
 

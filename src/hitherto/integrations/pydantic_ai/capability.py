@@ -22,7 +22,7 @@ from hitherto.integrations.pydantic_ai import requests
 from hitherto.integrations.pydantic_ai.messages import from_request, to_media
 from hitherto.integrations.pydantic_ai.transcript import LOOK_BACK, Transcript
 from hitherto.tools import MemoryTools, ToolDefinition, reasons
-from hitherto.tools.dispatch import Offer
+from hitherto.tools.dispatch import ToolSet
 
 
 class HithertoCapability(AbstractCapability[Any]):
@@ -47,7 +47,7 @@ class HithertoCapability(AbstractCapability[Any]):
         super().__init__()
         self._which_memory, self._which_thread = memory, thread
         self._budget, self._live, self._wait = checked_budget(budget), live, wait
-        self._tool_names = [each.name for each in Offer(memory_tools).definitions]
+        self._tool_names = [each.name for each in ToolSet(memory_tools).definitions]
         self._decisions = {decisions} if isinstance(decisions, str) else decisions
         self._tools: MemoryTools | None = None
 

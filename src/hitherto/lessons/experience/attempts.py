@@ -16,6 +16,7 @@ from hitherto.lessons.tables import lineage, situations
 from hitherto.log import Entry
 from hitherto.oversight import outcomes
 from hitherto.store import Tx
+from hitherto.text.lines import one_line
 
 ALIKE = 0.5
 """The cosine at which two attempts count as made in the same situation."""
@@ -67,7 +68,7 @@ def actions(record: Sequence[Entry]) -> dict[str, list[Entry]]:
     for entry in (entry for entry in record if entry.kind == "decision"):
         what = entry.data["what"]
         name = found[1] if (found := re.match(r"([\w.-]+)\(", what)) else called[0] if len(called) == 1 else what
-        done[name if name in called else re.sub(r"\d+", "N", steps.clipped(name, 80))].append(entry)
+        done[name if name in called else re.sub(r"\d+", "N", one_line(name, 80))].append(entry)
     return done
 
 

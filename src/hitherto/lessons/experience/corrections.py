@@ -12,6 +12,7 @@ from hitherto.log import Entry, entries
 from hitherto.log.tables import entries as log
 from hitherto.oversight import outcomes
 from hitherto.store import Tx
+from hitherto.text.lines import one_line
 
 MAX_CHARS = 600
 _LOOK_BACK = 60
@@ -109,14 +110,14 @@ def acts_in(earlier: Sequence[Entry], *, whole_thread: bool) -> list[Entry]:
 
 def _teach(tx: Tx, said: Entry, words: str, record: Sequence[Entry], act: Entry | None, *, is_aimed: bool) -> None:
     """Store the correction. Its triggers are the request, its own words, and the tool that it objects to, if any."""
-    text = quote = steps.clipped(words, MAX_CHARS)
+    text = quote = one_line(words, MAX_CHARS)
     request = steps.request_before(record, act.id) if act else None
     triggers: list[tuple[Trigger, str]] = [("request", storage.situation_text(request.text))] if request else []
     triggers.append(("request", quote))
     if act and is_aimed:
         triggers += [("tool", steps.action(call)) for call in steps.calls_in(act)[:1]]
         if act.kind == "decision":
-            text += f" (About the decision: {steps.clipped(act.data['what'], 120)})"
+            text += f" (About the decision: {one_line(act.data['what'], 120)})"
     drew_on = {each.id for each in (request, act) if each}
     evidence, origin, at = Evidence(said.id, quote), said.origin, min(said.at, tx.now)
     for trigger, when in triggers:

@@ -9,13 +9,14 @@ from sqlalchemy import bindparam
 from hitherto.kinds import Evidence
 from hitherto.lessons import writer
 from hitherto.lessons.experience import identifiers, steps
-from hitherto.lessons.experience.steps import Step, clipped
+from hitherto.lessons.experience.steps import Step
 from hitherto.lessons.tables import failures
 from hitherto.log import Entry, entries
 from hitherto.log.parts import Call
 from hitherto.log.tables import entries as log
 from hitherto.store import Tx
 from hitherto.store.space import prepared
+from hitherto.text.lines import one_line
 from hitherto.values import to_json
 
 WITHIN_ENTRIES = 50
@@ -134,11 +135,11 @@ def _numbered(name: str, lines: Sequence[str]) -> str:
 
 
 def _value(value: object, known: Sequence[str]) -> str:
-    return clipped(identifiers.without_ids(to_json(value)[:2_000], known), _CALL_CHARS)
+    return one_line(identifiers.without_ids(to_json(value)[:2_000], known), _CALL_CHARS)
 
 
 def _shown(call: Call) -> str:
     if line := steps.command(call):
-        return f"`{clipped(line, _CALL_CHARS)}`"
+        return f"`{one_line(line, _CALL_CHARS)}`"
     given = steps.arguments(call)
     return f"{call.name}({_value(given, list(identifiers.personal_values(given)))})"

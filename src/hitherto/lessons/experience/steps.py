@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
-from hitherto.credentials import mask
 from hitherto.kinds import is_request
 from hitherto.log import Entry
 from hitherto.log.parts import Call, Result, is_failure, text_of
 from hitherto.text.filler import is_filler
+from hitherto.text.lines import one_line, split_camel_case, without_colour
 from hitherto.text.scalars import without_times
 
 ERROR_CHARS = 300
@@ -25,18 +25,11 @@ _TROUBLE = re.compile(
 )
 _BOILERPLATE = re.compile(r"(?:Error: )?exit (?:code|status):? \d+$|Traceback |raise |[=_-]{3}", re.IGNORECASE)
 _CAUSES = frozenset(("refused", "denied", "forbidden", "unauthorized", "unauthorised", "rejected", "timed out"))
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _READS = re.compile(
     r"(?:get|list|read|search|find|look|fetch|view|show|describe|think|calculate|todo|memory|grep|rg|glob|ls|cat|head"
     r"|tail|pwd|which|echo|ps|(?:git|docker|kubectl|systemctl) (?:status|diff|logs?|show|ps|get|describe))"
     r"(?:up|write)?\b"
 )
-
-
-def clipped(text: str, limit: int) -> str:
-    """One line, masked before it is cut."""
-    line = " ".join(mask(text[: limit * 20]).split())
-    return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 @dataclass(frozen=True)
@@ -89,7 +82,7 @@ def error_in(entry: Entry) -> str:
         return ""
     telling = [line for line in dict.fromkeys(lines) if not _BOILERPLATE.match(line)] or lines
     named = [line for line in telling if _TROUBLE.search(line)]
-    return clipped(" ".join(named[:2] or telling[-2:]), ERROR_CHARS) or "Error"
+    return one_line(" ".join(named[:2] or telling[-2:]), ERROR_CHARS) or "Error"
 
 
 def is_bare(error: str) -> bool:
@@ -110,12 +103,12 @@ def have_same_cause(error: str, other: str) -> bool:
 def error_told(text: str) -> str:
     """The lines of a person's turn that paste or speak of an error. Empty if none does."""
     named = [line for line in dict.fromkeys(_lines(text)) if _TROUBLE.search(line) and not _BOILERPLATE.match(line)]
-    return clipped(" ".join(named[-2:]), ERROR_CHARS)
+    return one_line(" ".join(named[-2:]), ERROR_CHARS)
 
 
 def _lines(text: str) -> list[str]:
     ends = text if len(text) <= 2 * _UNMARKED_CHARS else f"{text[:_UNMARKED_CHARS]}\n{text[-_UNMARKED_CHARS:]}"
-    return [line.strip() for line in _COLOUR.sub("", ends).splitlines() if line.strip()]
+    return [line.strip() for line in without_colour(ends).splitlines() if line.strip()]
 
 
 def _parsed(text: str) -> dict[str, Any] | list[Any] | None:
@@ -158,12 +151,12 @@ def program(line: str) -> str:
 
 def action(call: Call) -> str:
     """The name under which a call's record is kept: its tool's, or its program's."""
-    return clipped(program(command(call)) or call.name, 80)
+    return one_line(program(command(call)) or call.name, 80)
 
 
 def spelled(name: str) -> str:
     """A tool's name in words: `mcp__fleet__restartRunners` is "restart runners"."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|_+", " ", name.rpartition("__")[2]).strip().lower()
+    return re.sub("_+", " ", split_camel_case(name.rpartition("__")[2])).strip().lower()
 
 
 def only_reads(call: Call) -> bool:

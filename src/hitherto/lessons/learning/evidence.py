@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from hitherto.lessons.experience import steps
-from hitherto.lessons.experience.steps import Step, clipped
+from hitherto.lessons.experience.steps import Step
 from hitherto.lessons.learning.review import Review
 from hitherto.lessons.storage import Lesson
 from hitherto.log import Entry
 from hitherto.log.parts import text_of
+from hitherto.text.lines import one_line
 
 RECORD_CHARS = 14_000
 INSTRUCTIONS_CHARS = 8_000
@@ -37,9 +38,9 @@ class Case:
                 first_difference(self.failed.steps, self.success.steps),
             ]
         if told := "\n".join(entry.text for entry in self.instructions):
-            parts.append(f"The agent's instructions:\n{clipped(told, INSTRUCTIONS_CHARS)}")
+            parts.append(f"The agent's instructions:\n{one_line(told, INSTRUCTIONS_CHARS)}")
         if self.known:
-            listed = (f"{n}. ({each.kind}) {clipped(each.text, 600)}" for n, each in enumerate(self.known, 1))
+            listed = (f"{n}. ({each.kind}) {one_line(each.text, 600)}" for n, each in enumerate(self.known, 1))
             parts.append("Known lessons:\n" + "\n".join(listed))
         return "\n\n".join(filter(None, parts))
 
@@ -60,19 +61,19 @@ def _within(lines: list[str], limit: int) -> list[str]:
 
 def _line(entry: Entry) -> str:
     if entry.kind == "outcome":
-        return f"outcome {entry.data['score']:+g}: {clipped(entry.data['note'], 400)}"
+        return f"outcome {entry.data['score']:+g}: {one_line(entry.data['note'], 400)}"
     if entry.role == "tool":
         if steps.error_in(entry):
-            return f"error: {clipped(entry.text, _RESULT_CHARS)}"
-        return f"result: {clipped(entry.text, _RESULT_CHARS)}" if entry.text else ""
+            return f"error: {one_line(entry.text, _RESULT_CHARS)}"
+        return f"result: {one_line(entry.text, _RESULT_CHARS)}" if entry.text else ""
     if calls := steps.calls_in(entry):
-        return f"call: {clipped(text_of(list(calls)), _CALL_CHARS)}"
+        return f"call: {one_line(text_of(list(calls)), _CALL_CHARS)}"
     who = entry.kind if entry.kind in ("feedback", "observation") else "agent" if entry.origin == "agent" else "user"
-    return f"{who}: {clipped(entry.text, 600 if who != 'agent' else 450)}"
+    return f"{who}: {one_line(entry.text, 600 if who != 'agent' else 450)}"
 
 
 def _call(step: Step) -> str:
-    return clipped(text_of([step.call]), _CALL_CHARS)
+    return one_line(text_of([step.call]), _CALL_CHARS)
 
 
 def _acts(done: Sequence[Step]) -> list[Step]:

@@ -28,8 +28,6 @@ from hitherto.oversight import outcomes
 from hitherto.recall import Index
 from hitherto.store import Tx
 
-"""The names of the tasks, as the backlog stores them."""
-
 
 @dataclass(frozen=True)
 class Taught:

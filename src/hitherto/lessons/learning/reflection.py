@@ -13,6 +13,7 @@ from hitherto.lessons.storage import Lesson, Trigger
 from hitherto.log import Entry, Origin, origins
 from hitherto.oversight import conditions, outcomes
 from hitherto.text import quotes
+from hitherto.text.lines import one_line
 from hitherto.text.sentences import sentences
 from hitherto.text.terms import analyse
 
@@ -153,5 +154,5 @@ def _triggers(proposal: ProposedLesson, case: Case) -> list[tuple[Trigger, str]]
     found += [("tool", proposal.tool)] * (proposal.tool in tools)
     found += [("error", proposal.error)] * any(step.error for step in done)
     found += [("state", proposal.condition)] * conditions.is_condition(proposal.condition)
-    cleaned = [(trigger, steps.clipped(text, conditions.MAX_CHARS)) for trigger, text in found]
+    cleaned = [(trigger, one_line(text, conditions.MAX_CHARS)) for trigger, text in found]
     return [(trigger, text) for trigger, text in cleaned if text and not _names_one_case(text, case)]

@@ -9,11 +9,12 @@ from itertools import groupby
 
 from hitherto.kinds import is_request
 from hitherto.lessons.experience import identifiers, steps
-from hitherto.lessons.experience.steps import Step, clipped
+from hitherto.lessons.experience.steps import Step
 from hitherto.log import Entry
 from hitherto.log.parts import Call
 from hitherto.oversight import outcomes
 from hitherto.text.filler import is_filler
+from hitherto.text.lines import one_line
 
 WENT_WELL = 0.5
 EXAMPLE_CALLS = 8
@@ -96,7 +97,7 @@ class Review:
         return "\n".join(asked + lines) if lines else None
 
     def _general(self, text: str, limit: int) -> str:
-        return clipped(identifiers.without_ids(clipped(text, 4 * limit), self.personal_values), limit)
+        return one_line(identifiers.without_ids(one_line(text, 4 * limit), self.personal_values), limit)
 
     def _shown(self, alike: Sequence[Call]) -> str:
         """Calls of one tool in a row."""

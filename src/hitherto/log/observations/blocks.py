@@ -9,13 +9,13 @@ from hitherto import lazy
 from hitherto.log.observations import columns
 from hitherto.text import names, scalars
 from hitherto.text.health import Health, health
+from hitherto.text.lines import without_colour
 from hitherto.values import MAX_DEPTH, plain
 
 Block = tuple[tuple[str, ...], str | dict[str, Any] | list[dict[str, Any]]]
 """The headings that something stands under, and a line, a stanza or a list of records."""
 
 STAMP = lazy.regex(rf"[\[(]?{scalars.MOMENT}[\])]?[\s:,|-]+")
-_COLOUR = lazy.regex(r"\x1b\[[\d;]*m")
 _BULLET = lazy.regex(r"[-*•] +")
 _HEADING = lazy.regex(r"#{1,6} +([^:]{1,60}):?|\[([\w .-]{1,60})\]|([^:]{1,60}):")
 _PAIR = lazy.regex(r"([^\W\d][\w./-]{0,60}(?: [^\W\d]+){0,2})(?:: +| ?= ?)(\S.*)")
@@ -46,7 +46,7 @@ def loaded(text: str) -> Any:
 
 
 def blocks(text: str) -> Iterator[Block]:
-    lines = _COLOUR.sub("", text).removeprefix("\ufeff").splitlines()
+    lines = without_colour(text).removeprefix("\ufeff").splitlines()
     headings: list[tuple[int, str]] = []
     records: dict[tuple[str, ...], list[dict[str, Any]]] = {}
     stanza: dict[str, Any] = {}

@@ -19,7 +19,6 @@ SIGNALS = {
     "meaning": ("mint", "As a whole it is close to the query."),
     "answer": ("blue", "It matches together with the question that it answers."),
     "nearby": ("sky", "It matches together with the turns beside it."),
-    "topic": ("violet", "The subject was up at the time."),
     "scene": ("fog", "It is from a sitting in which the subject came up."),
     "speaker": ("rose", "The query names who said it."),
     "date": ("amber", "The query names when it was said."),
