@@ -219,3 +219,13 @@ def test_a_file_goes_over_http_in_base64(memory):
         assert api.post(f"{url}/put", json={"name": "a/hours.html", "text": "x", "if_version": 0}).status_code == 409
         assert [each["name"] for each in api.get(url, params={"prefix": "a/"}).json()["items"]] == ["a/hours.html"]
         assert api.post(f"{url}/search", json={"query": "nine"}).json()["hits"][0]["document"] == "a/hours.html"
+
+
+def test_restructuredtext_is_cut_at_its_own_headings():
+    text = "=====\nGuide\n=====\n\nSetup\n=====\n\nLinux\n~~~~~\nUse apt::\n\n    Steps\n    -----\n\n"
+    text += "macOS\n~~~~~\n\n.. py:function:: brew()\n\n----\n\nUsage\n=====\n\nRun it."
+    assert texts(read("a.rst", text.encode())) == [
+        "Guide > Setup > Linux\nUse apt::\n\n    Steps\n    -----",
+        "Guide > Setup > macOS\n.. py:function:: brew()",
+        "Guide > Usage\nRun it.",
+    ]

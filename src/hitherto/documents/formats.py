@@ -5,7 +5,6 @@ import re
 import zipfile
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from hitherto.errors import HithertoError, InvalidInput, needs_extra
 
@@ -20,8 +19,10 @@ _CONTROLS = (
 _BLOCKS = "details, summary, header, footer, aside, address, figure, legend, button"
 """Those that markdownify would join to the text beside them."""
 _AROUND_CONTENT = "body > header, body > footer, body > aside, [role=banner], [role=contentinfo]"
-_OPTIONAL_END_TAGS = {"p": "", "li": "ul ol menu", "dt dd": "dl", "td th": "tr", "tr": "table", "thead tbody": "table"}
-"""Elements that end where the next one begins, and the containers that start a new level. Any does for `p`."""
+_RST_MARK = r"""[=~^"'`#*+:._-]"""
+_RST_TITLE = re.compile(
+    rf"(?:\A|(?<=\n\n))(?P<over>{_RST_MARK}{{3,}}\n *)?(?P<title>\S.*)\n(?P<mark>{_RST_MARK})(?P=mark){{2,}} *$", re.M
+)
 _STARTS_MARKUP = re.compile(r"^( *)(?=#+ |```|~~~|[-=]+ *$)", re.M)
 
 
@@ -37,14 +38,26 @@ def _text(content: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def _restructured(content: bytes) -> str:
+    """Only its section titles are converted. Docutils would drop whatever is inside Sphinx's directives."""
+    levels: dict[tuple[bool, str], int] = {}
+
+    def heading(found: re.Match[str]) -> str:
+        # Each style of underline has the level at which it first appears.
+        level = levels.setdefault((bool(found["over"]), found["mark"]), len(levels) + 1)
+        return f"{'#' * min(level, 6)} {found['title']}"
+
+    return _RST_TITLE.sub(heading, _text(content))
+
+
 def _html(content: bytes | str) -> str:
     """The page's main part, without its menus."""
     with needs_extra("documents"):
+        import lxml  # noqa: F401 - the parser, which ends `<li>a<li>b` where a browser does
         from bs4 import BeautifulSoup
         from markdownify import MarkdownConverter
 
-    page = BeautifulSoup(content, "html.parser")
-    _end_open_elements(page)
+    page = BeautifulSoup(content, "lxml")
     title = " ".join(page.title.get_text().split()) if page.title else ""
     for tag in page.select(f"{_NOT_CONTENT}, {_AROUND_CONTENT}, {_CONTROLS}"):
         tag.extract()
@@ -56,15 +69,6 @@ def _html(content: bytes | str) -> str:
     main = page.select_one("main, [role=main]") or page
     text = str(converter.convert_soup(main)).strip()
     return f"# {title}\n\n{text}" if text and title and not main.find("h1") else text
-
-
-def _end_open_elements(page: Any) -> None:
-    """Python's parser nests `<li>a<li>b`, where a browser ends the first item at the second."""
-    for names, containers in _OPTIONAL_END_TAGS.items():
-        for tag in page.find_all(names.split()):
-            outer = tag.find_parent(f"{names} {containers}".split()) if containers else tag.parent
-            if outer and outer.name in names.split():
-                outer.insert_after(tag, *tag.next_siblings)
 
 
 def _word(content: bytes) -> str:
@@ -97,7 +101,8 @@ def _pdf(content: bytes) -> str:
 
 
 READERS: dict[str, Callable[[bytes], str]] = {
-    **dict.fromkeys((".md", ".markdown", ".mdx", ".txt", ".text", ".rst"), _text),
+    **dict.fromkeys((".md", ".markdown", ".mdx", ".txt", ".text"), _text),
+    ".rst": _restructured,
     **dict.fromkeys((".html", ".htm"), _html),
     ".docx": _word,
     ".pdf": _pdf,
