@@ -116,7 +116,10 @@ def test_the_caller_can_name_the_identifying_field():
         ),
         ("  JOBID PARTITION  NODES\n   1234     debug      2", {'observation["1234"].NODES': 2}),
         ("queue=12 free=3", {"queue": 12, "free": 3}),
-        ('{"disk": "85%", "queue": "12", "free": "2Ki"}', {"disk": 85, "queue": 12, "free": 2048}),
+        ('{"disk": "85%", "status": "ok", "queue": "12", "free": "2Ki"}', {"disk": 85, "queue": 12, "free": 2048}),
+        ('{"disk": 85, "cpu": 40}', {"disk": 85, "cpu": 40}),
+        ("volume: 1200\nprice: 3.5", {"volume": 1200, "price": 3.5}),
+        ('{"job": 1234, "state": "failed", "step": 7}', {"step": 7}),
     ],
 )
 def test_every_reading_has_a_path_that_a_condition_can_read(text, paths):

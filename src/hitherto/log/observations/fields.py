@@ -132,7 +132,9 @@ def _score(path: Path, values: Sequence[str]) -> float:
         return 0
     by_key = 4.75 if word in ("name", "hostname") else 3.5 if _IS_ID.fullmatch(word) else 3 if is_noun(word) else 0
     if share(scalars.number(value) is not None for value in values) > 0.5:
-        by_look = 0.0 if _IS_ID.fullmatch(word) else -1.0 if by_key and not word.endswith("s") else -9.0
+        # `"nodes": 3` is a count, and `"disk": "85%"` is a measurement.
+        is_amount = word.endswith("s") or (is_noun(word) and share(map(str.isdigit, values)) < 0.5)
+        by_look = 0.0 if _IS_ID.fullmatch(word) else -1.0 if by_key and not is_amount else -9.0
     else:
         by_look = 2 * share(_is_name(value.partition(":")[0]) or names.is_name(value) for value in values)
         by_look -= 1.5 * share(map(names.is_opaque, values)) + share(" " in value for value in values)
@@ -151,20 +153,16 @@ def _is_name(text: str) -> bool:
 
 def own_name(record: Mapping[Any, Any], chosen: Collection[str] = ()) -> Path | None:
     """The field that names a record outside any list. Only keys such as `name`, `id` or `host` qualify."""
-    for_naming = {
-        key: value
-        for key, value in record.items()
-        if key in chosen
-        or (
-            (
-                last_word(key) == "name"
-                or _IS_ID.fullmatch(last_word(key))
-                or (is_noun(key) and not last_word(key).endswith("s"))
-            )
-            and not names.is_name(str(key))
-            and not isinstance(value, dict | list)
-            and not (last_word(key) == "id" and names.is_opaque(str(value)) and str(key).lower() != "id")
-            and not re.search(r"\d", str(key))
-        )
-    }
+    has_status = any(map(is_state, record))
+
+    def could_name(key: Any, value: Any) -> bool:
+        word = last_word(key)
+        if isinstance(value, dict | list) or names.is_name(str(key)) or re.search(r"\d", str(key)):
+            return False
+        if word == "name" or _IS_ID.fullmatch(word):
+            return not (word == "id" and names.is_opaque(str(value)) and str(key).lower() != "id")
+        # `{"job": 1234, "state": "failed"}` is about a job, but in `{"disk": 85, "cpu": 40}` the disk is a reading.
+        return is_noun(key) and not word.endswith("s") and (has_status or scalars.number(value) is None)
+
+    for_naming = {key: value for key, value in record.items() if key in chosen or could_name(key, value)}
     return identifying([for_naming], chosen) if for_naming and len(record) > 1 else None
