@@ -1,6 +1,7 @@
 """Masks common credential formats, so that nothing derived from the log repeats them."""
 
 from hitherto import lazy
+from hitherto.lru import remembered
 
 MASK = "[credential]"
 _AT_ONCE = 20_000
@@ -47,6 +48,7 @@ _FORMATS = [
 ]
 
 
+@remembered(64, longest=5000)
 def mask(text: str) -> str:
     """`text` with each recognised credential replaced by `[credential]`."""
     text = _FORMATS[0].sub(MASK, text)

@@ -1,7 +1,8 @@
-"""The bounded cache that holds whatever a process keeps between calls."""
+"""The bounded caches that hold whatever a process keeps between calls."""
 
 import threading
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import lru_cache, wraps
 from operator import itemgetter
 from typing import Generic, TypeVar
 
@@ -30,3 +31,13 @@ class Lru(Generic[T]):
         with self._lock:
             self._held[key] = value, min(size, int(self._held.maxsize))
         return value
+
+
+def remembered(most: int, *, longest: int) -> Callable[[Callable[[str], T]], Callable[[str], T]]:
+    """For a pure function of a text. It keeps the results for the `most` latest texts of up to `longest` characters."""
+
+    def decorate(work_out: Callable[[str], T]) -> Callable[[str], T]:
+        kept = lru_cache(most)(work_out)
+        return wraps(work_out)(lambda text: kept(text) if len(text) <= longest else work_out(text))
+
+    return decorate

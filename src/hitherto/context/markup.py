@@ -49,7 +49,7 @@ def line(item: Item) -> str:
     if not SECTIONS[item.section].is_list:
         return item.text
     # Indented, so that one item's text cannot pass for the next item. A rule stays word for word.
-    return "- " + (item.text if item.section == RULE else _LINE_BREAK.sub("\n  ", item.text))
+    return "- " + (item.text if item.section == RULE or item.text.isprintable() else _LINE_BREAK.sub("\n  ", item.text))
 
 
 def sections(items: Iterable[Item]) -> str:

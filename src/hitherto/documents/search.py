@@ -33,6 +33,7 @@ PER_DOUBLING = 0.012
 """Subtracted from relevance for each doubling of the passages, since chance matches get better."""
 
 _ANY = prepared(documents, documents.c.id).limit(1)
+_NAMES = prepared(documents, documents.c.name).where(documents.c.name.in_(bindparam("names", expanding=True)))
 _PLACES = (
     prepared(document_passages, *document_passages.c["id", "document_id", "position", "section"])
     .add_columns(*documents.c["name", "updated_at"])
@@ -140,12 +141,11 @@ def _has_any(tx: Tx) -> bool:
 
 def _names_in(tx: Tx, space_ids: Sequence[int], names: Collection[str]) -> set[str]:
     """A name means one document: the space's own, or else that of the first shared space that has it."""
-    query = prepared(documents, documents.c.name).where(documents.c.name.in_(bindparam("names", expanding=True)))
     return {
         name
         for id_ in space_ids
         for batch in batches(names)
-        for name in replace(tx, space_id=id_).run(query, names=batch).scalars()
+        for name in replace(tx, space_id=id_).run(_NAMES, names=batch).scalars()
     }
 
 

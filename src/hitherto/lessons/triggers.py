@@ -145,7 +145,7 @@ def _is_key(word: str) -> bool:
 
 def fit_by_tokens(cosine: float, keys: Floats, cue: Floats, floor: float) -> float:
     """Match each key token to its nearest in the cue, and blend the mean of the worse half with the cosine."""
-    nearest = np.sort((keys @ unit(cue[1:-1] if len(cue) > 2 else cue).T).max(axis=1))
+    nearest = np.sort(np.vecdot(keys[:, None], unit(cue[1:-1] if len(cue) > 2 else cue)).max(axis=1))
     weakest = float(nearest[: (len(nearest) + 1) // 2].mean())
     return 0.3 * cosine + 0.7 * (weakest - floor) / (1 - floor)
 

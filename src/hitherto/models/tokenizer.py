@@ -1,13 +1,13 @@
 """Counting tokens, and cutting text to a count."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import TYPE_CHECKING, Protocol
+
+from hitherto.lru import remembered
 
 if TYPE_CHECKING:
     import splintr
-
-_LONGEST_REMEMBERED = 8_000
 
 
 class Tokenizer(Protocol):
@@ -19,15 +19,12 @@ class O200k:
     """OpenAI's o200k encoding, which ships in the package and needs no download."""
 
     def count(self, texts: Sequence[str]) -> list[int]:
-        return [_remembered(text) if len(text) <= _LONGEST_REMEMBERED else _count(text) for text in texts]
+        return list(map(_count, texts))
 
 
+@remembered(4096, longest=8_000)  # Each prompt counts the texts of the one before it again.
 def _count(text: str) -> int:
     return len(_o200k().encode_ordinary(text))
-
-
-_remembered = lru_cache(maxsize=4096)(_count)
-"""Each prompt counts the texts of the one before it again."""
 
 
 @cache

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from hitherto.recall.index.vectors import Floats
-from hitherto.remarks.records import Records
+from hitherto.remarks.records import Records, vectors_of
 from hitherto.text import dates
 from hitherto.text.terms import analyse, fold
 
@@ -28,7 +28,7 @@ def choose_diverse(question: str, records: Records, texts: Sequence[str], scores
     holds = np.array([[term in held for term in terms] for held in map(set, map(analyse, texts))], bool)
     rarity = np.log(1 + len(texts) / (1 + holds.sum(axis=0))) * holds.any(axis=0)
     wanted = rarity / max(rarity.sum(), 1e-9)
-    vectors = records["vector"] * records["scale"][:, None]
+    vectors = vectors_of(records)
     gains = scores + SPECIFIC_WEIGHT * np.array(list(map(_is_specific, texts, records["at"].tolist())))
     likeness = np.full(len(texts), SIMILAR_FROM)
     chosen: list[int] = []

@@ -27,6 +27,7 @@ LONGEST = 500
 TELLING = 0.25
 """A question, or a sentence with no "I", is kept if it is at least this likely to be about its writer."""
 TERSE_WORDS = 10
+_WIDENED = 256
 
 
 class Sentence(NamedTuple):
@@ -108,11 +109,16 @@ def remarks_among(found: Sequence[Sentence], embeddings: Sequence[Embedding], cl
     return records.compress((is_own | (records["telling"] >= TELLING)) & (records["known"] >= legibility.UNREAD / 2))
 
 
-def cosines(records: Records, vector: NDArray[np.float32]) -> NDArray[np.float32]:
-    found: NDArray[np.float32] = np.einsum("ij,j->i", records["vector"], vector) * records["scale"]
+def cosines(records: Records, vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """A row for each of the vectors. Records are widened a few at a time, to stay in the processor's cache."""
+    found = np.empty((len(vectors), len(records)), np.float32)
+    for start in range(0, len(records), _WIDENED):
+        widened = records["vector"][start : start + _WIDENED].astype(np.float32)
+        np.vecdot(vectors[:, None], widened, out=found[:, start : start + _WIDENED])
+    found *= records["scale"]
     return found
 
 
-def vector_of(record: np.void) -> NDArray[np.float32]:
-    vector: NDArray[np.float32] = record["vector"] * record["scale"]
-    return vector
+def vectors_of(records: Records) -> NDArray[np.float32]:
+    vectors: NDArray[np.float32] = records["vector"] * records["scale"][:, None]
+    return vectors

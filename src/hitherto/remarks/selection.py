@@ -1,6 +1,7 @@
 """Choosing the remarks that bear on a turn. Pure functions over records."""
 
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from hitherto.recall.index.vectors import Floats
 from hitherto.recall.search.signals import written_in
 from hitherto.remarks import instances
 from hitherto.remarks.classifier import Classifier
-from hitherto.remarks.records import Records, cosines, vector_of
+from hitherto.remarks.records import Records, cosines, vectors_of
 from hitherto.text.dates import Period
 
 Places = NDArray[np.intp]
@@ -72,10 +73,11 @@ def choose(records: Records, classifier: Classifier, query: Query, texts_of: Tex
     if not len(records):
         return []
     turn = query.vector[None]
-    meaning = cosines(records, classifier.subjects(turn)[0])
+    [meaning] = cosines(records, classifier.subjects(turn))
     area = np.einsum("ij,j->i", records["areas"], classifier.area_shares(turn)[0])
     # Sentences in a language that the embedder cannot read are all alike, to each other and to the turn.
-    nearby = float(records["known"][np.argsort(-meaning)[: legibility.NEAREST]].mean())
+    nearest = np.argpartition(-meaning, min(legibility.NEAREST, len(meaning)) - 1)[: legibility.NEAREST]
+    nearby = float(records["known"][nearest].mean())
     trust = legibility.trust(min(query.known, nearby))
     parts = {"meaning": meaning, "area": AREA_WEIGHT * area}
     recalling = classifier.asks_of_past(turn)[0]
@@ -115,10 +117,10 @@ def _bearing(records: Records, personal: float, parts: Parts, trust: float) -> d
     circumstances = _ranked(records, (related + records["circumstance"]) * is_wanted * trust, CIRCUMSTANCE)
     wanted = _distinct(records, np.array([*nearest, *circumstances], np.intp), len(nearest) + round(more))
     chosen: dict[int, Choice] = {}
-    for rank, place in enumerate(wanted):
+    for place, later in zip_longest(wanted, _latest_like(records, wanted[:FOLLOWED])):
         worth = float(np.clip(LEAST_WORTH + scores[place] - bar, LEAST_WORTH, 1))
         # The later remark goes first, so that a tight budget never keeps the earlier one alone.
-        if rank < FOLLOWED and (later := _latest_like(records, place)) is not None:
+        if later is not None:
             chosen.setdefault(later, Choice(later, worth, "said later on the same subject"))
         chosen.setdefault(place, Choice(place, worth, _why(parts, place)))
     return chosen
@@ -131,19 +133,23 @@ def _ranked(records: Records, scores: Floats, bar: float) -> Places:
 
 def _distinct(records: Records, ranked: Places, most: int) -> list[int]:
     """Of a remark that was made several times, only the latest."""
-    places: list[int] = []
-    while len(ranked) and len(places) < most:
-        rest = records.take(ranked)
-        repeats = (cosines(rest, vector_of(rest[0])) >= REPEAT) & (rest["speaker"] == rest["speaker"][0])
-        repeats[0] = True
-        places.append(int(ranked[repeats][rest["at"][repeats].argmax()]))
-        ranked = ranked[~repeats]
+    found = records.take(ranked)
+    vectors, is_left, places = vectors_of(found), np.ones(len(found), bool), list[int]()
+    while len(places) < most and is_left.any():
+        best = is_left.argmax()
+        repeats = is_left & (np.vecdot(vectors, vectors[best]) >= REPEAT) & (found["speaker"] == found["speaker"][best])
+        repeats[best] = True
+        places.append(int(ranked[repeats][found["at"][repeats].argmax()]))
+        is_left &= ~repeats
     return places
 
 
-def _latest_like(records: Records, place: int) -> int | None:
-    record = records[place]
-    later = (records["at"] > record["at"]) & (records["speaker"] == record["speaker"]) & (records["telling"] >= 0.5)
-    places = np.flatnonzero(later)
-    places = places[cosines(records.take(places), vector_of(record)) >= SAME_SUBJECT]
-    return int(places[records["at"][places].argmax()]) if len(places) else None
+def _latest_like(records: Records, places: Sequence[int]) -> list[int | None]:
+    """For each, the latest remark that its speaker made afterwards on the same subject."""
+    given, latest = records.take(np.array(places, np.intp)), list[int | None]()
+    for record, alike in zip(given, cosines(records, vectors_of(given)) if places else (), strict=True):
+        like = np.flatnonzero(alike >= SAME_SUBJECT)
+        found = records.take(like)
+        later = like[(found["at"] > record["at"]) & (found["speaker"] == record["speaker"]) & (found["telling"] >= 0.5)]
+        latest.append(int(later[records["at"][later].argmax()]) if len(later) else None)
+    return latest

@@ -3,6 +3,7 @@
 import re
 
 from hitherto import lazy
+from hitherto.lru import remembered
 from hitherto.text.terms import fold
 
 
@@ -53,6 +54,7 @@ _PHRASE = lazy.regex(rf"\b(?:{'|'.join(_PHRASES)})\b")
 _LONGEST = 240
 
 
+@remembered(256, longest=_LONGEST)
 def is_filler(text: str) -> bool:
     """Whether the text is only greetings, thanks, goodbyes and bare answers."""
     if len(text) > _LONGEST:

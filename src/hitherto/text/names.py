@@ -48,6 +48,8 @@ def key(name: str) -> str:
 def short(name: str) -> str:
     """What people say for short, as a key: a file without its folder, a test without its file, a host's label."""
     whole = key(name)
+    if whole.replace(" ", "").isalpha():
+        return whole
     if (last := re.split(r"::|[/\\]", whole)[-1]) != whole:
         return last
     found = _SHORT_FORMS.fullmatch(whole)

@@ -5,12 +5,12 @@ import re
 import threading
 import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import chain
 
 import Stemmer  # type: ignore[import-not-found]
 
 from hitherto import lazy
+from hitherto.lru import remembered
 from hitherto.text.scripts import UNSPACED
 
 # Indic vowel signs are part of a word, though `\w` leaves them out.
@@ -51,14 +51,15 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", bare).translate(_LOOKALIKES)
 
 
-def analyse(text: str) -> list[str]:
+@remembered(1024, longest=1000)
+def analyse(text: str) -> tuple[str, ...]:
     """The text's search terms, with repeats: stems, identifiers whole and in parts, and JSON fields."""
     found = list(chain.from_iterable(map(_chunk_terms, fold(text).split())))
     for name in _CAMEL.findall(text) if _HUMP_START.search(text) else ():
         found += [term for hump in _HUMP.findall(name) for term in _word_terms(hump.lower())]
     if '":' in text or '" :' in text:
         found += _field_terms(text)
-    return found
+    return tuple(found)
 
 
 def words(folded: str) -> Iterator[tuple[int, int, tuple[str, ...]]]:
@@ -87,15 +88,12 @@ def is_identifier(term: str) -> bool:
 _QUANTITY = lazy.regex(r"\d+(?:st|nd|rd|th|s|am|pm|-[a-z-]+)|(?:\w\.)+\w")
 
 
+@remembered(32768, longest=32)
 def _chunk_terms(chunk: str) -> tuple[str, ...]:
-    return _cached_terms(chunk) if len(chunk) <= 32 else _cached_terms.__wrapped__(chunk)
-
-
-@lru_cache(maxsize=32768)
-def _cached_terms(chunk: str) -> tuple[str, ...]:
     return tuple(term for _, _, terms in words(chunk) for term in terms)
 
 
+@remembered(8192, longest=32)
 def _word_terms(word: str) -> tuple[str, ...]:
     word = _CLITIC.sub("", word)
     parts = [part for part in _JOINER.split(word) if part]

@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from hitherto import lazy
+from hitherto.lru import remembered
 from hitherto.recall.index.vectors import bare_token
 from hitherto.text.terms import fold
 
@@ -57,6 +58,7 @@ def letters_known(text: str, tokens: Sequence[str]) -> tuple[int, int]:
     return known, letters
 
 
+@remembered(64, longest=1000)
 def is_plain(text: str) -> bool:
     """Whether the text is English or JSON, which every model is taken to know, however much jargon they hold."""
     letters = [character for character in text if character.isalpha()]
