@@ -1,5 +1,7 @@
 """What a process has cached of a table is never older than the table."""
 
+from datetime import timedelta
+
 import pytest
 from sqlalchemy import event
 
@@ -52,3 +54,57 @@ def test_a_restored_space_is_not_taken_for_the_one_it_replaced(open_memory, tmp_
     assert values(reader) == []
     writer.import_(tmp_path / "space.jsonl")
     assert values(reader) == ["r9"]
+
+
+def test_a_warm_turn_takes_thirty_statements_and_three_commits_at_most(memory):
+    memory.thread("before").add([{"role": "user", "content": f"I keep {n} bees in Porto."} for n in range(3)])
+    memory.facts.set("user", "city", "Porto")
+    memory.rules.add("Never guess.")
+    memory.lessons.add("Name the hive.", when="A question about bees")
+    memory.documents.put("bees.md", "# Bees\n\nFeed bees syrup in autumn.")
+    with memory.thread("watch").run() as run:
+        run.observe({"weight": 41, "hives": {"hive-1": "ok"}})
+    thread, engine = memory.thread("today"), memory._view.space.database.dialect.engine
+
+    def turn(food):
+        thread.add({"role": "user", "content": f"Should I feed my bees {food} in autumn?"})
+        prompt = str(thread.context())
+        thread.add({"role": "assistant", "content": f"Give them a little {food}."})
+        return prompt
+
+    for food in ("syrup", "honey", "pollen"):
+        turn(food)
+    sent, commits = [], []
+    event.listen(engine, "before_cursor_execute", lambda *a: sent.append(a[2]))
+    event.listen(engine, "commit", lambda _: commits.append(sent[-1]))
+    prompt = turn("fondant")
+    assert all(part in prompt for part in ("Porto", "Never guess.", "Name the hive.", "Feed bees syrup"))
+    assert len(sent) <= 30
+    assert sum(each.startswith("UPDATE") for each in commits) == 3
+    assert memory.check() == []
+    assert not (hits := memory.recall("sugar paste")).degraded
+    assert "fondant" in hits[0].text
+
+
+def test_a_warm_prompt_follows_what_another_process_writes(open_memory):
+    reader, writer = open_memory(embedder=Hashed()), open_memory(embedder=Hashed())
+    writer.facts.set("gpu-1", "rack", "r1")
+    with writer.thread("watch").run() as run:
+        run.observe({"hosts": {"gpu-1": "up"}})
+
+    def prompt():
+        reader.thread("main").add({"role": "user", "content": "What about gpu-17?"})
+        return str(reader.thread("main").context())
+
+    assert not any("r9" in prompt() for _ in range(3))
+    writer.facts.set("gpu-17", "rack", "r9")
+    rule = writer.rules.add("Never guess.")
+    writer.thread("main").add({"role": "system", "content": "You run a fleet."})
+    with writer.thread("watch").run() as run:
+        run.observe({"hosts": {"gpu-1": "up", "gpu-17": "overheated"}})
+    with writer.thread("main").run() as run:
+        run.decide("Drain it", because="heat", expect="cooling", check_after=timedelta(0))
+    shown = prompt()
+    assert all(part in shown for part in ("r9", "Never guess.", "You run a fleet.", "<mem:things>", "<mem:due>"))
+    writer.rules.revoke(rule.id)
+    assert "Never guess." not in prompt()

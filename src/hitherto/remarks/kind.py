@@ -101,7 +101,8 @@ class Remarks(Kind):
         embedding = self._index.encoder.embed_query(embedded)
         if len(embedding.vector) != len(state.fitted().centre):
             return []  # Recall reports that the embedder has changed.
-        records = records.compress(_of_the_person(records, turn, text, many_people=bool(many_people)))
+        if not (theirs := _of_the_person(records, turn, text, many_people=bool(many_people))).all():
+            records = records.compress(theirs)
         known = legibility.known_share([legibility.letters_known(embedded, embedding.tokens)])
         asked_at = turn.conversation[-1].local_at
         periods = [mention.period for mention in dates.mentions(terms.fold(query.embedded_text(text)), asked_at)]
