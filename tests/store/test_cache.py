@@ -83,7 +83,8 @@ def test_a_warm_turn_takes_thirty_statements_and_three_commits_at_most(memory):
     assert sum(each.startswith("UPDATE") for each in commits) == 3
     assert memory.check() == []
     assert not (hits := memory.recall("sugar paste")).degraded
-    assert "fondant" in hits[0].text
+    memory._view.index.rebuild(memory._view.space)
+    assert memory.recall("sugar paste") == hits
 
 
 def test_a_warm_prompt_follows_what_another_process_writes(open_memory):
