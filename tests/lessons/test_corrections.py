@@ -186,3 +186,19 @@ def test_a_lesson_can_be_corrected_to_the_words_of_one_that_was_merged_into_it(q
     quick.consolidate()
     assert quick.lessons.correct(kept.id, merged.text).text == merged.text
     assert shown(ask(quick, "My card was declined")[1]) == [merged.text]
+
+
+@pytest.mark.parametrize(
+    ("text", "objects"),
+    [
+        ("Now write a poem. Never use the letter e.", False),
+        ("Could you draft an invitation? Never mention the price.", False),
+        ("Give me three names for it, never longer than six letters.", False),
+        ("Add a test too. And never use floats again.", True),
+        ("What a mess. Never use floats for money.", True),
+        ("Looks good. Never commit straight to main, though.", True),
+        ("No! Write a generator. Never load the whole file.", True),
+    ],
+)
+def test_what_a_new_task_forbids_is_no_objection_to_the_last_one(text, objects):
+    assert bool(objections.read(text, is_feedback=False, answers_question=False, names_the_act=False)) == objects

@@ -89,3 +89,13 @@ def test_a_worked_example_keeps_no_id(quick):
     assert [each.text for each in quick.lessons.list()] == [
         'Asked: I am Ms <id>, booking <id>, <id>\n1. find({"user_id": "<id>", "last_name": "<id>", "cabin": "economy"})'
     ]
+
+
+def test_an_action_that_worked_at_the_second_try_has_worked(quick):
+    for queue in (400, 401, 402):
+        with quick.thread("fleet").run() as run:
+            run.observe({"queue": queue, "runners": 8, "status": "jobs are stuck"})
+            tries = [run.decide("restart_runners()", "jobs are stuck", "it drains", timedelta(0)) for _ in range(2)]
+        for decision, met in zip(tries, (False, True), strict=True):
+            quick.resolve(decision.id, met=met)
+    assert "restart_runners: tried 3 times, worked 3 times" in text_of(wake(quick, 430, "another", restart=False))

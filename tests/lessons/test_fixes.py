@@ -101,6 +101,10 @@ def test_an_error_that_nothing_fixed_teaches_nothing(quick):
         ("git push origin main", "git pull origin main", False),
         ("pytest tests/a.py", "cat tests/a.py", False),
         ("pytest", "which pytest", False),
+        ("npm install ics", "pnpm add ics", True),
+        ("python manage.py migrate", "python3 manage.py migrate", True),
+        ("npm install ics", "pnpm test", False),
+        ("systemctl restart nginx", "journalctl -u nginx", False),
     ],
 )
 def test_a_retry_is_the_same_program_with_much_the_same_words(failed, later, expected):
@@ -120,3 +124,15 @@ def test_a_retry_is_the_same_program_with_much_the_same_words(failed, later, exp
 )
 def test_an_error_is_told_from_other_output(output, error):
     assert steps.error_in(intake.drafts(result("a", output), now=NOW, authority="operator")[0]) == error
+
+
+def test_the_reason_for_a_call_is_no_part_of_a_fix_or_an_example(quick):
+    def restart(id_, because, output):
+        return calls(id_, name="restart", unit="FZ-1", because=because, check_after_minutes=60), result(id_, output)
+
+    tries = *restart("a", "it tripped", "Error: the gateway timed out"), *restart("b", "trying again", "ok")
+    ask(quick, "Get the freezer going", *tries)[0].outcome(1)
+    quick.consolidate()
+    texts = {each.kind: each.text for each in quick.lessons.list()}
+    assert texts["fix"].endswith("1. restart again, unchanged")
+    assert texts["example"].endswith('1. restart({"unit": "FZ-1"})')

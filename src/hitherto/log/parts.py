@@ -98,6 +98,10 @@ _ERROR = lazy.regex(
 )
 
 
+REASON_ARGUMENTS = ("because", "expect", "check_after_minutes")
+"""What `with_reason` adds to a tool's arguments. They say why a call was made, and are no part of what it does."""
+
+
 def is_failure(parts: Iterable[Part]) -> bool:
     """Whether the parts hold a tool's result that is marked as an error, or that begins like one."""
     return any(isinstance(part, Result) and (part.is_error or _ERROR.match(text_of(part.parts))) for part in parts)

@@ -78,7 +78,9 @@ def note(tx: Tx, record: Sequence[Entry]) -> None:
     # An objection says that the action was unwanted. Whether it worked is for the other outcomes to say, if any do.
     judged = outcomes.standing(each for each in given if "correction_id" not in each.data) or outcomes.standing(given)
     for name, acts in done.items():
-        on_decision = [each for each in judged if each.data.get("decision_id") in {act.id for act in acts}]
+        # Of a decision that the run made again, as it does after a call fails, the last try counts.
+        last = {act.data["what"]: act.id for act in acts if act.kind == "decision"}
+        on_decision = [each for each in judged if each.data.get("decision_id") in last.values()]
         on_run = [each for each in judged if not each.data.get("decision_id") and len(done) <= _MOST_ACTIONS]
         score, request = outcomes.score_of(on_decision + on_run), steps.request_before(record, acts[0].id)
         if score is None or request is None:

@@ -94,7 +94,15 @@ def _same_command(failed: str, later: str) -> bool:
     is_wrapped = after[-len(before) :] == before and len(after) > 2  # As in `uv run pytest`.
     shared = len(set(before) & set(after))
     is_alike = 2 * shared > len(set(before)) or shared == len(set(after))
-    return is_wrapped or (is_alike and steps.program(failed) == steps.program(later))
+    return is_wrapped or (is_alike and steps.program(failed) == steps.program(later)) or _is_variant(before, after)
+
+
+def _is_variant(before: Sequence[str], after: Sequence[str]) -> bool:
+    """Whether a program's namesake was given the same last word, as in `npm install zod` and then `pnpm add zod`."""
+    if len(before) < 2 or len(after) < 2:
+        return False
+    shorter, longer = sorted((before[0], after[0]), key=len)
+    return 2 < len(shorter) < len(longer) and shorter in longer and before[-1] == after[-1]
 
 
 def describe(failed: Step, between: Sequence[Step], success: Step) -> str:

@@ -50,6 +50,12 @@ _OVERRULING = re.compile(
     r"(?:actually,? )?(?:(?:please )?(?:don't|do not)|you (?:should|must)(?:n't| not)|next time,) (?!you)\w"
     r"|(?:actually,? )?(?:we (?:always |only )?|always )?use .{1,60}(?:, not|, never| instead of| rather than) \w"
 )
+_NEW_TASK = re.compile(
+    r"(?:(?:ok|okay|now|next|then|and|also|please|(?:can|could|would) you),? )*"
+    r"(?!(?:use|what|such|not|just|quite|that|it|was|is|got|had|\w+ed|\w+ing) )[a-z]{3,} (?:me|us|an?|another|some) "
+)
+"""An order for something new, as in "Now write a poem". What it goes on to forbid is part of the order."""
+_FROM_NOW_ON = re.compile(r"\b(?:again|ever|from now on|going forward|in future|here|in (?:this|our))\b")
 _PASSING = re.compile(r"\b(?:until|today|tonight|right now|this week|yet|use (?:the other|th(?:is|at) one))\b")
 """A direction that is tied to this time, or points at something in this conversation."""
 
@@ -107,6 +113,8 @@ def read(text: str, *, is_feedback: bool, answers_question: bool, names_the_act:
     is_directed = is_feedback or protests or overrules or (names_the_act and not answers_question)
     directions = [each for each in said if _BAN.search(each) or (is_directed and _DIRECTION.search(each))]
     lasting = [each for each in directions if not _PASSING.search(each)]
+    if not (is_feedback or protests) and _NEW_TASK.match(folded):
+        lasting = [each for each in lasting if _FROM_NOW_ON.search(each)]
     if not rebukes and not lasting:
         return None
     return Objection(words, rebukes or protests, says_something(words))

@@ -9,7 +9,7 @@ from typing import Any
 
 from hitherto.kinds import is_request
 from hitherto.log import Entry
-from hitherto.log.parts import Call, Result, is_failure, text_of
+from hitherto.log.parts import REASON_ARGUMENTS, Call, Result, is_failure, text_of
 from hitherto.text.filler import is_filler
 from hitherto.text.lines import one_line, split_camel_case, without_colour
 from hitherto.text.scalars import without_times
@@ -127,8 +127,10 @@ def _reports_failure(fields: dict[str, Any]) -> bool:
 
 
 def arguments(call: Call) -> dict[str, Any]:
-    given = _parsed(call.arguments)
-    return given if isinstance(given, dict) else {"input": call.arguments} if call.arguments.strip() else {}
+    """Without the reason that was given for the call."""
+    if isinstance(given := _parsed(call.arguments), dict):
+        return {key: value for key, value in given.items() if key not in REASON_ARGUMENTS or "because" not in given}
+    return {"input": call.arguments} if call.arguments.strip() else {}
 
 
 def returned(step: Step) -> object:

@@ -15,6 +15,7 @@ from hitherto.log.parts import Call
 from hitherto.oversight import outcomes
 from hitherto.text.filler import is_filler
 from hitherto.text.lines import one_line
+from hitherto.values import to_json
 
 WENT_WELL = 0.5
 EXAMPLE_CALLS = 8
@@ -102,7 +103,8 @@ class Review:
     def _shown(self, alike: Sequence[Call]) -> str:
         """Calls of one tool in a row."""
         more = f", and {len(alike) - 1} more like it" if len(alike) > 1 else ""
-        return f"{alike[0].name}({self._general(alike[0].arguments, 140)}){more}"
+        given = to_json(steps.arguments(alike[0])) if '"because"' in alike[0].arguments else alike[0].arguments
+        return f"{alike[0].name}({self._general(given, 140)}){more}"
 
 
 def tools_of(example: str) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from hitherto.log import Entry
-from hitherto.log.parts import Call, Image, Other, Result, Text, text_of
+from hitherto.log.parts import REASON_ARGUMENTS, Call, Image, Other, Result, Text, text_of
 from hitherto.log.runs import RunRecord
 from hitherto.values import to_json
 
@@ -21,7 +21,6 @@ _LABELS = {
     "resolution": "Checked",
 }
 _VERDICTS = ("outcome", "resolution")
-_DECISION_ARGUMENTS = ("because", "expect", "check_after_minutes")
 _MOST_FIELDS = 12
 _MOST_FIELD_CHARS = 4_000
 _PAUSE_SECONDS = 30 * 60
@@ -107,7 +106,7 @@ def _call(call: Call, reasons: Collection[str]) -> str:
     """A call as text, without the arguments that its decision's step already shows."""
     if not (given := _fields(call.arguments)):
         return f"{call.name}({'' if call.arguments == '{}' else call.arguments})"
-    repeated = _DECISION_ARGUMENTS if given.get("because") in reasons else ()
+    repeated = REASON_ARGUMENTS if given.get("because") in reasons else ()
     return f"{call.name}({', '.join(f'{key}={value}' for key, value in given.items() if key not in repeated)})"
 
 
