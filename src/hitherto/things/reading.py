@@ -13,7 +13,7 @@ from hitherto.log.intake import QUOTED
 from hitherto.log.observations import Snapshot, compare, fields, parse
 from hitherto.log.observations.states import MAX_CHARS, State, states
 from hitherto.log.observations.structure import Item
-from hitherto.log.parts import Call, Result, is_failure, text_of
+from hitherto.log.parts import REASON_ARGUMENTS, Call, Result, is_failure, text_of
 from hitherto.text import names
 from hitherto.text.health import Health
 from hitherto.text.lines import one_line, split_camel_case
@@ -38,7 +38,7 @@ _TEST = re.compile(
 )
 _PASSED = re.compile(r"\b(?:passed|PASS|ok|OK)\b")
 _FAILED = re.compile(r"\b[1-9]\d* (?:failed|errors?)\b|\bFAIL|^ERROR", re.MULTILINE)
-_REASONS = ("because", "expect", "check_after_minutes", "description")
+_REASONS = (*REASON_ARGUMENTS, "description")
 
 
 def transitions(before: Snapshot | None, after: Snapshot) -> tuple[list[State], list[State]]:
@@ -135,7 +135,7 @@ def targets(call: Call, known: Collection[str]) -> list[str]:
     for key, value in values(call):
         word = fields.last_word(key)
         is_labelled = (word == "id" or (fields.is_noun(key) and not value.isdigit())) and " " not in value
-        is_path = word in ("path", "filename") and names.is_file(value.replace(" ", "_"))
+        is_path = word in ("path", "filename") and ("file" in key.lower() or names.is_file(value.replace(" ", "_")))
         if fields.as_name(value) and (names.is_name(value) or is_labelled or is_path or names.key(value) in known):
             found.append(value)
         elif word in ("command", "cmd", "args", ""):
@@ -145,7 +145,7 @@ def targets(call: Call, known: Collection[str]) -> list[str]:
 
 
 def is_edit(tool: str, name: str) -> bool:
-    return bool(_EDITS.search(tool)) and names.is_file(name.replace(" ", "_"))
+    return bool(_EDITS.search(tool)) and ("/" in name or names.is_file(name.replace(" ", "_")))
 
 
 def called(entry: Entry, call: Call, known: Collection[str]) -> list[Event]:

@@ -23,7 +23,7 @@ class Session:
 
     def fire(self, name, page=1, **fields):
         given = {"hook_event_name": name, "session_id": self.id, "transcript_path": str(self.path), **fields}
-        event = hooks.Event.read(json.dumps(given | {"cwd": str(self.path.parent)}))
+        event = hooks.Event.read(json.dumps({"cwd": str(self.path.parent)} | given))
         output = json.loads(hooks.answer(self.memory, event, page).to_json(event) or "{}")
         return output.get("hookSpecificOutput", {}).get("additionalContext") or output.get("systemMessage", "")
 
@@ -356,3 +356,29 @@ def test_a_hook_does_not_wait_out_a_hanging_embedder(memory, hook, monkeypatch):
         output = json.loads(hook("UserPromptSubmit", "--embedder=openai:m"))
 
     assert DEPLOY in output["hookSpecificOutput"]["additionalContext"]
+
+
+@pytest.mark.parametrize("file", ["prisma/schema.prisma", "app/[id]/page.tsx", "Makefile"])
+def test_a_files_edits_are_known_in_another_worktree_whatever_its_name(start, project, git, file):
+    git("worktree", "add", other := str(project.parent / "other"))
+    first = start()
+    first.prompt("Give pets a chip number.")
+    first.use("Edit", "Updated", file_path=f"{project}/{file}", old_string="name", new_string="name, chip")
+    first.use("Edit", "Updated", file_path=f"{project}/docs/Makefile", old_string="html", new_string="dirhtml")
+    first.reply("Added.")
+
+    told = start().fire("PostToolUse", cwd=other, tool_name="Read", tool_input={"file_path": f"{other}/{file}"})
+
+    assert "name, chip" in told and "dirhtml" not in told
+
+
+def test_reads_to_do_lists_and_verdicts_on_tests_are_not_recalled(memory, start):
+    session = start()
+    session.prompt("Fix the parser.")
+    session.use("TodoWrite", "Todos have been modified", todos=[{"content": "Fix the parser"}])
+    session.use("Read", "def parse(): ...", file_path="/repo/parser.py")
+    session.use("Bash", "3 passed in 0.1s", command="pytest")
+    session.reply("The parser is fixed.")
+
+    found = " ".join(hit.text for hit in memory.recall("Read parser.py, TodoWrite, outcome, tests passed"))
+    assert "3 passed" in found and not any(word in found for word in ("Read(", "Todo", "Outcome"))

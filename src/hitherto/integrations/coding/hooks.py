@@ -130,7 +130,9 @@ def answer(memory: Memory, event: Event, page: int) -> Answer:
             return Answer(injection.for_error(view, thread, event.tool, event.tool_input, event.error))
         # What a subagent is shown would count as shown to the session, which never sees it.
         case "PostToolUse" if not event.is_subagent:
-            return Answer(injection.for_file(view, thread, event.tool, event.tool_input))
+            match event.tool_input:
+                case {"file_path": str(file)}:
+                    return Answer(injection.for_file(view, thread, Repository.around(event.folder).names_of(file)))
         case "Stop" | "SessionEnd":
             errors = log_transcript(finished=True)
             view.catch_up()

@@ -148,10 +148,10 @@ def for_error(view: View, thread: str, tool: str, arguments: object, error: str)
     return _for_step(view, thread, view.kinds, [_call(tool, arguments), result])
 
 
-def for_file(view: View, thread: str, tool: str, arguments: object) -> str:
-    """What happened before to the file that a tool has read. Only things are asked, which needs no embedder."""
+def for_file(view: View, thread: str, names: Sequence[str]) -> str:
+    """What happened before to a file, under any of its names. Only things are asked, which needs no embedder."""
     kinds = [kind for kind in view.kinds if isinstance(kind, Things)]
-    return _for_step(view, thread, kinds, [_call(tool, arguments)])
+    return _for_step(view, thread, kinds, [_call("Read", {"file_path": list(names)})])
 
 
 def _call(tool: str, arguments: object) -> dict[str, object]:

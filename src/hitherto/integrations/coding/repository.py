@@ -72,6 +72,14 @@ class Repository:
         listed = [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
         return list(dict.fromkeys([self.checkout, self.main, *listed]))
 
+    def names_of(self, file: str) -> list[str]:
+        """The names under which a file of this checkout is known in any worktree, even one that has been removed."""
+        if not Path(file).is_relative_to(self.checkout):
+            return [file]
+        inside = Path(file).relative_to(self.checkout)
+        # A bare name such as README.md would stand for the one in every folder.
+        return [str(inside)] if len(inside.parts) > 1 else [str(each / inside) for each in self.checkouts()]
+
     def tracks(self, file: Path) -> bool:
         return bool(_git(file.parent, "ls-files", "--", file.name))
 

@@ -58,7 +58,8 @@ def _record_outcome(view: View, tx: Tx, thread: str, run: RunRecord) -> None:
     if verdict := verdicts.last(entries.find(tx, log.c.run_id == run.id, entries.LIVE, payloads=False)):
         score = 1 if verdict.passed else -1
         [outcome] = outcomes.drafts(tx, run.id, score, source="check", note=verdict.note, used=None, authority="user")
-        once = replace(outcome, key=f"tests:{verdict.call_id}", at=run.ended_at or tx.now)
+        # Its note only repeats the test runner's output, which recall already has.
+        once = replace(outcome, key=f"tests:{verdict.call_id}", at=run.ended_at or tx.now, recall=False)
         view.append(
             tx, [entry for entry in history.reconcile(tx, run.thread_id, thread, [once], tx.now).new if not entry.id]
         )

@@ -25,9 +25,9 @@ from hitherto.transfer.json_stream import Document, documents
 
 INJECTED = "written by Claude Code, not by the user"
 
-# These tools' calls or results only repeat files or memory, so they are not indexed.
-_FILE_READERS = {"Read", "NotebookRead", "Grep", "Glob", "LS"}
-_FILE_WRITERS = {"Write", "Edit", "MultiEdit", "NotebookEdit"}
+# These tools' calls and results only repeat files, the request or memory, so they are not indexed.
+_FILE_TOOLS = {"Read", "NotebookRead", "Grep", "Glob", "LS", "Write", "Edit", "MultiEdit", "NotebookEdit"}
+_TO_DO_TOOLS = {"TodoWrite", "TodoRead"}
 _MEMORY_TOOLS = "mcp__hitherto__"
 
 _TAGS = (
@@ -141,8 +141,7 @@ class _Session:
         if block.get("type") == "tool_use":
             id_, name = string(block.get("id")), string(block.get("name"))
             self._open_calls[id_] = name
-            repeats = name in _FILE_WRITERS or name.startswith(_MEMORY_TOOLS)
-            return found.tool_call(id_, name, block.get("input", {}), recall=not repeats)
+            return found.tool_call(id_, name, block.get("input", {}), recall=not _repeats(name))
         if block.get("type") != "text":
             return found.UNKNOWN
         return found.chat_message("assistant", text) if (text := block_text([block])) else None
@@ -150,9 +149,13 @@ class _Session:
     def _result(self, block: Record) -> Message:
         id_, content = string(block.get("tool_use_id")), blocks(block.get("content"))
         name = self._open_calls.pop(id_, None)
-        repeats = name is None or name in _FILE_READERS | _FILE_WRITERS or name.startswith(_MEMORY_TOOLS)
+        repeats = name is None or _repeats(name)
         failed = block.get("is_error") is True
         return found.tool_result(id_, block_text(content), _media(content), failed=failed, recall=not repeats)
+
+
+def _repeats(tool: str) -> bool:
+    return tool in _FILE_TOOLS | _TO_DO_TOOLS or tool.startswith(_MEMORY_TOOLS)
 
 
 def _media(content: list[Record]) -> list[Record]:
