@@ -135,3 +135,19 @@ def test_a_question_with_a_subject_of_its_own_gets_only_the_newest(memory, clock
     talk(memory, clock)
     shown = digest(memory, "How do I descale an espresso machine?")
     assert "Hotel Miradouro" in shown and "tax return" not in shown
+
+
+def test_a_short_question_opens_a_conversation_and_what_follows_it_is_later(memory, clock):
+    aside = "I'm going to Australia from November until March, so no deliveries then."
+    memory.thread("old").add([user("Do you sell gift cards?"), assistant("No."), user(aside), assistant("Noted.")])
+    clock.advance(days=1)
+    first, later, *_ = digest(memory, "Hello").splitlines()
+    assert first.endswith('"Do you sell gift cards?"') and later.startswith("  Later") and "Australia" in later
+
+
+def test_recall_does_not_repeat_how_the_last_conversation_began(memory, clock):
+    memory.thread("taxes").add(TAXES)
+    clock.advance(days=1)
+    memory.thread("new").add(user("I have sorted the receipts for my freelance tax return."))
+    prompt = str(memory.thread("new").context())
+    assert [prompt.count(each["content"]) for each in TAXES] == [1, 1]

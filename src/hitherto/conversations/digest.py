@@ -55,7 +55,16 @@ def _quoted(label: str, entry: Entry, limit: int, text: str = "") -> Line:
 
 def _opening(said: Sequence[Entry]) -> Entry:
     spoken = [entry for entry in said if not is_filler(entry.text)][:4]
-    return next((entry for entry in spoken if substance(entry.text[:500]) >= _ENOUGH), spoken[0])
+    return next((entry for entry in spoken if _has_subject(entry.text[:500])), spoken[0])
+
+
+def _has_subject(text: str) -> bool:
+    """A question needs fewer words than a statement to say what a conversation is about."""
+    return substance(text) >= (_ENOUGH / 2 if _asks(text) else _ENOUGH)
+
+
+def _asks(text: str) -> bool:
+    return text.rstrip().endswith(("?", "？"))
 
 
 def heading(record: Record, limit: int) -> Line:
@@ -92,12 +101,15 @@ def _last_exchange(record: Record, is_goodbye: Callable[[str], bool]) -> list[Li
         replies = [e for e in rest if not is_filler(e.text) and not any(isinstance(p, Call) for p in e.parts)][-1:]
         is_answer = could_answer(request.text) and number and _question(exchanges[number - 1][-1]) and replies
         said = sum(substance(entry.text[:500]) for entry in (request, *replies))
-        asks = request.text.rstrip().endswith(("?", "？"))
+        asks = _asks(request.text)
         if (is_goodbye(request.text) and not is_answer) or (said < _EMPTY and not replies and not asks):
             continue
         is_last, had_one = number == len(exchanges) - 1, bool(shown)
         label = "  Unanswered" if is_last and not rest and asks else "  Later"
-        lines = [] if request.id == _opening(record.said).id else [_quoted(label, request, 130)]
+        opening = _opening(record.said)
+        if request.id < opening.id:
+            break
+        lines = [] if request.id == opening.id else [_quoted(label, request, 130)]
         for reply in replies:
             question = _question(reply) if is_last else ""
             statement = reply.text.rstrip().removesuffix(question).strip()
@@ -113,4 +125,4 @@ def _last_exchange(record: Record, is_goodbye: Callable[[str], bool]) -> list[Li
 def _question(reply: Entry) -> str:
     """The question that a reply ends on, unless it only offers more help."""
     last = "".join(sentences(reply.text[-400:])[-1:])
-    return last if last.endswith(("?", "？")) and not is_filler(last) else ""
+    return last if _asks(last) and not is_filler(last) else ""

@@ -45,6 +45,7 @@ def pack(offers: Offers, shown: Sequence[Item], limit: int, costs: TokenCosts, l
         waiting.append([(kind, offer) for offer in offered if block.tokens >= enough or not block.add(kind, offer)])
     by_worth = heapq.merge(*waiting, key=lambda pair: -pair[1].worth / max(block.cost(pair[1]), 1))
     refused = [kind for kind, offer in by_worth if not block.add(kind, offer)]
+    block.drop_repeats()
     # The sum of the lines' tokens can be a little under the tokens of the whole block.
     while block.chosen and costs.items(items := block.items(offers)) > max(limit, 0):
         refused.append(block.chosen.pop()[0])
@@ -68,6 +69,7 @@ class _Block:
     def __init__(self, shown: Sequence[Item], limit: int, costs: TokenCosts) -> None:
         self.limit, self.costs = limit, costs
         self.chosen: list[tuple[Kind, Offer]] = []
+        self._passed_over: list[tuple[Kind, Offer]] = []
         self.tokens = 0
         self._shown = {_key(item) for item in shown if item.text}
         self._held = set(self._shown)
@@ -89,6 +91,7 @@ class _Block:
         """Returns false if the offer does not fit."""
         others = [pair for pair in self.chosen if pair[0] is not kind]
         if any(_covers(other, offer) for _, other in others):
+            self._passed_over.append((kind, offer))
             return True
         covered = [pair for pair in others if _covers(offer, pair[1])]
         new = self._new(offer)
@@ -103,6 +106,13 @@ class _Block:
         self._sections |= opened
         self._headings.update((item.section, item.heading) for item in new)
         return True
+
+    def drop_repeats(self) -> None:
+        """An offer that was passed over for another's quotation takes its place, if its lines came in anyway."""
+        for kind, offer in self._passed_over:
+            repeats = [pair for pair in self.chosen if pair[0] is not kind and _covers(offer, pair[1])]
+            if repeats and not self._new(offer):
+                self.chosen = [*(pair for pair in self.chosen if pair not in repeats), (kind, offer)]
 
     def items(self, offers: Offers) -> list[Item]:
         """By `order`, and otherwise in the order of the kinds and of each kind's offers."""
