@@ -53,6 +53,7 @@ def refuse(_):
         (refuse, "429"),
         (lambda _: "", "empty"),
         (lambda _: "The parcel was ZZZ found. " * 80, "repeats itself"),
+        (lambda _: '```json\n{"facts": [], "note": "ZZZ"}\n```', "JSON"),
         (lambda _: ModelResponse(parts=[TextPart("Goal: ZZZ sort out the")], finish_reason="length"), "cut off"),
     ],
 )

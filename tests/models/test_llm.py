@@ -1,5 +1,6 @@
 """hitherto's own model calls, and the models that the project names."""
 
+import asyncio
 import re
 from pathlib import Path
 
@@ -52,3 +53,18 @@ def test_no_retired_model_is_recommended():
     names = set(re.findall(r"\b(?:gpt-\d|claude-(?:opus|sonnet|haiku|fable|\d))[\w.-]*(?<!\.)", written))
     providers = {name: OpenAIProvider if name.startswith("gpt") else AnthropicProvider for name in names}
     assert names and [name for name in names if providers[name].model_profile(name).get("deprecation")] == []
+
+
+def test_a_model_object_serves_another_memory_after_the_first_is_closed(sqlite_store):
+    loops = []
+
+    async def respond(messages, info):
+        loops.append(asyncio.get_running_loop())  # As a provider's client does, for its open connections.
+        loops[0].call_soon(lambda: None)
+        return ai.ModelResponse([ai.TextPart("Oslo")])
+
+    model = FunctionModel(respond)
+    for _ in range(2):
+        with Memory(sqlite_store, model=model) as memory:
+            view = memory._view
+            assert view.llm.ask(view.space, "rewrite", "Answer.", "Where?", max_tokens=60, seconds=60) == "Oslo"

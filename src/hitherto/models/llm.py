@@ -31,6 +31,9 @@ DAILY_TOKENS = 1_000_000
 REASONING_TOKENS = 8_000
 """Added to a call's limit for a model that reasons, since providers count reasoning against that limit."""
 
+_CALLERS_MODELS = Loop()
+"""A model object's connections belong to the loop that opened them, and the caller may give it to another `Memory`."""
+
 
 class OverCap(ModelError):
     """The space has spent its tokens for the day."""
@@ -72,7 +75,7 @@ class Llm:
         require_pydantic_ai()
         self._model = model
         self._has_reasoned = False
-        self._loop = Loop()
+        self._loop = Loop() if isinstance(model, str) else _CALLERS_MODELS
 
     def ask(
         self,
@@ -197,4 +200,5 @@ class Llm:
         return result.output
 
     def close(self) -> None:
-        self._loop.close()
+        if self._loop is not _CALLERS_MODELS:
+            self._loop.close()

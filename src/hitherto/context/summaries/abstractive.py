@@ -24,6 +24,7 @@ ENTRY_TOKENS = 400
 _WEIGHTS = {"Goal": 8.0, "Decisions": 7.0, "Progress": 6.0, "Identifiers": 5.0, "": 6.0}
 _HEADING = re.compile(r"\W{0,6}(goal|progress|decision|open|identifier)s?(?: items)?[*_ ]*(?::[*_ ]*|$)", re.IGNORECASE)
 _HEADINGS = {"decision": "Decisions", "identifier": "Identifiers"}
+_JSON = re.compile(r'\s*(?:```\w*\s*)?(?:\[\s*)?(?:\{\s*["}]|\[\s*["\]])')
 _IDENTIFIER = re.compile(r"\w*\d\w*|\w+_\w+")
 
 
@@ -71,6 +72,8 @@ def accept(answer: str, asked: str, extractive: Body) -> Body:
             still_open.append(text[:300])
         else:
             lines.append(Line(text, _WEIGHTS[heading] - len(lines) / 10, heading))
+    if not heading and _JSON.match(answer):
+        raise BadAnswer("the model's summary is JSON, and has none of the headings")
     if not lines and not still_open:
         raise BadAnswer("the model's summary says nothing")
     return replace(extractive, lines=lines[:MAX_LINES], still_open=still_open[:8])
