@@ -176,3 +176,10 @@ def test_the_shipped_classifiers_are_those_of_the_examples():
     for shipped, fitted in zip(classifier.loads(stored), classifier.fit(encoder), strict=True):
         # The quantised model's output differs a little between processors.
         assert np.linalg.norm(shipped - fitted) < 0.1 * np.linalg.norm(fitted), "run python -m benchmarks.remarks.fit"
+
+
+def test_a_stated_preference_is_in_the_profile_whatever_its_topic(open_memory):
+    memory = open_memory()
+    memory.thread("chat").add([user("I prefer short answers."), user("I tried that twice already.")])
+    memory.consolidate()
+    assert [each.quote for each in memory.profile().remarks] == ["I prefer short answers."]

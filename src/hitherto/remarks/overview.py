@@ -1,5 +1,7 @@
 """The remarks that say most about a person, whatever the turn is about."""
 
+import re
+
 import numpy as np
 
 from hitherto.kinds import Evidence
@@ -9,6 +11,9 @@ from hitherto.store import Tx
 
 LIKELY = 0.4
 """How likely a remark must be to tell something lasting about its writer."""
+_CONSIDERED = 200
+_PREFERS = re.compile(r"I (?:\w+ )?prefer\b", re.IGNORECASE)
+"""It says itself that it lasts. The classifiers follow the topic, and miss one such as the length of answers."""
 
 
 def most_telling(tx: Tx, most: int) -> list[Evidence]:
@@ -20,11 +25,12 @@ def most_telling(tx: Tx, most: int) -> list[Evidence]:
     if len(set(records["speaker"].tolist()) - {0}) > 1:
         records = records[records["speaker"] == 0]
     worth = records["telling"] * records["lasting"]
-    best = records[[place for place in np.argsort(-worth, kind="stable")[:most] if worth[place] >= LIKELY]]
-    found = {entry.id: entry for entry in entries.by_ids(tx, set(best["entry"].tolist()), payloads=False)}
-    said = (
-        Evidence(entry.id, entry.text[record["start"] : record["end"]])
-        for record in np.sort(best, order=["at", "entry", "start"])
-        if (entry := found.get(int(record["entry"])))
-    )
-    return list({each.quote: each for each in said}.values())
+    ranked = np.argsort(-worth, kind="stable")[: max(most, _CONSIDERED)]
+    found = {entry.id: entry for entry in entries.by_ids(tx, set(records["entry"][ranked].tolist()), payloads=False)}
+    best: list[tuple[tuple[float, int, int], Evidence]] = []
+    for record, likelihood in zip(records[ranked], worth[ranked], strict=True):
+        if entry := found.get(int(record["entry"])):
+            quote = entry.text[record["start"] : record["end"]]
+            if likelihood >= LIKELY or _PREFERS.match(quote):
+                best.append(((record["at"], entry.id, record["start"]), Evidence(entry.id, quote)))
+    return list({each.quote: each for _, each in sorted(best[:most], key=lambda pair: pair[0])}.values())
