@@ -1,4 +1,6 @@
+import gc
 import os
+import shutil
 import uuid
 from contextlib import ExitStack
 
@@ -10,6 +12,7 @@ from sqlalchemy import make_url
 import hitherto.api.kinds  # noqa: F401 - some tests list the tables before any store is opened
 from hitherto import Memory
 from hitherto.models.embedder import embedder_for
+from hitherto.store.dialects import Sqlite
 from tests.support import postgres
 from tests.support.scripted import Clock
 
@@ -26,6 +29,18 @@ def pytest_configure(config):
 
 
 @pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The SDKs' modules are a million objects, and looking for garbage among them would take a tenth of the time."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(50_000)
+        gc.enable()
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
     if report.skipped and os.environ.get("CI"):
@@ -37,6 +52,20 @@ def pytest_runtest_makereport():
 def _no_ambient_settings(monkeypatch):
     for name in ("HITHERTO_STORE", "HITHERTO_SPACE", "HITHERTO_MODEL", "HITHERTO_EMBEDDER"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_waiting_for_the_disk():
+    """As on the throwaway PostgreSQL. Only a power cut could tell, and the processes that tests start still wait."""
+    configure = Sqlite._configure
+
+    def without_fsync(connection, record):
+        configure(connection, record)
+        connection.execute("PRAGMA synchronous=OFF")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Sqlite, "_configure", staticmethod(without_fsync))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -67,9 +96,19 @@ def postgres_store(postgres_database, request):
         postgres.clear(postgres_database, drop=True)
 
 
+@pytest.fixture(scope="session")
+def _empty_sqlite_file(tmp_path_factory):
+    Memory(path := tmp_path_factory.mktemp("empty") / "store.db").close()
+    return path
+
+
 @pytest.fixture
-def sqlite_store(tmp_path):
-    return str(tmp_path / "store.db")
+def sqlite_store(tmp_path, request):
+    """The path of an empty SQLite store. If the test is marked `own_schema`, there is no file yet."""
+    path = str(tmp_path / "store.db")
+    if not request.node.get_closest_marker("own_schema"):
+        shutil.copy(request.getfixturevalue("_empty_sqlite_file"), path)
+    return path
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -15,8 +15,8 @@ def model():
 
 
 @pytest.fixture
-def local(model, clock):
-    with Memory(":memory:", model=model, clock=clock) as memory:
+def local(sqlite_store, model, clock):
+    with Memory(sqlite_store, model=model, clock=clock) as memory:
         yield memory
 
 

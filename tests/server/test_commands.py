@@ -25,6 +25,7 @@ def hitherto(sqlite_store, monkeypatch, capsys):
     return run
 
 
+@pytest.mark.own_schema
 def test_with_no_set_up_it_serves_loopback_and_prints_a_link(hitherto):
     command = [sys.executable, "-m", "hitherto", "serve", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:

@@ -65,6 +65,7 @@ def test_a_read_only_store_can_be_read(sqlite_store):
         assert sorted(Path(folder).rglob("*")) == before
 
 
+@pytest.mark.own_schema
 def test_a_store_copied_without_its_log_says_so(sqlite_store, tmp_path, caplog):
     with Memory(sqlite_store) as memory:
         memory.remember(NOTE)

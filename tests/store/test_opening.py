@@ -8,6 +8,7 @@ from pathlib import Path
 import psycopg
 import pytest
 from sqlalchemy import inspect, make_url
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from hitherto import InvalidInput, Memory, StoreError
 from hitherto.store import dialects, versions
@@ -177,3 +178,16 @@ def test_a_pgvector_that_cannot_be_used_is_refused_on_opening(bare_database):
         connection.execute("CREATE SCHEMA elsewhere; CREATE EXTENSION vector SCHEMA elsewhere")
     with pytest.raises(StoreError, match=r"needs pgvector 0.7.*search path"):
         Memory(bare_database)
+
+
+def test_a_second_memory_compiles_no_statement_again_and_reads_its_own_store(tmp_path, monkeypatch):
+    def core_of(name):
+        with Memory(tmp_path / name) as memory:
+            memory.core.write("Name", name)
+            return memory.core.render()
+
+    assert "first" in core_of("first")
+    compiled, compile_ = [], SQLCompiler.__init__
+    monkeypatch.setattr(SQLCompiler, "__init__", lambda *a, **k: compiled.append(a[2]) or compile_(*a, **k))
+    assert "second" in core_of("second")
+    assert [each for each in compiled if each is not None] == []

@@ -6,17 +6,20 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Protocol
 
 from sqlalchemy import URL, Connection, Engine, Insert, NullPool, Table, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError
+from sqlalchemy.util import LRUCache
 
 from hitherto.errors import StoreError, needs_extra
 
 LOCK_WAIT_SECONDS = 30
 _PAGE_BYTES = 4096
 _UNSPILLED_PAGES = 10_000
+_MOST_STATEMENTS = 1000
 
 # libpq's own defaults wait for hours on a server that has vanished. A URL's parameters outrank these.
 _LIBPQ = {
@@ -32,6 +35,22 @@ _LIBPQ = {
 def cause(error: DBAPIError) -> str:
     """The driver's first line. Later ones may quote stored text."""
     return str(error.orig).strip().partition("\n")[0]
+
+
+class _Compiled(LRUCache[Any, Any]):
+    """Compiled statements that several engines share. SQLAlchemy starts each key with one engine's own dialect."""
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        return super().get(key[1:], default)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        super().__setitem__(key[1:], value)
+
+
+@lru_cache(maxsize=8)
+def _engine_options(server: str) -> dict[str, Any]:
+    """Compiling its statements is most of a new `Memory`'s first turn, so a process does it once for each server."""
+    return {"hide_parameters": True, "execution_options": {"compiled_cache": _Compiled(_MOST_STATEMENTS)}}
 
 
 class Dialect(Protocol):
@@ -78,14 +97,15 @@ class Sqlite:
                 f"if it was copied while in use, its data is still in the original's {self.log.name}: "
                 "copy that too, or use `hitherto backup`"
             )
+        options = _engine_options("sqlite")
         if self.read_only:
-            self.engine = create_engine("sqlite://", creator=self._reader, poolclass=NullPool, hide_parameters=True)
+            self.engine = create_engine("sqlite://", creator=self._reader, poolclass=NullPool, **options)
         else:
             self.engine = create_engine(
                 URL.create("sqlite", database=str(self.path)),
                 connect_args={"timeout": LOCK_WAIT_SECONDS, "isolation_level": None},
                 max_overflow=-1,
-                hide_parameters=True,
+                **options,
             )
         event.listen(self.engine, "connect", self._configure)
         self._writer = threading.Lock()
@@ -175,7 +195,7 @@ class Postgres:
                 url.set(drivername="postgresql+psycopg", query={**_LIBPQ, **url.query}),
                 connect_args={"prepare_threshold": None},
                 pool_pre_ping=True,
-                hide_parameters=True,
+                **_engine_options(self.location),
             )
 
     def writer_turn(self) -> AbstractContextManager[object]:
