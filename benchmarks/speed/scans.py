@@ -2,7 +2,8 @@
 
 python -m benchmarks.speed.scans [--postgres URL] [--sizes 200 2000]
 
-At size n the space has n values of one attribute, n facts about the user, n aliases and 10 n old messages.
+At size n the space has n values of one attribute, n past values of another, n facts about the user, n aliases
+and 10 n old messages.
 """
 
 import argparse
@@ -22,13 +23,13 @@ from hitherto.facts.timeline import Statement
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 
 
-def state_all(memory, triples):
-    """As `facts.add` would, in one write."""
+def state_all(memory, triples, verb="add"):
+    """As `facts.add` or `facts.set` would, in one write."""
     with memory._view.space.write() as tx:
         stated = (
             Statement(
                 id=tx.new_id(),
-                verb="add",
+                verb=verb,
                 subject=s,
                 attribute=a,
                 value=v,
@@ -46,6 +47,7 @@ def state_all(memory, triples):
 
 def fill(memory, size):
     state_all(memory.space("values"), (("depot", "stocks", f"part {n}") for n in range(size)))
+    state_all(memory.space("values"), (("job", "step", n) for n in range(-size, 0)), "set")
     state_all(memory.space("aliases"), ((f"host-{n}", "alias", f"box-{n}") for n in range(size)))
     state_all(memory.space("user"), (("user", f"taste {n}", f"{WORDS[n % len(WORDS)]} {n}") for n in range(size)))
     said = (
@@ -76,6 +78,7 @@ def calls(memory):
         "facts.add, among the values": lambda: (
             lambda: memory.space("values").facts.add("depot", "stocks", next(numbers))
         ),
+        "facts.set, after its history": lambda: lambda: memory.space("values").facts.set("job", "step", next(numbers)),
         "facts.alias, among the aliases": lambda: (
             lambda: memory.space("aliases").facts.alias("pump", f"p{next(numbers)}")
         ),

@@ -12,11 +12,12 @@ from tests.recall.embedders import Hashed
 
 SMALL, LARGE = 20, 200
 # By how much the steps and the calls may grow at ten times the size. The database looks through the
-# attribute's values, the aliases are read once, and `stats` counts a narrow index.
+# attribute's statements, and `stats` counts a narrow index.
 ALLOWED = {
     "facts.add, among the values": (11, 1.2),
-    "facts.alias, among the aliases": (11, 11),
-    "facts.get, by an alias": (1.2, 2),
+    "facts.set, after its history": (11, 1.2),
+    "facts.alias, among the aliases": (11, 1.2),
+    "facts.get, by an alias": (1.2, 1.2),
     "context, with the user's facts": (1.2, 1.5),
     "recall, by metadata": (1.2, 1.2),
     "stats": (11, 1.2),

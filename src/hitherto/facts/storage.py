@@ -8,12 +8,14 @@ from dataclasses import asdict, fields, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, bindparam, true
+from sqlalchemy import ColumnElement, bindparam, func, true
 
 from hitherto.credentials import mask
 from hitherto.errors import InvalidInput, NotAllowed
+from hitherto.facts.aliases import read as read_aliases
 from hitherto.facts.tables import statements as table
 from hitherto.facts.timeline import (
+    ALIAS,
     USER,
     Fact,
     Statement,
@@ -28,21 +30,17 @@ from hitherto.facts.timeline import (
 from hitherto.log import Origin, origins
 from hitherto.store import Tx
 from hitherto.store.cache import cached, possibly_in
-from hitherto.store.space import batches, prepared
+from hitherto.store.space import batches, prepared, prepared_by_ids
 from hitherto.text import scripts
 from hitherto.values import checked_name, checked_text, checked_time, glimpse
 
-ALIAS = "alias"
-"""The many-valued attribute whose values are other names for its subject."""
 MAX_VALUE_CHARS = 2_000
 
 _FIELDS = [each.name for each in fields(Statement)]
 _LIVE = table.c.void.is_(False)
 _PINNED = prepared(table, table.c.subject_key, table.c.attribute_key).where(table.c.pinned == true())
 _ANY = prepared(table, table.c.id).limit(1)
-_TOPICS = prepared(table, *table.c["subject", "attribute"]).where(
-    _LIVE, table.c.id.in_(bindparam("ids", expanding=True))
-)
+_TOPICS = prepared_by_ids(table, *table.c["subject", "attribute"]).where(_LIVE)
 _FROM_ENTRIES = prepared(table, *table.c["id", "entry_id", "subject"]).where(
     table.c.entry_id.in_(bindparam("ids", expanding=True))
 )
@@ -111,33 +109,7 @@ def exist(tx: Tx) -> bool:
 
 def aliases(tx: Tx) -> Mapping[str, str]:
     """The key of each alias in force, and the name that its subject goes by."""
-    since, until, known = _aliases_lately(tx)
-    return known if since <= tx.now < until else _aliases(tx)[2]
-
-
-@cached(table)
-def _aliases_lately(tx: Tx) -> tuple[datetime, datetime, Mapping[str, str]]:
-    """It depends on the time, but says for which times it holds."""
-    return _aliases(tx)
-
-
-def _aliases(tx: Tx) -> tuple[datetime, datetime, Mapping[str, str]]:
-    stated = _history(tx, None, frozenset([ALIAS]), {})
-    known: dict[str, str] = {}
-    going_by: dict[str, list[str]] = defaultdict(list)
-    for fact in sorted(holding(stated, tx.now), key=lambda fact: fact.id):
-        subject, alias = (known.get(key(each), each) for each in (fact.subject, str(fact.value)))
-        if key(alias) == USER:
-            subject, alias = alias, subject
-        if key(alias) != key(subject):
-            moved = [*going_by.pop(key(alias), ()), key(alias)]
-            known |= dict.fromkeys(moved, subject)
-            going_by[key(subject)] += moved
-    times = [time for fact in stated for time in (fact.learned_at, fact.valid_from, fact.valid_until) if time]
-    if any(fact.learned_at > tx.now for fact in stated):  # The clock has stepped back.
-        return tx.now, tx.now, known
-    since = max((time for time in times if time <= tx.now), default=datetime.min.replace(tzinfo=UTC))
-    return since, min((time for time in times if time > tx.now), default=datetime.max.replace(tzinfo=UTC)), known
+    return read_aliases(tx).known
 
 
 def _timelines(stated: Iterable[Statement], known: Mapping[str, str], now: datetime) -> list[Fact]:
@@ -157,10 +129,11 @@ def history(
     unwritten: Sequence[Statement] = (),
 ) -> list[Fact]:
     """Every value, past, present or to come, by subject, attribute and time. `unwritten` count as if stored."""
-    known, wanted = aliases(tx), None
+    names = read_aliases(tx)
+    known, wanted = names.known, None
     if subjects is not None:
-        named = {key(known.get(key(subject), subject)) for subject in subjects}
-        known = {alias: subject for alias, subject in known.items() if key(subject) in named}
+        named = set(map(names.key, subjects))
+        known = {alias: name for subject in sorted(named) for alias, name in names.of(subject).items()}
         wanted = frozenset(named | known.keys())
     coming = [each for each in unwritten if wanted is None or key(each.subject) in wanted]
     return _history(tx, wanted, None if attributes is None else frozenset(map(key, attributes)), known, coming)
@@ -280,8 +253,8 @@ def check_authority(tx: Tx, statement: Statement) -> None:
         origins.require(origin, "user", "state a fact about the user")
     if statement.pinned or key(statement.attribute) == ALIAS:
         origins.require(origin, "user", "pin a fact" if statement.pinned else "give a subject another name")
-    if statement.verb in ("set", "retract"):  # No other ends anything.
-        current = holding(history(tx, [statement.subject], [statement.attribute]), statement.valid_from)
+    if statement.verb in ("set", "retract") and origin != "operator":  # No other ends anything.
+        current = holding(_history_for(tx, statement), statement.valid_from)
         for fact in ended_by(statement, current):
             require_may_change(origin, fact)
 
@@ -302,22 +275,51 @@ def append(tx: Tx, statement: Statement) -> Statement:
 
 def state(tx: Tx, draft: Statement) -> Fact:
     """Append a statement of a value, and return the fact that it is part of."""
-    known = aliases(tx)
     stored = append(tx, draft)
-    if stored.verb == "add" and key(stored.attribute) != ALIAS:
-        # A new value that nothing ends is a fact by itself, however many others the attribute has.
-        subject = key(known.get(key(stored.subject), stored.subject))
-        names = {subject, *(alias for alias, name in known.items() if key(name) == subject)}
-        ends_all = (table.c.verb == "set") | table.c.value.is_(None)
-        bearing = (table.c.value == bindparam("value", stored.value, table.c.value.type)) | (
-            ends_all & (table.c.valid_from > stored.valid_from)
-        )
-        topic = (_LIVE, table.c.attribute_key == key(stored.attribute), bearing)
-        if sum(tx.count(table, table.c.subject_key.in_(some), *topic) for some in batches(names)) == 1:
-            return _timelines([stored], known, tx.now)[0]
-    fact = by_id(tx, stored.id)
-    assert fact is not None
-    return fact
+    if stored.verb == "add" and _stands_alone(tx, stored):
+        return _timelines([stored], aliases(tx), tx.now)[0]
+    return next(fact for fact in _history_for(tx, stored) if stored.id in fact.statement_ids)
+
+
+def _topic(tx: Tx, statement: Statement) -> list[tuple[ColumnElement[bool], ...]]:
+    """The conditions for the statements of its subject and attribute, for a batch of the subject's names each."""
+    names = read_aliases(tx)
+    keys = [names.key(statement.subject), *names.of(statement.subject)]
+    same = (_LIVE, table.c.attribute_key == key(statement.attribute))
+    return [(*same, table.c.subject_key.in_(some)) for some in batches(keys)]
+
+
+def _stands_alone(tx: Tx, added: Statement) -> bool:
+    """A new value that nothing ends is a fact by itself, however many others the attribute has."""
+    ends_all = (table.c.verb == "set") | table.c.value.is_(None)
+    bearing = (table.c.value == _value(added)) | (ends_all & (table.c.valid_from > added.valid_from))
+    return sum(tx.count(table, *topic, bearing) for topic in _topic(tx, added)) == 1
+
+
+def _value(statement: Statement) -> ColumnElement[Any]:
+    return bindparam("value", statement.value, table.c.value.type)
+
+
+def _history_for(tx: Tx, statement: Statement) -> list[Fact]:
+    """As much of its attribute's history as bears on it.
+
+    Setting another value ends all that went before. So the history starts at the last statement that did, unless
+    times that are out of order, a correction or a stronger origin reach across it.
+    """
+    topic, *more = _topic(tx, statement)
+    if statement.verb == "set" and not more:
+        moment = min(statement.valid_from, tx.now)
+        replaces = (table.c.verb == "set", table.c.value != _value(statement), table.c.entry_id.is_(None))
+        id_ = table.c.id + 0  # Keeps the planner on the index of subjects.
+        last = tx.select(table, func.max(id_)).where(*topic, *replaces, table.c.valid_from <= moment)
+        if recent := statements(tx, *topic, id_ >= last.correlate(None).scalar_subquery()):
+            first = recent[0]
+            stronger = origins.WEAKEST_FIRST[origins.WEAKEST_FIRST.index(first.origin) + 1 :]
+            outlasts = (table.c.valid_from > first.valid_from) | table.c.origin.in_(stronger)
+            is_in_order = all(each.verb != "correct" and each.valid_from >= first.valid_from for each in recent)
+            if is_in_order and not tx.count(table, *topic, id_ < first.id, outlasts):
+                return _timelines(recent, aliases(tx), tx.now)
+    return history(tx, [statement.subject], [statement.attribute])
 
 
 def columns_of(subject: str, attribute: str) -> dict[str, str]:

@@ -14,6 +14,8 @@ from hitherto.values import to_json
 
 USER = "user"
 """The subject that stands for the space's person."""
+ALIAS = "alias"
+"""The many-valued attribute whose values are other names for its subject."""
 
 Value: TypeAlias = str | int | float | bool
 Verb = Literal["set", "add", "retract", "dispute", "correct"]

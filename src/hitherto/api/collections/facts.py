@@ -10,7 +10,7 @@ from hitherto.api.view import Facet
 from hitherto.errors import InvalidInput, NotFound
 from hitherto.facts import correction, profile, search
 from hitherto.facts import storage as facts
-from hitherto.facts.timeline import Fact, Statement, Value, Verb, ended_by, key
+from hitherto.facts.timeline import ALIAS, Fact, Statement, Value, Verb, ended_by, key
 from hitherto.log.entries import checked_id
 from hitherto.recall.engine import MAX_QUERY_CHARS
 from hitherto.values import checked_text, checked_time, glimpse
@@ -47,7 +47,7 @@ class Facts(Facet):
 
     def alias(self, subject: str, alias: str) -> Fact:
         """Make `alias` another name for the subject. It is a fact like any other, with the attribute `alias`."""
-        return self.add(subject, facts.ALIAS, facts.name(alias, "an alias"))
+        return self.add(subject, ALIAS, facts.name(alias, "an alias"))
 
     def retract(self, subject: str, attribute: str, value: Value | None = None, at: When = None) -> builtins.list[Fact]:
         """End one value, or all of the attribute's, and return what ended. The history keeps them."""
@@ -120,7 +120,7 @@ class Facts(Facet):
             raise InvalidInput(f"pinned must be True or False, not {glimpse(pinned)}")
         with self._view.space.write() as tx:
             draft = self._statement(verb, subject, attribute, value, since, tx.now)
-            verb = "add" if key(attribute) == facts.ALIAS else verb
+            verb = "add" if key(attribute) == ALIAS else verb
             draft = replace(draft, verb=verb, pinned=pinned, expires=facts.checked_expiry(expires, draft.valid_from))
             fact = facts.state(tx, draft)
             profile.prune(tx)

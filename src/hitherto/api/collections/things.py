@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from hitherto.api.view import Facet
 from hitherto.errors import InvalidInput
 from hitherto.facts import storage as facts
-from hitherto.facts.timeline import Fact, key
+from hitherto.facts.timeline import ALIAS, Fact, key
 from hitherto.log.entries import checked_id
 from hitherto.store import Tx
 from hitherto.text import names
@@ -80,11 +80,11 @@ def _with_facts(tx: Tx, things: builtins.list[Record]) -> builtins.list[Thing]:
 
     def with_facts(thing: Record) -> Thing:
         own = [fact for fact in holding if key(fact.subject) in subjects[thing.name]]
-        named = (name for fact in own if key(fact.attribute) == facts.ALIAS for name in (fact.subject, str(fact.value)))
+        named = (name for fact in own if key(fact.attribute) == ALIAS for name in (fact.subject, str(fact.value)))
         return Thing(
             **vars(thing),
             aliases=[name for name in dict.fromkeys(named) if key(name) != key(thing.name)],
-            facts=[fact for fact in own if key(fact.attribute) != facts.ALIAS],
+            facts=[fact for fact in own if key(fact.attribute) != ALIAS],
         )
 
     return [with_facts(thing) for thing in things]

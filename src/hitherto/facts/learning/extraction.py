@@ -14,8 +14,7 @@ from hitherto.consolidation.learner import Refused
 from hitherto.credentials import MASK, mask
 from hitherto.facts import attributes, wording
 from hitherto.facts.learning.conversations import Conversation, Line
-from hitherto.facts.storage import ALIAS
-from hitherto.facts.timeline import USER, Fact, Statement, key
+from hitherto.facts.timeline import ALIAS, USER, Fact, Statement, key
 from hitherto.text import quotes, scripts
 from hitherto.text.sentences import sentences
 from hitherto.text.terms import analyse, fold

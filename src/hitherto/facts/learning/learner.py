@@ -14,7 +14,7 @@ from hitherto.facts.learning import conversations, extraction, reconciliation, v
 from hitherto.facts.learning.conversations import Conversation
 from hitherto.facts.learning.extraction import ProposedFacts, Sourced
 from hitherto.facts.learning.verification import Claim, Verdict, Verdicts
-from hitherto.facts.timeline import Fact, Statement, key
+from hitherto.facts.timeline import ALIAS, Fact, Statement, key
 from hitherto.log import entries
 from hitherto.recall import Index
 from hitherto.store import Tx
@@ -120,7 +120,7 @@ class FactLearner(Learner[Stated]):
                 fact
                 for fact in storage.history(tx, unwritten=self.unwritten)
                 if (fact.valid_until is None or fact.valid_until > max(earliest, fact.valid_from))
-                and fact.attribute != storage.ALIAS
+                and fact.attribute != ALIAS
                 and (key(fact.subject) in named or writers & {key(name) for name in (fact.subject, *fact.about)})
             ]
         if len(found) > MOST_KNOWN:
