@@ -1,6 +1,6 @@
 """How long other writes wait while one space takes in a lot of text, and how much disk that text takes.
 
-python -m benchmarks.speed.writes [--megabytes 25] [--postgres URL] [--only log messages observation]
+python -m benchmarks.speed.writes [--megabytes 25] [--postgres URL] [--only log messages ...]
 
 The embedder is a sum of word hashes: it runs outside the lock, and only the lock is measured.
 """
@@ -17,9 +17,11 @@ from pathlib import Path
 from benchmarks.growth.history import WordHashes
 from benchmarks.growth.stores import empty_store
 from hitherto import Memory
+from hitherto.log import entries, intake, threads
 
 EVENTS = ("request served", "cache miss", "retrying upload", "connection reset by peer", "lease renewed", "slow query")
 NEEDLE = "ERR_77031"
+SHAPES = ("log", "messages", "calls", "observation", "documents", "restore", "repair")
 
 
 def log_of(size):
@@ -35,21 +37,45 @@ def log_of(size):
     return "".join(lines)
 
 
-def write(memory, shape, text):
+def pieces(text, size):
+    return [text[at : at + size] for at in range(0, len(text), size - 20)]
+
+
+def tool_round(number, text):
+    arguments = f'{{"path": "logs/part_{number}.log"}}'
+    call = {"id": f"c{number}", "type": "function", "function": {"name": "read_log", "arguments": arguments}}
+    return [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": call["id"], "content": text}]
+
+
+def prepared(memory, shape, text, folder):
+    """Does what must come first, and returns the write that is measured."""
     thread = memory.thread("large")
     if shape == "log":
-        call = {"id": "c", "type": "function", "function": {"name": "read_log", "arguments": "{}"}}
-        thread.add(
-            [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": "c", "content": text}]
-        )
-    elif shape == "messages":
-        roles = ("user", "assistant")
-        thread.add(
-            [{"role": roles[n % 2], "content": text[at : at + 5000]} for n, at in enumerate(range(0, len(text), 4980))]
-        )
-    else:
+        return lambda: thread.add(tool_round(0, text))
+    if shape == "messages":
+        said = [{"role": ("user", "assistant")[n % 2], "content": each} for n, each in enumerate(pieces(text, 5000))]
+        return lambda: thread.add(said)
+    if shape == "calls":
+        return lambda: thread.add([each for n, part in enumerate(pieces(text, 10_000)) for each in tool_round(n, part)])
+    if shape == "documents":
+        return lambda: [memory.documents.put(f"{n}.txt", each) for n, each in enumerate(pieces(text, 2_000_000))]
+    if shape == "repair":
+        thread.add(tool_round(0, text))
+        return lambda: memory.check(repair=True)
+    if shape == "restore":
+        with Memory(":memory:", embedder=WordHashes()) as source:
+            with source._view.space.write() as tx:  # An export holds no index, so none is made.
+                drafts = intake.drafts(tool_round(0, text), now=tx.now, authority="operator")
+                thread_id = threads.find_or_create(tx, "large")
+                entries.append(tx, [entries.changed(draft, thread_id=thread_id) for draft in drafts])
+            source.export(path := f"{folder}/export.jsonl")
+        return lambda: memory.import_(path)
+
+    def observe():
         with thread.run() as run:
             run.observe(text)
+
+    return observe
 
 
 def keep_writing(memory, stop, longest):
@@ -81,17 +107,19 @@ def timing_the_lock(database, holds):
     database.transaction = timed
 
 
-def measure(store, shape, text):
+def measure(store, shape, text, folder):
     spawn = multiprocessing.get_context("spawn")
     stop, holds = spawn.Event(), []
     waits = {name: spawn.Value("d") for name in ("another space", "the same space", "a thread of the process")}
     with Memory(store, space="large", embedder=WordHashes()) as memory:
-        write(memory.space("warm"), shape, text[:100_000])
+        prepared(memory.space("warm"), shape, text[:100_000], folder)()
+        write = prepared(memory, shape, text, folder)
         others = [
             threading.Thread(target=keep_writing, args=(memory.space("near"), stop, waits["a thread of the process"]))
         ]
         ready = [spawn.Event(), spawn.Event()]
-        for space, name, event in zip(("other", "large"), waits, ready, strict=False):
+        same = "beside" if shape == "restore" else "large"  # A space must stay empty while it is restored.
+        for space, name, event in zip(("other", same), waits, ready, strict=False):
             others.append(spawn.Process(target=in_a_process, args=(store, space, event, stop, waits[name])))
         for other in others[1:]:
             other.start()
@@ -100,7 +128,7 @@ def measure(store, shape, text):
         timing_the_lock(memory._view.space.database, holds)
         started = time.thread_time()
         try:
-            write(memory, shape, text)
+            write()
         finally:
             stop.set()
             for other in others:
@@ -118,12 +146,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=25)
     parser.add_argument("--postgres", metavar="URL")
-    parser.add_argument("--only", nargs="+", default=["log", "messages", "observation"])
+    parser.add_argument("--only", nargs="+", choices=SHAPES, default=SHAPES)
     options = parser.parse_args()
     text = log_of(int(options.megabytes * 1e6))
     for shape in options.only:
         with tempfile.TemporaryDirectory() as folder, empty_store(options.postgres, folder) as store:
-            measure(store, shape, text)
+            measure(store, shape, text, folder)
 
 
 if __name__ == "__main__":
