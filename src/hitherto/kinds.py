@@ -274,6 +274,9 @@ class Kind:
         """What the changeset did to this kind, read from the rows that carry its id."""
         return ()
 
+    def prepare_restore(self, space: Space) -> None:
+        """Do what takes many transactions, once a restored space has all of its rows. It must be safe to run again."""
+
     def restore(self, tx: Tx, entries: Sequence[Entry], extras: Mapping[str, Mapping[int, Any]]) -> None:
         """Fill the tables that are not exported, from the next page of a restored log."""
 

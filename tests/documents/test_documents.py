@@ -6,8 +6,11 @@ from pathlib import Path
 import pytest
 
 from hitherto import AsyncMemory, Conflict, InvalidInput, Memory, NotAllowed, NotFound
-from hitherto.documents import index
+from hitherto.documents.tables import document_passages
+from hitherto.kinds import tables_in
+from hitherto.recall import tables
 from hitherto.recall.tables import passages
+from hitherto.store.annex import annex_of
 from hitherto.tools import MemoryTools
 from tests.documents.articles import EXPORT, PASSWORD, REFUNDS, stocked
 from tests.recall.embedders import Flaky, Hashed
@@ -247,7 +250,10 @@ def test_a_restore_and_a_repair_index_them_again(memory, tmp_path):
     assert copy.documents.list() == memory.documents.list() and copy.recall(REFUND) == memory.recall(REFUND)
 
     with copy._view.space.write() as tx:
-        index.clear(tx)  # As a restore leaves it if it is killed just before its last step.
+        # As a restore leaves it if it is killed just before its last step.
+        tx.delete(document_passages)
+        for table in tables_in(tables):
+            annex_of(tx).delete(table)
     assert "not indexed yet" in copy.recall(REFUND).degraded and "not indexed yet" in copy.check()[0]
     copy.documents.delete("export.md")
     assert copy.check() and copy.check(repair=True) == [] and copy.recall(REFUND)[0].document == "refunds.md"

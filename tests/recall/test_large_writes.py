@@ -3,17 +3,25 @@
 import signal
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from hitherto import Entry
 from hitherto.api import view
-from hitherto.recall.index import backlog, cards, writer
+from hitherto.documents import storage
+from hitherto.recall.index import backlog, cards, rebuilding, writer
 from hitherto.recall.tables import passage_cards, passage_postings, passages
+from hitherto.store import Space, dialects
+from hitherto.store.annex import Annex
 from hitherto.store.search import search_in
+from hitherto.things import recorder
 from tests.recall.embedders import Hashed
+from tests.support.scripted import calls, result, user
 
 LOG = "".join(f"worker-{n % 9} served order {n} for tenant t{n % 50} as job_{n:05}\n" for n in range(2_500))
 CALL = {"id": "c", "type": "function", "function": {"name": "read_log", "arguments": "{}"}}
@@ -66,8 +74,140 @@ def test_it_is_indexed_in_pieces_just_as_it_would_be_at_once(memory, monkeypatch
     assert all(isinstance(piece, list) for piece in pieces), "it was analysed inside the lock"
     in_pieces = index_of(memory)
     assert in_pieces[2][1] == [id_ for id_, _, text, _ in in_pieces[0] if " t7 " in text]
+    monkeypatch.setattr(backlog, "PIECE_CHARS", 10**9)
     assert memory.check(repair=True) == []
     assert index_of(memory) == in_pieces
+
+
+@pytest.mark.parametrize("how", ["a document", "a restore", "a repair"])
+def test_no_transaction_indexes_more_than_a_piece_in(memory, monkeypatch, tmp_path, how):
+    if how != "a document":
+        memory.thread("t").add(LARGE)
+        memory.documents.put("log.txt", LOG.replace("job_", "task_"))
+        memory.export(tmp_path / "export.jsonl")
+    target, pieces, store = memory.space("copy") if how == "a restore" else memory, [], writer.store
+
+    def storing(tx, found, last):
+        stored = store(tx, found, last)
+        assert isinstance(found, list) or not stored, "it was analysed inside the lock"
+        pieces.append(sum(len(each.text) for each in stored))
+        return stored
+
+    monkeypatch.setattr(writer, "store", storing)
+    {
+        "a document": lambda: memory.documents.put("log.txt", LOG.replace("job_", "task_")),
+        "a restore": lambda: target.import_(tmp_path / "export.jsonl"),
+        "a repair": lambda: memory.check(repair=True),
+    }[how]()
+    assert len(pieces) > 3 and max(pieces) < 32_000
+    assert finds(target, "task_02499") and (how == "a document" or finds(target, "job_02499"))
+    assert target.check() == []
+
+
+@pytest.mark.parametrize("change", ["replaced", "deleted", "erased"])
+def test_a_document_that_changes_while_it_is_indexed(memory, monkeypatch, change):
+    shorter = LOG[: LOG.index("job_02000")]
+    act = {
+        "replaced": lambda: memory.documents.put("log.txt", shorter),
+        "deleted": lambda: (memory.documents.delete("log.txt"), memory.documents.put("other.txt", "It is job_01900.")),
+        "erased": lambda: memory.erase("job_02499"),
+    }
+    between_pieces(monkeypatch, lambda: (act[change](), memory.check() == [] or pytest.fail("damaged meanwhile")))
+    memory.documents.put("log.txt", LOG)
+    assert finds(memory, "job_01900") and not finds(memory, "job_02499")
+    assert memory.check() == []
+
+
+def test_a_repair_can_be_searched_written_to_and_killed_at_any_step(memory, monkeypatch):
+    memory.thread("t").add([LARGE[0], LARGE[1] | {"content": LOG[:40_000]}])
+    memory.documents.put("log.txt", LOG[-8_000:])
+    monkeypatch.setattr(rebuilding, "POSTINGS_AT_ONCE", 1_000)
+    monkeypatch.setattr(rebuilding, "PASSAGES_AT_ONCE", 40)
+    steps, delete_some = [], rebuilding._delete_some
+
+    def killed_every_other_time(tx):
+        steps.append(tx.space_id)
+        if len(steps) % 2 == 0:
+            raise KeyboardInterrupt
+        return delete_some(tx)
+
+    monkeypatch.setattr(rebuilding, "_delete_some", killed_every_other_time)
+    for number in range(99):
+        try:
+            memory.reindex() if number else memory.check(repair=True)
+            break
+        except KeyboardInterrupt:
+            assert "partly rebuilt" in memory.recall("served order job_00001").degraded
+            memory.remember(f"Note number n{number}x.")
+    assert number > 1 and finds(memory, "n0x") and finds(memory, "job_00001")
+    monkeypatch.setattr(rebuilding, "_delete_some", delete_some)
+    rebuilding.begin(Annex.of(memory._view.space))
+    assert finds(memory, "job_02499")
+    with memory._view.space.write() as tx:
+        storage.put(tx, storage.draft("log.txt", "Only job_77777 is left."), "operator")
+    memory.reindex()
+    assert finds(memory, "job_77777") and not finds(memory, "job_02499") and memory.check() == []
+
+
+def test_another_writer_makes_none_of_its_vectors(memory, open_memory, monkeypatch):
+    other, way = open_memory(embedder=(embedder := Hashed())), Space.give_way
+
+    def write_first(space):
+        """Each piece finds a passage before it that has no vectors yet."""
+        if threading.current_thread() is threading.main_thread():
+            with ThreadPoolExecutor() as another_thread:
+                another_thread.submit(other.remember, "The parcel is in Leeds.").result()
+                another_thread.submit(without_vectors).result()
+        way(space)
+
+    def without_vectors():
+        with other._view.space.write() as tx:
+            other._view.append(tx, [Entry(kind="note", role="user", origin="user", text="In York.", at=tx.now)])
+
+    monkeypatch.setattr(Space, "give_way", write_first)
+    monkeypatch.setattr(memory._view.index, "_embed_pending", lambda *_: 0)
+    memory.thread("t").add([user(LOG[at : at + 500]) for at in range(0, 70_000, 500)], mode="append")
+    other.remember("The parcel is in Hull.")
+    assert "In York." in embedder.texts and not any("served" in text for text in embedder.texts)
+    assert memory.check() == [] and not memory.recall("served").degraded
+
+
+def test_many_tool_calls_reach_their_things_after_the_commit(memory, open_memory, monkeypatch):
+    monkeypatch.setattr(recorder, "MOST_IN_A_WRITE", 10)
+    other, read_page, readers = open_memory(embedder=Hashed()), recorder._read_page, set()
+
+    def reading(tx, through):
+        readers.add(threading.current_thread())
+        return read_page(tx, through)
+
+    def write_first(space):
+        with ThreadPoolExecutor() as another_thread:
+            another_thread.submit(other.remember, "The parcel is in Leeds.").result()
+
+    monkeypatch.setattr(recorder, "_read_page", reading)
+    monkeypatch.setattr(Space, "give_way", write_first)
+    rounds = [(calls(f"c{n}", name="restart", host=f"web-{n}"), result(f"c{n}", LOG[:9_000])) for n in range(6)]
+    memory.thread("t").add([message for each in rounds for message in each])
+    assert readers == {threading.main_thread()}
+    with memory._view.space.read() as tx:
+        assert recorder.read_through(tx) is None
+    assert memory.things.get("web-5").history
+
+
+@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+def test_a_series_of_writes_leaves_the_lock_free_for_longer_than_other_processes_sleep(memory, monkeypatch):
+    now, pauses, space = [time.monotonic() + 9], [], memory._view.space
+
+    def sleep(seconds):
+        pauses.append(seconds)
+        now[0] += seconds
+
+    monkeypatch.setattr(dialects, "time", SimpleNamespace(monotonic=lambda: now[0], sleep=sleep))
+    for _ in range(10):
+        space.give_way()
+        with space.write():
+            now[0] += 0.08
+    assert len(pauses) == 3 and min(pauses) > 0.1
 
 
 def test_another_write_to_the_space_is_found_at_once_and_does_not_wait(memory, open_memory, monkeypatch):

@@ -73,7 +73,7 @@ class Conversation(Facet):
             if used and (added or not kept):
                 meter.record(tx, meter.AGENT, used, run_id=self._run_id)
         if not added and backlog.is_large(drafts):  # The write that this repeats may not have finished.
-            view.index.finish_keywords(view.space)
+            backlog.finish_all(view.space)
         fresh = iter(added)
         return [entry if entry.id else next(fresh) for entry in kept]
 

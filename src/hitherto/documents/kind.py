@@ -13,7 +13,7 @@ from hitherto.kinds import Item, Kind, Offer, Progress, Section, Turn, Withdrawa
 from hitherto.log import origins
 from hitherto.log.entries import changed, new_text
 from hitherto.recall import Index
-from hitherto.recall.index import state
+from hitherto.recall.index import backlog, maintenance, rebuilding, state
 from hitherto.recall.search import requests
 from hitherto.store import Space, Tx
 from hitherto.store.annex import Annex, annex_of
@@ -42,18 +42,18 @@ class Documents(Kind):
 
     def catch_up(self, space: Space, progress: Progress | None = None) -> int:
         index.complete(space)
-        return self._recall.catch_up(_annex(space), progress)
+        return self._recall.catch_up(Annex.of(space), progress, index.source())
 
     def is_behind(self, tx: Tx) -> bool:
         return index.is_incomplete(tx) or state.read(annex_of(tx)).is_behind
 
     def reindex(self, space: Space, progress: Progress | None = None) -> int:
         index.complete(space)
-        return self._recall.reindex(_annex(space), progress)
+        backlog.finish_all(annex := Annex.of(space), index.source())
+        return maintenance.reindex(annex, self._recall.encoder, progress)
 
     def rebuild(self, space: Space, progress: Progress | None = None) -> None:
-        with space.write() as tx:
-            index.clear(tx)
+        rebuilding.begin(Annex.of(space))
         try:
             self.reindex(space, progress)
         except ModelError as error:
@@ -94,10 +94,6 @@ class Documents(Kind):
 
     def pages(self, tx: Tx) -> Mapping[str, Iterable[str]]:
         return {self.name: _page(tx)} if tx.count(documents) else {}
-
-
-def _annex(space: Space) -> Annex:
-    return Annex(space.database, space.name, space.clock)
 
 
 def _item(found: search.Found) -> Item:

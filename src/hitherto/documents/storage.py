@@ -117,8 +117,8 @@ def by_ids(tx: Tx, ids: Iterable[int]) -> list[Any]:
     return [row for batch in batches(ids) for row in tx.execute(tx.select(documents).where(documents.c.id.in_(batch)))]
 
 
-def put(tx: Tx, new: Draft, authority: Origin, if_version: int | None = None) -> Document:
-    """A document that is put again as it is stays untouched."""
+def put(tx: Tx, new: Draft, authority: Origin, if_version: int | None = None, *, at_once: bool = False) -> Document:
+    """A document that is put again as it is stays untouched. Unless it is indexed `at_once`, call `catch_up` next."""
     old = find(tx, new.name)
     if if_version not in (None, version := old.version if old else 0):
         now = f"is at version {version}" if old else "does not exist"
@@ -126,6 +126,8 @@ def put(tx: Tx, new: Draft, authority: Origin, if_version: int | None = None) ->
     values: dict[str, Any] = {"title": new.title, "text": new.text, "metadata": new.metadata, "recall": new.recall}
     if tx.settings.get("mask_credentials"):
         values |= {"text": mask(new.text), "metadata": masking.masked_data(new.metadata)}
+    # The backlog cuts the stored text again, and must get the same passages.
+    passages = new.passages if values["text"] == new.text else cut(new.name, values["text"])[1]
     is_changed = not old or any(to_json(getattr(old, name)) != to_json(value) for name, value in values.items())
     values = (values | {"version": version + 1, "updated_at": tx.now}) if is_changed else {}
     values |= {"folder": new.folder, "digest": new.digest, "put_by": authority}
@@ -136,7 +138,7 @@ def put(tx: Tx, new: Draft, authority: Origin, if_version: int | None = None) ->
     elif is_changed or origins.weakest(authority, old.put_by) == old.put_by:
         origins.require(authority, old.put_by, f"replace the document {new.name!r}")
         tx.update(documents, documents.c.id == (id_ := old.id), **values)
-    if is_changed and index.update(tx, id_, new.passages, recall=new.recall) and old.recall:
+    if is_changed and index.update(tx, id_, passages, recall=new.recall, at_once=at_once) and old.recall:
         records.withdraw(tx, [id_])
     return document_of(find(tx, new.name))
 

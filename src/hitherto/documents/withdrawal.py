@@ -25,7 +25,7 @@ def erase(tx: Tx, ids: Iterable[int], needle: Needle | None) -> set[int]:
     ]
     for row in storage.by_ids(tx, holding):
         if rest := _without(row, needle):
-            storage.put(tx, rest, row.put_by)
+            storage.put(tx, rest, row.put_by, at_once=True)
         else:
             storage.delete(tx, row, "operator")
     return {*holding, *(row.id for row in named)}

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from copy import copy
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cached_property
@@ -124,8 +123,8 @@ def noted(entry: Entry, work_out: Callable[[Entry], T]) -> T:
 
 def changed(entry: Entry, **changes: Any) -> Entry:
     """Like `dataclasses.replace`, but it keeps the parsed `parts`. So it must not change the message."""
-    copied = copy(entry)
-    vars(copied).update(changes, _shown={})  # Clears the cached rendering of the original.
+    copied = object.__new__(Entry)
+    vars(copied).update(vars(entry) | changes, _shown={})  # Clears the cached rendering of the original.
     return copied
 
 

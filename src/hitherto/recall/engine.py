@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-from collections import deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -18,7 +17,7 @@ from hitherto.models.embedder import Embedder, embedder_for
 from hitherto.models.llm import Llm
 from hitherto.models.reranker import Reranker, reranker_for
 from hitherto.models.tokenizer import Tokenizer
-from hitherto.recall.index import backlog, cards, maintenance, salience, state, writer
+from hitherto.recall.index import backlog, cards, maintenance, rebuilding, salience, state, writer
 from hitherto.recall.index import vectors as arrays
 from hitherto.recall.index.state import State
 from hitherto.recall.search import catalog, requests, searcher
@@ -95,8 +94,11 @@ class Index:
 
         Unless it must be `at_once`, much text is left for `catch_up`, which the writer calls before it returns.
         """
-        if not (wanted := [entry for entry in added if entry.recall]) or (before := state.read(tx)).rebuilt is not None:
+        if not (wanted := [entry for entry in added if entry.recall]):
             return
+        before = state.read(tx)
+        if not (wanted := [entry for entry in wanted if before.rebuilt is None or entry.id <= before.rebuilt]):
+            return  # The rebuild will reach them.
         # What follows a writer's own large write waits behind it, so that its passages stay in order.
         if not at_once and (backlog.is_large(wanted) or any(map(backlog.is_own, before.backlog))):
             state.save(tx, backlog=[*before.backlog, backlog.begun(tx, wanted[0].id, wanted[-1].id)])
@@ -118,17 +120,16 @@ class Index:
         writer.store_vectors(tx, {id_: arrays.stored_forms(made[text]) for id_, text in texts.items()})
         return True
 
-    def catch_up(self, space: Space, progress: Progress | None = None) -> int:
+    def catch_up(self, space: Space, progress: Progress | None = None, source: backlog.Source | None = None) -> int:
         """After a commit, index what was left and make the missing vectors. Returns how many vectors it made."""
         with space.read() as tx:
             current = state.read(tx)
-            jobs = backlog.to_finish(tx, current)
+            jobs = backlog.to_finish(tx, current) if current.backlog and current.rebuilt is None else []
         done = 0
         try:
             for job in jobs:
-                for fraction in backlog.finish(space, job):
-                    # Piece by piece, or the space's next writer would have to embed all that came before it.
-                    done += self._embed_pending(space, None)
+                for fraction, embedded in backlog.finish(space, job, source or backlog.LOG, self.encoder):
+                    done += embedded + self._embed_pending(space, None)
                     if progress:
                         progress(int(fraction * 100), 100)
         except StoreError as error:  # The write is stored: to raise would have it written twice.
@@ -136,13 +137,6 @@ class Index:
         if jobs or current.embedded >= current.last:
             return done
         return self._embed_pending(space, progress, current)
-
-    def finish_keywords(self, space: Space) -> None:
-        """Index all that large writes have left, even those that another process is still working on."""
-        with space.read() as tx:
-            jobs = state.read(tx).backlog
-        for job in jobs:
-            deque(backlog.finish(space, job), maxlen=0)
 
     def _embed_pending(self, space: Space, progress: Progress | None, known: State | None = None) -> int:
         """If that fails, searches say so until it works."""
@@ -171,12 +165,12 @@ class Index:
 
     def reindex(self, space: Space, progress: Progress | None = None) -> int:
         """Make every missing vector, replacing another embedder's. Raises `ModelError` if this one fails."""
-        self.finish_keywords(space)
+        rebuilding.finish(space)
         return maintenance.reindex(space, self.encoder, progress)
 
     def rebuild(self, space: Space, progress: Progress | None = None) -> int:
         """Make the index anew from the log. If the embedder fails, keywords work and vectors come later."""
-        maintenance.rebuild_passages(space)
+        rebuilding.begin(space)
         try:
             return self.reindex(space, progress)
         except ModelError as error:

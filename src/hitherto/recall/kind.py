@@ -12,7 +12,7 @@ from hitherto.log import Entry
 from hitherto.log.entries import changed, new_text
 from hitherto.recall import tables
 from hitherto.recall.engine import Index
-from hitherto.recall.index import maintenance, state, writer
+from hitherto.recall.index import maintenance, rebuilding, state, writer
 from hitherto.recall.search import hits as results
 from hitherto.recall.tables import passage_cards, passages
 from hitherto.store import Space, Tx
@@ -88,13 +88,15 @@ class Passages(Kind):
         self.index.remove(tx, [*withdrawal.entry_ids, *(entry.id for entry in withdrawal.rewritten)])
         self.index.add(tx, withdrawal.rewritten, at_once=True)
 
-    def restore(self, tx: Tx, entries: Sequence[Entry], extras: Mapping[str, Mapping[int, Any]]) -> None:
+    def prepare_restore(self, space: Space) -> None:
         """Keywords only. Vectors can take hours, so they are made once the space is in use."""
-        self.index.add(tx, entries, at_once=True)
+        if not rebuilding.is_under_way(space):
+            rebuilding.begin(space)
+        rebuilding.finish(space)
+
+    def restore(self, tx: Tx, entries: Sequence[Entry], extras: Mapping[str, Mapping[int, Any]]) -> None:
         faded = [extras["fading"][entry.id] for entry in entries if entry.id in extras["fading"]]
         writer.set_fading(tx, {row["entry_id"]: min(max(0.0, row["fade"]), 1.0) for row in faded})
-        if any(entry.recall for entry in entries):
-            state.save(tx, reindexing=True)  # Otherwise the space's next writer would wait for every vector.
 
     def reindex(self, space: Space, progress: Progress | None = None) -> int:
         return self.index.reindex(space, progress)

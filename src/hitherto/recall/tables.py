@@ -61,7 +61,7 @@ recall_state = _index_table(
     Column("dimensions", Integer, nullable=False),
     Column("floor", Double, nullable=False),
     Column("reindexing", Boolean, nullable=False),
-    # The last entry that a rebuild has read, while one is under way.
+    # How far a rebuild has got, while one is under way. See `index/rebuilding.py`.
     Column("rebuilt", BigInteger),
     Column("judged", Integer, nullable=False),
     # The large writes whose entries are not all indexed yet.

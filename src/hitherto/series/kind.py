@@ -34,13 +34,12 @@ def catch_up(space: Space, seconds: float = float("inf")) -> bool:
         if not storage.any_behind(tx):
             return True
     give_up = time.monotonic() + seconds
-    while (started := time.monotonic()) < give_up and not space.database.is_read_only:
+    while time.monotonic() < give_up and not space.database.is_read_only:
+        space.give_way()
         with space.write() as tx:
             replaying.advance(tx)
             if not storage.any_behind(tx):
                 return True
-        # SQLite's other writers poll for the lock, and would never find it free.
-        time.sleep((time.monotonic() - started) / 10)
     return False
 
 

@@ -19,6 +19,10 @@ def annex_of(tx: Tx) -> Tx:
 class Annex(Space):
     """The annex of the space with this name."""
 
+    @classmethod
+    def of(cls, space: Space) -> "Annex":
+        return cls(space.database, space.name, space.clock)
+
     @contextmanager
     def read(self) -> Iterator[Tx]:
         with super().read() as tx:

@@ -20,6 +20,9 @@ LOCK_WAIT_SECONDS = 30
 _PAGE_BYTES = 4096
 _UNSPILLED_PAGES = 10_000
 _MOST_STATEMENTS = 1000
+_POLL_SECONDS = 0.11
+"""A little longer than SQLite sleeps between two tries at a lock that another process holds."""
+_TURN_SECONDS = 0.2
 
 # libpq's own defaults wait for hours on a server that has vanished. A URL's parameters outrank these.
 _LIBPQ = {
@@ -65,6 +68,7 @@ class Dialect(Protocol):
     """Why a database that has no tables may have had some, if that can be told."""
 
     def writer_turn(self) -> AbstractContextManager[object]: ...
+    def give_way(self) -> None: ...
     def begin(self, connection: Connection, *, write: bool) -> None: ...
     def before_migrating(self, connection: Connection) -> None: ...
     def adopt(self) -> None: ...
@@ -109,6 +113,7 @@ class Sqlite:
             )
         event.listen(self.engine, "connect", self._configure)
         self._writer = threading.Lock()
+        self._freed_at = self._held_for = 0.0
 
     def _reader(self) -> sqlite3.Connection:
         """Made for each transaction, since another user may start or stop writing to the file between two."""
@@ -129,10 +134,19 @@ class Sqlite:
         # SQLite waits for a lock by sleeping, so this process's threads queue here instead.
         if not self._writer.acquire(timeout=LOCK_WAIT_SECONDS):
             raise StoreError(f"{self.location} stayed locked by another write for {LOCK_WAIT_SECONDS} s")
+        started = time.monotonic()
         try:
             yield
         finally:
+            earlier = self._held_for if started - self._freed_at < _POLL_SECONDS else 0
+            self._freed_at = time.monotonic()
+            self._held_for = earlier + self._freed_at - started
             self._writer.release()
+
+    def give_way(self) -> None:
+        """Other processes poll for the lock, so they are sure to find it free only if it stays so for a while."""
+        if self._held_for > _TURN_SECONDS:
+            time.sleep(max(self._freed_at + _POLL_SECONDS - time.monotonic(), 0))
 
     def begin(self, connection: Connection, *, write: bool) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
@@ -200,6 +214,9 @@ class Postgres:
 
     def writer_turn(self) -> AbstractContextManager[object]:
         return nullcontext()
+
+    def give_way(self) -> None:
+        """Writers queue for a space's row, and the server wakes the next."""
 
     def begin(self, connection: Connection, *, write: bool) -> None:
         # A write sees a still space because it locks the space's row; a read needs a snapshot.

@@ -236,6 +236,10 @@ class Space:
             if changed := {key: value for key, value in state.items() if value != getattr(row, key)}:
                 connection.execute(_SAVE, {"space_id": row.id, "rests_until": None, **changed})
 
+    def give_way(self) -> None:
+        """Call it before each write of a long series, so that the writers who are waiting get their turn."""
+        self.database.dialect.give_way()
+
 
 def locked(connection: Connection, database: Database, name: str) -> Row[*tuple[Any, ...]]:
     """The space's row, which is made if need be: only a row can be locked against a writer who is about to make it."""

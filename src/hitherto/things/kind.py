@@ -1,9 +1,11 @@
 """Things, as a kind of memory."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from hitherto.kinds import Kind, Offer, Progress, Turn, Withdrawal, tables_in
 from hitherto.log import Entry
+from hitherto.recall.index import backlog, state
 from hitherto.store import Space, Tx
 from hitherto.text import names
 from hitherto.text.markdown import inline
@@ -27,7 +29,12 @@ class Things(Kind):
         recorder.take_in(tx, entries)
 
     def catch_up(self, space: Space, progress: Progress | None = None) -> int:
-        recorder.catch_up(space, seconds=_SECONDS_AT_A_TIME)
+        with space.read() as tx:
+            jobs = state.read(tx).backlog
+            is_own = any(map(backlog.is_own, jobs))
+            if jobs and not backlog.to_finish(tx, state.read(tx)):
+                return 0  # Another's large write is under way, and that writer reads the backlog.
+        recorder.catch_up(space, seconds=math.inf if is_own else _SECONDS_AT_A_TIME)
         return 0
 
     def is_behind(self, tx: Tx) -> bool:

@@ -1,4 +1,4 @@
-"""Adds entries to things' histories: as they are written, or afterwards for a log from before there were things."""
+"""Adds entries to things' histories: as they are written, or afterwards for a large write or an old log."""
 
 import time
 from collections.abc import Sequence
@@ -22,7 +22,9 @@ from hitherto.things.tables import thing_events, thing_progress
 
 _MOST_AT_ONCE = 20_000
 _PAGE = 100
-_HOLD_SECONDS = 0.5
+MOST_IN_A_WRITE = 200
+"""A write with more entries than this to record leaves them for the backlog."""
+_HOLD_SECONDS = 0.25
 """How long a page of the backlog may hold the space's lock."""
 _SAID = ("decision", "feedback", "note", "alert")
 
@@ -54,7 +56,14 @@ def take_in(tx: Tx, added: Sequence[Entry]) -> None:
         if tx.run(_FIRST_ENTRY).scalar() != added[0].id:
             return
         tx.insert(thing_progress, [{"through_id": None, "added": 0}])
-    if row is None or row.through_id is None:
+    if row is not None and row.through_id is not None:
+        return
+    if (
+        sum(entry.kind != "message" or any(isinstance(p, Call | Result) for p in entry.parts) for entry in added)
+        > MOST_IN_A_WRITE
+    ):
+        tx.update(thing_progress, through_id=added[0].id - 1)
+    else:
         _count(tx, sum(_record(tx, entry) for entry in added))
 
 
@@ -66,13 +75,13 @@ def catch_up(space: Space, progress: Progress | None = None, seconds: float = fl
             return 0
         total = tx.execute(tx.select(log, func.count()).where(log.c.id > through, entries.LIVE)).scalar_one()
     while time.monotonic() < deadline:
+        space.give_way()
         with space.write() as tx:
             if (through := read_through(tx)) is None:
                 break
             done += _read_page(tx, through)
         if progress:
             progress(min(done, total), total)
-        time.sleep(0.02)  # SQLite's other writers poll for the lock.
     return done
 
 

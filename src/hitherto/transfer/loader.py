@@ -120,6 +120,7 @@ class Loader:
         if not batch:
             return []
         added: list[Entry] = []
+        self._space.give_way()
         with self._space.write() as tx:
             for (thread, _), drafts in groupby(batch, lambda draft: (draft.thread, draft.is_copy)):
                 added += self._store(tx, thread, list(drafts))

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -176,25 +175,29 @@ def _fill(hidden: Space, layout: Format, file: File, export: _Export, progress: 
 
 @contextmanager
 def _step(hidden: Space, export: _Export) -> Iterator[Tx]:
-    """A write, and then a pause: SQLite's other writers poll for the lock, and would never find it free."""
+    hidden.give_way()
     with hidden.write() as tx:
-        started = time.monotonic()
         if tx.settings.get("export") != export.digest:
             raise Conflict(_ANOTHER)
         yield tx
-    time.sleep((time.monotonic() - started) / 2)
 
 
 def _derive(hidden: Space, kinds: Sequence[Kind], export: _Export) -> None:
     """Have the kinds fill the tables that are not exported, a page of the log at a time."""
+    with _step(hidden, export) as tx:
+        after = tx.settings["indexed"]
+    for kind in () if after else kinds:
+        kind.prepare_restore(hidden)
     while True:
+        with hidden.read() as tx:
+            after = tx.settings.get("indexed", 0)
+            if not (page := entries.find(tx, log.entries.c.id > after, limit=BATCH_INDEXED, payloads=False)):
+                return
         with _step(hidden, export) as tx:
-            later = log.entries.c.id > tx.settings["indexed"]
-            if not (page := entries.find(tx, later, limit=BATCH_INDEXED, payloads=False)):
-                break
-            for kind in kinds:
-                kind.restore(tx, page, export.extras)
-            tx.settings["indexed"] = page[-1].id
+            if tx.settings["indexed"] == after:  # Otherwise another process that restores this export was quicker.
+                for kind in kinds:
+                    kind.restore(tx, page, export.extras)
+                tx.settings["indexed"] = page[-1].id
 
 
 def _reveal(hidden: Space, space: Space, kinds: Sequence[Kind], export: _Export) -> None:

@@ -15,6 +15,7 @@ from hitherto.integrations.coding import agents_md, injection, repository, trans
 from hitherto.integrations.coding.repository import Repository
 from hitherto.integrations.coding.settings import Location
 from hitherto.models.embedder import embedder_for
+from hitherto.recall.index import backlog
 from hitherto.transfer.formats import claude_code
 
 EMBEDDER_SECONDS = 5
@@ -112,7 +113,7 @@ def answer(memory: Memory, event: Event, page: int) -> Answer:
         if not event.transcript.is_file():
             return []
         errors = transcript.log_new(view, event.session_id, event.transcript, finished=finished)
-        view.index.finish_keywords(view.space)
+        backlog.finish_all(view.space)
         return [f"skipped {len(errors)} of a transcript's lines: {errors[0]}"] if errors else []
 
     match event.name:

@@ -1,13 +1,15 @@
-"""Work on the index that spans transactions: embedding, re-indexing, rebuilding and checking.
+"""Work on the index that spans transactions: embedding, re-indexing and checking.
 
 Each step commits with a mark of how far it got, so any of them can be killed and run again.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Table, bindparam, exists, func
+from sqlalchemy import ColumnElement, Table, bindparam, exists, func, select
 
 from hitherto.errors import ModelError
 from hitherto.kinds import Progress, unread
@@ -16,9 +18,7 @@ from hitherto.log.tables import entries as log
 from hitherto.recall.index import cards, state, vectors, writer
 from hitherto.recall.index.state import State
 from hitherto.recall.tables import (
-    entry_labels,
     passage_cards,
-    passage_postings,
     passage_sketches,
     passage_vectors,
     passages,
@@ -30,9 +30,24 @@ from hitherto.text import filler
 STEP = 256
 _STEP_WHILE_REINDEXING = 16
 
-_PENDING = prepared(passages, *passages.c["id", "speaker", "text"]).where(
-    passages.c.has_vectors, passages.c.id > bindparam("after"), passages.c.id <= bindparam("upto")
+_SKETCHED = select(passage_sketches.c.id).where(
+    passage_sketches.c.space_id == passages.c.space_id, passage_sketches.c.id == passages.c.id
 )
+_PENDING = prepared(passages, *passages.c["id", "speaker", "text"]).where(
+    passages.c.has_vectors,
+    passages.c.id > bindparam("after"),
+    passages.c.id <= bindparam("upto"),
+    _SKETCHED.scalar_subquery().is_(None),  # See `store_ahead`.
+)
+
+
+class Ahead(NamedTuple):
+    """Vectors that were made before their passages were stored."""
+
+    embedder: str
+    dimensions: int
+    floor: float
+    forms: dict[str, tuple[bytes, bytes]]
 
 
 def embed_pending(
@@ -93,6 +108,35 @@ def _embed(space: Space, encoder: vectors.Encoder, before: State, upto: int, tex
     return len(texts)
 
 
+def embed_ahead(encoder: vectors.Encoder, known: State, piece: Sequence[writer.Passage]) -> Ahead | None:
+    """None if the vectors must wait. Then `embed_pending` makes them, or says why it cannot."""
+    texts = list({_text_of(each): None for each in piece if each.has_vectors})
+    try:
+        if known.reindexing or known.embedder not in (None, encoder.id):
+            return None
+        made = encoder.embed(texts) if texts else []
+        dimensions = len(made[0].vector) if made else known.dimensions
+        floor = known.floor if known.dimensions else encoder.floor
+        return Ahead(encoder.id, dimensions, floor, dict(zip(texts, map(vectors.stored_forms, made), strict=True)))
+    except ModelError:
+        return None
+
+
+def store_ahead(tx: Tx, before: State, stored: Sequence[writer.Passage], ahead: Ahead) -> int:
+    """For passages that this transaction stored. Behind any that wait for vectors, `embedded` passes them later."""
+    if before.embedder not in (None, ahead.embedder) or before.dimensions not in (0, ahead.dimensions):
+        return 0
+    forms = {id_: ahead.forms[_text_of(each)] for id_, each in enumerate(stored, before.last + 1) if each.has_vectors}
+    writer.store_vectors(tx, forms)
+    embedded = before.last + len(stored) if before.embedded == before.last else before.embedded
+    state.save(tx, embedder=ahead.embedder, dimensions=ahead.dimensions, floor=ahead.floor, embedded=embedded)
+    return len(forms)
+
+
+def _text_of(passage: writer.Passage) -> str:
+    return cards.indexed_text(passage.entry.speaker, passage.text)
+
+
 def resized(stored: int, given: int) -> str:
     return f"the embedder gave {given} dimensions where it used to give {stored}: give it a new id and reindex"
 
@@ -100,8 +144,6 @@ def resized(stored: int, given: int) -> str:
 def reindex(space: Space, encoder: vectors.Encoder, progress: Progress | None) -> int:
     with space.read() as tx:
         current = state.read(tx)
-    if current.rebuilt is not None:
-        _read_log(space)
     if current.embedder is not None and current.embedder != encoder.id:
         encoder.probe()  # The old vectors stay until the new embedder is seen to work.
         with space.write() as tx:
@@ -111,25 +153,6 @@ def reindex(space: Space, encoder: vectors.Encoder, progress: Progress | None) -
                 fresh = {"embedder": encoder.id, "embedded": 0, "dimensions": 0, "reindexing": True}
                 state.save(tx, epoch=state.new_epoch(), **fresh)
     return embed_pending(space, encoder, progress, on_write=False)
-
-
-def rebuild_passages(space: Space) -> None:
-    with space.write() as tx:
-        for table in (entry_labels, passage_postings, passages, passage_cards, passage_sketches, passage_vectors):
-            tx.delete(table)
-        state.save(tx, **State(epoch=state.new_epoch(), reindexing=True, rebuilt=0)._asdict())
-    _read_log(space)
-
-
-def _read_log(space: Space) -> None:
-    """Entries that are written meanwhile are left for this loop to reach, which keeps passages in order."""
-    while True:
-        with space.write() as tx:
-            current = state.read(tx)
-            if current.rebuilt is None:
-                return
-            page = entries.find(tx, log.c.id > current.rebuilt, limit=500, payloads=False)
-            state.save(tx, last=writer.add(tx, page, current.last), rebuilt=page[-1].id if page else None)
 
 
 def check(tx: Tx) -> list[str]:

@@ -9,6 +9,9 @@ from hitherto.store import Tx
 from hitherto.store.cache import cached
 from hitherto.store.space import in_space, prepared
 
+CLEARING = -1
+"""The value of `rebuilt` while a rebuild deletes the old rows."""
+
 
 class Job(NamedTuple):
     """The entries of a large write that are not indexed yet: from `entry_id`, less its first `done` passages."""
