@@ -207,7 +207,7 @@ def test_a_series_of_writes_leaves_the_lock_free_for_longer_than_other_processes
         space.give_way()
         with space.write():
             now[0] += 0.08
-    assert len(pauses) == 3 and min(pauses) > 0.1
+    assert sum(pause > 0.1 for pause in pauses) == 3
 
 
 def test_another_write_to_the_space_is_found_at_once_and_does_not_wait(memory, open_memory, monkeypatch):

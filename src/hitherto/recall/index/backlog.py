@@ -98,10 +98,10 @@ def finish(
                 return
             page, through = source.page(tx, first_id := job.entry_id, last_id)
             stamp = source.stamp(tx, first_id, through)
-        snapshots.release()
         waiting = writer.analysed(page, skip=job.done if page and page[0].id == job.entry_id else 0)
         has_more = True
         while has_more:
+            snapshots.release()
             piece, has_more = _take(waiting, PIECE_CHARS)
             reached = (piece[-1].entry.id, piece[-1].place + 1) if has_more else (through + 1, 0)
             ahead = maintenance.embed_ahead(encoder, now, piece) if encoder else None
