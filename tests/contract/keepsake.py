@@ -24,6 +24,7 @@ from tests.learning.helpers import Proposing, ask, fact
 from tests.support import postgres
 from tests.support.scripted import Clock, assistant, calls, chatter, result, user
 
+SHARING = ("craft", "customer-ana")
 RELEASES = Path(__file__).with_name("releases")
 IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "iVBORw0K" * 300}}
 
@@ -43,7 +44,12 @@ def seen(memory):
         "waiting": memory.approvals() + memory.alerts(),
         "settings": memory.settings(),
         "spend": [day.spend for day in memory.stats().days],
-        "recalled": memory.recall("Where is the spare key?")[0].text,
+        "recalled": next((hit.text for hit in memory.recall("Where is the spare key?")), None),
+        "things": memory.things.list(),
+        "series": {each.path: memory.series(each.path, thread=each.thread) for each in memory.numbers()},
+        "documents": memory.documents.list(),
+        "cited": [hit.document for hit in memory.documents.search("refunds")],
+        "labelled": [hit.entry_id for hit in memory.recall("vegan", metadata={"desk": 7})],
     }
     return json.loads(json.dumps(shown, default=public))
 
@@ -84,23 +90,66 @@ def live(memory, clock):
     clock.advance(hours=2)
 
 
+def live_on(memory, clock):
+    """What 0.2.0 added."""
+    memory.configure(time_zone="Europe/Zurich", hold_out=0.5)
+    memory.documents.put("refunds.md", "# Refunds\n\nWe refund within 30 days.", metadata={"plan": "annual"})
+    memory.facts.correct(memory.facts.set("gpu-17", "rack", "r3").id, "r4")
+    memory.lessons.add("Drain a host first.", condition="load > 90", tool="reboot")
+    memory.thread("lunch").add(user("I am vegan.", at="2026-03-02T01:30-07:00", metadata={"desk": 7}))
+    for load in range(3):
+        hosts = [{"name": f"gpu-{n}", "status": "down" if (n, load) == (17, 1) else "ready"} for n in range(30)]
+        with memory.thread("hosts").run() as run:
+            run.observe({"load": load, "hosts": hosts}, observer="cluster")
+            run.context()
+        clock.advance(hours=1)
+    failed = calls("a", name="bash", command="make migrate"), result("a", "Error: connection refused on port 5433")
+    started = calls("b", name="bash", command="make db"), result("b", "started")
+    ask(memory, "Migrate.", *failed, *started, calls("c", name="bash", command="make migrate"), result("c", "done"))
+    ask(memory, "Migrate the replica.", *failed, user("No! Never migrate a replica."))
+    ask(memory, "Who takes my late parcel?")[0].outcome(1)
+    ask(memory, "My parcel is late")[0].outcome(1)
+
+    craft, ana = map(memory.space, SHARING)
+    craft.configure(accepts=["customer-*"])
+    ana.configure(reads=["craft"], contributes_to="craft")
+    ask(ana, "My parcel is late", assistant("Give me the number."), user("Never ask for the order number twice."))
+    craft.lessons.adopt(craft.lessons.candidates()[0].id, text="Ask for the order number only once.")
+    craft.lessons.add("Say sorry first.", when="I was charged twice")
+    ask(ana, "I was charged twice", assistant("Sorry."))[0].outcome(1, source="check")
+    craft.consolidate()
+
+
 def write(path, export):
     """Fills the store, and returns what a later release must find in it."""
     clock = Clock()
     with Memory(path, clock=clock) as memory:
         live(memory, clock)
-        model = Proposing([fact("I use Fastmail for my email", "email provider", "Fastmail")])
+        live_on(memory, clock)
+        model = Proposing(
+            [
+                fact(
+                    "I use Fastmail for my email",
+                    "email provider",
+                    "Fastmail",
+                    sentence="The user's email is at Fastmail.",
+                )
+            ]
+        )
         with Memory(path, clock=clock, model=model) as learner:
             learner.consolidate()
         ask(memory, "I live in Oslo.", assistant("Noted."))
         clock.advance(hours=2)
         memory.consolidate()  # Without a model, which leaves the episode waiting for one.
-        _, secret = Keys(memory).create("keepsake", "agent", spaces=["default"])
+        _, secret = Keys(memory).create("keepsake", "app", spaces=["default"], shared=["craft"])
         headers = {"Authorization": f"Bearer {secret}", "Idempotency-Key": "once"}
         client = TestClient(create_app(memory), base_url="http://localhost", headers=headers)
         client.post("/v1/spaces/default/threads/chat/add", json={"messages": user("Hello")}).raise_for_status()
         memory.export(export)
-        return {"now": clock.now.isoformat(), "key": secret, "seen": seen(memory)}
+        for name in SHARING:
+            memory.space(name).export(export.with_stem(f"export-{name}"))
+        spaces = {name: seen(memory.space(name)) for name in SHARING}
+        return {"now": clock.now.isoformat(), "key": secret, "seen": seen(memory), "spaces": spaces}
 
 
 def on_sqlite(release, scratch):

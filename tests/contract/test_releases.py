@@ -40,6 +40,8 @@ def as_known_then(now, then):
 def assert_whole(memory, expected):
     assert as_known_then(seen(memory), expected["seen"]) == expected["seen"]
     assert memory.check() == []
+    for name, then in expected.get("spaces", {}).items():
+        assert as_known_then(seen(memory.space(name)), then) == then and memory.space(name).check() == []
     thread = memory.thread("fleet")
     assert thread.add(user("A secret", key="erased")) == []
     thread.add(user("And now?"))
@@ -59,6 +61,8 @@ def test_its_store_opens_whole(release, store, clock):
 def test_its_export_restores_whole(release, memory, clock):
     expected = expectation(release, "sqlite", clock)
     memory.import_(release / "export.jsonl")
+    for name in expected.get("spaces", ()):
+        memory.space(name).import_(release / f"export-{name}.jsonl")
     assert_whole(memory, expected)
 
 

@@ -180,6 +180,14 @@ def assert_derived(memory, logged):
     assert (memory.things.list(), memory.profile()) == before
 
 
+def wait_for_a_write(folder):
+    """On a busy machine, workers would otherwise be killed before they had done anything."""
+    size = (file := folder / "acknowledged").stat().st_size
+    give_up = time.monotonic() + (5 if size else 120)
+    while file.stat().st_size == size and time.monotonic() < give_up:
+        time.sleep(0.02)
+
+
 def storm(store, kills, rng, folder):
     lines = [{"role": "user", "content": f"Imported line {n}", "recall": n % 50 == 0} for n in range(TRANSCRIPT)]
     (folder / "transcript.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
@@ -196,15 +204,11 @@ def storm(store, kills, rng, folder):
         while len(living) < AT_ONCE:
             job = next(jobs)
             living.append((spawn(work, job, store, f"worker{number}-{len(living)}", folder), job))
-        time.sleep(rng.uniform(0.05, 0.4))
+        wait_for_a_write(folder)
+        time.sleep(rng.uniform(0, 0.3))
         pid, job = living.pop(rng.randrange(AT_ONCE))
         kill(pid)
         tally[job.__name__] += 1
-    # On a busy machine, every writer may have been killed before its first write.
-    living.append((spawn(work, write, store, "last", folder), write))
-    give_up = time.monotonic() + 120
-    while not (folder / "acknowledged").stat().st_size and time.monotonic() < give_up:
-        time.sleep(0.05)
     for pid, _ in living:
         kill(pid)
 
