@@ -1,6 +1,7 @@
 """Things' histories, and the records that prompts get unasked."""
 
 import re
+from datetime import timedelta
 from random import Random
 
 import pytest
@@ -9,9 +10,10 @@ from hitherto import InvalidInput
 from hitherto.things import pruning, recorder
 from hitherto.tools import MemoryTools
 from tests.recall.embedders import Hashed
-from tests.support.scripted import assistant, user
+from tests.support.scripted import assistant, chatter, user
 
 on_sqlite = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+TRIES = (("c1", "The panel is locked", False), ("c2", "Started", True))
 
 
 @pytest.fixture
@@ -364,3 +366,97 @@ def test_a_question_about_a_day_means_the_day_on_the_askers_own_clock(memory, cl
     thread.add(user("Which hosts were down yesterday?", at="2026-03-03T17:00-08:00"))
     told = str(thread.context()).partition("<mem:things>")[2]
     assert "gpu-1" in told and "gpu-2" not in told
+
+
+@pytest.fixture
+def cold_store(memory, clock):
+    """Observes three freezers after some days. Returns the run, which is over."""
+
+    def wake(days, then=lambda run: None, deliveries=(), **states):
+        clock.advance(days=days)
+        holds = {"fz1": "fish", "fz2": "meat", "fz3": "peas"}
+        units = [{"id": name, "holds": holds[name], "state": states.get(name, "cooling")} for name in holds]
+        with memory.thread("plant").run() as run:
+            run.observe({"units": units, "deliveries": list(deliveries)})
+            return then(run)
+
+    wake(0)
+    return wake
+
+
+def defrost(run, id, output, met):
+    asking, answer = call("defrost", '{"unit": "fz1"}', output, id, is_error=not met)
+    run.add(asking)
+    decision = run.decide('defrost(unit="fz1")', "it is iced", "it cools", timedelta(0))
+    run.add(answer)
+    return decision.id, met
+
+
+def later(memory, cold_store, **seen):
+    """The records for a change, once all that came before has left the prompt."""
+    memory.thread("plant").add(chatter(120))
+    return cold_store(20, then=lambda run: told(run.context(3000)), **seen)
+
+
+@on_sqlite
+@pytest.mark.parametrize("name", ["fz1", "fz2"])
+def test_a_departure_from_the_usual_state_brings_what_worked_in_any_words(memory, cold_store, name):
+    tries = cold_store(9, fz1="iced", then=lambda run: [defrost(run, *each) for each in TRIES])
+    for id_, met in tries:
+        memory.resolve(id_, met=met)
+    cold_store(0.25)
+    did = 'you decided: defrost(unit="fz1"), because it is iced; that worked'
+    assert (
+        later(memory, cold_store, **{name: "iced"})
+        == {
+            "fz1": ["fz1: before, on 11 Mar for 6 h: iced", f"fz1: on 11 Mar {did}"],
+            "fz2": ["fz2: before, on 2 Mar for 29 days: cooling", f"fz2: when fz1 had the same on 11 Mar, {did}"],
+        }[name]
+    )
+
+
+@on_sqlite
+def test_a_decision_whose_call_failed_is_not_said_to_have_been_useless(memory, cold_store):
+    id_, met = cold_store(9, fz1="iced", then=lambda run: defrost(run, *TRIES[0]))
+    memory.resolve(id_, met=met)
+    cold_store(0.25)
+    assert later(memory, cold_store, fz1="iced")[1:] == [
+        'fz1: on 11 Mar you decided: defrost(unit="fz1"), because it is iced',
+        "fz1: that call failed: The panel is locked",
+    ]
+
+
+def test_a_refused_call_is_told_as_refused_with_the_reason(memory, cold_store):
+    def ask(run):
+        run.add(call("call_engineer", '{"unit": "fz1"}', "")[0])
+        return run.request_approval("c1")
+
+    memory.approve(cold_store(9, fz1="sensor fault", then=ask).id, False, note="Marta has spare probes.")
+    cold_store(0.25)
+    refused = 'you asked to call call_engineer(), and the operator refused: "Marta has spare probes."'
+    about_the_call = [line for line in later(memory, cold_store, fz2="sensor fault") if "call_engineer" in line]
+    assert len(about_the_call) == 1 and about_the_call[0].endswith(refused)
+    assert "refused" in next(step.text for step in memory.things.get("fz1").history if step.kind == "outcome")
+
+
+def test_what_was_said_of_a_records_value_comes_when_that_record_changes(memory, cold_store):
+    seal = memory.thread("plant").feedback("The seal of the fish freezer is torn.")
+    memory.thread("plant").feedback("The meat is sold, and the cooling bill is paid.")
+    memory.thread("plant").feedback("Put the fish from fz3 in front.")
+    memory.remember("Frigo Trans drivers leave the dock open.")
+    memory.thread("plant").context()  # Feedback stays in the prompt until the model has seen it.
+    lorry = {"id": "DL-70", "carrier": "Frigo Trans", "status": "unloading"}
+    lines = later(memory, cold_store, fz1="iced", deliveries=[lorry])
+    assert sorted(line for line in lines if '"' in line and not line.startswith("fz3")) == [
+        'DL-70: note on 2 Mar: "Frigo Trans drivers leave the dock open."',
+        'fz1: feedback on 2 Mar: "The seal of the fish freezer is torn."',
+    ]
+    memory.erase(entries=seal.id)
+    assert "seal" not in str(memory.thread("plant").context(3000))
+
+
+@on_sqlite
+def test_a_record_with_an_id_is_not_named_for_its_runner(memory):
+    with memory.thread("ci").run() as run:
+        run.observe({"builds": [{"id": 4012, "runner": "mac-3", "status": "failed"}]})
+    assert memory.things.get("4012").state.startswith("failed") and "4012" in memory.things.get("mac-3").state

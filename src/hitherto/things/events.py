@@ -60,8 +60,11 @@ class Event:
 
     @property
     def signature(self) -> int | None:
-        """Equal for the same trouble on any thing: its troubled words and its first two parts, without names."""
-        if not (self.is_seen and self.is_trouble):
+        """Equal for the same trouble on any thing: its troubled words and its first two parts, without names.
+
+        A state in words that are not understood has one too, since it may be trouble.
+        """
+        if not (self.is_seen and self.is_trouble) and (self.kind, self.health) != ("state", Health.UNKNOWN):
             return None
         telling = [part for at, part in enumerate(self.parts) if at < 2 or health(part) is Health.TROUBLED]
         said = "\n".join(wording([part.replace(self.name, "") for part in telling]))

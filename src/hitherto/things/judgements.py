@@ -34,28 +34,44 @@ _RERUN_IDS = 200
 @dataclass(frozen=True)
 class Judgements:
     about: dict[int, list[Entry]] = field(default_factory=dict)
-    """Resolutions and outcomes, by the decision, reply or run that they judge."""
+    """Resolutions, outcomes and refusals, by the decision, reply or run that they judge."""
 
     @classmethod
     def read(cls, tx: Tx, events: Iterable[Event]) -> "Judgements":
         acts = [event for event in events if event.kind in ("decision", "call")]
         about: dict[int, list[Entry]] = {}
+        asked_in: dict[int, int] = {}
         for ids in batches({id_ for event in acts for id_ in (event.entry_id, event.run_id) if id_}):
             for entry in entries.last(tx, _ABOUT, ids=ids):
                 # A verdict on a decision is also logged as an outcome of its run.
                 if entry.kind == "resolution" or (entry.kind == "outcome" and "decision_id" not in entry.data):
                     about.setdefault(entry.about_id or 0, []).append(entry)
+                elif entry.kind == "approval":
+                    asked_in[entry.id] = entry.about_id or 0
+        for ids in batches(asked_in):
+            for entry in entries.last(tx, _ABOUT, ids=ids):
+                if entry.kind == "answer" and not entry.data["approved"]:
+                    about.setdefault(asked_in[entry.about_id or 0], []).append(entry)
         return cls(about)
 
     def of(self, event: Event) -> list[Entry]:
-        """The last verdict on a decision, or else the outcomes of its run."""
+        """A call's refusal, the last verdict on a decision, or else the outcomes of its run."""
         own = self.about.get(event.entry_id, [])
+        if refusals := [e for e in own if e.kind == "answer" and e.data["call_id"] == event.call_id]:
+            return refusals
+        own = [entry for entry in own if entry.kind != "answer"]
         if verdicts := [entry for entry in own if entry.kind == "resolution"]:
             return verdicts[-1:]
         return outcomes.standing([*own, *self.about.get(event.run_id or 0, [])])
 
 
+def refusal(judged: Sequence[Entry]) -> Entry | None:
+    return next((entry for entry in judged if entry.kind == "answer"), None)
+
+
 def went_well(judged: Sequence[Entry]) -> bool | None:
+    if refusal(judged):
+        return False
     if judged and judged[0].kind == "resolution":
         return bool(judged[0].data["met"])
     score = outcomes.score_of(judged)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from hitherto.kinds import Item, Offer, Turn
+from hitherto.log import Entry
 from hitherto.store import Tx
 from hitherto.text import names
 from hitherto.text.lines import one_line
-from hitherto.things import THING, cues, storage, survey, wording
+from hitherto.things import THING, cues, descriptions, storage, survey, wording
 from hitherto.things.cues import Cue, Reason
 from hitherto.things.events import Event, by_thing
 from hitherto.things.judgements import Judgements, request_behind, rerun_of, went_well
@@ -17,6 +19,7 @@ MOST_THINGS = 12
 _MOST_READ = 400
 _MOST_NAMESAKES = 3
 _MOST_ASIDES = 25
+_MOST_COMMENTS = 2
 _TOKENS_A_THING = 40
 _ALIKE = 200
 _REQUEST_CHARS = 140
@@ -42,6 +45,12 @@ class Candidate:
         return self.cue.reason is Reason.ASKED and is_clear
 
     @property
+    def new_state(self) -> Event | None:
+        """Its own state, if that has just begun."""
+        event = self.cue.event
+        return event if event and event.is_subject and self.cue.reason is Reason.CHANGED else None
+
+    @property
     def worth(self) -> float:
         """Troubled and acted-on things go first."""
         was_troubled = any(event.is_trouble for event in self.earlier)
@@ -53,7 +62,8 @@ class Candidate:
 
 def for_turn(tx: Tx, turn: Turn, aliases: Mapping[str, str]) -> list[Offer]:
     writer = _Writer(tx, turn)
-    found = sorted(_candidates(tx, turn, aliases), key=lambda each: (-each.worth, -each.history[-1].entry_id))
+    found = _described(tx, turn, list(_candidates(tx, turn, aliases)))
+    found.sort(key=lambda each: (-each.worth, -each.history[-1].entry_id))
     room = max(min(turn.limit // _TOKENS_A_THING, MOST_THINGS), 2)
     offers: list[Offer] = []
     told = untold = 0
@@ -88,7 +98,20 @@ def _candidates(tx: Tx, turn: Turn, aliases: Mapping[str, str]) -> Iterator[Cand
         for name, history in sorted(matching, key=lambda each: -each[1][-1].entry_id)[:_MOST_NAMESAKES]:
             if name not in done and not _is_bystander(history, cued[key]):
                 done.add(name)
-                yield _candidate(name, history, cued[key], turn)
+                yield _candidate(name, history, cued[key], turn, tx.now)
+
+
+def _described(tx: Tx, turn: Turn, found: list[Candidate]) -> list[Candidate]:
+    """Each comment that only describes a thing goes to the first that it fits."""
+    begun = [each.new_state for each in found if each.new_state]
+    described = descriptions.comments(tx, turn, begun[:MOST_THINGS])
+    taken = {item.source_id for item in turn.shown if item.section == THING and item.text}
+    taken |= {event.entry_id for each in found for event in each.comments}
+    for at, each in enumerate(found):
+        if more := [e for e in described.get(names.key(each.name), ()) if e.entry_id not in taken]:
+            found[at] = replace(each, comments=[*more, *each.comments][-_MOST_COMMENTS:])
+            taken |= {event.entry_id for event in found[at].comments}
+    return found
 
 
 def _is_bystander(history: Sequence[Event], cue: Cue) -> bool:
@@ -97,13 +120,13 @@ def _is_bystander(history: Sequence[Event], cue: Cue) -> bool:
     return is_aside and sum(not event.is_subject for event in history) > _MOST_ASIDES
 
 
-def _candidate(name: str, history: Sequence[Event], cue: Cue, turn: Turn) -> Candidate:
+def _candidate(name: str, history: Sequence[Event], cue: Cue, turn: Turn, now: datetime) -> Candidate:
     def unseen(events: Sequence[Event]) -> list[Event]:
         return [event for event in events if event.entry_id not in turn.in_prompt]
 
     # What this turn's own entries say of it is no part of its past.
-    now = cue.event.entry_id if cue.event else min((entry.id for entry in turn.new[-1:]), default=0)
-    earlier = [event for event in history if wording.is_past(event) and event.entry_id != now]
+    newest = cue.event.entry_id if cue.event else min((entry.id for entry in turn.new[-1:]), default=0)
+    earlier = [event for event in history if wording.is_past(event) and event.entry_id != newest]
     acts, comments = unseen(wording.latest_acts(history)), unseen([e for e in history if wording.is_comment(e)])
     is_troubled = any(event.is_trouble for event in history)
     if cue.reason in (Reason.LISTED, Reason.RETURNED, Reason.ENDED):
@@ -111,7 +134,12 @@ def _candidate(name: str, history: Sequence[Event], cue: Cue, turn: Turn) -> Can
         earlier, acts = [event for event in earlier if event.is_trouble], acts if is_troubled else []
     if cue.reason is Reason.ASKED:
         comments = []  # Recall finds these by the name in the question, and quotes them in full.
-    return Candidate(name, history, cue, earlier if unseen(earlier) else [], acts[-wording.MOST_ACTS :], comments[-2:])
+    elif len(usual := wording.usual(history, now)) > 1:
+        # A state that it keeps coming back to is its way of being well.
+        ordinary = {event.entry_id for event in usual}
+        earlier = [event for event in earlier if event.is_trouble or event.entry_id not in ordinary]
+    earlier = earlier if unseen(earlier) else []
+    return Candidate(name, history, cue, earlier, acts[-wording.MOST_ACTS :], comments[-_MOST_COMMENTS:])
 
 
 class _Writer:
@@ -142,7 +170,7 @@ class _Writer:
             if not self.is_told(name, line.event) and (line.event.is_trouble or not is_in_view):
                 self._told.add((_why(name, line.event), line.event.entry_id))
                 offers.append(Offer([*_items(name, line), *self._request(name, line.event)], thing.worth * line.weight))
-        if (event := thing.cue.event) and thing.cue.reason is Reason.CHANGED and event.is_subject:
+        if (event := thing.new_state) and (event.is_trouble or _is_unusual(event, history, now)):
             offers += self._elsewhere(name, event, thing.worth)
         return offers
 
@@ -178,13 +206,16 @@ class _Writer:
         if not others or any((_ELSEWHERE, each.entry_id) in self._told for each in alike):
             return
         text = wording.elsewhere(name, event, others, is_all=len(alike) < _ALIKE)
-        yield Offer([Item(THING, text, others[0].entry_id, _ELSEWHERE)], worth * 0.45)
-        for act, judged_by, well in self._remedies(others):
-            line = Line(act, wording.remedy(name, act, well, self.tx.now), 1, judged_by)
+        if event.is_trouble:
+            yield Offer([Item(THING, text, others[0].entry_id, _ELSEWHERE)], worth * 0.45)
+        for act, judged in self._remedies(others):
+            line = Line(act, wording.remedy(name, act, judged, self.tx.now), 1, [entry.id for entry in judged])
+            well = went_well(judged)
             if act.entry_id not in self.turn.in_prompt and not self.is_told(act.name, act):
+                self._told.add((_why(act.name, act), act.entry_id))
                 yield Offer(_items(act.name, line), worth * (0.5 if well is False else 0.8))
 
-    def _remedies(self, others: Sequence[Event]) -> Iterator[tuple[Event, list[int], bool | None]]:
+    def _remedies(self, others: Sequence[Event]) -> Iterator[tuple[Event, list[Entry]]]:
         """The latest act on that trouble that worked, or that it ended after; and the latest that did not."""
         histories = by_thing(storage.named(self.tx, [each.key for each in others[:40]]))
         tried: list[tuple[Event, Event]] = []
@@ -194,14 +225,20 @@ class _Writer:
             later = (each.entry_id for each in history if each.is_seen and each.entry_id > trouble.entry_id)
             end = (trouble.ended_id if trouble.kind == "state" else next(later, None)) or self.tx.counter + 1
             during = [act for act in wording.latest_acts(history) if trouble.entry_id < act.entry_id < end]
-            tried += [(act, trouble) for act in reversed(during)]
+            tried += [(act, trouble) for act in reversed(during) if not wording.failures_of(act, history)]
         judgements = Judgements.read(self.tx, [act for act, _ in tried])
-        best: dict[bool | None, tuple[Event, list[int], bool | None]] = {}
+        best: dict[bool | None, tuple[Event, list[Entry]]] = {}
         for act, trouble in tried:
             well = went_well(judged := judgements.of(act))
-            if well is not None or (trouble.kind == "state" and trouble.ended_id):
-                best.setdefault(well, (act, [entry.id for entry in judged], well))
+            if well is not None or (trouble.kind == "state" and trouble.is_trouble and trouble.ended_id):
+                best.setdefault(well, (act, judged))
         yield from filter(None, (best.get(True) or best.get(None), best.get(False)))
+
+
+def _is_unusual(state: Event, history: Sequence[Event], now: datetime) -> bool:
+    """A state in words that are not understood, such as "iced", may be trouble if the thing is usually in another."""
+    usual = wording.usual(history, now)
+    return bool(usual) and all(event.entry_id != state.entry_id for event in usual)
 
 
 def _why(name: str, event: Event) -> str:

@@ -103,8 +103,13 @@ def said(entry: Entry, known: Collection[str]) -> list[Event]:
         what, because = entry.data["what"], entry.data["because"]
         subjects = named(what, known) or named(because, known)
         return [_event(entry, name, "decision", [_clean(what), _clean(because)]) for name in subjects]
+    return [comment(entry, name, name) for name in named(entry.text, known)]
+
+
+def comment(entry: Entry, name: str, words: str) -> Event:
+    """Feedback, a note or an alert that speaks of the thing in these words."""
     kind: EventKind = "feedback" if entry.kind == "feedback" else "alert" if entry.kind == "alert" else "note"
-    return [_event(entry, name, kind, [_about(name, entry.text)]) for name in named(entry.text, known)]
+    return _event(entry, name, kind, [_about(words, entry.text)])
 
 
 def _about(name: str, text: str) -> str:

@@ -35,7 +35,7 @@ def troubles(tx: Tx, request: Entry) -> list[Event]:
         when = lasts
     else:
         return []
-    query = tx.select(table).where(_C.signature.is_not(None), _C.is_subject, when)
+    query = tx.select(table).where(_C.signature.is_not(None), _C.health == int(Health.TROUBLED), _C.is_subject, when)
     found = list(map(Event.of_row, tx.execute(query.order_by(_C.entry_id.desc(), _C.position).limit(MOST)).mappings()))
     # A later thread may have ended a state that is stored as lasting, or carried it on.
     lasting = {event.key for event in found if event.is_current}

@@ -1,20 +1,25 @@
 """A thing's record as a prompt words it: a few short, dated lines, each from one entry."""
 
+import re
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from statistics import median
 from typing import NamedTuple
 
+from hitherto.log import Entry
 from hitherto.log.observations.states import wording
 from hitherto.text.health import Health, health
 from hitherto.text.lines import one_line
 from hitherto.things import reading
 from hitherto.things.events import Event
-from hitherto.things.judgements import Judgements, went_well
+from hitherto.things.judgements import Judgements, refusal, went_well
 
 MOST_STATES = 3
 MOST_ACTS = 2
 _REASON_CHARS = 120
+_USUAL = 0.8
+"""The share of the time that a thing must have spent in a state for that to be its usual one."""
+_LIST_NAME = re.compile(r"[a-z_]+[^sui]s")
 
 
 class Line(NamedTuple):
@@ -58,8 +63,26 @@ def _constant(seen: Sequence[Event]) -> set[str]:
     """The parts that all of a thing's states share, such as its rack. They are left out of each state's line."""
     if len({tuple(event.parts) for event in seen}) < 2:
         return set()
-    shared = set.intersection(*(set(event.parts[1:]) for event in seen))
+    # The first part is the status, unless it is the name of the list, such as "units".
+    shared = set.intersection(*(set(e.parts[0 if _is_in_list(e) else 1 :]) for e in seen))
     return {part for part in shared if health(part) is Health.UNKNOWN}
+
+
+def _is_in_list(event: Event) -> bool:
+    return len(event.parts) > 1 and bool(_LIST_NAME.fullmatch(event.parts[0]))
+
+
+def usual(history: Sequence[Event], now: datetime) -> list[Event]:
+    """The spells of the state that the thing has nearly always been in, if that is no trouble."""
+    states = [event for event in history if event.kind == "state" and event.is_subject]
+    spells: dict[object, list[Event]] = {}
+    for event in states:
+        spells.setdefault(wording(event.parts), []).append(event)
+    for alike in spells.values():
+        spent = sum(((event.ended_at or now) - event.at for event in alike), timedelta())
+        if not alike[0].is_trouble and spent > _USUAL * (now - states[0].at):
+            return alike
+    return []
 
 
 def is_past(event: Event) -> bool:
@@ -121,21 +144,35 @@ def acts(
     lines = []
     for rank, event in enumerate(reversed(chosen)):
         judged = judgements.of(event)
-        text = f"{name}: on {day(event.at, now)} {_did(event)}"
-        failures = [each for each in history if each.about_id == event.entry_id and each.is_trouble]
-        if (well := went_well(judged)) is not None and not failures:
+        text = f"{name}: on {day(event.at, now)} {_did(event, judged)}"
+        failures = failures_of(event, history)
+        was_done = not (failures or refusal(judged))
+        if was_done and (well := went_well(judged)) is not None:
             text += "; that worked" if well else "; that did not work"
-        if not failures and (cured := _ended_after(event, history)) and cured.ended_at:
+        if was_done and (cured := _ended_after(event, history)) and cured.ended_at:
             text += f"; the trouble ended {length(cured.ended_at - event.at)} later"
         lines.append(Line(event, text, 0.85 * 0.7**rank, [entry.id for entry in judged]))
         lines += [Line(each, f"{name}: that call failed: {each.parts[0]}", 0.85 * 0.7**rank) for each in failures[:1]]
     return lines
 
 
+def failures_of(act: Event, history: Sequence[Event]) -> list[Event]:
+    """The errors of a call, or of the call that a decision was recorded for."""
+    call_id = act.entry_id
+    if act.kind == "decision":
+        tool = act.parts[0].partition("(")[0]
+        own = (e for e in history if e.kind == "call" and e.run_id == act.run_id and e.entry_id < act.entry_id)
+        call_id = max((each.entry_id for each in own if each.parts[0].startswith(f"{tool}(")), default=0)
+    return [each for each in history if each.about_id == call_id and each.is_trouble]
+
+
 def latest_acts(history: Sequence[Event]) -> list[Event]:
     """A call that was recorded as a decision is told as the decision, which has the reason."""
     decided = {event.run_id for event in history if event.kind == "decision" and event.run_id}
     found = [event for event in history if is_act(event) and (event.kind == "decision" or event.run_id not in decided)]
+    # Of what one run tried several times, the last try says how it went.
+    last = {(event.run_id or -event.entry_id, event.parts[0]): event.entry_id for event in found}
+    found = [event for event in found if last[event.run_id or -event.entry_id, event.parts[0]] == event.entry_id]
     # The commands that lint, test and commit a file come after its edit, and would push that out of the record.
     if any(map(_is_edit, found)):
         return [event for event in found if event.kind == "decision" or _is_edit(event)]
@@ -146,7 +183,10 @@ def _is_edit(event: Event) -> bool:
     return event.kind == "call" and reading.is_edit(event.parts[0].partition("(")[0], event.name)
 
 
-def _did(event: Event) -> str:
+def _did(event: Event, judged: Sequence[Entry]) -> str:
+    if refused := refusal(judged):
+        note = one_line(refused.data["note"], 2 * _REASON_CHARS)
+        return f"you asked to call {event.parts[0]}, and the operator refused" + (f': "{note}"' if note else "")
     if event.kind == "call":
         return f"you called {event.parts[0]}"
     what, because = (one_line(part, _REASON_CHARS).removesuffix(".") for part in event.parts)
@@ -174,6 +214,7 @@ def elsewhere(name: str, event: Event, others: Sequence[Event], *, is_all: bool)
     return text + (f", {'typically ' if len(spans) > 1 else ''}for {length(median(spans))}" if spans else "")  # type: ignore[type-var]
 
 
-def remedy(name: str, act: Event, well: bool | None, now: datetime) -> str:
-    result = {True: "that worked", False: "that did not work", None: "the trouble then ended"}[well]
-    return f"{name}: when {act.name} had the same on {day(act.at, now)}, {_did(act)}; {result}"
+def remedy(name: str, act: Event, judged: Sequence[Entry], now: datetime) -> str:
+    text = f"{name}: when {act.name} had the same on {day(act.at, now)}, {_did(act, judged)}"
+    result = {True: "that worked", False: "that did not work", None: "the trouble then ended"}[went_well(judged)]
+    return text if refusal(judged) else f"{text}; {result}"

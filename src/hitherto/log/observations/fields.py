@@ -29,6 +29,7 @@ _IS_TIME = lazy.regex("time|timestamp|ts|at|date|since|age|uptime|updated|create
 _IS_NOUN = lazy.regex(rf"(?:{names.NOUNS})s?")
 _IS_ID = lazy.regex(rf"(?:{names.NOUNS})?(?:id|uid|uuid|key|number|serial|sku|path)")
 _WORD = lazy.regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+")
+_DOERS = ("runner", "worker")
 _SHORTEST_SECRET = 8
 _SAMPLE = 40
 _DEEPEST_ID = 3
@@ -117,6 +118,9 @@ def identifying(records: Sequence[Mapping[Any, Any]], chosen: Collection[str] = 
         if ".".join(map(str, path)) in chosen or path[-1] in chosen:
             return path
     scores = {path: _score(path, values) for path, values in columns.items() if len(values) > 0.8 * len(sample)}
+    if ("id",) in scores:
+        # A record with an id of its own is the work, and not whoever does it.
+        scores = {path: score for path, score in scores.items() if last_word(path[-1]) not in _DOERS}
     best = max(scores, key=scores.__getitem__, default=None)
     return best if best and scores[best] >= 1 else None
 
