@@ -31,6 +31,7 @@ from hitherto.server import Keys
 from hitherto.store import resting
 
 TRIES = 9
+QUERY_WORDS = 6
 VISITORS = 100
 
 
@@ -43,9 +44,10 @@ def seconds(call):
 def calls(memory):
     """By name, how often to try a call, and what prepares it and returns it."""
     thread = memory.thread(f"new-{time.time()}")
+    warming = iter(range(100))
 
     def recall(**filters):
-        return lambda: memory.recall(sentence(), **filters)
+        return lambda: memory.recall(sentence(QUERY_WORDS), **filters)
 
     def after(first, call):
         return lambda: (first(), call)[1]
@@ -61,6 +63,7 @@ def calls(memory):
         "The first `recall`": (1, recall),
         "The second": (1, recall),
         "`recall`": (TRIES, recall),
+        "`recall`, after 100 more": (TRIES, after(lambda: [recall()() for _ in warming], recall())),
         "`recall`, by metadata": (TRIES, lambda: recall(metadata={"ticket": 0})),
         "`add`": (TRIES, lambda: ask),
         "`context`": (TRIES, after(ask, thread.context)),

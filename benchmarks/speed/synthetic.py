@@ -27,8 +27,8 @@ class Hashes(WordHashes):
         self.id = embedder_for(None).id
 
 
-def sentence():
-    return " ".join(CHANCE.choices(VOCABULARY, cum_weights=WEIGHTS, k=14)) + "."
+def sentence(words=14):
+    return " ".join(CHANCE.choices(VOCABULARY, cum_weights=WEIGHTS, k=words)) + "."
 
 
 def talk(count, first=0):

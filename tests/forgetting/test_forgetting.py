@@ -6,6 +6,8 @@ import pytest
 from sqlalchemy import select
 
 from hitherto import InvalidInput, NotAllowed, NotFound
+from hitherto.forgetting import fading
+from hitherto.recall.index import writer
 from hitherto.store.schema import metadata
 from tests.learning.helpers import Proposing, ask, fact, judged, lesson, shown, values
 from tests.support.scripted import Scripted, assistant, calls, chatter, result, text_of, user
@@ -168,6 +170,19 @@ def test_unused_entries_fade_use_renews_them_and_an_exact_match_is_still_found(m
     ask(memory, "Was invoice INV_4471 paid?")
     memory.consolidate()
     assert not faded("INV_4471", unused)
+
+
+def test_many_entries_fade_in_several_writes(memory, clock, monkeypatch):
+    monkeypatch.setattr(fading, "MOST_AT_ONCE", 2)
+    monkeypatch.setattr(fading, "_PAGE", 3)
+    memory.remember("The staging cluster restarts on Sundays.")
+    unused = [memory.remember(f"Invoice INV_{n} was paid twice.").id for n in range(5)]
+    clock.advance(days=400)
+    ask(memory, "When does the staging cluster restart?")
+    written, set_fading = [], writer.set_fading
+    monkeypatch.setattr(writer, "set_fading", lambda tx, some: written.append(list(some)) or set_fading(tx, some))
+    memory.consolidate()
+    assert written == [unused[:2], unused[2:4], unused[4:]]
 
 
 def test_credentials_reach_nothing_derived_and_can_be_kept_out_of_the_store(open_memory, store):

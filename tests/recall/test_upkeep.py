@@ -11,11 +11,11 @@ from hitherto import InvalidInput, Memory, ModelError
 from hitherto.kinds import tables_in
 from hitherto.models.embedder import embedder_for
 from hitherto.recall import tables
-from hitherto.recall.index import maintenance
+from hitherto.recall.index import maintenance, state
 from hitherto.recall.search import candidates, catalog
 from hitherto.recall.tables import passage_vectors, recall_state
 from tests.recall.embedders import Flaky, Hashed, Pooled
-from tests.support.scripted import Scripted, user
+from tests.support.scripted import Scripted, calls, result, user
 
 PET, DATABASE = "We adopted a kitten in March.", "The staging database is in Frankfurt."
 WORDS = [a + b + c for a in "bdfgk" for b in "aeiou" for c in ("lt", "mp", "nk", "rn")]
@@ -289,3 +289,37 @@ def test_a_passage_is_not_given_up_for_one_failure_of_the_embedder(open_memory):
     memory = open_memory(embedder=Flaky(before=fail_once))
     memory.remember(PET)
     assert memory.recall("cat")[0].why["meaning"] > 0
+
+
+def test_a_large_catalog_follows_erasures_and_fades_without_reading_its_cards_again(open_memory, monkeypatch):
+    monkeypatch.setattr(catalog, "MOST_HELD_WHOLE", 10)
+    monkeypatch.setattr(catalog, "MOST_POSTINGS", 6)
+    warm, other, chance = open_memory(embedder=Hashed()), open_memory(embedder=Hashed()), random.Random(0)
+    said = [user(" ".join(chance.choices(WORDS[:12], k=4)), name=f"p{min(n, 2)}") for n in range(40)]
+    added = other.thread("hidden-t").add([calls("c"), result("c", WORDS[0]), *said], mode="append")
+    other.thread("hidden-t").context()
+
+    def held(memory):
+        hits = memory.recall(" ".join(WORDS[:12]), limit=50)
+        own = memory._view.index._catalogs._held.get("default")
+        columns = {name: own[name].tolist() for name in catalog._COLUMNS}
+        return hits, columns, own.count, own.speakers, {term: ids.tolist() for term, ids in own._postings.items()}
+
+    def fade(entries):
+        with other._view.space.write() as tx:
+            other._view.index.set_fading(tx, {entry.id: 0.5 for entry in entries})
+
+    held(warm)
+    own, resets = warm._view.index._catalogs._held.get("default"), []
+    monkeypatch.setattr(own, "_reset", lambda version, reset=own._reset: resets.append(1) or reset(version))
+    for change in (
+        lambda: other.erase(entries=[added[0].id, added[2].id, added[-1].id]),
+        lambda: fade([added[9], other.remember(WORDS[1])]),
+        lambda: [other.erase(entries=each.id) for each in (other.remember(WORDS[2]), added[20])],
+        lambda: other.erase("hidden"),
+    ):
+        change()
+        assert held(warm) == held(open_memory(embedder=Hashed())) and not resets
+    monkeypatch.setattr(state, "MOST_TOUCHED", 2)
+    fade(added[10:15])
+    assert held(warm) == held(open_memory(embedder=Hashed())) and resets

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import Label, Table, bindparam, select
+from sqlalchemy import Label, Table, bindparam, case, func, literal_column, select, tuple_
 
 from hitherto.log.tables import threads as table
 from hitherto.store import Tx
@@ -33,8 +33,10 @@ def find_or_create(tx: Tx, name: str) -> int:
 
 def name_of(rows: Table) -> Label[str]:
     """One more column for a query on a table that has a `thread_id`."""
-    owner = (table.c.space_id == rows.c.space_id, table.c.id == rows.c.thread_id)
-    return select(table.c.name).where(*owner).scalar_subquery().label("thread")
+    key, wanted = tuple_(table.c.space_id, table.c.id), tuple_(rows.c.space_id, func.coalesce(rows.c.thread_id, 0))
+    # Where most spaces have one thread, PostgreSQL would find an equal key by reading all of the space's names.
+    first = select(case((key == wanted, table.c.name))).where(key >= wanted).order_by(table.c.space_id, table.c.id)
+    return first.limit(literal_column("1")).correlate_except(table).scalar_subquery().label("thread")
 
 
 @cached(table)

@@ -52,7 +52,7 @@ def _passage_id() -> Column[int]:
 
 recall_state = _index_table(
     "recall_state",
-    # Drawn afresh whenever anything but an append happens, which tells every process to reload.
+    # Drawn afresh whenever anything but an append happens, which tells every process that what it holds is stale.
     Column("epoch", BigInteger, nullable=False),
     Column("last", Integer, nullable=False),
     # Passages up to `embedded` have their vectors, all made by `embedder`.
@@ -66,6 +66,8 @@ recall_state = _index_table(
     Column("judged", Integer, nullable=False),
     # The large writes whose entries are not all indexed yet.
     Column("backlog", Json),
+    # The latest small changes: the epoch before each, the epoch after it, and the passages that it removed or faded.
+    Column("touched", Json),
     versioned=True,
 )
 

@@ -48,12 +48,11 @@ class Upgrade(Kind):
             if not (left := unread(tx)) or space.database.is_read_only:
                 return False
         give_up = time.monotonic() + seconds
-        while left and (started := time.monotonic()) < give_up:
+        while left and time.monotonic() < give_up:
+            space.give_way()
             with space.write() as tx:
                 self._read_page(tx)
                 left = unread(tx)
-            # SQLite's other writers poll for the lock, and would never find it free.
-            time.sleep((time.monotonic() - started) / 10)
         return True
 
     def _read_page(self, tx: Tx) -> None:

@@ -42,6 +42,7 @@ def judge(space: Space, llm: Llm) -> int:
         if state.read(tx).epoch != before.epoch:
             return 0  # The passages may have been erased or renumbered; the next call reads them again.
         ids = [rows[number - 1].id for number in verdict.trivial]
-        marked = tx.update(passage_cards, passage_cards.c.id.in_(ids), trivial=True)
-        state.save(tx, judged=rows[-1].id, epoch=state.new_epoch() if marked else before.epoch)
+        if tx.update(passage_cards, passage_cards.c.id.in_(ids), trivial=True):
+            state.touch(tx, ids)
+        state.save(tx, judged=rows[-1].id)
     return len(rows)

@@ -1,7 +1,7 @@
 """Where a space's index stands."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from hitherto.recall.tables import recall_state
@@ -11,6 +11,8 @@ from hitherto.store.space import in_space, prepared
 
 CLEARING = -1
 """The value of `rebuilt` while a rebuild deletes the old rows."""
+MOST_TOUCHED = 200
+_MOST_CHANGES = 10
 
 
 class Job(NamedTuple):
@@ -45,10 +47,19 @@ class State(NamedTuple):
     rebuilt: int | None = None
     judged: int = 0
     backlog: Sequence[Job] = ()
+    touched: Sequence[tuple[int, int, list[int]]] = ()
 
     @property
     def is_behind(self) -> bool:
         return bool(self.backlog) or self.embedded < self.last
+
+    def touched_since(self, epoch: int) -> set[int] | None:
+        """The passages that were removed or faded since then. None if more has changed than that."""
+        found: set[int] = set()
+        for before, after, ids in self.touched:
+            if before == epoch:
+                found, epoch = found.union(ids), after
+        return found if epoch == self.epoch else None
 
 
 _READ = prepared(recall_state, *recall_state.c[State._fields])
@@ -58,7 +69,7 @@ _SAVE = recall_state.update().where(in_space(recall_state))
 @cached(recall_state)
 def read(tx: Tx) -> State:
     stored = State(*tx.run(_READ).first() or ())
-    return stored._replace(backlog=[Job(*each) for each in stored.backlog or ()])
+    return stored._replace(backlog=[Job(*each) for each in stored.backlog or ()], touched=stored.touched or ())
 
 
 def save(tx: Tx, **changes: Any) -> None:
@@ -67,6 +78,15 @@ def save(tx: Tx, **changes: Any) -> None:
         changed = State(epoch=new_epoch())._replace(**changes)
         tx.insert(recall_state, [changed._asdict()])
     read.put(tx, changed)
+
+
+def touch(tx: Tx, passage_ids: Collection[int], **changes: Any) -> None:
+    """Start a new epoch, after these passages were removed or their fades changed."""
+    before, epoch = read(tx), new_epoch()
+    touched = [*before.touched[1 - _MOST_CHANGES :], (before.epoch, epoch, list(passage_ids))]
+    while sum(len(ids) for _, _, ids in touched) > MOST_TOUCHED:
+        del touched[0]
+    save(tx, epoch=epoch, touched=touched, **changes)
 
 
 def new_epoch() -> int:

@@ -134,17 +134,18 @@ def _answers_a_question(tx: Tx, entry: Entry, before: Mapping[Any, Any] | None) 
 
 
 def remove(tx: Tx, entry_ids: Iterable[int]) -> None:
-    removed, entry_ids, before = 0, set(entry_ids), state.read(tx)
+    entry_ids, before = set(entry_ids), state.read(tx)
+    removed = tx.ids(passages.c.id, passages.c.entry_id, entry_ids)
     search_in(tx).remove_postings(tx, entry_ids, before.last, cards.term_codes)
     for batch in batches(entry_ids):
         of_entries = passages.c.entry_id.in_(batch)
         for table in (passage_cards, passage_sketches, passage_vectors):
             tx.delete(table, table.c.id.in_(tx.select(passages, passages.c.id).where(of_entries)))
         tx.delete(entry_labels, entry_labels.c.entry_id.in_(batch))
-        removed += tx.delete(passages, of_entries)
+        tx.delete(passages, of_entries)
     if removed:
         backlog = [job._replace(done=0) if job.entry_id in entry_ids else job for job in before.backlog]
-        state.save(tx, epoch=state.new_epoch(), backlog=backlog)
+        state.touch(tx, removed, backlog=backlog)
 
 
 def set_fading(tx: Tx, fading: Mapping[int, float]) -> None:
@@ -157,4 +158,4 @@ def set_fading(tx: Tx, fading: Mapping[int, float]) -> None:
     )
     changes = [{"entry": entry_id, "to": round(fade, 2)} for entry_id, fade in fading.items()]
     if changes and tx.execute(statement, changes).rowcount:
-        state.save(tx, epoch=state.new_epoch())
+        state.touch(tx, tx.ids(passages.c.id, passages.c.entry_id, fading))

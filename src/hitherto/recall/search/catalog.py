@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Column, ScalarSelect, bindparam, or_, select
+from sqlalchemy import Column, ScalarSelect, Text, bindparam, cast, func, or_, select
 
 from hitherto.errors import StoreError
 from hitherto.log import Kind, Origin, entries, threads
@@ -73,8 +73,13 @@ _ROW = (*passages.c[Row._fields[:-1]], threads.name_of(passages))
 _ROWS = prepared_by_ids(passages, *_ROW)
 _BESIDE = map(_beside, (passage_cards.c.card, passage_sketches.c.sketch, passage_vectors.c.vectors))
 _WHOLE = prepared(passages, *_BESIDE, *_ROW).where(passages.c.id > bindparam("after")).order_by(passages.c.id)
-_FADED = prepared(passage_cards, *passage_cards.c["id", "fade", "trivial"]).where(
-    or_(passage_cards.c.fade > 0, passage_cards.c.trivial)
+_FADES = prepared_by_ids(passage_cards, *passage_cards.c["id", "fade", "trivial"])
+# Most of an old space has faded, and by one of a few amounts.
+_FADED = (
+    prepared(passage_cards, func.aggregate_strings(cast(passage_cards.c.id, Text), ","))
+    .add_columns(*passage_cards.c["fade", "trivial"])
+    .where(or_(passage_cards.c.fade > 0, passage_cards.c.trivial))
+    .group_by(*passage_cards.c["fade", "trivial"])
 )
 
 
@@ -125,8 +130,13 @@ class Catalog:
     def catch_up(self, tx: Tx) -> None:
         now = state.read(tx)
         version = (tx.space_id, tx.erasures, now.epoch)
-        if version != self._version or now.last < self.state.last or now.embedded < self.state.embedded:
+        touched = None if version == self._version else self._touched(tx, now)
+        is_stale = version != self._version and touched is None
+        if is_stale or now.last < self.state.last or now.embedded < self.state.embedded:
             self._reset(version)
+            touched = None
+        elif touched is not None:
+            self._rows, self._offsets = {}, {}  # An erasure can rename a thread, and its text must not stay here.
         if self._fetched_bytes > FETCHED_BYTES:
             self._forget_fetched()
         known, self.state = self.state.last, now
@@ -134,9 +144,41 @@ class Catalog:
         self._version = None  # If reading is cut short, the next query starts afresh.
         if now.last > known:
             self._read_cards(tx, known)
+        if touched:
+            self._read_again(tx, touched)
         if not self._was_whole and self.count <= min((self.queries - 1) * _FETCHED_BY_A_QUERY, MOST_HELD_WHOLE):
             self._read_whole(tx)
         self._version = version
+
+    def _touched(self, tx: Tx, now: State) -> set[int] | None:
+        """The passages that changed since the last query. None if it is better, or necessary, to start afresh."""
+        if self._version is None or self.count <= MOST_HELD_WHOLE or self.is_whole:
+            return None
+        space_id, erasures, epoch = self._version
+        return now.touched_since(epoch) if space_id == tx.space_id and erasures <= tx.erasures else None
+
+    def _read_again(self, tx: Tx, ids: set[int]) -> None:
+        """Leaves what a new catalog would hold."""
+        fades = {row.id: row.fade + 2 * row.trivial for row in tx.run(_FADES, ids=list(ids))}
+        self["fade"][list(fades)] = list(fades.values())
+        if not (gone := [id_ for id_ in ids if id_ not in fades and self["live"][id_]]):
+            return
+        for column in self._columns.values():
+            column[gone] = 0
+        self.count -= len(gone)
+        self._sketched[[id_ for id_ in gone if id_ < len(self._sketched)]] = False
+        live = self["live"]
+        # A list that was cut short has room for an older passage now, so it is read again.
+        stale = {term: held for term, held in self._postings.items() if not live[held].all()}
+        for term, held in stale.items():
+            self._postings[term] = held[live[held]]
+            if len(held) == MOST_POSTINGS:
+                del self._postings[term]
+        self["call"][:] *= live[self["call"]]
+        self["previous"][:] = self["next"][:] = 0
+        self._thread_ends, self.speakers, self._known_speakers = {}, {}, {0}
+        self._link(rest := np.flatnonzero(live))
+        self._learn_speakers(tx, rest[self["speaker"][rest] != 0])
 
     def _read_whole(self, tx: Tx) -> None:
         self._forget_fetched()
@@ -182,8 +224,8 @@ class Catalog:
         self._link(new)
         self._learn_speakers(tx, new)
         if not known:
-            for row in tx.run(_FADED):
-                self._columns["fade"][row.id] = row.fade + 2 * row.trivial
+            for listed, fade, trivial in tx.run(_FADED):
+                self._columns["fade"][np.fromstring(listed, np.intp, sep=",")] = fade + 2 * trivial
         if not is_few:
             self._postings.clear()
             self.is_whole = False
