@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import signal
 import sys
 
@@ -16,6 +17,9 @@ def main() -> None:
     # the exit, would take a quarter of its time.
     gc.disable()
     atexit.register(gc.freeze)
+    if sys.argv[1:2] in (["brief"], ["hook"]):
+        # NumPy would start a thread for each core, and they spin for longer than these commands' small sums take.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from hitherto import cli
 
     cli.app_for(*sys.argv[1:2])

@@ -12,6 +12,7 @@ from typer.core import TyperCommand
 from hitherto import Memory
 from hitherto.agent.config import MEMORY_TOOLS
 from hitherto.cli import app_for
+from hitherto.models.tokenizer import O200k
 from hitherto.tools.catalogue import TOOLS
 
 COMMAND = """
@@ -58,7 +59,19 @@ def test_a_brief_loads_only_what_reads(tmp_path):
         memory.remember("The staging database is called heron.")
     printed, modules = loaded_by(tmp_path, "brief", "What is the staging database called?")
     assert "heron" in printed
-    assert not modules & {*NEVER, "hitherto.series.offers", "hitherto.things.offers"}
+    assert not modules & {*NEVER, "hitherto.series.offers", "hitherto.things.offers", "splintr"}
+
+
+@pytest.mark.parametrize("budget", [400, 1700])
+def test_a_full_brief_is_the_same_as_in_a_process_that_has_the_tokenizer(tmp_path, budget):
+    with Memory(tmp_path / "hitherto.db") as memory:
+        memory.core.write("Hosts", " ".join(f"gpu-{number}" for number in range(60)))
+        for number in range(20):
+            memory.remember(f"Staging database {number} is called {'heron wren ibis '[number % 3 :] * (number + 4)}")
+        assert O200k().count(["Loaded"])
+        expected = memory.brief("What are the staging databases called?", budget)
+    printed, modules = loaded_by(tmp_path, "brief", "What are the staging databases called?", f"--budget={budget}")
+    assert (printed, "splintr" in modules) == (f"{expected}\n", True)
 
 
 @pytest.mark.parametrize(

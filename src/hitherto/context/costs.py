@@ -8,7 +8,7 @@ from typing import Any
 from hitherto.context import markup, media
 from hitherto.kinds import Item
 from hitherto.log.parts import Call, Other, Part, Reasoning, Result, Text, flatten
-from hitherto.models.tokenizer import Tokenizer, clip
+from hitherto.models.tokenizer import Tokenizer, clip, upper_bound
 from hitherto.values import to_json
 
 MARGIN = 0.10
@@ -33,6 +33,11 @@ def budget_for(tokens: int) -> int:
 class TokenCosts:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer = tokenizer
+
+    @property
+    def rough(self) -> "TokenCosts":
+        """Costs that are never lower. They are the same ones, unless that would mean loading the tokenizer."""
+        return TokenCosts(bound) if (bound := upper_bound(self.tokenizer)) else self
 
     def text(self, text: str) -> int:
         return self.tokenizer.count([text])[0] + JOIN_TOKENS if text else 0
@@ -67,6 +72,9 @@ class TokenCosts:
 
     def items(self, items: Iterable[Item]) -> int:
         return self.text(markup.sections(items))
+
+    def fit(self, items: Sequence[Item], limit: int) -> bool:
+        return self.rough.items(items) <= limit or self.items(items) <= limit
 
     def pack(self, items: Sequence[Item], limit: int) -> list[Item]:
         """The longest prefix of `items` (given best first) that fits `limit`, markup included."""

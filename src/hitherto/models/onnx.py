@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from hitherto.errors import ModelError
 from hitherto.lazy import np
+from hitherto.models import optimised
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -24,6 +25,7 @@ R = TypeVar("R")
 
 RETRY_SECONDS = 30
 MAX_TOKENS = 512
+_MOST_BYTES_COPIED = 200_000_000
 _GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 
 
@@ -134,21 +136,24 @@ class OnnxModel:
             cause = textwrap.shorten(first_line, 200, placeholder="…")
             raise self._backoff.failed(f"the model {self.source} could not be downloaded: {cause}") from error
 
+    def _optimised(self) -> Path | None:
+        """Where to keep the optimised graph of a small model from the hub: beside the hub's own cache."""
+        if self.folder == Path(self.source).expanduser() or Path(f"{self.graph}_data").exists():
+            return None
+        from huggingface_hub.constants import HF_ASSETS_CACHE
+
+        is_small = self.graph.stat().st_size <= _MOST_BYTES_COPIED
+        return Path(HF_ASSETS_CACHE, "hitherto", self.fingerprint) if is_small else None
+
     def _load(self) -> _Loaded:
         with self._lock:
             if self._loaded is None:
-                import onnxruntime
                 from tokenizers import Tokenizer, Truncation
 
                 tokenizer = Tokenizer.from_file(self.folder / "tokenizer.json")
                 tokenizer.padding = None
                 tokenizer.truncation = Truncation(max_length=MAX_TOKENS)
-                onnxruntime.disable_telemetry_events()
-                options = onnxruntime.SessionOptions()
-                options.intra_op_num_threads = 1  # Texts run in parallel instead, which scales better.
-                options.enable_mem_pattern = False  # It assumes inputs of one length.
-                options.log_severity_level = 4  # Failures are raised; they need not be printed too.
-                session = onnxruntime.InferenceSession(self.graph, options, ["CPUExecutionProvider"])
+                session = optimised.session(self.graph, self._optimised())
                 inputs = [each.name for each in session.get_inputs()]
                 self._loaded = _Loaded(session, tokenizer.compile(), inputs, session.get_outputs()[0].name)
             return self._loaded

@@ -16,7 +16,7 @@ from hitherto.log import Entry
 from hitherto.models.embedder import Embedder, embedder_for
 from hitherto.models.llm import Llm
 from hitherto.models.reranker import Reranker, reranker_for
-from hitherto.models.tokenizer import Tokenizer
+from hitherto.models.tokenizer import Tokenizer, surely_fit
 from hitherto.recall.index import backlog, cards, maintenance, rebuilding, salience, state, writer
 from hitherto.recall.index import vectors as arrays
 from hitherto.recall.index.state import State
@@ -226,7 +226,10 @@ class Index:
     def within(self, hits: results.Hits, budget: int | None, label: int = 0) -> results.Hits:
         if budget is None or not hits:
             return hits
-        costs = self._tokenizer.count([f"{hit.question} {hit.text}" if hit.question else hit.text for hit in hits])
+        texts = [f"{hit.question} {hit.text}" if hit.question else hit.text for hit in hits]
+        if surely_fit(self._tokenizer, texts, budget - label * len(hits)):
+            return hits
+        costs = self._tokenizer.count(texts)
         return results.Hits(
             (hits[place] for place in searcher.within((cost + label for cost in costs), budget)[0]), hits.degraded
         )

@@ -20,7 +20,7 @@ class CappedList:
         if not self.items:
             return []
         items = [replace(item, text=costs.clip(item.text, max(limit - 60, 20))) for item in self.items]
-        if len(items) == self.total and costs.items(items) <= limit:
+        if len(items) == self.total and costs.fit(items, limit):
             return items
         shown = costs.pack(items, limit - 12)
         left_out.append((f"{self.total - len(shown):,} {self.name}", f"past their share of {limit:,} tokens"))

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from hitherto.context import markup
 from hitherto.context.costs import TokenCosts
@@ -37,20 +38,41 @@ def pack(offers: Offers, shown: Sequence[Item], limit: int, costs: TokenCosts, l
 
     A kind's own offers are always tried in the order that it gave.
     """
-    block = _Block(shown, limit, costs)
-    floors = max(sum(kind.floor for kind in offers), 1)
-    waiting: list[list[tuple[Kind, Offer]]] = []
-    for kind, offered in offers.items():
-        enough = block.tokens + limit * kind.floor / floors
-        waiting.append([(kind, offer) for offer in offered if block.tokens >= enough or not block.add(kind, offer)])
-    by_worth = heapq.merge(*waiting, key=lambda pair: -pair[1].worth / max(block.cost(pair[1]), 1))
-    refused = [kind for kind, offer in by_worth if not block.add(kind, offer)]
-    block.drop_repeats()
-    # The sum of the lines' tokens can be a little under the tokens of the whole block.
-    while block.chosen and costs.items(items := block.items(offers)) > max(limit, 0):
-        refused.append(block.chosen.pop()[0])
+    for pricing in dict.fromkeys([costs.rough, costs]):
+        block = _Block(shown, limit, pricing)
+        waiting = _fill_floors(block, offers)
+        refused = _fill_by_worth(block, waiting)
+        block.drop_repeats()
+        # The sum of the lines' tokens can be a little under the tokens of the whole block.
+        while block.chosen and pricing.items(items := block.items(offers)) > max(limit, 0):
+            refused.append(block.chosen.pop()[0])
+        # Exact counts matter only if something does not fit, or to settle which of two equal quotes came first.
+        if pricing is costs or not (refused or _has_rival(chain(*waiting), offers)):
+            break
     left_out += [(f"{refused.count(kind):,} {kind.name}", "past this turn's share") for kind in dict.fromkeys(refused)]
     return items if block.chosen else []
+
+
+def _fill_floors(block: "_Block", offers: Offers) -> list[list[tuple[Kind, Offer]]]:
+    """Returns what each kind has left."""
+    floors = max(sum(kind.floor for kind in offers), 1)
+    waiting = []
+    for kind, offered in offers.items():
+        enough = block.tokens + block.limit * kind.floor / floors
+        waiting.append([(kind, offer) for offer in offered if block.tokens >= enough or not block.add(kind, offer)])
+    return waiting
+
+
+def _fill_by_worth(block: "_Block", waiting: Iterable[Sequence[tuple[Kind, Offer]]]) -> list[Kind]:
+    """Returns the kind of each offer that did not fit."""
+    by_worth = heapq.merge(*waiting, key=lambda pair: -pair[1].worth / max(block.cost(pair[1]), 1))
+    return [kind for kind, offer in by_worth if not block.add(kind, offer)]
+
+
+def _has_rival(waiting: Iterable[tuple[Kind, Offer]], offers: Offers) -> bool:
+    """Whether a later kind offers the same quote as one of these."""
+    last = {(q.entry_id, q.text): kind for kind in offers for offer in offers[kind] if (q := offer.quote)}
+    return any(last[offer.quote.entry_id, offer.quote.text] is not kind for kind, offer in waiting if offer.quote)
 
 
 def _key(item: Item) -> tuple[str, int | None, str]:

@@ -79,7 +79,7 @@ class Search:
 
     def _were_read(self, ids: signals.Rows) -> candidates.Mask:
         """Which passages the embedder could read. ASCII always counts: different texts get different vectors."""
-        rows = self.catalog.rows(self.tx, np.unique(ids).tolist())
+        rows = self.catalog.rows(self.tx, sorted(set(ids.ravel().tolist())))
         known = {
             row.id: legibility.known_share([self._letters_known(row.text)]) for row in rows if not row.text.isascii()
         }
