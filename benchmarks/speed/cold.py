@@ -17,6 +17,7 @@ from hitherto import Memory
 
 IMPORTS = ["-c", "import numpy, onnxruntime, sqlalchemy"]
 QUESTION = "Where did we put the spare pump for the Leeds depot?"
+READ = {"file_path": "/depots/stock.py"}
 STATUS = {"state": "up", "queue": 412, "workers": 3}
 AGENT = f"model = 'test'\nobserve = {{ command = ['echo', '{json.dumps(STATUS)}'] }}\n"
 TOWNS = ("Leeds", "York", "Hull", "Derby", "Bath", "Ely", "Wells", "Truro", "Ripon", "Perth")
@@ -57,8 +58,11 @@ def commands():
         "An idle wake-up": lambda: (["run", "idle.toml"], "", "idle"),
         "An idle wake-up with [wake]": lambda: (["run", "judging.toml"], "", "idle"),
         "brief": lambda: (["brief", QUESTION], "", "pump"),
+        "A brief that fills its budget": lambda: (["brief", QUESTION, "--budget=600"], "", "pump"),
         "A prompt's hook": lambda: (hook, event("UserPromptSubmit", prompt=QUESTION), "pump"),
         "A resumed session's hook": lambda: (hook, event("SessionStart", source="resume"), "depots"),
+        "A Read's hook": lambda: (hook, event("PostToolUse", tool_input=READ), ""),
+        "A subagent's Read's hook": lambda: (hook, event("PostToolUse", tool_input=READ, agent_id="a"), ""),
     }
 
 

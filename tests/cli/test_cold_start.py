@@ -90,6 +90,12 @@ def test_a_hook_loads_only_what_its_event_needs(tmp_path, event, unused):
     assert not modules & unused
 
 
+def test_a_hook_with_nothing_to_do_opens_no_store(tmp_path):
+    event = {"hook_event_name": "PostToolUse", "session_id": "s", "agent_id": "a", "tool_input": {"file_path": "a.py"}}
+    printed, modules = loaded_by(tmp_path, "hook", "--store=none.db", "--space=default", given=json.dumps(event))
+    assert (printed, "sqlalchemy" in modules) == ("", False)
+
+
 @pytest.mark.parametrize(
     "line",
     [

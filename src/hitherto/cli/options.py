@@ -1,5 +1,7 @@
 """What the subcommands share: their common flags, and opening the store."""
 
+from __future__ import annotations
+
 import difflib
 import functools
 import inspect
@@ -11,9 +13,10 @@ from typing import Annotated, Any, BinaryIO
 import typer
 from typer.core import TyperCommand
 
-from hitherto import InvalidInput, Memory, NotFound
+import hitherto
 from hitherto.cli.location import settings
 from hitherto.cli.output import warn
+from hitherto.errors import InvalidInput, NotFound
 
 Command = Callable[..., None]
 
@@ -71,15 +74,15 @@ def _existing(kind: str, name: str, names: list[str]) -> str:
     raise NotFound(f"there is no {kind} {name!r}: {close}`hitherto {kind}s` lists them")
 
 
-def existing_thread(memory: Memory, name: str) -> str:
+def existing_thread(memory: hitherto.Memory, name: str) -> str:
     return _existing("thread", name, memory.threads())
 
 
-def existing_space(memory: Memory, name: str) -> str:
+def existing_space(memory: hitherto.Memory, name: str) -> str:
     return _existing("space", name, memory.spaces())
 
 
-def chosen_spaces(memory: Memory, only: str | None) -> list[str]:
+def chosen_spaces(memory: hitherto.Memory, only: str | None) -> list[str]:
     return memory.spaces() if only is None else [existing_space(memory, only)]
 
 
@@ -100,7 +103,7 @@ def with_memory(
         def run(**arguments: Any) -> None:
             chosen = settings(**{name: arguments.pop(name) for name in flags})
             create = creates(arguments) if callable(creates) else creates
-            with Memory(**chosen, create=create) as memory:
+            with hitherto.Memory(**chosen, create=create) as memory:
                 if not create and not whole_store and chosen["space"] != "default":
                     existing_space(memory, chosen["space"])
                 command(memory, **arguments)

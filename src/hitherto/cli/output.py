@@ -10,13 +10,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from hitherto import lazy
-from hitherto.log import Entry
-from hitherto.recall.search import hits
+
+if TYPE_CHECKING:
+    from hitherto.log import Entry
+    from hitherto.recall.search import hits
 
 Columns = dict[str, Callable[[Any], object]]
 """Maps each heading of a table to the function that gets its cell from an item."""

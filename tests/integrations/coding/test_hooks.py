@@ -335,6 +335,7 @@ def hook(command, store, tmp_path):
     return fire
 
 
+@pytest.mark.own_schema
 @pytest.mark.parametrize(("failing", "following"), [("Stop", "UserPromptSubmit"), ("SessionEnd", "SessionStart")])
 def test_a_failure_that_claude_code_does_not_show_is_told_once_at_the_next_chance(
     hook, open_memory, failing, following

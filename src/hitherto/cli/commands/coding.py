@@ -7,12 +7,13 @@ from typing import Annotated
 
 import typer
 
-from hitherto import Memory
+import hitherto
 from hitherto.cli.location import configured, given, settings
 from hitherto.cli.options import EmbedderOption, IgnoredSpaceOption, standard_input, store_option
 from hitherto.cli.output import say
 from hitherto.cli.quick import QuickCommand
-from hitherto.integrations.coding import agents_md, installation
+from hitherto.integrations.coding import agents_md, hooks, installation
+from hitherto.integrations.coding.events import Event
 from hitherto.integrations.coding.repository import Repository
 from hitherto.integrations.coding.settings import CORE_PAGES, Location
 
@@ -38,7 +39,7 @@ def install(
     repository = Repository.around(Path.cwd())
     named = configured() | given(store=store, space=space, embedder=embedder)
     location = installation.locate(repository, named)
-    with Memory(location.store, space=location.space, embedder=location.embedder) as memory:
+    with hitherto.Memory(location.store, space=location.space, embedder=location.embedder) as memory:
         with memory._view.space.write():
             pass  # Creates the space, and fails now, rather than in a hook, if the store cannot be written.
         if target is Target.CLAUDE_CODE:
@@ -81,8 +82,6 @@ def hook(
     page: Annotated[int, typer.Option(min=1, max=CORE_PAGES)] = 1,
 ) -> None:
     """Answer the Claude Code event on standard input. `install` writes the calls to it."""
-    from hitherto.integrations.coding import hooks
-
-    event = hooks.Event.read(standard_input())
-    if output := hooks.respond(Location(store, space, embedder), event, page).to_json(event):
+    event = Event.read(standard_input())
+    if event.needs_memory and (output := hooks.respond(Location(store, space, embedder), event, page).to_json(event)):
         print(output)

@@ -5,13 +5,12 @@ import json
 import logging
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Self
 
 from hitherto import files
 from hitherto.api.memory import Memory
-from hitherto.errors import HithertoError, InvalidInput
+from hitherto.errors import HithertoError
 from hitherto.integrations.coding import agents_md, injection, repository, transcript
+from hitherto.integrations.coding.events import Event
 from hitherto.integrations.coding.repository import Repository
 from hitherto.integrations.coding.settings import Location
 from hitherto.models.embedder import embedder_for
@@ -22,36 +21,6 @@ EMBEDDER_SECONDS = 5
 """How long a hook that Claude Code waits for gives a hosted embedder, out of its own 20 seconds."""
 _UNSEEN_EVENTS = ("Stop", "SessionEnd")
 """Claude Code shows nobody these hooks' errors: one runs in the background, and the other as the session closes."""
-
-
-@dataclass(frozen=True)
-class Event:
-    name: str
-    session_id: str
-    transcript: Path
-    folder: Path
-    source: str
-    prompt: str
-    tool: str = ""
-    tool_input: object = None
-    error: str = ""
-    """Empty if the user interrupted the tool, which is no failure of its own."""
-    is_subagent: bool = False
-
-    @classmethod
-    def read(cls, text: str) -> Self:
-        try:
-            given = json.loads(text)
-        except json.JSONDecodeError as error:
-            raise InvalidInput(f"a hook's input must be JSON: {error}") from error
-        fields = {k: v for k, v in given.items() if isinstance(v, str)} if isinstance(given, dict) else {}
-        if not fields.get("hook_event_name") or not fields.get("session_id"):
-            raise InvalidInput("a hook's input must have a hook_event_name and a session_id")
-        path, folder = (Path(fields.get(key, "")).expanduser() for key in ("transcript_path", "cwd"))
-        source, prompt = fields.get("source", ""), fields.get("prompt", "")
-        failure = "" if given.get("is_interrupt") else fields.get("error", "")
-        tool = (fields.get("tool_name", ""), given.get("tool_input"), failure, "agent_id" in fields)
-        return cls(fields["hook_event_name"], fields["session_id"], path, folder, source, prompt, *tool)
 
 
 @dataclass
@@ -116,6 +85,8 @@ def answer(memory: Memory, event: Event, page: int) -> Answer:
         backlog.finish_all(view.space)
         return [f"skipped {len(errors)} of a transcript's lines: {errors[0]}"] if errors else []
 
+    if not event.needs_memory:
+        return Answer()
     match event.name:
         case "SessionStart":
             # The messages that Claude Code has just compacted are logged first, so that recall can bring it back.
@@ -124,16 +95,13 @@ def answer(memory: Memory, event: Event, page: int) -> Answer:
             return Answer(
                 injection.core_page(view, thread, page, fresh=event.source != "resume", is_new=is_new), errors
             )
-        case "UserPromptSubmit" if event.prompt.strip():
+        case "UserPromptSubmit":
             parent = claude_code.forked_from(event.transcript) if event.transcript.is_file() else None
             return Answer(injection.for_prompt(view, thread, event.prompt, parent and claude_code.thread_of(parent)))
-        case "PostToolUseFailure" if event.error.strip():
+        case "PostToolUseFailure":
             return Answer(injection.for_error(view, thread, event.tool, event.tool_input, event.error))
-        # What a subagent is shown would count as shown to the session, which never sees it.
-        case "PostToolUse" if not event.is_subagent:
-            match event.tool_input:
-                case {"file_path": str(file)}:
-                    return Answer(injection.for_file(view, thread, Repository.around(event.folder).names_of(file)))
+        case "PostToolUse":
+            return Answer(injection.for_file(view, thread, Repository.around(event.folder).names_of(event.file)))
         case "Stop" | "SessionEnd":
             errors = log_transcript(finished=True)
             view.catch_up()
