@@ -107,17 +107,19 @@ class Catalog:
         self._sketches = np.zeros((0, 0), np.uint64)
         self._sketched = np.zeros(0, bool)
         self._sketched_upto = 0
-        self._was_whole = False
         self._forget_fetched()
 
     def _forget_fetched(self) -> None:
-        self._postings: dict[int, Ids] = {}
+        self._forget_postings()
         self._vectors: dict[int, bytes] = {}
         self._rows: dict[int, Row] = {}
         self._offsets: dict[int, int | None] = {}
-        self.is_whole = False
         self._tokens: dict[int, int] = {}
         self._fetched_bytes = 0
+
+    def _forget_postings(self) -> None:
+        self._postings: dict[int, Ids] = {}
+        self.is_whole, self._piecemeal_queries = False, 0
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self._columns[column][: self.state.last + 1]
@@ -146,8 +148,9 @@ class Catalog:
             self._read_cards(tx, known)
         if touched:
             self._read_again(tx, touched)
-        if not self._was_whole and self.count <= min((self.queries - 1) * _FETCHED_BY_A_QUERY, MOST_HELD_WHOLE):
+        if not self.is_whole and 0 < self.count <= min(self._piecemeal_queries * _FETCHED_BY_A_QUERY, MOST_HELD_WHOLE):
             self._read_whole(tx)
+        self._piecemeal_queries += 1
         self._version = version
 
     def _touched(self, tx: Tx, now: State) -> set[int] | None:
@@ -190,7 +193,7 @@ class Catalog:
         by_term = zip(codes.tolist(), np.split(ids[order], starts[1:]), strict=False)
         self._postings = {code: held[-MOST_POSTINGS:] for code, held in by_term}
         self._fetched_bytes += ids.nbytes + 200 * len(codes)
-        self.is_whole = self._was_whole = True
+        self.is_whole = True
 
     def _fetch_after(self, tx: Tx, after: int) -> bytes:
         """All that is stored of the passages after this one, in one statement. Returns their cards."""
@@ -227,8 +230,7 @@ class Catalog:
             for listed, fade, trivial in tx.run(_FADED):
                 self._columns["fade"][np.fromstring(listed, np.intp, sep=",")] = fade + 2 * trivial
         if not is_few:
-            self._postings.clear()
-            self.is_whole = False
+            self._forget_postings()
             return
         for row in self.rows(tx, new.tolist()):
             terms, id_ = cards.term_codes(row.speaker, row.text), np.array([row.id], np.int32)
