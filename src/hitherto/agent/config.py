@@ -1,7 +1,7 @@
 """What agent.toml may hold. A mistake in it is reported with its key."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -79,7 +79,7 @@ def _exactly_one_of(table: object, *keys: str) -> None:
 
 
 _FILLED = must("hold something", len)
-_POSITIVE = must("be greater than 0", lambda number: number > 0)
+_POSITIVE: Callable[[float], float] = must("be greater than 0", lambda number: number > 0)
 
 Reference = Annotated[str, _reference]
 Text = Annotated[str, must("have no null character", lambda text: "\0" not in text)]

@@ -71,7 +71,8 @@ def _takes(kind: Any, given: object) -> bool:
 
 def _each(parts: list[tuple[str, Any, Any]]) -> list[Any]:
     """Validates each key's value as its type, and reports all of their faults at once."""
-    values, faults = [], {}
+    values: list[Any] = []
+    faults: dict[str, str] = {}
     for key, kind, given in parts:
         try:
             values.append(validated(kind, given))

@@ -82,7 +82,7 @@ def heads_of(tx: Tx, thread_id: int) -> list[Head]:
 
 
 @cached(heads)
-def _rows(tx: Tx, query: Executable, **parameters: int) -> Sequence[Any]:
+def _rows(tx: Tx, /, query: Executable, **parameters: int) -> Sequence[Any]:
     return tx.run(query, **parameters).all()
 
 

@@ -73,7 +73,7 @@ def read(tx: Tx, catalog: Catalog, ranking: Ranking, weights: Weights, places: S
     askers = {row.id: row for row in catalog.rows(tx, asked_in[asked_in > 0].tolist())}
     # A row's columns are in the order of the fields.
     found = [
-        Hit(*row[1:], score=score, why=dict(zip(names, why, strict=True)), passage_id=row.id)  # type: ignore[misc]
+        Hit(*row[1:], score=score, why=dict(zip(names, why, strict=True)), passage_id=row.id)
         for row, score, why in zip(rows, scores.round(4).tolist(), parts.tolist(), strict=True)
     ]
     for hit, asker in zip(found, map(askers.get, asked_in.tolist()), strict=True):
