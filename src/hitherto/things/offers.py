@@ -128,7 +128,9 @@ def _candidate(name: str, history: Sequence[Event], cue: Cue, turn: Turn, now: d
     newest = cue.event.entry_id if cue.event else min((entry.id for entry in turn.new[-1:]), default=0)
     earlier = [event for event in history if wording.is_past(event) and event.entry_id != newest]
     acts, comments = unseen(wording.latest_acts(history)), unseen([e for e in history if wording.is_comment(e)])
-    is_troubled = any(event.is_trouble for event in history)
+    # A call that failed and was then made again says nothing about the thing.
+    is_troubled = any(event.is_trouble and event.about_id is None for event in history)
+    is_troubled = is_troubled or any(wording.failures_of(act, history) for act in acts[-wording.MOST_ACTS :])
     if cue.reason in (Reason.LISTED, Reason.RETURNED, Reason.ENDED):
         # Being in view is a weak cue, so only trouble and what people said are worth the tokens.
         earlier, acts = [event for event in earlier if event.is_trouble], acts if is_troubled else []
