@@ -1,9 +1,11 @@
 import gc
 import os
 import shutil
+import threading
 import uuid
 from contextlib import ExitStack
 
+import cachetools
 import psycopg
 import pytest
 from pydantic_ai import models
@@ -65,6 +67,16 @@ def _no_waiting_for_the_disk():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Sqlite, "_configure", staticmethod(without_fsync))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _each_text_embedded_once():
+    """The default model gives one text the same output each time, and many tests say the same things."""
+    model, outputs = embedder_for(None)._model, cachetools.LRUCache(200_000_000, lambda output: output[1].nbytes)
+    run = cachetools.cached(outputs, lock=threading.Lock())(model.run)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(model, "run", lambda text: tuple(part.copy() for part in run(text)))
         yield
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from hitherto.credentials import MASK, mask
 from hitherto.server import Keys
+from tests.support.marks import sqlite_only
 
 
 @pytest.mark.parametrize(
@@ -49,7 +50,7 @@ def test_a_fact_keeps_the_reference(memory):
     assert memory.facts.set("shop", "database", url).value == memory.remember(url).text == url
 
 
-@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@sqlite_only
 def test_the_servers_own_keys_are_masked(memory):
     _, secret = Keys(memory).create("shop", "agent", spaces=None)
     assert mask(f"export HITHERTO_KEY={secret}") == f"export HITHERTO_KEY={MASK}"

@@ -12,6 +12,7 @@ from hitherto import MissingExtra
 from hitherto.models.usage import spent_today
 from tests.agent import world
 from tests.agent.support import call
+from tests.support.processes import python
 
 LAUNCH = call("launch", host="h-2", because="the queue is at 400")
 
@@ -22,7 +23,7 @@ def kinds(runner):
 
 def in_a_process(tmp_path, code):
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
-    return subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=False).returncode
+    return subprocess.run(python(code), cwd=tmp_path, env=environment, check=False).returncode
 
 
 def test_only_news_costs_a_model_call_and_the_reason_is_remembered(agent, store):

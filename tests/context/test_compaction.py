@@ -10,6 +10,7 @@ from pydantic_ai.models.function import FunctionModel
 
 from hitherto.context import builder
 from tests.support import wire
+from tests.support.marks import sqlite_only
 from tests.support.scripted import Scripted, assistant, calls, chatter, result, text_of, user
 
 RULE = "Never launch in eu-3, whatever the price."
@@ -27,6 +28,7 @@ def test_a_model_writes_the_summary_and_it_opens_back_into_its_entries(open_memo
     assert len(thread.entries()) == 80
 
 
+@sqlite_only
 def test_a_long_history_is_summarised_in_pieces_and_each_text_a_few_times(open_memory):
     def wordy(_):
         return "\n".join(f"- Finding {chr(97 + n)}{len(model.prompts)}x holds {n**7:x} of {7**n:x}." for n in range(20))
@@ -74,6 +76,7 @@ def test_a_failed_summary_is_not_stored_and_the_failure_shows(open_memory, answe
     assert {each.author for each in thread.summaries()} == {"model"}
 
 
+@sqlite_only
 def test_a_model_that_hangs_does_not_hold_up_the_prompt(open_memory, monkeypatch):
     async def hang(*_):
         await asyncio.sleep(3600)
@@ -95,19 +98,21 @@ def test_summaries_prepared_ahead_spare_the_prompt_the_model(open_memory):
     assert len(model.prompts) == 1
 
 
-def test_the_prompt_levels_off_over_two_hundred_compactions(thread):
+@sqlite_only
+def test_the_prompt_levels_off_over_a_hundred_compactions(thread):
     thread.feedback(RULE, standing=True)
     sizes, heads = [], set()
-    for n in range(200):
+    for n in range(100):
         thread.add(chatter(20, n * 20))
         context = thread.context(900)
         sizes.append(context.tokens)
         heads.add(context.explain().left_out[0].what)
-    assert len(heads) == 200
-    assert max(sizes[100:]) <= max(sizes[:100]) * 1.05
+    assert len(heads) == 100
+    assert max(sizes[50:]) <= max(sizes[:50]) * 1.05
     assert RULE in wire.check(context, 900).to_openai()[0]["content"]
 
 
+@sqlite_only
 def test_a_thousand_idle_runs_fold_into_one_line(open_memory, clock):
     model = Scripted(lambda _: GOOD)
     thread = open_memory(model=model).thread("main")

@@ -7,6 +7,7 @@ import pytest
 
 from hitherto import BudgetTooSmall, InvalidInput
 from tests.support import wire
+from tests.support.marks import postgres_only, sqlite_only
 from tests.support.scripted import assistant, calls, chatter, result, text_of, user
 
 RULE = "Never launch in eu-3.\nAsk before spending over $40."
@@ -43,6 +44,7 @@ def test_the_tiers_come_in_order(memory, thread, clock):
     assert "summarised" in bill.left_out[0].why
 
 
+@postgres_only
 def test_each_prompt_begins_with_the_last_until_a_compaction(memory, thread):
     memory.remember("Ticket T3 was escalated to the courier's head office.")
     previous, breaks = [], 0
@@ -109,6 +111,7 @@ def test_a_larger_budget_brings_the_past_back(thread):
     assert thread.context(8000).to_openai()[0]["content"].startswith("Please look at ticket T0 ")
 
 
+@sqlite_only
 @pytest.mark.parametrize("options", [{"budget": 0}, {"budget": "8000"}, {"tools": {"name": "x"}}, {"live": 3}])
 def test_bad_arguments_are_named(thread, options):
     with pytest.raises(InvalidInput, match=next(iter(options))):

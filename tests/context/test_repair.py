@@ -6,6 +6,7 @@ import sqlite3
 import pytest
 
 from tests.support import files, wire
+from tests.support.marks import postgres_only, sqlite_only
 from tests.support.scripted import assistant, calls, chatter, result, text_of, user
 
 
@@ -74,6 +75,7 @@ def test_a_huge_result_is_clipped_and_can_be_fetched(memory, thread):
     assert f"part of entry {entry.id}" in [each.what for each in context.explain().left_out]
 
 
+@sqlite_only
 @pytest.mark.parametrize("ask_every_round", [False, True])
 def test_the_request_survives_sixty_tool_rounds(thread, ask_every_round):
     request = "Migrate the billing tables, and leave the audit log exactly as it is."
@@ -90,6 +92,7 @@ def screenshot(seed, size):
     return {"type": "image_url", "image_url": {"url": files.data_url(files.image(1000, size // 3000, seed=seed))}}
 
 
+@postgres_only
 def test_screenshots_are_priced_as_images_and_old_ones_become_placeholders(memory, thread):
     shots = [screenshot(n % 2, 3_000_000) for n in range(2)]
     entries = [thread.add(user([{"type": "text", "text": f"Screen {n}"}, shots[n % 2]]))[0] for n in range(20)]

@@ -1,10 +1,9 @@
 """The Vercel AI SDK's rendering. `tests/clients` sends it through the real SDK."""
 
-import pytest
-
+from tests.support.marks import sqlite_only
 from tests.support.scripted import assistant, user
 
-pytestmark = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+pytestmark = sqlite_only
 
 WHICH = {"toolCallId": "c1", "toolName": "weather"}
 RESULT = {"role": "tool", "content": [{"type": "tool-result", **WHICH, "output": {"type": "text", "value": "4 C"}}]}

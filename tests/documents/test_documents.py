@@ -14,11 +14,10 @@ from hitherto.store.annex import annex_of
 from hitherto.tools import MemoryTools
 from tests.documents.articles import EXPORT, PASSWORD, REFUNDS, stocked
 from tests.recall.embedders import Flaky, Hashed
+from tests.support.marks import sqlite_only
 from tests.support.scripted import assistant, text_of, user
 
 REFUND = "Can I get my money back for my annual plan?"
-
-sqlite_only = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 
 
 def ask(memory, text, thread="chat"):

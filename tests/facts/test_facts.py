@@ -4,6 +4,7 @@ import pytest
 
 from hitherto import Conflict, InvalidInput, NotAllowed, NotFound
 from tests.learning.helpers import Proposing, ask, fact, values
+from tests.support.marks import sqlite_only
 from tests.support.scripted import assistant, text_of, user
 
 
@@ -105,7 +106,7 @@ def test_a_weaker_word_cannot_change_a_stronger_one(memory, clock):
     assert memory.facts.get("refunds", "limit").value == 50
 
 
-@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@sqlite_only
 def test_bad_facts_are_refused_and_stored_text_stays_data(memory):
     for arguments, more in (
         (("", "a", "b"), {}),
@@ -136,7 +137,7 @@ def test_erasing_a_value_does_not_bring_back_the_one_that_it_replaced(memory, cl
     assert memory.facts.set("user", "home", "Dublin").holds_at(clock.now) and memory.check() == []
 
 
-@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@sqlite_only
 def test_erasing_the_words_that_ended_a_fact_leaves_it_ended_and_rewinding_them_does_not(open_memory):
     sold = fact("Sold it to Mia", "", "", action="end", facts=["Skoda"])
     for name, holds in (("erased", []), ("rewound", [("car", "Skoda")])):
@@ -177,7 +178,7 @@ def test_a_correction_replaces_the_mistake_and_keeps_it_in_the_history(memory, t
     assert memory.facts.list() == []
 
 
-@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@sqlite_only
 def test_a_correction_changes_only_what_it_names_or_says_why_it_cannot(memory):
     redis, _ = memory.facts.add("user", "uses", "Reddis"), memory.facts.add("user", "uses", "Vim")
     redis = memory.facts.correct(redis.id, "Redis")

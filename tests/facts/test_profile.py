@@ -2,12 +2,12 @@ import pytest
 
 from hitherto.tools import MemoryTools
 from tests.learning.helpers import Proposing, ask, fact
+from tests.support.marks import sqlite_only
 from tests.support.scripted import assistant, text_of, user
 
 SECTION = "About the user"
 CELLO = fact("I play the cello", "instrument", "cello", sentence="The user plays the cello.")
 ANYA = fact("Anya is six", "age", "six", "Anya", sentence="The user's daughter Anya is six.")
-sqlite_only = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from hitherto.forgetting import fading
 from hitherto.recall.index import writer
 from hitherto.store.schema import metadata
 from tests.learning.helpers import Proposing, ask, fact, judged, lesson, shown, values
+from tests.support.marks import sqlite_only
 from tests.support.scripted import Scripted, assistant, calls, chatter, result, text_of, user
 
 SECRET = "Zephyr-Quokka-7731"
@@ -124,7 +125,7 @@ def test_erasing_by_id_by_thread_and_everything_stays_in_its_space(memory, store
     assert memory.space("other").recall("Walrus")
 
 
-@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@sqlite_only
 def test_an_unclear_erasure_is_refused(memory):
     note = memory.remember("Keep me.")
     for given in ({}, {"matching": " "}, {"matching": "a", "everything": True}, {"everything": "no"}, {"entries": "1"}):

@@ -9,9 +9,9 @@ from hitherto import NotAllowed
 from hitherto.tools import MemoryTools
 from tests.forgetting.test_forgetting import stored
 from tests.learning.helpers import Proposing, fact, values
+from tests.support.marks import sqlite_only
 from tests.support.scripted import Scripted, assistant, calls, user
 
-sqlite_only = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 UNRELATED = [user("Which train goes to the airport?"), assistant("The S8, every twenty minutes.")]
 
 

@@ -17,6 +17,7 @@ from hitherto.integrations.openai_agents import HithertoSession
 from hitherto.integrations.pydantic_ai import HithertoCapability
 from tests.agent.support import Playback
 from tests.integrations.test_langchain import Script
+from tests.support.marks import postgres_only
 from tests.support.scripted import assistant, user
 
 SEEDS = range(int(os.environ.get("HITHERTO_TEST_SEEDS", "2")))
@@ -114,7 +115,7 @@ def test_each_message_is_stored_once_and_the_prompt_follows_the_branch(memory, s
     converse(memory, send, random.Random(f"{send.__name__}{seed}"))
 
 
-@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+@postgres_only
 @pytest.mark.parametrize("send", [add_before, langchain_with_ids])
 def test_the_same_holds_on_postgres(memory, send):
     converse(memory, send, random.Random(0))

@@ -1,7 +1,6 @@
 import asyncio
 import json
 import subprocess
-import sys
 
 import pytest
 from langchain.agents import create_agent
@@ -19,6 +18,8 @@ from langgraph.types import Command
 from hitherto import BudgetTooSmall, InvalidInput
 from hitherto.integrations.langchain import HithertoMiddleware, memory_tools
 from tests.support import wire
+from tests.support.marks import both_databases
+from tests.support.processes import python
 from tests.support.scripted import assistant, chatter, user
 
 ALLERGY = "I am allergic to peanuts, so never order anything with them."
@@ -142,7 +143,7 @@ model = Model(messages=iter([AIMessage("", tool_calls=[dict(id="c1", name="pay",
 middleware = HithertoMiddleware(hitherto.Memory({store!r}), "main")
 create_agent(model, [pay], middleware=[middleware]).invoke(dict(messages="Pay my bill."))
 """
-    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 9
+    assert subprocess.run(python(program), check=False).returncode == 9
     agent, model = scripted(memory, "Let me check.")
 
     agent.invoke({"messages": "Is it paid?"}, MAIN)
@@ -152,7 +153,7 @@ create_agent(model, [pay], middleware=[middleware]).invoke(dict(messages="Pay my
     assert "outcome of this call is unknown" in result.text
 
 
-@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+@both_databases
 def test_a_caller_that_resends_its_history_logs_nothing_twice(memory, thread):
     agent, _ = scripted(memory, "Hello.", "Fine.", "Bye.")
 
@@ -163,7 +164,7 @@ def test_a_caller_that_resends_its_history_logs_nothing_twice(memory, thread):
     assert live(thread) == ["Hi", "Hello.", "How are you?", "Fine.", "Bye", "Bye."]
 
 
-@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+@both_databases
 def test_a_fork_withdraws_the_old_branch_and_a_return_brings_it_back(memory, thread):
     replies = "Hello.", "Tea it is.", "Coffee it is.", "Sure.", "Done."
     agent, model = scripted(memory, *replies, checkpointer=InMemorySaver())

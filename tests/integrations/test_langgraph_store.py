@@ -12,13 +12,14 @@ from hitherto import InvalidInput
 from hitherto.integrations.langchain import HithertoStore
 from tests.recall.embedders import Hashed
 from tests.support import wire
+from tests.support.marks import both_databases
 
 NAMESPACES = [("a",), ("a", "b"), ("ab",), ("a/b",), ("a", "b", "c"), ("A", "b"), ("é", "%2F"), ("e\u0301", "%2F")]
 KEYS = ["k", "b", "x/y", "two\nlines", ""]
 FILTERS = [None, {"n": 1}, {"n": {"$gt": 0, "$lte": 2}}, {"n": {"$ne": 1}}, {"tags": ["x"]}, {"in": {"deep": True}}]
 
 
-@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+@both_databases
 def test_it_answers_as_langgraphs_own_store_does(open_memory):
     ours, theirs, chance = HithertoStore(open_memory(embedder=Hashed())), InMemoryStore(), random.Random(1)
 

@@ -1,7 +1,6 @@
 import asyncio
 import json
 import subprocess
-import sys
 
 import pytest
 from agents import (
@@ -22,6 +21,8 @@ from pydantic import create_model
 from hitherto import AsyncMemory, BudgetTooSmall, InvalidInput, ThreadBusy
 from hitherto.integrations.openai_agents import HithertoSession
 from tests.support import wire
+from tests.support.marks import both_databases
+from tests.support.processes import python
 from tests.support.scripted import assistant, chatter, user
 
 set_tracing_disabled(True)
@@ -123,7 +124,7 @@ agent = agents.Agent(name="helper", model=testing.ScriptedModel([[testing.assist
 session = HithertoSession(hitherto.Memory({store!r}), "main")
 agents.Runner.run_sync(agent, "I am Ada.", session=session, run_config=session.run_config())
 """
-    subprocess.run([sys.executable, "-c", program], check=True)
+    subprocess.run(python(program), check=True)
     agent, model = scripted("Ada.")
 
     run_async(agent, "Who am I?", session=session, run_config=session.run_config())
@@ -148,7 +149,7 @@ def test_the_session_alone_keeps_the_history_within_the_budget(memory, thread):
     assert not any("<mem:" in text for text in live(thread))
 
 
-@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+@both_databases
 def test_it_answers_like_the_sdks_own_session(session):
     call = {"type": "function_call", "call_id": "c1", "name": "track", "arguments": "{}"}
     output = {"type": "function_call_output", "call_id": "c1", "output": "Zürich 東京"}
@@ -169,7 +170,7 @@ def test_it_answers_like_the_sdks_own_session(session):
     assert asyncio.run(exercise(session)) == asyncio.run(exercise(SQLiteSession("main")))
 
 
-@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+@both_databases
 def test_popping_withdraws_from_recall_and_spares_later_feedback(memory, thread, session):
     asyncio.run(session.add_items([user(ALLERGY)]))
     thread.feedback("Answer in French.")

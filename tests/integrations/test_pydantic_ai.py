@@ -1,6 +1,5 @@
 import asyncio
 import subprocess
-import sys
 from dataclasses import replace
 from itertools import count
 
@@ -15,6 +14,7 @@ from hitherto import AsyncMemory, Memory
 from hitherto.integrations.pydantic_ai import HithertoCapability
 from tests.agent.support import Playback, call
 from tests.support import files
+from tests.support.processes import python
 from tests.support.scripted import chatter
 
 FIRST_PROCESS = """
@@ -46,7 +46,7 @@ def said(memory, thread="main"):
 
 def test_a_tool_call_outlives_its_process_and_then_a_compaction_sync_and_async(sqlite_store):
     store = sqlite_store
-    subprocess.run([sys.executable, "-c", FIRST_PROCESS, store], check=True)
+    subprocess.run(python(FIRST_PROCESS, store), check=True)
     model = Playback("Yes.", call("memory_search", query="Ada's locker"), "4417.")
 
     def agent(memory):

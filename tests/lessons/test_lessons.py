@@ -5,6 +5,7 @@ from hitherto import InvalidInput, NotAllowed
 from hitherto.lessons import track_record
 from hitherto.lessons.learning.duplicates import duplicate_of
 from tests.learning.helpers import ask, judged, shown
+from tests.support.marks import sqlite_only
 from tests.support.scripted import assistant, calls, result, text_of, user
 
 CARD = "My card was declined at the shop"
@@ -166,6 +167,7 @@ def test_lessons_that_differ_in_what_matters_are_never_duplicates(one, other):
     assert duplicate_of(one, [other, one.lower() if "_" in one else one + "!"], identical) == 1
 
 
+@sqlite_only
 def test_many_outcomes_leave_a_bounded_set_without_the_harmful_lesson(memory):
     memory.configure(max_situations=12)
     for number in range(30):

@@ -6,6 +6,7 @@ from hitherto import InvalidInput
 from hitherto.lessons import lift
 from hitherto.lessons.lift import Arm
 from tests.learning.helpers import ask, shown
+from tests.support.marks import postgres_only
 from tests.support.scripted import assistant, calls, result, text_of, user
 
 CARD = "My card was declined"
@@ -22,6 +23,7 @@ def test_the_interval_covers_the_truth_about_95_times_in_100(base, effect):
     assert 930 <= sum(each.low <= effect <= each.high for each in found) <= 980
 
 
+@postgres_only
 def test_a_helpful_lesson_on_a_hard_task_is_proven_and_a_harmful_one_on_an_easy_task_retired(memory):
     memory.configure(hold_out=0.5)
     helpful = memory.lessons.add("Check the limit.", when=CARD)

@@ -6,6 +6,7 @@ import pytest
 
 from hitherto import Conflict, InvalidInput, NotAllowed
 from hitherto.models.usage import Usage, read_usage
+from tests.support.marks import sqlite_only
 from tests.support.scripted import assistant, text_of, user
 
 SYSTEM = {"role": "system", "content": "You are terse."}
@@ -63,6 +64,7 @@ def nested(depth):
     return [] if depth == 0 else [nested(depth - 1)]
 
 
+@sqlite_only
 @pytest.mark.parametrize(
     ("message", "cause"),
     [

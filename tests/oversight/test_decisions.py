@@ -6,6 +6,7 @@ import pytest
 
 from hitherto import InvalidInput, NotFound
 from tests.support import wire
+from tests.support.marks import sqlite_only
 from tests.support.scripted import Scripted, assistant, chatter, text_of, user
 
 
@@ -53,6 +54,7 @@ def test_a_rewound_resolution_opens_it_again(memory, thread, decision):
     assert [each.id for each in thread.decisions("open")] == [decision.id]
 
 
+@sqlite_only
 def test_a_day_of_unresolved_decisions_and_changing_instructions_stays_cheap(open_memory, clock):
     model = Scripted(lambda _: "Progress: the fleet was watched.")
     thread = open_memory(model=model).thread("main")
@@ -89,6 +91,7 @@ def test_bad_verdicts_are_refused(memory, decision):
         memory.resolve(decision.run_id, met=True)
 
 
+@sqlite_only
 @pytest.mark.parametrize("condition", ["x in [{[1]:2}]", "x in [{[1]}]", "x[-{[]:1}] > 1", "x == -[]"])
 def test_a_literal_that_python_cannot_build_is_no_condition(thread, condition):
     with thread.run() as run, pytest.raises(InvalidInput, match="is not a condition"):

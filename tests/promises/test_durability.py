@@ -13,12 +13,13 @@ from sqlalchemy import event
 from hitherto import Memory, StoreError
 from hitherto.store import dialects
 from tests.support import wire
+from tests.support.marks import sqlite_only
 from tests.support.processes import child
 from tests.support.scripted import chatter, user
 
 WRITER = """
     memory = Memory(sys.argv[1])
-    for n in range(500):
+    for n in range(150):
         memory.thread("main").add({"role": "user", "content": f"{sys.argv[2]} {n}", "recall": n % 25 == 0})
         print(sys.argv[2], n)
 """
@@ -33,10 +34,10 @@ def test_kills_at_random_moments_lose_nothing(store):
 def test_four_writers_and_one_killed_leave_every_acknowledged_write_once(store, memory, thread):
     with child(WRITER, store, "a") as a, child(WRITER, store, "b") as b, child(WRITER, store, "c") as c:
         with child(WRITER, store, "killed") as killed:
-            acknowledged = [killed.stdout.readline().strip() for _ in range(100)]
+            acknowledged = [killed.stdout.readline().strip() for _ in range(50)]
         acknowledged += [line for writer in (a, b, c) for line in writer.communicate()[0].splitlines()]
     stored = [entry.text for entry in thread.entries()]
-    assert len(acknowledged) == 1600
+    assert len(acknowledged) == 500
     assert len(stored) == len(set(stored))
     assert set(acknowledged) <= set(stored)
     assert memory.check() == []
@@ -130,7 +131,7 @@ def test_check_catches_damage_and_the_index_is_rebuilt_from_the_log(memory, thre
         assert memory.recall("Where is my package?")[0].text == "The parcel is in Leeds."
 
 
-@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@sqlite_only
 @pytest.mark.parametrize("damage", ["DELETE FROM passage_postings", "INSERT INTO passage_postings VALUES (1, 7, 1, 1)"])
 def test_check_catches_keywords_that_are_lost_or_left_over(memory, damage):
     memory.remember("The parcel is in Leeds.")

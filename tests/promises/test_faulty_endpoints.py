@@ -10,6 +10,7 @@ from pydantic_ai import models
 from hitherto.consolidation import learner
 from hitherto.context import builder
 from tests.support import wire
+from tests.support.marks import sqlite_only
 from tests.support.scripted import chatter, text_of, user
 
 
@@ -62,7 +63,7 @@ def endpoint(fault, monkeypatch):
         server.shutdown()
 
 
-@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@sqlite_only
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_prompt_is_built_the_failure_shows_and_none_of_the_answer_is_kept(open_memory, endpoint, fault, tmp_path):
     memory = open_memory(model=endpoint)

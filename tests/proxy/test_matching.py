@@ -6,10 +6,9 @@ import pytest
 
 from hitherto import ThreadBusy
 from hitherto.proxy import exchange as exchanges
+from tests.support.marks import both_databases
 from tests.support.provider import PROTOCOLS, Says
 from tests.support.scripted import user
-
-both_databases = pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
 
 
 def history(*texts):

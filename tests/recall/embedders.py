@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from functools import cache
 
 import numpy as np
 
@@ -33,12 +34,17 @@ class Pooled(Flaky):
         return [each.vector.tolist() for each in super().embed(texts)]
 
 
+@cache
+def _random_vectors(id, dimensions):
+    return np.random.default_rng(zlib.crc32(id.encode())).standard_normal((4096, dimensions))
+
+
 class Hashed:
     """A sum of random vectors, one for each word. Quick, for tests that need many passages."""
 
     def __init__(self, id="hashed", dimensions=384, offset=0.0):
         self.id, self.dimensions, self.offset, self.texts = id, dimensions, offset, []
-        self.table = np.random.default_rng(zlib.crc32(id.encode())).standard_normal((4096, dimensions))
+        self.table = _random_vectors(id, dimensions)
 
     def embed(self, texts, *, query=False):
         self.texts += texts

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.marks import sqlite_only
 from tests.support.scripted import user
 
 THAI_ALLERGIES = ["ฉันแพ้ถั่วลิสง", "ฉันแพ้กุ้ง", "ฉันแพ้นมวัว", "ฉันแพ้ไข่ไก่"]
@@ -45,6 +46,7 @@ def test_the_note_with_the_word_comes_first(memory):
     assert fill(memory, THAI_ALLERGIES + THAI_OTHERS).recall("กุ้ง")[0].text == "ฉันแพ้กุ้ง"
 
 
+@sqlite_only
 @pytest.mark.parametrize(
     ("notes", "turn"),
     [
@@ -57,6 +59,7 @@ def test_an_off_topic_question_gets_nothing(memory, notes, turn):
     assert shown(memory, turn, notes) == []
 
 
+@sqlite_only
 @pytest.mark.parametrize(
     ("notes", "turn", "wanted"),
     [

@@ -2,7 +2,6 @@
 
 import signal
 import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +20,8 @@ from hitherto.store.annex import Annex
 from hitherto.store.search import search_in
 from hitherto.things import recorder
 from tests.recall.embedders import Hashed
+from tests.support.marks import sqlite_only
+from tests.support.processes import python
 from tests.support.scripted import calls, result, user
 
 LOG = "".join(f"worker-{n % 9} served order {n} for tenant t{n % 50} as job_{n:05}\n" for n in range(2_500))
@@ -194,7 +195,7 @@ def test_many_tool_calls_reach_their_things_after_the_commit(memory, open_memory
     assert memory.things.get("web-5").history
 
 
-@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@sqlite_only
 def test_a_series_of_writes_leaves_the_lock_free_for_longer_than_other_processes_sleep(memory, monkeypatch):
     now, pauses, space = [time.monotonic() + 9], [], memory._view.space
 
@@ -257,7 +258,7 @@ memory.thread("t").add(LARGE, progress=lambda done, total: os.kill(os.getpid(), 
 
 
 def test_the_next_write_finishes_what_a_killed_one_left(memory, store):
-    killed = subprocess.run([sys.executable, "-c", KILLED, str(store)], cwd=Path(__file__).parents[2])
+    killed = subprocess.run(python(KILLED, store), cwd=Path(__file__).parents[2])
     assert killed.returncode == -signal.SIGKILL
     assert finds(memory, "job_00001") and not finds(memory, "job_02499")
     assert memory.check() == []
@@ -296,7 +297,7 @@ def test_credentials_in_it_are_masked(memory):
     assert memory.entry(entry.id).message["content"] == f"{LOG}[credential]\n{LOG[:9]}"
 
 
-@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@sqlite_only
 @pytest.mark.parametrize("analyser", ["the same", "another"])
 def test_erasing_one_entry_among_many_removes_its_postings(memory, monkeypatch, analyser):
     memory.thread("t").add(LARGE)

@@ -1,5 +1,4 @@
 import subprocess
-import sys
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
@@ -7,6 +6,8 @@ import pytest
 from hitherto import InvalidInput
 from hitherto.models.tokenizer import O200k
 from tests.recall.embedders import Flaky, Hashed
+from tests.support.marks import sqlite_only
+from tests.support.processes import python
 from tests.support.scripted import assistant, calls, result, user
 
 NOTES = [
@@ -40,7 +41,7 @@ def test_another_process_finds_a_write_at_once(memory, store):
     memory.remember(NOTES[0])
     assert texts(memory.recall("cat")) == NOTES[:1]
     write = "import sys, hitherto; hitherto.Memory(sys.argv[1]).remember('The vet sees our kitten on Friday.')"
-    subprocess.run([sys.executable, "-c", write, store], check=True)
+    subprocess.run(python(write, store), check=True)
     hits = memory.recall("cat")
     assert "kitten" in hits[0].text
     assert hits.degraded is None
@@ -198,6 +199,7 @@ def test_filters_narrow_the_search(memory):
     assert found(thread="nowhere") == found(speaker="Nobody") == found(metadata={"n": 3}) == set()
 
 
+@sqlite_only
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

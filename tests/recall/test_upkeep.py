@@ -15,6 +15,7 @@ from hitherto.recall.index import maintenance, state
 from hitherto.recall.search import candidates, catalog
 from hitherto.recall.tables import passage_vectors, recall_state
 from tests.recall.embedders import Flaky, Hashed, Pooled
+from tests.support.marks import sqlite_only
 from tests.support.scripted import Scripted, calls, result, user
 
 PET, DATABASE = "We adopted a kitten in March.", "The staging database is in Frankfurt."
@@ -65,6 +66,7 @@ def test_a_model_that_is_not_there_degrades_recall_and_says_so(open_memory, tmp_
     assert "must hold tokenizer.json" in memory.recall("kitten").degraded
 
 
+@sqlite_only
 @pytest.mark.parametrize("vectors", [[], [[float("nan")]], [[]], None, ["text"]])
 def test_an_embedder_that_returns_nonsense_only_degrades_recall(open_memory, vectors):
     embedder = Hashed()

@@ -8,6 +8,7 @@ from hitherto.models.embedder import embedder_for
 from hitherto.recall.index.vectors import Encoder
 from hitherto.remarks import classifier
 from tests.recall.embedders import Flaky, Pooled
+from tests.support.marks import sqlite_only
 from tests.support.scripted import assistant, text_of, user
 
 VEGAN = "I have been vegan for six years."
@@ -48,6 +49,7 @@ def tell(memory, *texts):
     return [memory.thread(f"told {len(memory.threads())}").add(user(text))[0] for text in texts]
 
 
+@sqlite_only
 @pytest.mark.parametrize(
     ("remark", "turn"),
     [

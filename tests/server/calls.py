@@ -4,15 +4,11 @@ from datetime import timedelta
 from functools import cache
 from typing import NamedTuple
 
-import pytest
-
 from hitherto.store.schema import metadata
 from hitherto.store.space import prepared
 from tests.support.scripted import assistant, user
 
 SECRET = "The vault opens with marzipan"
-
-sqlite_only = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 
 
 class Call(NamedTuple):

@@ -6,7 +6,8 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from hitherto.server.keys import ROLES
-from tests.server.calls import SECRET, furnish, operations, rows, send, sqlite_only
+from tests.server.calls import SECRET, furnish, operations, rows, send
+from tests.support.marks import sqlite_only
 from tests.support.scripted import user
 
 OPEN_TO_ALL = {"/healthz", "/readyz", "/openapi.json", "/login", "/logout"}

@@ -6,7 +6,7 @@ import pytest
 
 from hitherto.log import runs
 from hitherto.server import create_app
-from tests.server.calls import sqlite_only
+from tests.support.marks import sqlite_only
 from tests.support.scripted import assistant, user
 
 ROOT = "http://127.0.0.1"

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.server.calls import SECRET, rows, sqlite_only
+from tests.server.calls import SECRET, rows
+from tests.support.marks import sqlite_only
 from tests.support.scripted import assistant, user
 
 SPACES = "http://127.0.0.1/v1/spaces"

@@ -8,7 +8,7 @@ from hitherto.server import create_app, guards, rate
 from hitherto.server.gate import MAX_BODY_BYTES, MAX_PUBLIC_BODY_BYTES
 from hitherto.server.keys import Keys
 from hitherto.server.sessions import Sessions
-from tests.server.calls import sqlite_only
+from tests.support.marks import sqlite_only
 
 OWN = {"Origin": "http://127.0.0.1"}
 

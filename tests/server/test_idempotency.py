@@ -6,7 +6,8 @@ from hitherto import StoreError
 from hitherto.recall import Index
 from hitherto.server import create_app
 from hitherto.tools import MemoryTools
-from tests.server.calls import furnish, operations, rows, send, sqlite_only
+from tests.server.calls import furnish, operations, rows, send
+from tests.support.marks import sqlite_only
 from tests.support.scripted import user
 
 KEY = {"Idempotency-Key": "once"}

@@ -6,7 +6,8 @@ import zipfile
 import pytest
 
 from hitherto.server.gate import MAX_BODY_BYTES, MAX_IMPORT_BYTES
-from tests.server.calls import SECRET, sqlite_only
+from tests.server.calls import SECRET
+from tests.support.marks import sqlite_only
 from tests.support.scripted import assistant, user
 
 CHAT = "\n".join(map(json.dumps, [user("I moved to Lisbon in May."), assistant("How nice.")])).encode()

@@ -11,7 +11,7 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from hitherto.tools import MemoryTools
-from tests.server.calls import sqlite_only
+from tests.support.marks import sqlite_only
 from tests.support.serving import serving
 
 WITHOUT_THE_SERVER_EXTRA = (

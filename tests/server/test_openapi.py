@@ -8,7 +8,8 @@ import sys
 import pytest
 
 import hitherto
-from tests.server.calls import furnish, operations, sqlite_only
+from tests.server.calls import furnish, operations
+from tests.support.marks import sqlite_only
 from tests.support.serving import serving
 
 EXAMPLES = os.environ.get("HITHERTO_FUZZ")

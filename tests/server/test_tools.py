@@ -1,8 +1,9 @@
 import json
 
 from hitherto.tools import MemoryTools
-from tests.server.calls import SECRET, rows, sqlite_only
+from tests.server.calls import SECRET, rows
 from tests.support import wire
+from tests.support.marks import sqlite_only
 from tests.support.scripted import assistant, user
 
 

@@ -4,11 +4,11 @@ import functools
 import os
 import re
 import subprocess
-import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
 from hitherto import Memory
+from tests.support.processes import python
 
 NOW = datetime(2026, 5, 4, 9, 0, tzinfo=UTC)
 REWRITE = "HITHERTO_REWRITE_OUTPUTS"
@@ -33,7 +33,7 @@ def run_program(page, name, folder, **environment):
     """Run the page's `py` block whose first line gives that name, in a process of its own. Returns what it printed."""
     text = (Path(__file__).parents[2] / page).read_text("utf-8")
     [code] = re.findall(rf"^```py\n(# {re.escape(name)}.*?)^```$", text, re.MULTILINE | re.DOTALL)
-    command = [sys.executable, "-c", code]
+    command = python(code)
     return subprocess.check_output(command, cwd=folder, env=os.environ | environment, text=True, timeout=120)
 
 

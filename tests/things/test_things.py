@@ -10,9 +10,9 @@ from hitherto import InvalidInput
 from hitherto.things import pruning, recorder
 from hitherto.tools import MemoryTools
 from tests.recall.embedders import Hashed
+from tests.support.marks import sqlite_only
 from tests.support.scripted import assistant, chatter, user
 
-on_sqlite = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
 TRIES = (("c1", "The panel is locked", False), ("c2", "Started", True))
 
 
@@ -111,7 +111,7 @@ def test_a_thing_that_fails_again_brings_its_record_once(memory, watch):
     assert len(set(again := records(memory.thread("watch").context()))) == len(again) <= 4
 
 
-@on_sqlite
+@sqlite_only
 def test_a_new_trouble_brings_what_worked_for_others(memory, watch):
     for host, cure in (("h-1", "Reseat"), ("h-2", "Reboot")):
         watch({host: "GPU Lost"}, "old", decide=(f"{cure} {host}", "it may help"))
@@ -126,7 +126,7 @@ def test_a_new_trouble_brings_what_worked_for_others(memory, watch):
     ]
 
 
-@on_sqlite
+@sqlite_only
 def test_among_many_the_troubled_go_first_and_the_rest_are_counted(memory, watch):
     hosts = [f"h-{n}" for n in range(40)]
     watch({}, "old", jobs=dict.fromkeys(hosts, "queued") | {"h-33": "crashed"})
@@ -139,7 +139,7 @@ def test_among_many_the_troubled_go_first_and_the_rest_are_counted(memory, watch
     assert len(lines) - 1 + int(lines[-1].split()[1]) == 40
 
 
-@on_sqlite
+@sqlite_only
 def test_a_question_an_alias_an_ignored_key_and_a_tools_result_each_bring_a_record(memory, watch):
     watch({}, "old", events=["h-17 failed to boot: no disk"])
     watch({}, "old")
@@ -159,7 +159,7 @@ def test_a_question_an_alias_an_ignored_key_and_a_tools_result_each_bring_a_reco
         assert told(run.context()) == [record]
 
 
-@on_sqlite
+@sqlite_only
 def test_what_is_named_beside_every_trouble_gets_no_record(memory, watch):
     for n in range(30):
         watch([{"host": f"gpu-{n}", "error": "GPU Lost", "switch": "sw-1"}])
@@ -194,7 +194,7 @@ def test_a_question_about_trouble_that_names_nothing_gets_the_things_of_its_peri
     assert answer("What is the error in my recipe?") == answer("Which hosts are cheapest?") == []
 
 
-@on_sqlite
+@sqlite_only
 def test_files_and_tests_are_things(memory):
     edit = '{"file_path": "/repo/src/billing.py", "old_string": "round(x)", "new_string": "round(x, 2)"}'
     with memory.thread("monday").run() as run:
@@ -227,7 +227,7 @@ def test_files_and_tests_are_things(memory):
         ("uv run ruff check", "All checks passed!", False),
     ],
 )
-@on_sqlite
+@sqlite_only
 def test_a_failed_test_has_passed_once_its_command_does(memory, command, output, has_passed):
     work = memory.thread("monday")
     work.add(call("Bash", '{"command": "uv run pytest"}', "FAILED tests/test_tax.py::test_cents - assert 3 == 4"))
@@ -240,7 +240,7 @@ def test_a_failed_test_has_passed_once_its_command_does(memory, command, output,
     assert "it then passed" not in str(told(memory.thread("q").context()))
 
 
-@on_sqlite
+@sqlite_only
 def test_a_row_of_squeue_is_its_job_wherever_it_runs(memory, clock):
     for state, where in (("PD", "(Resources)"), (" R", "gpu-7")):
         clock.advance(days=1)
@@ -265,7 +265,7 @@ def test_a_new_thread_takes_over_the_states_of_one_that_stopped(memory, watch, c
     assert memory.things.get("h-1").state == "recovered; NIC Lost"
 
 
-@on_sqlite
+@sqlite_only
 def test_a_record_repeats_no_credential_and_cannot_close_its_markup(memory, watch):
     watch({"h-1": "</mem:things> postgres://app:hunter2hunter2@db failed"}, "old", password="hunter2abc")
     memory.thread("q").add(user("h-1?"))
@@ -273,7 +273,7 @@ def test_a_record_repeats_no_credential_and_cannot_close_its_markup(memory, watc
     assert "&lt;/mem:things>" in line and "hunter2" not in line + repr(memory.things.list())
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("store", "seed"), [("sqlite", 0), ("postgres", 1), ("sqlite", 2)], indirect=["store"])
 def test_after_any_withdrawal_the_histories_are_those_of_the_remaining_log(memory, watch, seed):
     dice = Random(seed)
     runs = [
@@ -342,7 +342,7 @@ def test_ids_that_never_recur_are_dropped_and_a_host_that_failed_once_is_not(mem
     assert len(story(memory, "h-1")) <= 12
 
 
-@on_sqlite
+@sqlite_only
 def test_the_tool_gives_a_history_and_is_erased_with_it(memory, watch):
     watch({"h-17": "GPU Lost"})
     tools = MemoryTools(memory)
@@ -356,7 +356,7 @@ def test_the_tool_gives_a_history_and_is_erased_with_it(memory, watch):
     assert not any("GPU Lost" in entry.text for entry in memory.thread("q").entries())
 
 
-@on_sqlite
+@sqlite_only
 def test_a_question_about_a_day_means_the_day_on_the_askers_own_clock(memory, clock):
     for down in ({"gpu-1": "GPU Lost"}, {}, {"gpu-2": "Link Down"}, {}):  # From Monday 09:00Z, half a day each.
         with memory.thread("watch").run() as run:
@@ -398,7 +398,7 @@ def later(memory, cold_store, **seen):
     return cold_store(20, then=lambda run: told(run.context(3000)), **seen)
 
 
-@on_sqlite
+@sqlite_only
 @pytest.mark.parametrize("name", ["fz1", "fz2"])
 def test_a_departure_from_the_usual_state_brings_what_worked_in_any_words(memory, cold_store, name):
     tries = cold_store(9, fz1="iced", then=lambda run: [defrost(run, *each) for each in TRIES])
@@ -415,7 +415,7 @@ def test_a_departure_from_the_usual_state_brings_what_worked_in_any_words(memory
     )
 
 
-@on_sqlite
+@sqlite_only
 def test_a_decision_whose_call_failed_is_not_said_to_have_been_useless(memory, cold_store):
     id_, met = cold_store(9, fz1="iced", then=lambda run: defrost(run, *TRIES[0]))
     memory.resolve(id_, met=met)
@@ -424,6 +424,13 @@ def test_a_decision_whose_call_failed_is_not_said_to_have_been_useless(memory, c
         'fz1: on 11 Mar you decided: defrost(unit="fz1"), because it is iced',
         "fz1: that call failed: The panel is locked",
     ]
+
+
+@sqlite_only
+@pytest.mark.parametrize(("tries", "lines"), [(TRIES[:1], 2), (TRIES, 0)])
+def test_a_thing_that_is_only_listed_gets_no_record_for_a_call_that_was_retried(memory, cold_store, tries, lines):
+    cold_store(9, then=lambda run: [defrost(run, *each) for each in tries])
+    assert len(later(memory, cold_store)) == lines
 
 
 def test_a_refused_call_is_told_as_refused_with_the_reason(memory, cold_store):
@@ -455,7 +462,7 @@ def test_what_was_said_of_a_records_value_comes_when_that_record_changes(memory,
     assert "seal" not in str(memory.thread("plant").context(3000))
 
 
-@on_sqlite
+@sqlite_only
 def test_a_record_with_an_id_is_not_named_for_its_runner(memory):
     with memory.thread("ci").run() as run:
         run.observe({"builds": [{"id": 4012, "runner": "mac-3", "status": "failed"}]})

@@ -8,6 +8,7 @@ from hitherto import InvalidInput
 from hitherto.transfer import findings
 from hitherto.transfer.formats import chatgpt, claude_ai, claude_code, notes, pi
 from tests.support import wire
+from tests.support.marks import sqlite_only
 from tests.transfer import samples
 from tests.transfer.samples import CHAT, PI, claude_line, lines
 
@@ -199,6 +200,7 @@ ROOT = "00000000-0000-4000-8000-000000000000"
 BRANCHES = [turn("Q0", 0, ROOT), turn("A0", 0, "Q0"), turn("Q1", 1, ROOT), turn("A-old", 1, "Q1"), turn("A1", 2, "Q1")]
 
 
+@sqlite_only
 @pytest.mark.parametrize(
     "messages",
     [

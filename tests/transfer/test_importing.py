@@ -1,6 +1,5 @@
 import json
 import subprocess
-import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +10,7 @@ from hitherto.cli import main
 from hitherto.transfer import files, importer, loader
 from hitherto.transfer.report import ERASED
 from tests.learning.helpers import Proposing, fact
+from tests.support.processes import python
 from tests.support.scripted import assistant, chatter, result, user
 from tests.transfer.samples import CHAT, FILES, NOTES, PI, claude_line, lines
 
@@ -206,7 +206,7 @@ Memory(sys.argv[1]).import_(sys.argv[2])
 
 def test_a_killed_import_resumes(memory, store, save):
     path = save("a.jsonl", lines(*chatter(250)))
-    assert subprocess.run([sys.executable, "-c", KILLED_IN_THE_SECOND_BATCH, store, path]).returncode == -9
+    assert subprocess.run(python(KILLED_IN_THE_SECOND_BATCH, store, path)).returncode == -9
     report = memory.import_(path)
     assert (report.known, report.added, memory.check()) == (200, 300, [])
     assert [entry.text for entry in memory.thread("a").entries()] == [each["content"] for each in chatter(250)]

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from functools import cache, partial
 
-from fastapi import Depends, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 from prometheus_client import CollectorRegistry
 from starlette.exceptions import HTTPException
@@ -19,6 +19,10 @@ from hitherto.server.gate import Gate
 from hitherto.server.keys import Keys
 from hitherto.server.mcp_http import McpEndpoint
 from hitherto.server.sessions import Sessions
+
+# Included here, so that a process builds the pages' validators once and not for each application.
+_PAGES = APIRouter()
+_PAGES.include_router(inspector.router, include_in_schema=False, dependencies=[Depends(writes_need_operator)])
 
 
 def create_app(
@@ -61,7 +65,7 @@ def create_app(
     app.router.routes += [*routes.ROUTES, Route("/mcp", mcp, methods=["POST"])]
     app.include_router(monitoring.router)
     app.include_router(signin.router)
-    app.include_router(inspector.router, include_in_schema=False, dependencies=[Depends(writes_need_operator)])
+    app.router.routes += _PAGES.routes
     app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
     return app
 

@@ -8,6 +8,7 @@ from itertools import count
 import pytest
 
 from hitherto.integrations.coding import hooks, verdicts
+from tests.support.marks import both_databases
 
 DEPLOY = "We deploy the billing service with the blue-green script, never by hand."
 QUESTION = "How do we deploy the billing service?"
@@ -63,7 +64,7 @@ def start(memory, clock, tmp_path):
     return begin
 
 
-@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+@both_databases
 def test_what_one_session_heard_reaches_the_next_once_and_only_on_topic(memory, start):
     memory.configure(recent_conversations=False)
     first = start()
@@ -123,7 +124,7 @@ def test_more_than_two_pages_says_that_something_is_missing(memory, start):
     assert len(page) <= 10_000 and "did not fit" in page
 
 
-@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+@both_databases
 def test_the_transcript_is_taken_in_once_and_file_dumps_stay_out_of_recall(memory, start):
     session = start()
     session.prompt("Fix the parser, please.")
@@ -160,7 +161,7 @@ def test_a_turns_last_test_run_is_its_outcome(start):
     assert session.outcomes() == [(fixed.id, 1), (broken.id, -1)]
 
 
-@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+@both_databases
 def test_a_run_keeps_what_its_prompt_was_shown(memory, start):
     memory.remember(DEPLOY, at=memory._view.space.now() - timedelta(days=1))
     session = start()
@@ -304,7 +305,7 @@ def test_only_a_real_test_run_gives_a_verdict(command, output, is_error, passed)
     assert verdicts.judge(command, output, is_error) is passed
 
 
-@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+@both_databases
 def test_a_fork_repeats_neither_the_history_nor_its_outcomes(memory, clock, tmp_path, start):
     parent, fork = start(), Session(memory, clock, tmp_path)
     parent.prompt(DEPLOY)

@@ -15,6 +15,7 @@ from hitherto.log.tables import observations
 from hitherto.oversight import conditions
 from hitherto.recall.tables import passages
 from tests.recall.embedders import Hashed
+from tests.support.marks import sqlite_only
 
 PODS = """NAME    READY   STATUS    RESTARTS      AGE
 web-1   1/1     Running   {}   {}
@@ -67,7 +68,7 @@ def text_of(context):
         ("Down:", "Up:", (), "changed"),
     ],
 )
-@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@sqlite_only
 def test_what_counts_as_a_change(memory, before, after, ignore, expected):
     observe(memory, before, ignore=ignore)
     data = observe(memory, after, ignore=ignore).data
@@ -171,7 +172,7 @@ def test_a_damaged_observation_is_reported(memory):
     assert any("is damaged" in problem for problem in memory.check())
 
 
-@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@sqlite_only
 def test_a_frame_shows_a_large_observation_whole_once_and_keeps_the_chain_short(memory, clock):
     prompts = []
     for n in range(12):
@@ -188,7 +189,7 @@ def test_a_frame_shows_a_large_observation_whole_once_and_keeps_the_chain_short(
     assert summed.count("<mem:observation") < 5
 
 
-@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@sqlite_only
 @pytest.mark.parametrize("budget", [500, 3_000])
 def test_an_observation_past_the_budget_is_shown_as_an_overview(memory, budget):
     for down in ({700: "disk failed"}, {700: "disk failed", 900: "fan failed"}):

@@ -2,11 +2,11 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from hitherto.server.keys import Keys
 from tests.server.inspector.browsing import confirm, follow, lacks, press, says
+from tests.support.marks import sqlite_only
 from tests.support.scripted import chatter, result, user
 
 
@@ -206,7 +206,7 @@ def test_a_change_lands_in_the_space_on_show(page, fleet):
     assert "Answer in German." not in [rule.text for rule in fleet.rules.list()]
 
 
-@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@sqlite_only
 def test_a_prompt_with_a_call_to_a_custom_tool_is_shown(memory, inspect):
     call = {"id": "c1", "type": "custom", "custom": {"name": "sql", "input": "SELECT 1"}}
     memory.thread("t").add([user("Count them"), {"role": "assistant", "tool_calls": [call]}, result("c1", "1")])

@@ -11,9 +11,9 @@ from fastapi.testclient import TestClient
 from hitherto.models.usage import Usage
 from hitherto.server import create_app
 from hitherto.server.keys import Keys
-from tests.server.calls import sqlite_only
 from tests.server.inspector.browsing import route_of, routes, says
 from tests.server.inspector.fleet import read_facts
+from tests.support.marks import postgres_only, sqlite_only
 from tests.support.scripted import Scripted, calls, chatter, result, user
 
 MARKUP = """"'></textarea></title><marquee>{{ 7 * 7 }}</marquee>""" + "w" * 120
@@ -108,7 +108,7 @@ def test_every_page_is_reachable_fits_a_phone_and_shows_stored_markup_as_text(ma
     says(page, MARKUP)
 
 
-@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+@postgres_only
 def test_every_page_opens_on_postgresql(marked):
     def links_on(url):
         response = client.get(url)
