@@ -11,7 +11,7 @@ from hitherto import InvalidInput, Memory, ModelError
 from hitherto.kinds import tables_in
 from hitherto.models.embedder import embedder_for
 from hitherto.recall import tables
-from hitherto.recall.index import maintenance, state
+from hitherto.recall.index import maintenance, state, state
 from hitherto.recall.search import candidates, catalog
 from hitherto.recall.tables import passage_vectors, recall_state
 from tests.recall.embedders import Flaky, Hashed, Pooled
@@ -58,6 +58,14 @@ def test_a_stored_write_does_not_raise_when_its_vectors_cannot_be_stored(open_me
     hits = open_memory().recall("kitten")
     assert hits[0].text == PET
     assert "await their vectors" in hits.degraded
+
+
+def test_a_space_whose_first_passages_had_no_vectors_is_searched_by_meaning(memory, thread):
+    memory.space("other").remember(DATABASE)  # Loads the model.
+    with memory._view.space.write() as tx:
+        state.save(tx, embedder=memory._view.index.embedder_id)
+    thread.add(user(PET))
+    assert [hit.text for hit in memory.recall("cat")] == [PET]
 
 
 def test_a_model_that_is_not_there_degrades_recall_and_says_so(open_memory, tmp_path):

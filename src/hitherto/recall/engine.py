@@ -117,6 +117,8 @@ class Index:
         made = self.encoder.recent(texts.values())
         if before.embedder != self.encoder.id or len(made) < len(set(texts.values())):
             return False
+        if any(len(each.vector) != before.dimensions for each in made.values()):
+            return False  # `catch_up` records a space's first vectors' size, and reports any other.
         writer.store_vectors(tx, {id_: arrays.stored_forms(made[text]) for id_, text in texts.items()})
         return True
 
