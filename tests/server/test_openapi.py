@@ -1,6 +1,7 @@
 """Schemathesis, against a real server with a furnished space. HITHERTO_FUZZ=25 makes it a long, unseeded run."""
 
 import dataclasses
+import json
 import os
 import subprocess
 import sys
@@ -43,7 +44,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(app
     config = ['[parameters]\n"path.space" = "default"\n"path.thread" = "main"']
     for name, call in furnish(memory).items():
         given = {"path.id": call.id} | {f"body.{key}": value for key, value in (call.body or {}).items()}
-        if ids := [f'"{key}" = {value}' for key, value in given.items() if value and key in IDS]:
+        if ids := [f'"{key}" = {json.dumps(value)}' for key, value in given.items() if value and key in IDS]:
             config.append(f'[[operations]]\ninclude-operation-id = "{name}"\nparameters = {{{", ".join(ids)}}}')
     # These two would take away what the others work on, and the third can wait for a minute.
     config.append('[[operations]]\ninclude-operation-id = ["erase", "run_end"]\nparameters = {"path.space" = "spare"}')

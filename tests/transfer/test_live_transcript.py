@@ -20,7 +20,7 @@ def test_a_transcript_that_is_followed_as_it_grows_is_stored_once(memory, catch_
     added = [entry for step in steps for entry in step.entries]
     assert added == memory.thread("claude-code:s1").entries()
     assert [entry.key for entry in added] == ["u3", "u5", "u6", "u7", "u8", "u9", "u11", "u15"]
-    assert [entry.key for entry in added if not entry.recall] == ["u8"]
+    assert [entry.key for entry in added if not entry.recall] == ["u6", "u8"]
     first, second = memory.thread("claude-code:s1").runs()
     assert [entry.run_id for entry in added] == [first.id] * 7 + [second.id]
 
