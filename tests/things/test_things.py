@@ -205,7 +205,7 @@ def test_files_and_tests_are_things(memory):
         run.add(call("Bash", '{"command": "git add src/billing.py"}', "", "c4"))
         run.outcome(1, source="check")
     changed = "/repo/src/billing.py: on 2 Mar 09:00Z you called "
-    changed += 'Edit(old_string="round(x)", new_string="round(x, 2)"); that worked'
+    changed += 'Edit(old_string="round(x)", new_string="round(x, 2)"); that run went well'
     asked = '/repo/src/billing.py: you had been asked: "Invoices lose their cents."'
 
     memory.thread("question").add(user("What did we change in billing.py?"))
@@ -434,16 +434,62 @@ def test_a_thing_that_is_only_listed_gets_no_record_for_a_call_that_was_retried(
 
 
 def test_a_refused_call_is_told_as_refused_with_the_reason(memory, cold_store):
-    def ask(run):
-        run.add(call("call_engineer", '{"unit": "fz1"}', "")[0])
-        return run.request_approval("c1")
-
-    memory.approve(cold_store(9, fz1="sensor fault", then=ask).id, False, note="Marta has spare probes.")
+    memory.approve(cold_store(9, fz1="sensor fault", then=ask_for_engineer).id, False, note="Marta has spare probes.")
     cold_store(0.25)
     refused = 'you asked to call call_engineer(), and the operator refused: "Marta has spare probes."'
     about_the_call = [line for line in later(memory, cold_store, fz2="sensor fault") if "call_engineer" in line]
     assert len(about_the_call) == 1 and about_the_call[0].endswith(refused)
     assert "refused" in next(step.text for step in memory.things.get("fz1").history if step.kind == "outcome")
+
+
+def ask_for_engineer(run):
+    run.add(call("call_engineer", '{"unit": "fz1"}', "")[0])
+    return run.request_approval("c1")
+
+
+@sqlite_only
+def test_a_call_that_waits_for_approval_is_not_told_as_made(memory, cold_store):
+    cold_store(9, fz1="sensor fault", then=ask_for_engineer)
+    cold_store(0.25)
+    lines = later(memory, cold_store, fz1="sensor fault")
+    assert lines[1:] == ["fz1: on 11 Mar you asked for approval to call call_engineer()"]
+    assert "outcome" not in [step.kind for step in memory.things.get("fz1").history]
+
+
+@sqlite_only
+@pytest.mark.parametrize("fails", [False, True])
+def test_an_approved_call_is_told_once_as_the_decision_of_the_run_that_made_it(memory, cold_store, fails):
+    def make(run):
+        run.take_approved()
+        run.decide('call_engineer(unit="fz1")', "its probe is dead")
+        run.add(call("call_engineer", "", "No answer" if fails else "Booked", is_error=fails)[1])
+
+    memory.approve(cold_store(9, fz1="sensor fault", then=ask_for_engineer).id)
+    cold_store(0.25, fz1="sensor fault", then=make)
+    cold_store(0.25)
+    did = 'fz1: on 11 Mar you decided: call_engineer(unit="fz1"), because its probe is dead'
+    expected = [did, "fz1: that call failed: No answer"] if fails else [f"{did}; the trouble ended 6 h later"]
+    assert later(memory, cold_store, fz1="sensor fault")[1:] == expected
+
+
+@sqlite_only
+@pytest.mark.parametrize("is_retried", [False, True])
+def test_a_files_record_has_the_edits_that_were_made_and_the_request_that_said_something(memory, is_retried):
+    def edit(old, id, **more):
+        arguments = f'{{"file_path": "src/tax.py", "old_string": "{old}", "new_string": "gross"}}'
+        return [each | {"recall": False} for each in call("Edit", arguments, "…", id, **more)]
+
+    with memory.thread("monday").run() as run:
+        run.add([user("Rename total to gross."), assistant("Shall I change the API too?"), user("yes")])
+        run.add(edit("totl", "c1", is_error=True) + (edit("total", "c2") if is_retried else []))
+        run.outcome(-1, source="check")
+    memory.thread("question").add(user("What did we change in tax.py?"))
+
+    called = 'src/tax.py: on 2 Mar 09:00Z you called Edit(old_string="{}", new_string="gross")'
+    asked = 'src/tax.py: you had been asked: "Rename total to gross."'
+    made = [called.format("total") + "; that run went badly", asked]
+    failed = [called.format("totl"), asked, "src/tax.py: that call failed"]
+    assert told(memory.thread("question").context()) == (made if is_retried else failed)
 
 
 def test_what_was_said_of_a_records_value_comes_when_that_record_changes(memory, cold_store):

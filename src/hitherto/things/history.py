@@ -122,4 +122,5 @@ def _steps(events: Iterable[Event], judgements: Judgements) -> Iterator[ThingEve
         yield ThingEvent(event.kind, _text(event), event.at, event.entry_id, until, event.is_trouble)
         if event.kind == "decision" or (event.kind == "call" and event.health != Health.WELL):
             for entry in judgements.of(event):
-                yield ThingEvent("outcome", mask(entry.text), entry.at, entry.id, None, went_well([entry]) is False)
+                if entry.kind != "approval":
+                    yield ThingEvent("outcome", mask(entry.text), entry.at, entry.id, None, went_well([entry]) is False)

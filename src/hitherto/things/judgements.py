@@ -10,6 +10,7 @@ from hitherto.log.tables import entries as log
 from hitherto.oversight import outcomes
 from hitherto.store import Tx
 from hitherto.store.space import batches
+from hitherto.text.filler import is_filler
 from hitherto.things import reading
 from hitherto.things.events import Event
 
@@ -29,12 +30,14 @@ _THREAD = entries.matching(
     entries.LIVE,
 )
 _RERUN_IDS = 200
+_MOST_REQUESTS = 5
+_OF_APPROVAL = ("approval", "answer")
 
 
 @dataclass(frozen=True)
 class Judgements:
     about: dict[int, list[Entry]] = field(default_factory=dict)
-    """Resolutions, outcomes and refusals, by the decision, reply or run that they judge."""
+    """Resolutions, outcomes, refusals and unanswered requests, by the decision, reply or run that they judge."""
 
     @classmethod
     def read(cls, tx: Tx, events: Iterable[Event]) -> "Judgements":
@@ -48,6 +51,8 @@ class Judgements:
                     about.setdefault(entry.about_id or 0, []).append(entry)
                 elif entry.kind == "approval":
                     asked_in[entry.id] = entry.about_id or 0
+                    if entry.due_at:
+                        about.setdefault(entry.about_id or 0, []).append(entry)
         for ids in batches(asked_in):
             for entry in entries.last(tx, _ABOUT, ids=ids):
                 if entry.kind == "answer" and not entry.data["approved"]:
@@ -55,23 +60,24 @@ class Judgements:
         return cls(about)
 
     def of(self, event: Event) -> list[Entry]:
-        """A call's refusal, the last verdict on a decision, or else the outcomes of its run."""
+        """A call's refusal or unanswered request, the last verdict on a decision, or else the outcomes of its run."""
         own = self.about.get(event.entry_id, [])
-        if refusals := [e for e in own if e.kind == "answer" and e.data["call_id"] == event.call_id]:
-            return refusals
-        own = [entry for entry in own if entry.kind != "answer"]
+        if unapproved := [e for e in own if e.kind in _OF_APPROVAL and e.data["call_id"] == event.call_id]:
+            return unapproved
+        own = [entry for entry in own if entry.kind not in _OF_APPROVAL]
         if verdicts := [entry for entry in own if entry.kind == "resolution"]:
             return verdicts[-1:]
         return outcomes.standing([*own, *self.about.get(event.run_id or 0, [])])
 
 
-def refusal(judged: Sequence[Entry]) -> Entry | None:
-    return next((entry for entry in judged if entry.kind == "answer"), None)
+def withheld(judged: Sequence[Entry]) -> Entry | None:
+    """The refusal or the unanswered request that kept a call from being made."""
+    return next((entry for entry in judged if entry.kind in _OF_APPROVAL), None)
 
 
 def went_well(judged: Sequence[Entry]) -> bool | None:
-    if refusal(judged):
-        return False
+    if asked := withheld(judged):
+        return False if asked.kind == "answer" else None
     if judged and judged[0].kind == "resolution":
         return bool(judged[0].data["met"])
     score = outcomes.score_of(judged)
@@ -79,7 +85,9 @@ def went_well(judged: Sequence[Entry]) -> bool | None:
 
 
 def request_behind(tx: Tx, call: Event) -> Entry | None:
-    return next(iter(entries.last(tx, _REQUEST, 1, thread=call.thread_id, before=call.entry_id)), None)
+    """The latest message before the call that says more than "yes" or "thanks"."""
+    said = entries.last(tx, _REQUEST, _MOST_REQUESTS, thread=call.thread_id, before=call.entry_id)
+    return max((each for each in said if not is_filler(each.text)), key=lambda each: each.id, default=None)
 
 
 def rerun_of(tx: Tx, history: Sequence[Event]) -> tuple[Event, Entry] | None:

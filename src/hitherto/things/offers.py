@@ -12,7 +12,7 @@ from hitherto.text.lines import one_line
 from hitherto.things import THING, cues, descriptions, storage, survey, wording
 from hitherto.things.cues import Cue, Reason
 from hitherto.things.events import Event, by_thing
-from hitherto.things.judgements import Judgements, request_behind, rerun_of, went_well
+from hitherto.things.judgements import Judgements, request_behind, rerun_of, went_well, withheld
 from hitherto.things.wording import Line
 
 MOST_THINGS = 12
@@ -232,7 +232,8 @@ class _Writer:
         best: dict[bool | None, tuple[Event, list[Entry]]] = {}
         for act, trouble in tried:
             well = went_well(judged := judgements.of(act))
-            if well is not None or (trouble.kind == "state" and trouble.is_trouble and trouble.ended_id):
+            has_ended = trouble.kind == "state" and trouble.is_trouble and trouble.ended_id
+            if well is not None or (has_ended and not withheld(judged)):
                 best.setdefault(well, (act, judged))
         yield from filter(None, (best.get(True) or best.get(None), best.get(False)))
 

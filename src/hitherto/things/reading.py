@@ -24,6 +24,8 @@ from hitherto.values import storable, to_json
 MOST_NAMED = 10
 """An entry other than an observation is part of at most this many histories."""
 SCANNED_CHARS = 20_000
+FAILED = "failed"
+"""What is kept of an error whose text is empty or stays out of recall."""
 _ARGUMENT_CHARS = 70
 _LOOKS = re.compile(
     r"(?:^|_)(?:read|get|list|ls|search|find|grep|glob|view|cat|head|tail|show|describe|fetch|open|look|lookup|query"
@@ -193,7 +195,7 @@ def returned(entry: Entry, result: Result, calls: Iterable[Event]) -> list[Event
     for call in calls:
         if failed or call.health != Health.WELL:
             how = Health.TROUBLED if failed else Health.WELL
-            words = (_clean(text, MAX_CHARS // 2) if entry.recall else "") or ("failed" if failed else "done")
+            words = (_clean(text, MAX_CHARS // 2) if entry.recall else "") or (FAILED if failed else "done")
             events[call.key] = _event(entry, call.name, "result", [words], health=how, about_id=call.entry_id)
     return list(events.values())
 

@@ -12,7 +12,7 @@ from hitherto.text.health import Health, health
 from hitherto.text.lines import one_line
 from hitherto.things import reading
 from hitherto.things.events import Event
-from hitherto.things.judgements import Judgements, refusal, went_well
+from hitherto.things.judgements import Judgements, went_well, withheld
 
 MOST_STATES = 3
 MOST_ACTS = 2
@@ -146,22 +146,40 @@ def acts(
         judged = judgements.of(event)
         text = f"{name}: on {day(event.at, now)} {_did(event, judged)}"
         failures = failures_of(event, history)
-        was_done = not (failures or refusal(judged))
-        if was_done and (well := went_well(judged)) is not None:
-            text += "; that worked" if well else "; that did not work"
+        was_done = not (failures or withheld(judged))
+        if was_done and (verdict := _verdict(judged)):
+            text += f"; {verdict}"
         if was_done and (cured := _ended_after(event, history)) and cured.ended_at:
             text += f"; the trouble ended {length(cured.ended_at - event.at)} later"
         lines.append(Line(event, text, 0.85 * 0.7**rank, [entry.id for entry in judged]))
-        lines += [Line(each, f"{name}: that call failed: {each.parts[0]}", 0.85 * 0.7**rank) for each in failures[:1]]
+        for each in failures[:1]:
+            error = "" if each.parts[0] == reading.FAILED else f": {each.parts[0]}"
+            lines.append(Line(each, f"{name}: that call failed{error}", 0.85 * 0.7**rank))
     return lines
+
+
+def _verdict(judged: Sequence[Entry]) -> str:
+    """Only a resolution judges the act itself. An outcome judges its whole run, which may have failed elsewhere."""
+    if (well := went_well(judged)) is None:
+        return ""
+    if judged[0].kind == "resolution":
+        return "that worked" if well else "that did not work"
+    return "that run went well" if well else "that run went badly"
+
+
+def _made_in(history: Sequence[Event]) -> dict[int, int | None]:
+    """The run in which each call was made, by its entry. An approved call is made by a later run than asked for it."""
+    calls = {event.entry_id: event.run_id for event in history if event.kind == "call"}
+    return calls | {event.about_id: event.run_id for event in history if event.about_id and event.run_id}
 
 
 def failures_of(act: Event, history: Sequence[Event]) -> list[Event]:
     """The errors of a call, or of the call that a decision was recorded for."""
     call_id = act.entry_id
     if act.kind == "decision":
-        tool = act.parts[0].partition("(")[0]
-        own = (e for e in history if e.kind == "call" and e.run_id == act.run_id and e.entry_id < act.entry_id)
+        tool, made_in = act.parts[0].partition("(")[0], _made_in(history)
+        earlier = (each for each in history if each.kind == "call" and each.entry_id < act.entry_id)
+        own = (each for each in earlier if made_in[each.entry_id] == act.run_id)
         call_id = max((each.entry_id for each in own if each.parts[0].startswith(f"{tool}(")), default=0)
     return [each for each in history if each.about_id == call_id and each.is_trouble]
 
@@ -169,13 +187,17 @@ def failures_of(act: Event, history: Sequence[Event]) -> list[Event]:
 def latest_acts(history: Sequence[Event]) -> list[Event]:
     """A call that was recorded as a decision is told as the decision, which has the reason."""
     decided = {event.run_id for event in history if event.kind == "decision" and event.run_id}
-    found = [event for event in history if is_act(event) and (event.kind == "decision" or event.run_id not in decided)]
+    made_in = _made_in(history)
+    found = [e for e in history if is_act(e) and (e.kind == "decision" or made_in[e.entry_id] not in decided)]
     # Of what one run tried several times, the last try says how it went.
     last = {(event.run_id or -event.entry_id, event.parts[0]): event.entry_id for event in found}
     found = [event for event in found if last[event.run_id or -event.entry_id, event.parts[0]] == event.entry_id]
     # The commands that lint, test and commit a file come after its edit, and would push that out of the record.
-    if any(map(_is_edit, found)):
-        return [event for event in found if event.kind == "decision" or _is_edit(event)]
+    if edits := list(filter(_is_edit, found)):
+        # An edit that failed left the file as it was, so it matters only if its run made no later one.
+        failed = {event.about_id for event in history if event.is_trouble}
+        failed -= {edit.entry_id for edit in {edit.run_id: edit for edit in edits}.values()}
+        return [e for e in found if e.kind == "decision" or (_is_edit(e) and e.entry_id not in failed)]
     return found
 
 
@@ -184,8 +206,10 @@ def _is_edit(event: Event) -> bool:
 
 
 def _did(event: Event, judged: Sequence[Entry]) -> str:
-    if refused := refusal(judged):
-        note = one_line(refused.data["note"], 2 * _REASON_CHARS)
+    if asked := withheld(judged):
+        if asked.kind == "approval":
+            return f"you asked for approval to call {event.parts[0]}"
+        note = one_line(asked.data["note"], 2 * _REASON_CHARS)
         return f"you asked to call {event.parts[0]}, and the operator refused" + (f': "{note}"' if note else "")
     if event.kind == "call":
         return f"you called {event.parts[0]}"
@@ -216,5 +240,4 @@ def elsewhere(name: str, event: Event, others: Sequence[Event], *, is_all: bool)
 
 def remedy(name: str, act: Event, judged: Sequence[Entry], now: datetime) -> str:
     text = f"{name}: when {act.name} had the same on {day(act.at, now)}, {_did(act, judged)}"
-    result = {True: "that worked", False: "that did not work", None: "the trouble then ended"}[went_well(judged)]
-    return text if refusal(judged) else f"{text}; {result}"
+    return text if withheld(judged) else f"{text}; {_verdict(judged) or 'the trouble then ended'}"
