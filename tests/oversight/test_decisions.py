@@ -47,6 +47,12 @@ def test_ignored_for_long_it_lapses_visibly(thread, clock, decision):
     assert "Launch 2" in str(context).partition("<mem:lapsed>")[2]
 
 
+def test_a_decision_that_lapsed_long_ago_is_not_brought_up_again(thread, clock, decision):
+    clock.advance(days=45)
+    assert [each.status for each in thread.decisions()] == ["unchecked"]
+    assert "<mem:lapsed>" not in str(thread.context())
+
+
 def test_a_rewound_resolution_opens_it_again(memory, thread, decision):
     [turn] = thread.add(user("Did it work?"))
     memory.resolve(decision.id, met=True)

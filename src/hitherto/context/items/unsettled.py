@@ -18,6 +18,7 @@ _ANY_OPEN = (
     prepared(log, log.c.due_at).where(log.c.due_at.is_not(None), log.c.thread_id + 0 == bindparam("thread")).limit(1)
 )
 _MOST_DECISIONS = 40
+_LAPSED_UNTIL = 3 * decisions.LAPSE_AFTER
 
 
 @cached(log)
@@ -55,6 +56,8 @@ class Unsettled:
         coming, coming_count = decisions.unresolved(tx, thread_id, "open", _MOST_DECISIONS)
         due, due_count = decisions.unresolved(tx, thread_id, "due", _MOST_DECISIONS)
         lapsed, _ = decisions.unresolved(tx, thread_id, "unchecked", 3)
+        # Nothing ever closes a lapsed decision, so without this it would be in every prompt for good.
+        lapsed = [each for each in lapsed if each.check_at and tx.now - each.check_at < _LAPSED_UNTIL]
         return cls(
             CappedList(asked + [_decision("open", d) for d in coming], len(asked) + coming_count, "open decisions"),
             CappedList([_decision("due", d) for d in due], due_count, "due decisions"),
