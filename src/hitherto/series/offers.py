@@ -108,7 +108,8 @@ def _drifted(tx: Tx, now: LatestReadings) -> Iterator[Offer]:
     share = np.abs(mark["level"] - mark["earlier"]) / np.fmax(np.abs(mark["level"]), np.abs(mark["earlier"]))
     for n in found[np.argsort(-share[found], kind="stable")][:_MOST_LINES].tolist():
         path, verb = now.name(marks.paths[n]), "risen" if now.verdict.value[n] > mark["earlier"][n] else "fallen"
-        was = f"{number(mark['earlier'][n])} on {when(moment(mark['earlier_at'][n]))}"
+        # The mark is a median of the readings until then, and on a slope the last of them was already past it.
+        was = f"about {number(mark['earlier'][n])} shortly before {when(moment(mark['earlier_at'][n]))}"
         yield _offer(
             now, f"{path} has {verb} from {was} to {number(now.verdict.value[n])} now.", f"{path} drifted", 0.7
         )
