@@ -36,10 +36,14 @@ def watcher(sqlite_store, clock):
 def test_wobble_sleeps_and_everything_else_wakes(memory, clock):
     watcher = Watcher(memory, clock)
     assert [watcher.wake(value) for value in (18, 22, 19)] == [None] * 3
-    assert watcher.wake(21, "paused") == "there is news"
+    assert watcher.wake(21, "paused") == "the observation has changed"
     assert watcher.wake(20, "paused") is None
     watcher.thread.feedback("Look at the queue.")
-    assert watcher.wake(22, "paused") == "there is news"
+    assert watcher.wake(22, "paused") == "there is feedback"
+    watcher.thread.feedback("Never pause at night.", standing=True)
+    with watcher.thread.run() as run:
+        run.decide("Wait", "it is paused", "it resumes", timedelta(0))
+    assert watcher.wake(21, "paused") == "the rules have changed and a decision is due"
     assert [watcher.wake(value, "paused") for value in (167, 170, 900)] == [
         "a number has jumped",
         None,

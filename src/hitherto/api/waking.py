@@ -36,8 +36,7 @@ def reason(tx: Tx, thread_id: int, when: Iterable[str], longest_sleep: timedelta
         if head.notable > seen_id:
             reasons.append("a number has drifted" if head.drifted == head.notable else "a number has jumped")
     # Until an old log has been read, wobble cannot be told from news.
-    if news.has_news(tx, thread_id, seen, counts_numbers=any(head.behind for head in heads)):
-        reasons.append("there is news")
+    reasons += news.reasons(tx, thread_id, seen, counts_numbers=any(head.behind for head in heads))
     if seen and not reasons and tx.now - seen.at >= longest_sleep:
         return "you have slept for as long as you may, with nothing unusual"
     return " and ".join(dict.fromkeys(reasons)) or None

@@ -41,13 +41,18 @@ _ANSWERED = (log.c.kind == "answer") & log.c.about_id.in_(_live(_IN_THREAD, log.
 _ONLY_NUMBERS = cast(log.c.data, Text).like('%"only_numbers": true%')
 
 
+_NEW_RULES = _live(_UNSEEN, log.c.kind.in_(("rule", "revocation")), _IN_THREAD | log.c.thread_id.is_(None))
+_REASONS = {
+    "observation": "the observation has changed",
+    "message": "there is a message",
+    "feedback": "there is feedback",
+    "answer": "a request was answered",
+    "resolution": "a decision was resolved",
+}
+
+
 def _anything_new(changed: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
-    return select(
-        or_(
-            _live(_UNSEEN, _IN_THREAD, _SAID | changed | _ANSWERED).exists(),
-            _live(_UNSEEN, log.c.kind.in_(("rule", "revocation")), _IN_THREAD | log.c.thread_id.is_(None)).exists(),
-        )
-    )
+    return select(or_(_live(_UNSEEN, _IN_THREAD, _SAID | changed | _ANSWERED).exists(), _NEW_RULES.exists()))
 
 
 _ANYTHING_NEW = _anything_new(_CHANGED)
@@ -80,5 +85,24 @@ def has_news(tx: Tx, thread_id: int, seen: Answered | None, *, counts_numbers: b
     query = _ANYTHING_NEW if counts_numbers else _MORE_THAN_NUMBERS
     if seen is None or tx.run(query, thread=thread_id, seen=seen.entry_id).scalar():
         return True
+    return _is_newly_due(tx, thread_id, seen)
+
+
+def reasons(tx: Tx, thread_id: int, seen: Answered | None, *, counts_numbers: bool) -> list[str]:
+    """What the news is. Each completes the sentence "You were woken because"."""
+    if not has_news(tx, thread_id, seen, counts_numbers=counts_numbers):
+        return []
+    if seen is None:
+        return ["there is work to start or finish"]
+    changed = _CHANGED if counts_numbers else _CHANGED & ~_ONLY_NUMBERS
+    new = _live(_UNSEEN, _IN_THREAD, _SAID | changed | _ANSWERED).with_only_columns(log.c.kind).distinct()
+    kinds = set(tx.run(new, thread=thread_id, seen=seen.entry_id).scalars())
+    found = [reason for kind, reason in _REASONS.items() if kind in kinds]
+    if tx.run(_NEW_RULES.limit(1), thread=thread_id, seen=seen.entry_id).first():
+        found.append("the rules have changed")
+    return found + ["a decision is due"] * _is_newly_due(tx, thread_id, seen)
+
+
+def _is_newly_due(tx: Tx, thread_id: int, seen: Answered) -> bool:
     due, _ = decisions.unresolved(tx, thread_id, "due", 1)
     return any(each.id > seen.entry_id or (each.check_at and each.check_at > seen.at) for each in due)
