@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from hitherto import InvalidInput, NotFound
+from hitherto.oversight import conditions
 from tests.support import wire
 from tests.support.marks import sqlite_only
 from tests.support.scripted import Scripted, assistant, chatter, text_of, user
@@ -95,6 +96,19 @@ def test_bad_verdicts_are_refused(memory, decision):
         memory.space("other").outcome(decision.run_id, 1)
     with pytest.raises(NotFound):
         memory.resolve(decision.run_id, met=True)
+
+
+@pytest.mark.parametrize(
+    ("condition", "verdict"),
+    [
+        ("pools.pool-c.temp-c > 32", (True, "pools.pool-c.temp-c = 33")),
+        ('pools["pool-c"].temp-c < 1e-3', (False, "pools['pool-c'].temp-c = 33")),
+        ("on-call == 'mary-ann' and len(pools.pool-c) > -1", (True, 'on-call = "mary-ann", len(pools.pool-c) = 1')),
+    ],
+)
+def test_a_key_may_have_hyphens(condition, verdict):
+    seen = '{"pools": {"pool-c": {"temp-c": 33}}, "on-call": "mary-ann"}'
+    assert conditions.check(condition, seen) == conditions.Verdict(*verdict)
 
 
 @sqlite_only

@@ -6,6 +6,7 @@ The syntax is a small part of Python's. It is parsed and walked here, and never 
 import ast
 import json
 import operator
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
@@ -29,6 +30,9 @@ _COMPARISONS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {
     ast.NotIn: lambda item, within: item not in within,
 }
 _JSON_WORDS = {"true": True, "false": False, "null": None}
+_QUOTED_OR_HYPHENATED = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(\b[^\W\d]\w*(?:-\w+)+)"""
+_HYPHEN = "\u203f"
+"""Stands for the hyphen in a key such as `pool-c`, since Python allows it in a name. Conditions have no subtraction."""
 
 _Reader = Callable[[Any, dict[str, Any]], Any]
 """Takes the observation and a dict in which to note what it read there."""
@@ -76,8 +80,11 @@ def check(condition: str, observation: str, identify: Collection[str] = ()) -> V
 
 
 def _compile(condition: str) -> _Reader:
+    source = re.sub(
+        _QUOTED_OR_HYPHENATED, lambda part: part[1].replace("-", _HYPHEN) if part[1] else part[0], condition
+    )
     try:
-        return _test(ast.parse(condition, mode="eval").body)
+        return _test(ast.parse(source, mode="eval").body)
     except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError) as error:
         raise InvalidInput(
             f"{condition!r} is not a condition: compare keys of the observation with values, as in "
@@ -119,20 +126,24 @@ def _value(node: ast.expr) -> _Reader:
             return lambda seen, read: literal
         case ast.Call(ast.Name("len"), [inner], []):
             keys = _path(inner)
-            return lambda seen, read: read.setdefault(ast.unparse(node), len(_at(seen, keys)))
+            return lambda seen, read: read.setdefault(_hyphenated(ast.unparse(node)), len(_at(seen, keys)))
     keys = _path(node)
-    return lambda seen, read: read.setdefault(ast.unparse(node), _at(seen, keys))
+    return lambda seen, read: read.setdefault(_hyphenated(ast.unparse(node)), _at(seen, keys))
 
 
 def _path(node: ast.expr) -> list[Any]:
     match node:
         case ast.Name(key):
-            return [key]
+            return [_hyphenated(key)]
         case ast.Attribute(parent, key):
-            return [*_path(parent), key]
+            return [*_path(parent), _hyphenated(key)]
         case ast.Subscript(parent, ast.Constant() | ast.UnaryOp() as index):
             return [*_path(parent), ast.literal_eval(index)]
     raise SyntaxError
+
+
+def _hyphenated(name: str) -> str:
+    return name.replace(_HYPHEN, "-")
 
 
 def _at(seen: _Seen, keys: list[Any]) -> Any:
