@@ -40,6 +40,21 @@ def test_a_credential_that_resembles_a_reference_is_masked(form, secret):
     assert mask(form.format(secret)) == form.format(MASK)
 
 
+@pytest.mark.parametrize(
+    ("form", "number", "is_card"),
+    [
+        ("Charge {}, please.", "4242 4242 4242 4242", True),
+        ("{} exp 04/29", "3782-822463-10005", True),
+        ("My card number is {}.", "5555555555554444", True),
+        ("Order {} has shipped.", "5555555555554444", False),
+        ("Voucher {}", "4242 4242 4242 4243", False),
+        ("Parcel ab-{}-7", "4242-4242-4242-4242", False),
+    ],
+)
+def test_a_payment_cards_number_is_masked_and_other_long_numbers_are_not(form, number, is_card):
+    assert mask(form.format(number)) == form.format(MASK if is_card else number)
+
+
 def test_code_in_quotes_is_a_value():
     assert mask('password = "config.x9Tz77kq"') == f'password = "{MASK}"'
 

@@ -46,6 +46,11 @@ _FORMATS = [
         ) (?!{_PLACEHOLDER}{_ENDS}) (?=[^\s"'\\,;(]{{0,200}}\d) [^\s"'\\,;(]{{8,}}""",
     )
 ]
+# In its usual groups, or soon after the word. Other long numbers are ids, of which one in ten has a valid check digit.
+_CARD = lazy.regex(
+    r"""(?ix)(?:(\bcard\b[^\d\n]{0,30}) | (?<![\w-])(?=\d{4}[ -]))
+    ([2-6]\d{3}[ -]?(?:\d{4}[ -]?\d{4}[ -]?\d{4}|\d{6}[ -]?\d{5}))(?![\w-])"""
+)
 
 
 @remembered(64, longest=5000)
@@ -66,4 +71,9 @@ def mask(text: str) -> str:
 def _within_lines(text: str) -> str:
     for pattern in _FORMATS[1:]:
         text = pattern.sub(rf"\1{MASK}" if pattern.groups else MASK, text)
-    return text
+    return _CARD.sub(lambda card: f"{card[1] or ''}{MASK}" if _passes_luhn(card[2]) else card[0], text)
+
+
+def _passes_luhn(number: str) -> bool:
+    digits = [int(each) for each in reversed(number) if each.isdigit()]
+    return sum(sum(divmod(digit * (1 + place % 2), 10)) for place, digit in enumerate(digits)) % 10 == 0
