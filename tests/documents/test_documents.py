@@ -69,6 +69,23 @@ def test_a_turn_gets_the_passage_with_its_name_and_headings_and_small_talk_gets_
         assert "mem:documents" not in ask(memory, text, f"other-{number}")
 
 
+@sqlite_only
+@pytest.mark.parametrize(
+    ("turn", "answers"),
+    [
+        ("E07 again. Second time now.", ["Motor cable"]),
+        ("How much is collection? And which size should I get instead?", ["40 euros"]),
+        ("What does collection cost? Does the cold shorten my range?", ["40 euros", "30%"]),
+    ],
+)
+def test_a_short_code_or_one_of_two_questions_brings_its_passage_once(memory, turn, answers):
+    memory.documents.put("errors.md", "# Error codes\n| Code | Meaning |\n|---|---|\n| E07 | Motor cable loose |")
+    memory.documents.put("returns.md", "# Returns\nUnused bikes can be returned in 30 days. Collection costs 40 euros.")
+    memory.documents.put("winter.md", "# Riding in winter\nRange falls by up to 30% below 5 degrees.")
+    prompt = ask(memory, turn)
+    assert [each for each in ("Motor cable", "40 euros", "30%") for _ in range(prompt.count(each))] == answers
+
+
 @pytest.mark.parametrize("is_shared", [False, True])
 def test_replacing_and_deleting_take_the_old_text_out_of_searches_and_prompts(memory, is_shared):
     stocked(memory)

@@ -11,7 +11,7 @@ from hitherto import InvalidInput, Memory, ModelError
 from hitherto.kinds import tables_in
 from hitherto.models.embedder import embedder_for
 from hitherto.recall import tables
-from hitherto.recall.index import maintenance, state, state
+from hitherto.recall.index import maintenance, state
 from hitherto.recall.search import candidates, catalog
 from hitherto.recall.tables import passage_vectors, recall_state
 from tests.recall.embedders import Flaky, Hashed, Pooled

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 
 from hitherto.documents import index, search, selection, storage, tables, withdrawal
 from hitherto.documents.tables import documents
@@ -63,19 +64,18 @@ class Documents(Kind):
         if turn.is_mid_run:
             return []
         conversation = [changed(e, text=new_text(e)) if e.difference else e for e in turn.conversation]
-        offers, ranks = [], dict[str, int]()
-        for request in requests.requests_in(conversation):
+        offers, ranks = dict[tuple[int, int], Offer](), dict[str, int]()
+        for request in chain.from_iterable(map(requests.with_its_questions, requests.requests_in(conversation))):
             found = self.searcher.search(
                 turn.space, request.text, search.Scope(), selection.CONSIDERED, request.background
             )
-            if found.degraded:
+            if found.degraded and ("documents by meaning", found.degraded) not in turn.left_out:
                 turn.left_out.append(("documents by meaning", found.degraded))
             for each, worth in selection.choose(found.passages):
                 # A document's passages are shown together, in its own order.
-                offers.append(
-                    Offer([_item(each)], worth, order=(ranks.setdefault(each.name, len(ranks)), each.position))
-                )
-        return offers
+                order = ranks.setdefault(each.name, len(ranks)), each.position
+                offers.setdefault(order, Offer([_item(each)], worth, order=order))
+        return list(offers.values())
 
     def withdraw(self, tx: Tx, taken: Withdrawal) -> None:
         if erased := withdrawal.erase(tx, taken.named.get(self.name, ()), taken.needle):

@@ -79,9 +79,11 @@ def words(folded: str) -> Iterator[tuple[int, int, tuple[str, ...]]]:
 
 
 def is_identifier(term: str) -> bool:
-    """Whether a term names one thing exactly, as `err_4012`, `i-0af3` and `deploy.yaml` do."""
+    """Whether a term names one thing exactly, as `err_4012`, `e07`, `i-0af3` and `deploy.yaml` do."""
     if "=" in term or not any(c.isalpha() for c in term):
         return len(term) >= 5 and "=" not in term
+    if len(term) == 3:
+        return term[1:].isdigit()
     return len(term) >= 4 and any(c.isdigit() or c in "_./@" for c in term) and not _QUANTITY.fullmatch(term)
 
 

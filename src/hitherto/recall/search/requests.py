@@ -10,6 +10,7 @@ from hitherto.credentials import mask
 from hitherto.errors import ModelError
 from hitherto.log import Entry
 from hitherto.models.llm import Llm
+from hitherto.recall.index import cards
 from hitherto.store import Space
 from hitherto.text import filler, terms
 from hitherto.text.sentences import sentences
@@ -53,6 +54,13 @@ def requests_in(conversation: Sequence[Entry]) -> list[Request]:
             background = _background(turns[:start]) if not observed and _leans_on_context(text) else ""
             requests.append(Request(text, background, observed))
     return sorted(requests, key=lambda request: request.observed)
+
+
+def with_its_questions(request: Request) -> list[Request]:
+    """The request and, if it asks a few things, each of them. One passage seldom matches them all."""
+    parts = [] if request.observed else sentences(request.text)
+    asked = [each for each in parts if cards.asks(each) and terms.analyse(each) and not filler.is_filler(each)]
+    return [request, *map(Request, asked)] if 1 < len(asked) <= _MOST_REQUESTS else [request]
 
 
 def _kinds(turns: Sequence[Entry]) -> set[str]:
