@@ -245,6 +245,16 @@ def test_what_is_erased_meanwhile_does_not_come_back(memory, monkeypatch):
     assert memory.check() == []
 
 
+def test_a_common_and_a_rare_term_each_give_their_newest_passages(open_memory):
+    memory = open_memory(embedder=Hashed())
+    memory.space("other").remember("Pears and a quince.")
+    fruit = ["quince" if n in (3, 5, 9, 20) else "pears" if n % 2 else "plums" for n in range(1, 61)]
+    memory.thread("t").add([user(f"Crate {n} holds {each}.") for n, each in enumerate(fruit, 1)])
+    with memory._view.space.read() as tx:
+        found = search_in(tx).postings(tx, [cards.term_code(term) for term in ("pear", "quinc", "fig")], 3)
+    assert [each.tolist() for each in found] == [[55, 57, 59], [5, 9, 20], []]
+
+
 KILLED = """
 import os, sys
 from hitherto import Memory

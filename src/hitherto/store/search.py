@@ -165,12 +165,21 @@ class PostgresSearch(Search):
 
     # A lexeme carries its space, so the index alone finds a small space's rows among a large one's.
     # OFFSET 0 stops the planner from walking the primary key in the hope of an early LIMIT.
+    # That walk is quicker only in a large space, for a term that is in a tenth of its latest passages.
+    _NEWEST_FIRST = "SELECT id, terms FROM passages WHERE space_id = (SELECT :space) ORDER BY id DESC"
     _POSTINGS = text(
-        """SELECT (SELECT string_agg(int4send(id), ''::bytea) FROM (
-            SELECT id FROM (SELECT id FROM passages WHERE terms @@ wanted.lexeme::tsquery OFFSET 0) AS held
-            ORDER BY id DESC LIMIT :limit
+        f"""WITH sample AS MATERIALIZED ({_NEWEST_FIRST} LIMIT 200)
+        SELECT CASE WHEN (SELECT max(id) FROM sample) > 10 * :limit
+            AND (SELECT avg((terms @@ wanted.lexeme)::int) FROM sample) >= 0.1
+        THEN (SELECT string_agg(int4send(id), ''::bytea) FROM (
+            SELECT id FROM ({_NEWEST_FIRST} OFFSET 0) AS walked WHERE terms @@ wanted.lexeme LIMIT :limit
         ) AS newest)
-        FROM unnest(CAST(:terms AS text[])) WITH ORDINALITY AS wanted(lexeme, place) ORDER BY place"""
+        ELSE (SELECT string_agg(int4send(id), ''::bytea) FROM (
+            SELECT id FROM (SELECT id FROM passages WHERE terms @@ wanted.lexeme OFFSET 0) AS held
+            ORDER BY id DESC LIMIT :limit
+        ) AS newest) END
+        FROM unnest(CAST(CAST(:terms AS text[]) AS tsquery[])) WITH ORDINALITY AS wanted(lexeme, place)
+        ORDER BY place"""
     )
     _EVERY_POSTING = text(
         """SELECT string_agg(decode(lpad(split_part(lexeme, 'x', 2), 16, '0'), 'hex') || int8send(id), ''::bytea)
@@ -205,7 +214,7 @@ class PostgresSearch(Search):
         return pairs[0::2].astype(np.int64), pairs[1::2].astype(np.int32)
 
     def postings(self, tx: Tx, terms: Sequence[int], limit: int) -> list[Ids]:
-        found = tx.execute(self._POSTINGS, {"terms": self._lexemes(tx, terms), "limit": limit})
+        found = tx.run(self._POSTINGS, terms=self._lexemes(tx, terms), limit=limit)
         return [np.sort(np.frombuffer(ids or b"", ">i4").astype(np.int32)) for ids in found.scalars()]
 
     def nearest(self, tx: Tx, sketch: bytes, limit: int) -> tuple[Ids, Ids]:
