@@ -43,7 +43,8 @@ def replay(run, messages, signs):
     needed, in_time, shown, previous = set(), set(), set(), ""
     for message in messages:
         if message["role"] == "assistant":
-            shown |= {signs[lesson.id] for lesson in run.context(budget=32_000).lessons}
+            # The runs' own errors and retries add lessons too, which compete with the five.
+            shown |= {signs[lesson.id] for lesson in run.context(budget=32_000).lessons if lesson.id in signs}
             called = {call["function"]["name"] for call in message.get("tool_calls") or []}
             due = {sign for sign in signs.values() if sign in called or previous.startswith(sign)} - needed
             needed, in_time = needed | due, in_time | (due & shown)

@@ -77,6 +77,12 @@ def test_a_fix_that_only_changed_an_id_says_so(quick):
     assert quick.lessons.list()[0].text.endswith("pay again, with another card_id")
 
 
+def test_a_fix_does_not_repeat_the_records_of_its_task(quick):
+    tries = calls("a", name="pay", parts=[{"amount": 5}]), result("a", "Error: the payment does not add up")
+    ask(quick, "Pay it", *tries, calls("b", name="pay", parts=[{"amount": 55}]), result("b", "paid"))
+    assert quick.lessons.list()[0].text.endswith("pay again, with other parts")
+
+
 def test_the_edit_that_mended_a_test_is_shown_for_that_failure_alone(quick):
     def failing(id_, test, values):
         return shell(id_, "pytest", f"FAILED tests/test_cart.py::{test} - AssertionError: assert {values}")

@@ -115,13 +115,17 @@ def describe(failed: Step, between: Sequence[Step], success: Step) -> str:
     else:
         known = [*identifiers.personal_values(before), *identifiers.personal_values(after)]
         changed = [key for key in before | after if before.get(key) != after.get(key)]
-        changes = [_change(key, _value(before.get(key), known), _value(after.get(key), known)) for key in changed]
+        changes = [_change(key, before.get(key), after.get(key), known) for key in changed]
         lines.append(f"{success.call.name} again, " + (f"with {'; '.join(changes[:3])}" if changes else "unchanged"))
     return _numbered(_shown(failed.call) if steps.command(failed.call) else failed.call.name, lines)
 
 
-def _change(key: str, before: str, after: str) -> str:
-    return f"another {key}" if before == after else f"{key} changed from {before} to {after}"
+def _change(key: str, before: object, after: object, known: Sequence[str]) -> str:
+    """Records are mostly one task's own data, so only their key is named."""
+    old, new = _value(before, known), _value(after, known)
+    if isinstance(after, list) and (old == new or any(isinstance(each, dict) for each in after)):
+        return f"other {key}"
+    return f"another {key}" if old == new else f"{key} changed from {old} to {new}"
 
 
 def outline(failed: Step, between: Sequence[Step], success: Step) -> str:
