@@ -10,6 +10,9 @@ from typing import Any
 
 import onnxruntime
 
+from hitherto.lazy import np
+
+_BUILD = f"{onnxruntime.__version__}-{platform.machine()}"
 _LEVELS = onnxruntime.GraphOptimizationLevel
 _log = logging.getLogger("hitherto")
 
@@ -18,27 +21,36 @@ def session(graph: Path, folder: Path | None) -> Any:
     """`folder` is for this graph alone. Nothing depends on it: it may be read-only, damaged or deleted."""
     if folder is None:
         return _open(graph)
-    kept = folder / f"{onnxruntime.__version__}-{platform.machine()}.ort"
+    kept = None
     try:
-        if not kept.exists():
-            _keep(graph, kept)
+        kept = next(folder.glob(f"{_BUILD}-*.ort"), None) or _keep(graph, folder)
+        # Damaged weights would load without an error, and put wrong vectors in the store.
+        if kept.name != _name_for(kept):
+            raise ValueError("its checksum has changed")
         return _open(kept, graph_optimization_level=_LEVELS.ORT_DISABLE_ALL)
     except Exception as error:  # noqa: BLE001 - ONNX Runtime's errors have no other base.
-        _log.debug("%s could not be used: %s", kept, error)
-        with suppress(OSError):
-            kept.unlink()  # The next process makes it again.
+        _log.debug("%s could not be used: %s", kept or folder, error)
+        if kept:
+            with suppress(OSError):
+                kept.unlink()  # The next process makes it again.
         return _open(graph)
 
 
-def _keep(graph: Path, kept: Path) -> None:
-    kept.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=kept.parent) as scratch:
-        made = Path(scratch, kept.name)
+def _name_for(file: Path) -> str:
+    """It ends in the sum of the file's 64-bit words, which is several times quicker than a CRC."""
+    words = np.memmap(file, np.uint64, "r", shape=file.stat().st_size // 8)
+    return f"{_BUILD}-{int(words.sum()):016x}.ort"
+
+
+def _keep(graph: Path, folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        made = Path(scratch, "graph.ort")
         # The level above this one is only for convolutions, and would tie the file to one kind of processor.
         _open(graph, graph_optimization_level=_LEVELS.ORT_ENABLE_EXTENDED, optimized_model_filepath=str(made))
         with made.open("r+b") as file:
             os.fsync(file)
-        made.replace(kept)
+        return made.replace(folder / _name_for(made))
 
 
 def _open(graph: Path, **settings: object) -> Any:
