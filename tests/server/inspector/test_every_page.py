@@ -159,6 +159,14 @@ def test_a_failure_is_drawn_over_what_was_done_about_it(client, fleet):
     assert hues == ["blue", "sky", "red"]
 
 
+def test_a_run_opens_after_a_verdict_on_a_decision_that_had_no_time_to_check(client, fleet):
+    with fleet.thread("fleet").run() as run:
+        made = run.decide("Restart gpu-17", "it hangs")
+    fleet.resolve(made.id, met=False)
+    page = client.get(f"/runs/{run.id}")
+    assert (page.status_code, "Change the verdict" in page.text, "Check at" in page.text) == (200, True, False)
+
+
 def test_an_address_that_names_nothing_gets_a_page_that_says_so(client):
     addresses = [path.replace("{id}", id_) for path in routes("GET") if "{id}" in path for id_ in ("999999", "-1", "x")]
     addresses += ["/?thread=nope", f"/?before={2**70}", "/facts?on=soon", "/preview?thread=fleet&budget=1"]
