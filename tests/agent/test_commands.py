@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from hitherto import InvalidInput
-from hitherto.agent import Runner
+from hitherto.agent import Runner, config
 from hitherto.cli import app_for, main
 from tests.agent import world
 from tests.agent.support import Playback, call
@@ -90,6 +90,12 @@ def test_a_mistake_in_the_config_is_reported_with_its_key(tmp_path, toml, messag
         Runner(tmp_path / "agent.toml")
     assert message in str(raised.value)
     assert not (tmp_path / "hitherto.db").exists()
+
+
+@pytest.mark.parametrize("name", ["A_1", "1st", "CLÉ", "नाम"])
+def test_a_variable_may_be_named_in_any_script(tmp_path, name):
+    (tmp_path / "agent.toml").write_text(f'env = {{ "{name}" = "x" }}', encoding="utf-8")
+    assert config.load(tmp_path / "agent.toml", {}).env == {name: "x"}
 
 
 def test_several_observers_make_one_observation(tmp_path):

@@ -86,7 +86,8 @@ Text = Annotated[str, must("have no null character", lambda text: "\0" not in te
 Name = Annotated[Text, _FILLED]
 Command = Annotated[list[Text], _FILLED, f"must be {_WORDS}, since no shell splits it"]
 Url = Annotated[str, must(f"be an http:// or https:// URL, or {_WORDS}", lambda text: re.match("https?://", text))]
-Variable = Annotated[str, must("be letters, digits and _", lambda text: re.fullmatch(r"\w+", text))]
+# Unlike \w, an identifier may have combining marks, which scripts such as Devanagari need.
+Variable = Annotated[str, must("be letters, digits and _", lambda text: text and f"_{text}".isidentifier())]
 Count = Annotated[int, _POSITIVE]
 Seconds = Annotated[float, _POSITIVE, must(f"be at most {_DAY_SECONDS:,}", lambda number: number <= _DAY_SECONDS)]
 
