@@ -8,7 +8,7 @@ import typer
 from hitherto import Memory, NotFound
 from hitherto.cli.commands.recall import key_and_value
 from hitherto.cli.options import JsonOption, standard_input_stream, with_memory
-from hitherto.cli.output import attributes, print_list, print_result, progress, warn
+from hitherto.cli.output import attributes, print_list, print_result, progress, say, warn
 
 documents = typer.Typer(help="Help articles, runbooks and manuals that prompts draw on.")
 app = typer.Typer()
@@ -86,7 +86,7 @@ def search(
 def delete(memory: Memory, name: NameArgument) -> None:
     """Take a document out of searches and prompts."""
     memory.documents.delete(name)
-    print_result(None, False, f"Deleted {name}.")
+    say(f"Deleted {name}.")
 
 
 @documents.command()

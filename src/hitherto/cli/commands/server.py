@@ -132,8 +132,6 @@ def serve(
     budget: Annotated[int, typer.Option(help="The most tokens in a prompt that the proxy sends.")] = DEFAULT_BUDGET,
 ) -> None:
     """Serve the HTTP API, MCP and the inspector, for every space of the store."""
-    from hitherto.server import Keys
-
     with needs_extra("server"):
         from hitherto.server.listener import Listener
     proxy = {"upstream": upstream, "upstream_key": os.environ.get("HITHERTO_UPSTREAM_KEY"), "budget": budget}

@@ -89,7 +89,7 @@ def answer(memory: Memory, event: Event, page: int) -> Answer:
         return Answer()
     match event.name:
         case "SessionStart":
-            # The messages that Claude Code has just compacted are logged first, so that recall can bring it back.
+            # The messages that Claude Code has just compacted are logged first, so that recall can bring them back.
             errors = log_transcript(finished=False) if event.source == "compact" and page == 1 else []
             is_new = event.source in ("startup", "clear")
             return Answer(
