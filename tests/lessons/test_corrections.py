@@ -176,8 +176,8 @@ def test_a_lesson_corrected_and_corrected_back_or_taught_again_is_in_force(memor
     assert [each.status for each in memory.lessons.list()] == ["probation", "retired"]
     assert [(each.trigger, each.retired) for each in back.situations] == [("request", False), ("tool", False)]
     memory.lessons.retire(back.id)
-    assert memory.lessons.add(first.text, when="My parcel is late").status == "probation"
-    assert shown(ask(memory, "My parcel is late")[1]) == [first.text]
+    assert memory.lessons.add(first.text, when="My parcel has not come").status == "probation"
+    assert shown(ask(memory, "My parcel has not come")[1]) == [first.text]
 
 
 def test_a_lesson_can_be_corrected_to_the_words_of_one_that_was_merged_into_it(quick):

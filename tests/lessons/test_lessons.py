@@ -134,6 +134,14 @@ def test_evidence_promotes_and_retires_and_a_retired_lesson_leaves_open_prompts(
     assert [memory.lessons.get(each.id).status for each in (good, bad)] == ["probation", "probation"]
 
 
+def test_a_program_that_adds_its_lessons_at_each_start_does_not_bring_a_retired_one_back(memory):
+    lesson = memory.lessons.retire(memory.lessons.add("Close the account.", when=CARD).id)
+    assert memory.lessons.add(lesson.text, when=CARD).status == "retired"
+    assert memory.lessons.correct(lesson.id, lesson.text).status == "probation"
+    memory.lessons.retire(lesson.id)
+    assert memory.lessons.add(lesson.text, when="My card was stolen").status == "probation"
+
+
 def test_duplicates_merge_keep_their_situations_and_part_again_on_undo(memory):
     first = memory.lessons.add("Check the spending limit first.", when=CARD)
     assert memory.lessons.add("Check the  spending limit first.", when="Payment refused online").id == first.id

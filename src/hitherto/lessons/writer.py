@@ -30,10 +30,12 @@ def teach(
     drew_on: Collection[int] = (),
     changeset_id: int | None = None,
     at: datetime | None = None,
+    renews: bool = True,
 ) -> tuple[int, int | None]:
     """The lesson's id, and the new situation's if there is one.
 
-    The same words are the same lesson. Only a person brings a retired one back.
+    The same words are the same lesson. Only a person brings a retired one back, and unless `renews`, only for a new
+    situation.
     """
     lesson_id = storage.find_or_create(tx, kind, text)
     live = (situations.c.lesson_id == lesson_id, ~situations.c.void, situations.c.trial.is_(None))
@@ -43,7 +45,7 @@ def teach(
     if origin not in ("user", "operator"):
         if known or _was_retired(tx, lesson_id):
             return lesson_id, None
-    elif known and not _is_retired(tx, known[-1]):
+    elif known and not (renews and _is_retired(tx, known[-1])):
         return lesson_id, None
     return lesson_id, storage.add_situation(
         tx,

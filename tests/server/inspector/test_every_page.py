@@ -167,6 +167,13 @@ def test_a_run_opens_after_a_verdict_on_a_decision_that_had_no_time_to_check(cli
     assert (page.status_code, "Change the verdict" in page.text, "Check at" in page.text) == (200, True, False)
 
 
+def test_teaching_a_retired_lesson_in_the_form_brings_it_back(client, fleet):
+    typed = {"text": "Drain it first.", "when": "A host is failing"}
+    lesson = fleet.lessons.retire(fleet.lessons.add(**typed).id)
+    client.post("/lessons", data=typed)
+    assert fleet.lessons.get(lesson.id).status == "probation"
+
+
 def test_an_address_that_names_nothing_gets_a_page_that_says_so(client):
     addresses = [path.replace("{id}", id_) for path in routes("GET") if "{id}" in path for id_ in ("999999", "-1", "x")]
     addresses += ["/?thread=nope", f"/?before={2**70}", "/facts?on=soon", "/preview?thread=fleet&budget=1"]

@@ -60,7 +60,7 @@ class Lessons(Facet):
 
         `when` is a request or describes a situation, `tool` is a tool's name, `error` is like a tool's error, and
         `condition` tests the observation, as in "queue > 100". With none of them, its own text is its situation.
-        The same text again is the same lesson, with more triggers.
+        The same text again is the same lesson, with more triggers. Only a new trigger brings a retired one back.
         """
         self._view.require("agent", "teach a lesson")
         text = mask(checked_text(text, "a lesson", lessons.MAX_CHARS))
@@ -136,7 +136,10 @@ class Lessons(Facet):
                 raise InvalidInput(f"that is {len(triggers):,} situations, and this space holds {bound:,}")
             writer.make_room(tx, arriving=len(triggers))
             for trigger, when in triggers:
-                lesson_id, situation_id = writer.teach(tx, text, when, view.authority, kind=kind, trigger=trigger)
+                # A program may add its lessons at each start, which must not undo a retirement.
+                lesson_id, situation_id = writer.teach(
+                    tx, text, when, view.authority, kind=kind, trigger=trigger, renews=replacing is not None
+                )
                 if situation_id and vectors:
                     lessons.save_vectors(tx, embedder, {situation_id: vectors[trigger, when]})
         return self.get(lesson_id)

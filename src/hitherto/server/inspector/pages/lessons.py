@@ -57,6 +57,8 @@ def lesson(visit: CurrentVisit, id: int, page: int = 1) -> Response:
 @once
 def teach(visit: CurrentVisit, text: Typed = "", when: Typed = "", tool: Typed = "", error: Typed = "") -> Response:
     taught = visit.memory.lessons.add(text, when or None, tool=tool or None, error=error or None)
+    if taught.status == "retired":  # Unlike a program, a person who types it again means to bring it back.
+        taught = visit.memory.lessons.correct(taught.id, text)
     return visit.done("saved", f"/lessons/{taught.id}")
 
 
