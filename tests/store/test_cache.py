@@ -5,7 +5,10 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import event
 
+from hitherto.facts import storage
+from hitherto.forgetting import erasure
 from hitherto.log import threads
+from hitherto.log.needle import Needle
 from tests.recall.embedders import Hashed
 
 
@@ -109,3 +112,22 @@ def test_a_warm_prompt_follows_what_another_process_writes(open_memory):
     assert all(part in shown for part in ("r9", "Never guess.", "You run a fleet.", "<mem:things>", "<mem:due>"))
     writer.rules.revoke(rule.id)
     assert "Never guess." not in prompt()
+
+
+def test_a_rule_does_not_keep_its_thread_s_erased_name(open_memory):
+    reader, writer = open_memory(embedder=Hashed()), open_memory(embedder=Hashed())
+    writer.rules.add("Never guess.", "ann-lee")
+    assert [rule.thread for rule in reader.rules.list()] == ["ann-lee"]
+    writer.erase("ann-lee")
+    assert [rule.thread for rule in reader.rules.list()] == writer.threads() != ["ann-lee"]
+
+
+def test_what_a_dry_run_erased_is_not_taken_for_what_a_real_erasure_did(open_memory):
+    reader, writer = open_memory(embedder=Hashed()), open_memory(embedder=Hashed())
+    writer.facts.set("gpu-17", "rack", "r1")
+    for alias in ("walrus", "tulip", "anvil"):
+        writer.facts.alias("gpu-17", alias)
+    with erasure.trial(reader._view.space, reader._view.kinds, erasure.Selection(Needle("walrus"))) as (tx, _):
+        assert set(storage.aliases(tx)) == {"tulip", "anvil"}
+    writer.erase("tulip")
+    assert [bool(reader.facts.list(alias)) for alias in ("walrus", "tulip")] == [True, False]

@@ -69,5 +69,5 @@ def blank_in_readers(space: Space, withdrawal: Withdrawal) -> None:
         names = [row.name for row in tx.execute(others) if row.has_shown or space.name in row.settings.get("reads", ())]
     for name in names:
         with Space(space.database, name, space.clock).write() as tx:
-            tx.erasures += 1  # A prompt that is being built right now must not keep it either.
+            tx.count_erasure()  # A prompt that is being built right now must not keep it either.
             _blank(tx, [-id_ for id_ in withdrawal.ids()], withdrawal.needle, (), *borrowed)

@@ -172,7 +172,7 @@ def replay_run(tx: Tx, run_id: int, wanted: slice) -> list[Frame]:
 
 def withdraw(tx: Tx, source_ids: Iterable[int]) -> None:
     """Make every thread whose prompt shows one of these start a new frame, and void the prompts being built."""
-    tx.erasures += 1
+    tx.count_erasure()
     for ids in batches(source_ids):
         showing = tx.select(prompt_items, prompt_items.c.prompt_id).where(prompt_items.c.source_id.in_(ids))
         tx.update(prompts, prompts.c.id.in_(showing), stale=True)

@@ -57,10 +57,11 @@ class Aliases:
 
 
 def read(tx: Tx) -> Aliases:
-    place, version = (Aliases, tx.space_id), (tx.erasures, tx.version_of([table]))
+    place, version = (Aliases, tx.space_id), tx.version_of([table])
     held: Any = tx.database.reads.get(place)
     found = None
-    if held and held[0][0] == tx.erasures and held[1].period[0] <= tx.now < held[1].period[1]:
+    # The count of erasures would not do here: a dry run reaches the same count as the next real erasure.
+    if held and held[0][0] == version[0] and held[1].period[0] <= tx.now < held[1].period[1]:
         if held[0] == version:
             return cast(Aliases, held[1])
         found = _extended(tx, held[1])

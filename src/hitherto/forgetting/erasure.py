@@ -77,6 +77,7 @@ def _erase(tx: Tx, kinds: Sequence[Kind], chosen: Selection) -> Withdrawal:
     for id_, name in threads.names(tx).items() if chosen.needle else ():
         if chosen.needle and chosen.needle.in_text(name):  # It keeps its other entries, under a new name.
             tx.update(log.threads, log.threads.c.id == id_, name=f"erased-{tx.new_id()}")
+            tx.count_erasure()  # A cached entry carries its thread's name.
             done.removed[log.threads.name].add(id_)
     if thread_id:
         for table in tables_of(kinds, "thread_id"):
@@ -138,5 +139,5 @@ def _erase_everything(tx: Tx, kinds: Sequence[Kind]) -> Withdrawal:
             done.removed[table.name].update(tx.execute(tx.select(table, table.c.id)).scalars())
         tx.delete(table)
         annex_of(tx).delete(table)
-    tx.erasures += 1
+    tx.count_erasure()
     return done

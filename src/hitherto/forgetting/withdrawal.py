@@ -9,7 +9,7 @@ from hitherto.store import Tx
 
 
 def withdraw(tx: Tx, kinds: Sequence[Kind], withdrawal: Withdrawal) -> None:
-    tx.erasures += 1
+    tx.count_erasure()
     for kind in kinds:
         kind.withdraw(tx, withdrawal)
 

@@ -103,7 +103,7 @@ spaces = Table(
     # Counts erasures and rewinds, so that caches and work in flight can tell that they are stale.
     Column("erasures", BigInteger, nullable=False),
     Column("settings", Json, nullable=False),
-    # A random number for the last change of each `versioned` table, by its name, and under "" one for this row.
+    # A random number for the last change of each `versioned` table, by its name, and under "" one for all of them.
     Column("versions", Json, nullable=False, server_default="{}"),
     # Until when the worker need not look at it, and whether the worker that found so had a model. See `resting.py`.
     Column("rests_until", Time),

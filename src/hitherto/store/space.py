@@ -146,8 +146,13 @@ class Tx:
             self.versions[self._version_key(table)] = _version()
         return result
 
+    def count_erasure(self) -> None:
+        """Work in flight is refused, and all that any process has cached of the space's tables is read again."""
+        self.erasures += 1
+        self.versions[""] = _version()
+
     def version_of(self, tables: Iterable[Table]) -> tuple[int | None, ...]:
-        """It differs whenever one of these `versioned` tables does."""
+        """It differs whenever one of these `versioned` tables does. Its first part differs after each erasure."""
         return self.versions.get(""), *(self.versions.get(self._version_key(table)) for table in tables)
 
     def _version_key(self, table: Table) -> str:
