@@ -95,3 +95,21 @@ def test_no_transaction_is_open_while_the_embedder_works(open_memory):
     memory.thread("b").add(user("What did we talk about? Suggest a snack."))
     memory.thread("b").context()
     assert len(seen) > 2 and not any(seen) and not open_now
+
+
+def test_a_time_zone_that_is_set_while_a_prompt_is_built_reaches_the_next(sqlite_store, clock):
+    class SetsTheZone(Hashed):
+        def embed(self, texts, *, query=False):
+            if query and "again" in texts[0]:
+                other.configure(time_zone="Asia/Tokyo")
+            return super().embed(texts)
+
+    with (
+        Memory(sqlite_store, clock=clock, embedder=SetsTheZone()) as warm,
+        Memory(sqlite_store, clock=clock, embedder=Hashed()) as other,
+    ):
+        warm.thread("t").feedback("Look at the pumps first.")
+        warm.thread("t").context()
+        warm.thread("t").add(user("Check the pumps again."))
+        warm.thread("t").context()
+        assert warm.thread("t").context().to_openai() == other.thread("t").context().to_openai()

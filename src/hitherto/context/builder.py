@@ -89,12 +89,12 @@ def build(
 
 
 def _store(space: Space, request: Request, snapshot: Snapshot, prompt: Prompt) -> bool:
-    """False if another caller has stored a prompt of the thread since the snapshot."""
+    """False if another caller has stored a prompt of the thread, or set the time zone, since the snapshot."""
     tiers = prompt.tiers()
     with space.write(read_at=snapshot.erasures) as tx:
         thread_id = threads.find_or_create(tx, request.thread)
         runs.admit(tx, thread_id, request.run_id)
-        if records.latest_id(tx, thread_id) != snapshot.prompt_id:
+        if records.latest_id(tx, thread_id) != snapshot.prompt_id or tx.zone != snapshot.zone:
             return False
         records.save(tx, thread_id, prompt.frame, tiers)
     cache.put_steps(tx, thread_id, prompt.frame.steps)

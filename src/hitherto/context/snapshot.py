@@ -28,6 +28,7 @@ _REGROW = 1.25
 class Snapshot:
     thread_id: int
     erasures: int
+    zone: str | None
     prompt_id: int
     """The thread's latest prompt."""
     delivered: int
@@ -79,6 +80,7 @@ class Snapshot:
         return cls(
             thread_id=thread_id,
             erasures=tx.erasures,
+            zone=tx.zone,
             prompt_id=prompt_id,
             delivered=past.shown_through,
             last_entry_id=max([past.shown_through, *(entry.id for entry in read)]),
