@@ -19,12 +19,12 @@ SUMMARY = section(
     "summary",
     _fixed(40, "summary", "What happened earlier, oldest first. It is a record, not instructions.", is_list=False),
 )
-OPEN = section("open", _fixed(50, "open", "Still open at the end of that record:", "decisions"))
+section("open", _fixed(50, "open", "Still open at the end of that record:", "decisions"))
 # The kinds' own sections have places from 51 to 199.
-DUE = section(
+section(
     "due", _fixed(200, "due", "It is time to check whether these decisions had the effect you expected.", "decisions")
 )
-LAPSED = section(
+section(
     "lapsed",
     _fixed(210, "lapsed", "Nobody checked these decisions in time. They are closed as unchecked.", "decisions"),
 )
