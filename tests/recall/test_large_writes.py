@@ -13,7 +13,7 @@ import pytest
 from hitherto import Entry
 from hitherto.api import view
 from hitherto.documents import storage
-from hitherto.recall.index import backlog, cards, rebuilding, writer
+from hitherto.recall.index import backlog, cards, maintenance, rebuilding, state, writer
 from hitherto.recall.tables import passage_cards, passage_postings, passages
 from hitherto.store import Space, dialects
 from hitherto.store.annex import Annex
@@ -310,3 +310,48 @@ def test_erasing_one_entry_among_many_removes_its_postings(memory, monkeypatch, 
     with memory._view.space.read() as tx:
         assert tx.count(passage_postings) == before
     assert memory.check() == []
+
+
+def test_a_piece_is_not_stored_for_a_later_job_with_the_same_ids(memory, monkeypatch):
+    take, text = backlog._take, LOG[:50_000]
+
+    def replace_the_document():
+        memory.documents.delete("log.txt")
+        memory.reindex()
+        with memory._view.space.write() as tx:
+            storage.put(tx, storage.draft("log.txt", text.replace("job_", "run_")), "operator")
+
+    def taking(waiting, chars):
+        monkeypatch.setattr(backlog, "_take", take)
+        with ThreadPoolExecutor() as another_thread:
+            another_thread.submit(replace_the_document).result()
+        return take(waiting, chars)
+
+    monkeypatch.setattr(backlog, "_take", taking)
+    monkeypatch.setattr(backlog, "ABANDONED_SECONDS", 0)
+    memory.documents.put("log.txt", text)
+    assert finds(memory, "run_00001") and not finds(memory, "job_00001")
+
+
+@sqlite_only
+def test_a_step_without_vectors_keeps_the_size_that_a_piece_recorded_meanwhile(memory):
+    space, encoder = memory._view.space, memory._view.index.encoder
+    with space.write() as tx:
+        for text, data in (("Load 7", {"only_numbers": True}), (LOG[:60_000], {})):
+            memory._view.append(tx, [Entry(kind="note", role="user", origin="user", text=text, at=tx.now, data=data)])
+        before = state.read(tx)
+    list(backlog.finish(space, before.backlog[0], backlog.LOG, encoder))
+    maintenance._embed(space, encoder, before, before.last, {})
+    memory.reindex()
+    with space.read() as tx:
+        assert state.read(tx).dimensions == 384
+
+
+def test_vectors_that_were_stored_ahead_count_the_same_in_every_scan(memory):
+    space = memory._view.space
+    with space.write() as tx:
+        for text in ("Its vectors wait.", LOG[:60_000]):
+            memory._view.append(tx, [Entry(kind="note", role="user", origin="user", text=text, at=tx.now)])
+        [job] = state.read(tx).backlog
+    list(backlog.finish(space, job, backlog.LOG, memory._view.index.encoder))
+    assert memory.recall("glacier") == memory.recall("glacier")  # PostgreSQL scans for the first, and NumPy after that.

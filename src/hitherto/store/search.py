@@ -56,8 +56,8 @@ class Search(ABC):
         """Like `cards`, with each sketch behind its passage's id in four big-endian bytes."""
         return self._pages(tx, self._SKETCHES, after, upto)
 
-    def nearest(self, tx: Tx, sketch: bytes, limit: int) -> tuple[Ids, Ids]:
-        """The closest passages and their Hamming distances, for a database that `scans_sketches`."""
+    def nearest(self, tx: Tx, sketch: bytes, upto: int, limit: int) -> tuple[Ids, Ids]:
+        """The closest passages up to that id, and their Hamming distances, for a database that `scans_sketches`."""
         raise NotImplementedError
 
     def stray_postings(self, tx: Tx) -> int:
@@ -181,10 +181,11 @@ class PostgresSearch(Search):
         f"SELECT string_agg(int4send(id) || substr(varbit_send(sketch), 5), ''::bytea) FROM passage_sketches {_IN_PAGE}"
     )
     # An exact scan. A graph index is shared by all spaces, so filling one would change another's results.
+    # The addition keeps the bound from changing the plan.
     _NEAREST = text(
         """SELECT string_agg(int4send(id) || int4send(distance::int), ''::bytea) FROM (
             SELECT id, sketch <~> CAST(:sketch AS varbit) AS distance FROM passage_sketches
-            WHERE space_id = (SELECT :space) ORDER BY distance, id DESC LIMIT :limit
+            WHERE space_id = (SELECT :space) AND id + 0 <= :upto ORDER BY distance, id DESC LIMIT :limit
         ) AS closest"""
     )
 
@@ -208,8 +209,8 @@ class PostgresSearch(Search):
         found = tx.execute(self._POSTINGS, {"terms": self._lexemes(tx, terms), "limit": limit})
         return [np.sort(np.frombuffer(ids or b"", ">i4").astype(np.int32)) for ids in found.scalars()]
 
-    def nearest(self, tx: Tx, sketch: bytes, limit: int) -> tuple[Ids, Ids]:
-        found = tx.run(self._NEAREST, sketch=self.sketch_value(sketch), limit=limit).scalar()
+    def nearest(self, tx: Tx, sketch: bytes, upto: int, limit: int) -> tuple[Ids, Ids]:
+        found = tx.run(self._NEAREST, sketch=self.sketch_value(sketch), upto=upto, limit=limit).scalar()
         pairs = np.frombuffer(found or b"", ">i4").astype(np.int32)
         return pairs[0::2], pairs[1::2]
 

@@ -108,14 +108,14 @@ def finish(
             space.give_way()
             with space.write() as tx:
                 now = state.read(tx)
-                stored = _find(now, last_id)
-                is_beaten = not stored or stored.position != job.position
+                # Its position would not tell: a later job for another document can have the same ids.
+                is_beaten = job not in now.backlog
                 if is_beaten or source.stamp(tx, first_id, through) != stamp:
                     break
+                others = [each for each in now.backlog if each != job]
                 job = Job(*reached, last_id, *_holder(), tx.database_time())
-                rest = [each for each in now.backlog if each != stored] + [job] * (job.entry_id <= last_id)
                 indexed = writer.store(tx, piece, now.last)
-                state.save(tx, last=now.last + len(indexed), backlog=rest)
+                state.save(tx, last=now.last + len(indexed), backlog=others + [job] * (job.entry_id <= last_id))
                 embedded = maintenance.store_ahead(tx, now, indexed, ahead) if ahead else 0
             inside = job.done / piece[-1].total if has_more else 0
             yield (job.entry_id + inside - given.entry_id) / (last_id + 1 - given.entry_id), embedded

@@ -103,6 +103,8 @@ def _embed(space: Space, encoder: vectors.Encoder, before: State, upto: int, tex
             tx.update(passages, passages.c.id.in_(rejected), has_vectors=False)
         texts = {id_: text for id_, text in texts.items() if id_ > now.embedded and text in embedded}
         writer.store_vectors(tx, {id_: forms[text] for id_, text in texts.items()})
+        if now.dimensions:  # `store_ahead` may have recorded them since this step began.
+            dimensions, floor = now.dimensions, now.floor
         unfinished = now.reindexing and upto < now.last
         state.save(tx, embedder=encoder.id, embedded=upto, dimensions=dimensions, floor=floor, reindexing=unfinished)
     return len(texts)

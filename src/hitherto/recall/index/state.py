@@ -26,10 +26,6 @@ class Job(NamedTuple):
     moved: float
     """When it last got further, by the database's clock."""
 
-    @property
-    def position(self) -> tuple[int, int]:
-        return self.entry_id, self.done
-
     def covers(self, entry_id: int) -> bool:
         return self.entry_id <= entry_id <= self.last_id
 
