@@ -46,7 +46,7 @@ def cases(work, path):
             space = Space(database, f"{path.name.partition('.')[0]}{number}", lambda asked=asked: asked)
             with searching(space, catalogs, encoder, question["text"]) as search:
                 evidence, catalog = search.evidence(Filters(), 0), search.catalog
-                rows = catalog.rows(search.tx, evidence.ids.tolist())
+                rows = catalog.fetched.rows(search.tx, evidence.ids.tolist())
             messages = yardstick.evidence_of(conversation, question)
             costs = np.zeros(len(catalog["at"]))
             costs[evidence.ids] = [len(yardstick.labelled(row.speaker, row.text)) / 4 + 6 for row in rows]

@@ -12,7 +12,7 @@ from hitherto.kinds import tables_in
 from hitherto.models.embedder import embedder_for
 from hitherto.recall import tables
 from hitherto.recall.index import maintenance, state
-from hitherto.recall.search import candidates, catalog
+from hitherto.recall.search import candidates, catalog, fetched
 from hitherto.recall.tables import passage_vectors, recall_state
 from tests.recall.embedders import Flaky, Hashed, Pooled
 from tests.support.marks import sqlite_only
@@ -207,7 +207,7 @@ def test_results_depend_on_neither_the_database_nor_other_spaces_nor_the_cache(
     sqlite_store, postgres_store, clock, monkeypatch
 ):
     monkeypatch.setattr(candidates, "SEEDS", 8)
-    monkeypatch.setattr(catalog, "MOST_POSTINGS", 12)
+    monkeypatch.setattr(fetched, "MOST_POSTINGS", 12)
     messages, queries = babble(200, seed=3), [each["content"][:14] for each in babble(5, seed=4)]
     results = []
     for store in (sqlite_store, postgres_store):
@@ -232,8 +232,8 @@ def test_a_query_reads_only_a_few_passages_and_caches_stay_bounded(open_memory, 
     memory.recall("balt demp")
     catalogs = memory._view.index._catalogs
     held = catalogs._held.get("default")
-    assert len(held._rows) < 30
-    assert len(held._vectors) < 400
+    assert len(held.fetched._rows) < 30
+    assert len(held.fetched._vectors) < 400
     for n in range(20):
         memory.space(f"user {n}").recall("balt")
     assert catalogs._held.get("default") is None
@@ -303,7 +303,7 @@ def test_a_passage_is_not_given_up_for_one_failure_of_the_embedder(open_memory):
 
 def test_a_large_catalog_follows_erasures_and_fades_without_reading_its_cards_again(open_memory, monkeypatch):
     monkeypatch.setattr(catalog, "MOST_HELD_WHOLE", 10)
-    monkeypatch.setattr(catalog, "MOST_POSTINGS", 6)
+    monkeypatch.setattr(fetched, "MOST_POSTINGS", 6)
     warm, other, chance = open_memory(embedder=Hashed()), open_memory(embedder=Hashed()), random.Random(0)
     said = [user(" ".join(chance.choices(WORDS[:12], k=4)), name=f"p{min(n, 2)}") for n in range(40)]
     added = other.thread("hidden-t").add([calls("c"), result("c", WORDS[0]), *said], mode="append")
@@ -313,7 +313,8 @@ def test_a_large_catalog_follows_erasures_and_fades_without_reading_its_cards_ag
         hits = memory.recall(" ".join(WORDS[:12]), limit=50)
         own = memory._view.index._catalogs._held.get("default")
         columns = {name: own[name].tolist() for name in catalog._COLUMNS}
-        return hits, columns, own.count, own.speakers, {term: ids.tolist() for term, ids in own._postings.items()}
+        postings = {term: ids.tolist() for term, ids in own.fetched._postings.items()}
+        return hits, columns, own.count, own.speakers, postings
 
     def fade(entries):
         with other._view.space.write() as tx:

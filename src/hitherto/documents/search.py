@@ -166,8 +166,8 @@ def _ranked(search: Search, scope: Scope, most: int, shared: Shared | None) -> I
     scores = parts.sum(axis=1)
     best = np.argsort(-scores, kind="stable")[:most].tolist()
     relevance = gate.relevance(evidence) - PER_DOUBLING * math.log2(max(search.catalog.count, 16) / 1000)
-    rows = search.catalog.rows(search.tx, evidence.ids[best].tolist())
-    places = _places(annex_of(search.tx), [row.entry_id for row in rows], is_small=search.catalog.is_whole)
+    rows = search.catalog.fetched.rows(search.tx, evidence.ids[best].tolist())
+    places = _places(annex_of(search.tx), [row.entry_id for row in rows], is_small=search.catalog.fetched.is_whole)
     for at, row in zip(best, rows, strict=True):
         place = places[row.entry_id]
         why = {name: round(part, 3) for name, part in zip(Weights._fields, parts[at].tolist(), strict=True) if part}

@@ -141,7 +141,7 @@ class _Nearest:
 
     def __call__(self, among: Mask | None) -> Found:
         catalog, search = self._catalog, search_in(self._tx)
-        worth_copying = catalog.is_whole or (catalog.count > SCANNED_IN_DATABASE and catalog.queries > 1)
+        worth_copying = catalog.fetched.is_whole or (catalog.count > SCANNED_IN_DATABASE and catalog.queries > 1)
         if among is None and search.scans_sketches and not worth_copying:
             ids, distances = search.nearest(self._tx, self._sketch.tobytes(), catalog.state.embedded, self._most)
             return ids.astype(np.intp), self._likeness(distances)

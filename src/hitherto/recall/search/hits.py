@@ -69,8 +69,8 @@ def read(tx: Tx, catalog: Catalog, ranking: Ranking, weights: Weights, places: S
     used = np.count_nonzero(parts, axis=0) > 0
     names, parts = list(compress((*Weights._fields, "newest", "crowded"), used)), parts[:, used] + 0.0
     asked_in = np.where(catalog["flags"][ids] & cards.BARE_ANSWER, catalog["previous"][ids], catalog["call"][ids])
-    rows = catalog.rows(tx, ids.tolist())
-    askers = {row.id: row for row in catalog.rows(tx, asked_in[asked_in > 0].tolist())}
+    rows = catalog.fetched.rows(tx, ids.tolist())
+    askers = {row.id: row for row in catalog.fetched.rows(tx, asked_in[asked_in > 0].tolist())}
     # A row's columns are in the order of the fields.
     found = [
         Hit(*row[1:], score=score, why=dict(zip(names, why, strict=True)), passage_id=row.id)

@@ -54,7 +54,7 @@ class Keywords:
 
 def weigh(tx: Tx, catalog: Catalog, query: Query) -> Keywords:
     """Weights follow rarity in this space alone, so no other space can change them."""
-    postings = catalog.postings(tx, [term for word in query.words for term in word.terms])
+    postings = catalog.fetched.postings(tx, [term for word in query.words for term in word.terms])
     total = max(catalog.count, _FEWEST_PASSAGES)
     rarity = {}
     for term, ids in postings.items():

@@ -50,15 +50,13 @@ class Search:
         ids = candidates.choose(tx, catalog, self.query, words, allowed, max(seeds, wanted))
         if ignored:
             ids = ids[~np.isin(catalog["entry"][ids], list(ignored))]
-        packed = (
-            _fill_missing_vectors(catalog.packed(tx, ids.tolist()), catalog["shape"][ids].tolist())
-            if self.query.embedding
-            else []
-        )
+        packed: list[bytes] = []
+        if self.query.embedding:
+            stored = catalog.fetched.packed(tx, ids.tolist(), catalog.state.embedded)
+            packed = _fill_missing_vectors(stored, catalog["shape"][ids].tolist())
         trust = self._trust(known, ids, packed)
-        texts = (
-            [cards.indexed_text(row.speaker, row.text) for row in catalog.rows(tx, ids.tolist())] if trust < 1 else ()
-        )
+        rows = catalog.fetched.rows(tx, ids.tolist()) if trust < 1 else ()
+        texts = [cards.indexed_text(row.speaker, row.text) for row in rows]
         found = signals.gather(catalog, self.query, words, ids, packed, trust, texts)
         return found if allowed is None else found.take(np.flatnonzero(allowed[ids]))
 
@@ -73,13 +71,13 @@ class Search:
         if embedding is None or not len(ids) or legibility.is_plain(text):
             return 1.0
         cosines = np.vecdot(vectors.unpack_pooled(packed, len(embedding.vector)), embedding.vector)
-        nearest = self.catalog.rows(self.tx, ids[np.argsort(-cosines)[: legibility.NEAREST]].tolist())
+        nearest = self.catalog.fetched.rows(self.tx, ids[np.argsort(-cosines)[: legibility.NEAREST]].tolist())
         prose = [row.text for row in nearest if row.role != "tool" and row.kind != "observation"]
         return legibility.trust(min(known, legibility.known_share(map(self._letters_known, prose))))
 
     def _were_read(self, ids: signals.Rows) -> candidates.Mask:
         """Which passages the embedder could read. ASCII always counts: different texts get different vectors."""
-        rows = self.catalog.rows(self.tx, sorted(set(ids.ravel().tolist())))
+        rows = self.catalog.fetched.rows(self.tx, sorted(set(ids.ravel().tolist())))
         known = {
             row.id: legibility.known_share([self._letters_known(row.text)]) for row in rows if not row.text.isascii()
         }
@@ -96,7 +94,7 @@ class Search:
             ids = ranked.evidence.ids[:limit].tolist()
             if budget is None:
                 return self._hits(ranked, range(len(ids)))
-            places, full = within(self.catalog.token_counts(self.tx, ids, tokenizer), budget)
+            places, full = within(self.catalog.fetched.token_counts(self.tx, ids, tokenizer), budget)
             if full or len(ids) == limit or len(ids) < max(wanted, candidates.SEEDS):
                 return self._hits(ranked, places)
             wanted = min(limit, 3 * len(ids))  # The passages are unusually short, and there are more.
@@ -111,12 +109,12 @@ class Search:
         ranked = self._rank(self.evidence(Filters(), 0, ignored), gate.GATE_WEIGHTS)
         found = self._admitted(ranked, in_prompt, request)
         # An earlier copy of this request, and its answer, would outscore newer passages. So rank again without it.
-        best = self.catalog.rows(self.tx, ranked.evidence.ids[:_ECHOES].tolist())
+        best = self.catalog.fetched.rows(self.tx, ranked.evidence.ids[:_ECHOES].tolist())
         if echoes := {row.entry_id for row in best if not request.observed and row.text == request.text.strip()}:
             ranked = self._rank(self.evidence(Filters(), 0, ignored | echoes), gate.GATE_WEIGHTS)
             found = [*self._admitted(ranked, in_prompt, request), *found]
         found = gate.without_repeats(found, request, said)
-        offsets = self.catalog.utc_offsets(self.tx, [hit.entry_id for hit in found])
+        offsets = self.catalog.fetched.utc_offsets(self.tx, [hit.entry_id for hit in found])
         for hit in found:
             hit.at = local(hit.at, offsets.get(hit.entry_id), self.tx.zone)
         return found
@@ -130,15 +128,15 @@ class Search:
             found.append(hit)
             if hit.kind == "observation":
                 ids = [id_ for id_ in gate.responses_to(catalog, ranked.evidence.ids[place]) if not in_prompt[id_]]
-                found += [hits.following(hit, row) for row in catalog.rows(self.tx, ids)]
+                found += [hits.following(hit, row) for row in catalog.fetched.rows(self.tx, ids)]
         return found
 
     def _lengths(self, ids: signals.Rows) -> list[int]:
-        return [len(row.text) for row in self.catalog.rows(self.tx, ids.tolist())]
+        return [len(row.text) for row in self.catalog.fetched.rows(self.tx, ids.tolist())]
 
     def _asking_entries(self, request: Request, in_prompt: candidates.Mask) -> set[int]:
         """The request is in the index by now, and would be its own best match."""
-        rows = self.catalog.rows(self.tx, np.flatnonzero(in_prompt)[-16:].tolist()[::-1])
+        rows = self.catalog.fetched.rows(self.tx, np.flatnonzero(in_prompt)[-16:].tolist()[::-1])
         return set([row.entry_id for row in rows if row.text in request.text][:1])
 
     def _rank(self, evidence: signals.Evidence, weights: Weights = WEIGHTS) -> Ranking:
