@@ -230,3 +230,16 @@ def test_a_rewound_branch_is_in_no_prompt_summary_or_recall(open_memory):
     assert "Zanzibar" not in prompt + text_of(other.context()) + str(thread.summaries())
     assert not any("Zanzibar" in hit.text for hit in memory.recall("Zanzibar"))
     assert memory.entry(branch.id).withdrawn
+
+
+@sqlite_only
+def test_a_compaction_in_the_middle_of_a_turn_brings_back_less_than_the_turn_got(memory, thread):
+    for n in range(40):
+        memory.remember(f"Parcel {n**7:x} to depot {chr(65 + n % 26)}{n**5} was late, since van {7**n:x} broke down.")
+    thread.add(user("Which parcels were late?"))
+    first = thread.context(3000).explain().tiers["recall"]
+    for n in range(20):
+        thread.add([calls(f"c{n}"), result(f"c{n}", " ".join(f"row{n}-{k}" for k in range(100)), recall=False)])
+        if "summary" in (tiers := thread.context(3000).explain().tiers):
+            break
+    assert "summary" in tiers and 0 < tiers["recall"] < 0.6 * first

@@ -33,6 +33,15 @@ def test_an_on_topic_turn_gets_only_what_is_on_topic(memory):
     assert [note for note in ENGINEERING if note in brief] == [ENGINEERING[2]]
 
 
+def test_only_a_turn_that_only_asks_gets_many_passages(memory):
+    towns = "Oslo Bern Rome Lima Kyiv Riga Doha Baku Cairo Delhi Paris Porto Quito Seoul Tokyo Tunis Sofia Accra"
+    for town in towns.split():
+        memory.remember(f"We cancelled the flight to {town}.")
+    asked = memory.brief("Hi! Which flights did we cancel?", budget=8000)
+    told = memory.brief("I need to cancel a flight. Can you do that?", budget=8000)
+    assert asked.count("We cancelled") == 18 and told.partition("<mem:recall>")[2].count("We cancelled") in range(1, 13)
+
+
 def test_a_new_user_s_one_remark_comes_back_in_other_words(memory):
     memory.thread("monday").add(user("My sister Lena is getting married in June in Porto."))
     assert "Porto" in memory.brief("What should I wear to the wedding?")

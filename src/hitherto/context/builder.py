@@ -228,9 +228,10 @@ class _Attempt:
         frame = Frame([step], [entry for entry in entries if entry.id > layout.cut or entry.id in layout.kept])
         if layout.cut:
             calls = self.summariser.calls
-            # The summary also gets what the recent entries leave of their share.
+            # The summary also gets what the recent entries leave of their share, unless memory has been using that.
             recent = empty.free - Prompt(frame, self.costs, self.request.budget).free
-            limit = shares["summary"] + min(max(int(room * planner.KEEP) - recent, 0), shares["summary"])
+            spare = int(room * planner.KEEP) - recent - self._memory_tokens(snapshot.frame)
+            limit = shares["summary"] + min(max(spare, 0), shares["summary"])
             most = selection.most_sections(limit)
             cover = self.summariser.cover(snapshot.thread_id, layout.cut, store=not self.request.preview, most=most)
             if self.summariser.calls > calls:
@@ -250,23 +251,28 @@ class _Attempt:
             prompt = Prompt(frame, self.costs, self.request.budget)
         return prompt
 
+    def _memory_tokens(self, frame: Frame) -> int:
+        return sum(self.costs.items([item for item in step.items if item.is_offered]) for step in frame.steps)
+
     def _turn(self, frame: Frame, free: int) -> Turn | None:
         """None while the frame holds no request."""
         ordered = in_order(frame.entries, frame.moved)
         if not (ends := [n + 1 for n, entry in enumerate(ordered) if _asks_for_reply(entry)]):
             return None
-        is_opening = len(frame.steps) == 1
-        offered = ([item for item in step.items if item.is_offered] for step in frame.steps)
+        is_opening, is_new = len(frame.steps) == 1, self._has_new_turn()
+        share = self.shares.memory(self._memory_tokens(frame))
+        if is_opening and self.snapshot.prompt_id and not is_new:
+            share //= 2  # The model has had this turn's memory once, and is already at work on it.
         return Turn(
             space=self.space,
             thread_id=self.snapshot.thread_id,
             conversation=ordered[: ends[-1]][-packer.TURNS_IN_QUERY :],
             new=ordered if is_opening else self.snapshot.unshown,
-            is_mid_run=not is_opening and not self._has_new_turn(),
+            is_mid_run=not is_opening and not is_new,
             is_first=not self.snapshot.prompt_id,
             shown=frame.items,
             in_prompt={entry.id for entry in frame.entries},
-            limit=min(self.shares.memory(sum(map(self.costs.items, offered))), free - 4),
+            limit=min(share, free - 4),
             llm=self.llm,
             left_out=frame.steps[-1].left_out,
         )

@@ -76,8 +76,7 @@ def admit(
         return {}
     sureness = float(np.clip((relevant.max() - enough + leeway) / SURE_FROM, 0.25, 1)) ** 2
     worths = worth(ranking, sureness)
-    is_asked = not request.observed and cards.asks(request.text)
-    least, most = (LEAST_WORTH_ASKED, MOST_HITS_ASKED) if is_asked else (LEAST_WORTH, MOST_HITS)
+    least, most = (LEAST_WORTH_ASKED, MOST_HITS_ASKED) if request.only_asks else (LEAST_WORTH, MOST_HITS)
     ids, pooled = evidence.ids, evidence.pooled
     flags, shapes = catalog["flags"][ids], catalog["shape"][ids]
     place_of = {id_: place for place, id_ in enumerate(ids.tolist())}

@@ -34,6 +34,12 @@ class Request(NamedTuple):
     """What was being talked about, if the text cannot be understood without it."""
     observed: bool = False
 
+    @property
+    def only_asks(self) -> bool:
+        """A turn that also tells something is more often a task than a question about the past."""
+        said = [] if self.observed else [each for each in sentences(self.text) if not filler.is_filler(each)]
+        return bool(said) and all(map(cards.asks, said))
+
 
 def requests_in(conversation: Sequence[Entry]) -> list[Request]:
     """The latest requests, without filler such as "ok". A person's message is listed before an observation.
