@@ -89,3 +89,11 @@ def test_what_do_you_know_about_me_is_answered_with_and_without_facts(learner):
     assert [(each.entry_id, each.quote) for each in known.remarks] == [(said[0].id, "I am allergic to peanuts.")]
     listed = MemoryTools(learner).call("memory_list", {"what": "profile"}).text
     assert "plays the cello" in listed and "allergic to peanuts" in listed and "printer" not in listed
+
+
+@sqlite_only
+def test_a_remark_made_many_times_is_listed_once_at_its_latest_and_crowds_out_no_other(memory, thread):
+    said = thread.add(user("I have been vegan for six years."))
+    for _ in range(2):
+        latest = thread.add([user("I am allergic to peanuts.")] * 45, mode="append")[-1]
+        assert [each.entry_id for each in memory.profile().remarks] == [said[0].id, latest.id]

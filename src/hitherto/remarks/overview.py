@@ -25,12 +25,13 @@ def most_telling(tx: Tx, most: int) -> list[Evidence]:
     if len(set(records["speaker"].tolist()) - {0}) > 1:
         records = records[records["speaker"] == 0]
     worth = records["telling"] * records["lasting"]
-    ranked = np.argsort(-worth, kind="stable")[: max(most, _CONSIDERED)]
+    # The records' own order depends on when they were read, so it must not settle a tie.
+    ranked = np.lexsort((records["start"], -records["entry"], -worth))[: max(most, _CONSIDERED)]
     found = {entry.id: entry for entry in entries.by_ids(tx, set(records["entry"][ranked].tolist()), payloads=False)}
-    best: list[tuple[tuple[float, int, int], Evidence]] = []
+    best: dict[str, tuple[float, int, int]] = {}
     for record, likelihood in zip(records[ranked], worth[ranked], strict=True):
         if entry := found.get(int(record["entry"])):
             quote = entry.text[record["start"] : record["end"]]
             if likelihood >= LIKELY or _PREFERS.match(quote):
-                best.append(((record["at"], entry.id, record["start"]), Evidence(entry.id, quote)))
-    return list({each.quote: each for _, each in sorted(best[:most], key=lambda pair: pair[0])}.values())
+                best.setdefault(quote, (record["at"], entry.id, record["start"]))
+    return [Evidence(best[quote][1], quote) for quote in sorted(list(best)[:most], key=lambda quote: best[quote])]
