@@ -53,6 +53,7 @@ class History:
 
     def _live(self, memory: Memory, day: int) -> None:
         memory.core.write("Focus", self._words(30))
+        memory.documents.put(f"manual-{day}.md", self._words(200))
         memory.lessons.add(f"Check {self._words(6)} first.", when=[self._words(8) for _ in range(3)])
         for number in range(FACTS_A_DAY):
             memory.facts.set(f"host-{day}-{number % 3}", "state", self._words(2))
@@ -66,7 +67,8 @@ class History:
 
     def _wake(self, memory: Memory) -> None:
         with memory.thread("fleet").run() as run:
-            run.observe({"queue": self.random.randrange(500), "note": self._words(5)})
+            hosts = {f"gpu-{n}": self.random.choice(["ready", "ready", "down"]) for n in range(4)}
+            run.observe({"queue": self.random.randrange(500), "note": self._words(5), "hosts": hosts})
             tokens = run.context(4000).tokens
             function = {"name": "launch", "arguments": json.dumps({"host": self._words(1)})}
             call = {"id": f"call_{run.id}", "type": "function", "function": function}

@@ -8,7 +8,9 @@ import tempfile
 from datetime import timedelta
 from itertools import count
 from pathlib import Path
+from random import Random
 
+from benchmarks.growth.history import WORDS
 from hitherto import Memory
 from hitherto.server import Keys
 
@@ -42,6 +44,12 @@ facts set boiler state {{number}}
 facts add boiler part {{number}}
 facts retract {{subject}} state
 facts alias boiler heater-{{number}}
+facts correct {{correctable}} off
+things get gpu-1
+series queue --thread fleet --since {{yesterday}}
+documents get manual-0.md
+documents put page-{{number}}.md {{page}}
+documents delete {{document}}
 changesets show {{changeset}}
 changesets approve {{proposal}}
 changesets reject {{proposal}}
@@ -82,6 +90,15 @@ core history
 core rollback {edit}
 facts list
 facts history
+facts search 'bara dest kiox'
+profile
+forget 'bara dest' --dry-run
+things list
+documents list
+documents search 'bara dest kiox'
+documents sync {pages}
+lessons candidates
+lessons adopt {candidate}
 lessons list
 lessons show {lesson}
 lessons add 'Try {number} first.'
@@ -135,6 +152,7 @@ class Targets:
             "changeset": memory.changesets.list(limit=1)[0].id,
             "edit": memory.core.history()[0].id,
             "export": self.path(),
+            "yesterday": (memory.now() - timedelta(days=1)).date(),
         }
         memory.export(self.fixed["export"])
 
@@ -185,6 +203,26 @@ class Targets:
 
     def subject(self) -> str:
         return self.memory.facts.set(f"pump-{self.number()}", "state", "on").subject
+
+    def correctable(self) -> int:
+        return self.memory.facts.set(f"fan-{self.number()}", "state", "on").id
+
+    def page(self) -> Path:
+        return self._file(".md", f"Locker {self.number()} opens with a coin.")
+
+    def pages(self) -> Path:
+        (folder := self.path("")).mkdir()
+        self.page().rename(folder / "lockers.md")
+        return folder
+
+    def document(self) -> str:
+        return self.memory.documents.put(f"spare-{self.number()}.md", "Nothing yet.").name
+
+    def candidate(self) -> str:
+        self.memory.configure(accepts=["customer"])
+        (customer := self.memory.space("customer")).configure(contributes_to=self.memory.space_name)
+        customer.lessons.add(" ".join(Random(self.number()).sample(WORDS, 6)))
+        return self.memory.lessons.candidates()[0].id
 
     def lesson(self) -> int:
         return self.memory.lessons.add(f"Open valve {self.number()} slowly.").id
