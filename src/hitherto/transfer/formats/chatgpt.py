@@ -142,7 +142,9 @@ def without_markers(text: str) -> str:
                     return marker["space"] + name
         return marker["space"] + fields[0]
 
-    return _STRAY_MARK.sub("", _MARKER.sub(shown, text))
+    if any(sign in text for sign in ("\ue200", "【", "oaicite")):  # The pattern is slow on a long page.
+        text = _MARKER.sub(shown, text)
+    return _STRAY_MARK.sub("", text)
 
 
 def _text(message: Record) -> tuple[str, list[str]]:
