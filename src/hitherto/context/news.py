@@ -51,12 +51,12 @@ _REASONS = {
 }
 
 
-def _anything_new(changed: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
-    return select(or_(_live(_UNSEEN, _IN_THREAD, _SAID | changed | _ANSWERED).exists(), _NEW_RULES.exists()))
-
-
-_ANYTHING_NEW = _anything_new(_CHANGED)
-_MORE_THAN_NUMBERS = _anything_new(_CHANGED & ~_ONLY_NUMBERS)
+# These two are by whether a change of numbers alone counts.
+_NEW_ENTRIES = {
+    True: _live(_UNSEEN, _IN_THREAD, _SAID | _CHANGED | _ANSWERED),
+    False: _live(_UNSEEN, _IN_THREAD, _SAID | (_CHANGED & ~_ONLY_NUMBERS) | _ANSWERED),
+}
+_ANYTHING_NEW = {counts: select(or_(new.exists(), _NEW_RULES.exists())) for counts, new in _NEW_ENTRIES.items()}
 
 
 class Answered(NamedTuple):
@@ -82,8 +82,7 @@ def answered(tx: Tx, thread_id: int) -> Answered | None:
 
 def has_news(tx: Tx, thread_id: int, seen: Answered | None, *, counts_numbers: bool = True) -> bool:
     """Without `counts_numbers`, an observation in which only numbers moved is no news."""
-    query = _ANYTHING_NEW if counts_numbers else _MORE_THAN_NUMBERS
-    if seen is None or tx.run(query, thread=thread_id, seen=seen.entry_id).scalar():
+    if seen is None or tx.run(_ANYTHING_NEW[counts_numbers], thread=thread_id, seen=seen.entry_id).scalar():
         return True
     return _is_newly_due(tx, thread_id, seen)
 
@@ -94,8 +93,7 @@ def reasons(tx: Tx, thread_id: int, seen: Answered | None, *, counts_numbers: bo
         return []
     if seen is None:
         return ["there is work to start or finish"]
-    changed = _CHANGED if counts_numbers else _CHANGED & ~_ONLY_NUMBERS
-    new = _live(_UNSEEN, _IN_THREAD, _SAID | changed | _ANSWERED).with_only_columns(log.c.kind).distinct()
+    new = _NEW_ENTRIES[counts_numbers].with_only_columns(log.c.kind).distinct()
     kinds = set(tx.run(new, thread=thread_id, seen=seen.entry_id).scalars())
     found = [reason for kind, reason in _REASONS.items() if kind in kinds]
     if tx.run(_NEW_RULES.limit(1), thread=thread_id, seen=seen.entry_id).first():
