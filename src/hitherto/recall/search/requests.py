@@ -35,10 +35,14 @@ class Request(NamedTuple):
     observed: bool = False
 
     @property
+    def said(self) -> list[str]:
+        """Its sentences, less the filler. An observation has none."""
+        return [] if self.observed else [each for each in sentences(self.text) if not filler.is_filler(each)]
+
+    @property
     def only_asks(self) -> bool:
         """A turn that also tells something is more often a task than a question about the past."""
-        said = [] if self.observed else [each for each in sentences(self.text) if not filler.is_filler(each)]
-        return bool(said) and all(map(cards.asks, said))
+        return bool(said := self.said) and all(map(cards.asks, said))
 
 
 def requests_in(conversation: Sequence[Entry]) -> list[Request]:
@@ -64,8 +68,7 @@ def requests_in(conversation: Sequence[Entry]) -> list[Request]:
 
 def with_its_questions(request: Request) -> list[Request]:
     """The request and, if it asks a few things, each of them. One passage seldom matches them all."""
-    parts = [] if request.observed else sentences(request.text)
-    asked = [each for each in parts if cards.asks(each) and terms.analyse(each) and not filler.is_filler(each)]
+    asked = [each for each in request.said if cards.asks(each) and terms.analyse(each)]
     return [request, *map(Request, asked)] if 1 < len(asked) <= _MOST_REQUESTS else [request]
 
 
