@@ -169,7 +169,7 @@ class PostgresSearch(Search):
     _NEWEST_FIRST = "SELECT id, terms FROM passages WHERE space_id = (SELECT :space) ORDER BY id DESC"
     _POSTINGS = text(
         f"""WITH sample AS MATERIALIZED ({_NEWEST_FIRST} LIMIT 200)
-        SELECT CASE WHEN (SELECT max(id) FROM sample) > 10 * :limit
+        SELECT CASE WHEN (SELECT id FROM sample LIMIT 1) > 10 * :limit
             AND (SELECT avg((terms @@ wanted.lexeme)::int) FROM sample) >= 0.1
         THEN (SELECT string_agg(int4send(id), ''::bytea) FROM (
             SELECT id FROM ({_NEWEST_FIRST} OFFSET 0) AS walked WHERE terms @@ wanted.lexeme LIMIT :limit
